@@ -8,6 +8,7 @@ const ROWS = [
   ['agent', 'store', 'document', 'system'],
   ['approval'],
   ['quality', 'review', 'tooling'],
+  ['uat'],
   ['report'],
   ['workflow'],
   ['memory'],

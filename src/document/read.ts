@@ -3,6 +3,7 @@ import type { Document } from './document.js';
 import { isEnglish } from './language.js';
 import type { Lexicon } from './lexicon.js';
 import { readLines } from './lines.js';
+import { clean } from './markdown/clean.js';
 import { parseMarkdown } from './markdown/parse.js';
 import { readMetadata } from './metadata.js';
 import { readOutline, toSection } from './outline.js';
@@ -47,14 +48,4 @@ export function readDocument(source: string, name: string, lexicon: Lexicon): Do
     dependencies: readDependencies(lines, { from: 0, to: lines.length }, lexicon, (index) => inStory[index] ?? false),
     prose,
   };
-}
-
-/** Undoes what editors add, without moving any line. */
-function clean(source: string): string {
-  return source
-    .normalize()
-    .replace(/\r\n?/g, '\n')
-    .replace(/[\u200B\u2060\uFEFF]/g, '')
-    .replace(/[\u00A0\u202F]/g, ' ')
-    .replace(/^(\s+)---[ \t]*(?=\n[\w-]+:)/, (_, blank: string) => `---${blank.replace(/[^\n]/g, '')}`);
 }

@@ -5,6 +5,7 @@ import { plural } from '../core/text.js';
 import type { QualityVerdict } from '../quality/quality-gate.js';
 import type { PanelVerdict } from '../review/verdict.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
+import type { UatVerdict } from '../uat/evaluate.js';
 import { fenced, inline, section, table } from './escape.js';
 import { bySeverity, placeOf, type Report } from './report.js';
 import { panelEvidence } from './reviews.js';
@@ -84,6 +85,10 @@ function evidence(verdict: Verdict, name: string): string {
       (ran.durationMs / 1000).toFixed(1),
     ]);
     return section('## Commands', rows.length > 0 && table(['Command', 'In', 'Exit code', 'Seconds'], rows));
+  }
+  if (verdict.kind === 'uat') {
+    const rows = (verdict as UatVerdict).scenarios.map(({ id, title, kind, status }) => [id, title, kind, status]);
+    return section('## Scenarios', rows.length > 0 && table(['Id', 'Scenario', 'Kind', 'Result'], rows));
   }
   if (verdict.kind !== 'quality') return '';
   const rows = (verdict as QualityVerdict).validators.map(({ type, score, weight, rules }) => {

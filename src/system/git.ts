@@ -57,3 +57,7 @@ export function tryGit(dir: string, args: readonly string[]): Promise<string | u
 export async function gitList(dir: string, args: readonly string[], options?: GitOptions): Promise<string[]> {
   return (await gitBytes(dir, args, options)).toString().split('\0').slice(0, -1);
 }
+
+export function headOf(dir: string): Promise<string | undefined> {
+  return tryGit(dir, ['rev-parse', '--verify', 'HEAD']);
+}

@@ -59,7 +59,10 @@ const SIGNALS: Readonly<Record<string, number>> = {
   SIGTERM: 15,
 };
 
-/** Runs a command. When it ends, times out or is aborted, nothing that it started is left running. */
+/**
+ * Runs a command. When it ends, times out or is aborted, nothing that it started is left running. `stop` ends it as
+ * `signal` does, but keeps its output.
+ */
 export async function runCommand({
   command,
   cwd,
@@ -67,7 +70,8 @@ export async function runCommand({
   timeoutMs,
   signal,
   input,
-}: CommandRequest): Promise<CommandResult> {
+  stop: enough,
+}: CommandRequest & { stop?: AbortSignal }): Promise<CommandResult> {
   if (process.platform === 'win32')
     throw new CountersignError('missing-dependency', 'Running commands needs a POSIX shell. On Windows, use WSL.');
   signal?.throwIfAborted();
@@ -105,6 +109,7 @@ export async function runCommand({
   };
   const timer = timeoutMs === undefined ? undefined : setTimeout(onTimeout, timeoutMs);
   signal?.addEventListener('abort', stop);
+  enough?.addEventListener('abort', stop);
 
   try {
     const [code, endedBy] = await once(child, 'exit').catch((cause) => {

@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import { excerpt } from '../core/text.js';
+import { checkUatOptions, environmentFor, type UatOptions } from './options.js';
+import { fillPlaceholders } from './placeholders.js';
+import { isLoopback } from './policy/places.js';
+import { Policy } from './policy/policy.js';
+import { asCommand } from './requests.js';
+import { commandsOf, type Scenario, type UatPlan, type WrittenScenario } from './scenario.js';
+
+/** Fills the placeholders in, and says of each scenario whether it can run alone, and whether the policy lets it. */
+export function classifyUat(plan: UatPlan, options: UatOptions & { dir?: string } = {}): UatPlan {
+  checkUatOptions('classifyUat', options, 'dir');
+  const dir = resolve(options.dir ?? '.');
+  const service: UatPlan['service'] = options.service ?? (plan.service && { ...plan.service });
+  // The real port is chosen when the service starts.
+  const env = { ...environmentFor(dir, options), ...(service && /\$\{?PORT/.test(service.url) && { PORT: '1' }) };
+
+  function judge(commands: readonly string[]): { held: string | undefined; unset: string[] } {
+    const policy = new Policy(dir, env, options.allow);
+    const objections = commands.flatMap((command) => policy.objection(command) ?? []);
+    return { held: objections[0], unset: [...policy.unset] };
+  }
+
+  if (service && !options.service) {
+    const isLocal = isLoopback(service.url.replace(/\$\{?PORT\}?/, '1'));
+    service.held = isLocal ? judge([service.command]).held : `The service's address, ${service.url}, is not loopback.`;
+  }
+  const scenarios = plan.scenarios.map((written): Scenario => {
+    const scenario = withKind(written, options.values, service?.url);
+    if (scenario.placeholders.length > 0) return scenario;
+    const { held, unset } = judge(commandsOf(scenario));
+    return { ...scenario, held: unset.length > 0 ? undefined : held, unset };
+  });
+  return { ...plan, scenarios, service };
+}
+
+export function withKind(
+  written: WrittenScenario,
+  values: UatOptions['values'],
+  serviceUrl: string | undefined,
+): Scenario {
+  const missing = new Set<string>();
+  const steps = written.steps.map((step) => {
+    if (step.kind !== 'command') return step;
+    const filled = fillPlaceholders(asCommand(step.text, serviceUrl), values);
+    for (const name of filled.missing) missing.add(name);
+    return { ...step, text: filled.text };
+  });
+  const scenario = { ...written, steps, placeholders: [...missing], unset: [] };
+  const instruction = steps.find(({ kind }) => kind === 'instruction');
+  if (commandsOf(scenario).length === 0) return { ...scenario, kind: 'manual', reason: 'It has no command.' };
+  if (instruction)
+    return { ...scenario, kind: 'semi-automated', reason: `A person has to act: ${excerpt(instruction.text)}` };
+  if (missing.size > 0)
+    return { ...scenario, kind: 'semi-automated', reason: `It needs a value for ${[...missing].join(', ')}.` };
+  return { ...scenario, kind: 'automatable', reason: 'Every step is a command.' };
+}

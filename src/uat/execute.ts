@@ -1,0 +1,118 @@
+import { resolve } from 'node:path';
+import { clip } from '../core/text.js';
+import { createRedactor } from '../system/secrets.js';
+import { classifyUat } from './classify.js';
+import { judge, mayFail, notRun, type ScenarioResult } from './judge.js';
+import { missingCredential, obstacleTo } from './obstacles.js';
+import { checkUatOptions, DEFAULT_TIMEOUT_MS, environmentFor, type UatOptions } from './options.js';
+import type { Scenario, UatPlan } from './scenario.js';
+import { type ServiceEvidence, withService } from './service.js';
+import { runSession, type SessionOptions } from './session.js';
+
+/** What was run, and what came of it. Secrets in it are redacted. */
+export interface UatResults {
+  /** The document's path. */
+  name: string;
+  scenarios: ScenarioResult[];
+  service?: ServiceEvidence;
+}
+
+const KEPT_OUTPUT = 4000;
+
+/** Runs the scenarios that the mode selects and the policy allows, one after another, and checks what they expect. */
+export async function executeUat(
+  given: UatPlan,
+  { signal, ...options }: UatOptions & { dir?: string; signal?: AbortSignal } = {},
+): Promise<UatResults> {
+  checkUatOptions('executeUat', options, 'dir');
+  const dir = resolve(options.dir ?? '.');
+  const plan = classifyUat(given, options);
+  const session = {
+    dir,
+    env: environmentFor(dir, options),
+    timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    signal,
+  };
+  const results = plan.scenarios.map((scenario) => standingOf(scenario, plan, options));
+
+  async function runAll(env: SessionOptions['env']): Promise<void> {
+    for (const [index, scenario] of plan.scenarios.entries()) {
+      results[index] ??= await runScenario(scenario, { ...session, env }, plan.service !== undefined);
+    }
+  }
+  const service =
+    plan.service && results.includes(undefined) ? await withService(plan.service, session, runAll) : undefined;
+  if (!service) await runAll(session.env);
+
+  const scenarios = plan.scenarios.map(
+    (scenario, index) => results[index] ?? withoutService(scenario, service, session.env),
+  );
+  return redacted(
+    { name: plan.name, scenarios, service },
+    await createRedactor(dir, { ...options.values, ...options.env }),
+  );
+}
+
+/** The result of a scenario that will not be run, or `undefined` for one that will. */
+export function standingOf(
+  scenario: Scenario,
+  { service }: UatPlan,
+  { mode = 'quick', skipManual }: UatOptions,
+): ScenarioResult | undefined {
+  const { kind, reason, placeholders, unset, held = service?.held } = scenario;
+  if (mode === 'skip') return notRun(scenario, 'skipped', 'The gate mode is skip.');
+  // With a person at hand, they run a semi-automated scenario themselves, since their part comes between its commands.
+  const isSelected = kind === 'automatable' || (kind === 'semi-automated' && mode === 'full' && skipManual);
+  if (!isSelected || placeholders.length > 0) return notRun(scenario, 'skipped', reason);
+  if (unset.length > 0) return notRun(scenario, 'blocked', `It needs ${unset.join(', ')}, which is not set.`);
+  return held ? notRun(scenario, 'blocked', `It is held by the policy: ${held}`) : undefined;
+}
+
+async function runScenario(scenario: Scenario, session: SessionOptions, hasService: boolean): Promise<ScenarioResult> {
+  const commands = scenario.steps.flatMap(({ kind, text }, index) =>
+    kind === 'command' ? { command: text, mayFail: mayFail(scenario, index) } : [],
+  );
+  const ran = await runSession(commands, session);
+  const result = judge(
+    scenario,
+    scenario.steps.map(({ kind }) => (kind === 'command' ? ran.shift() : undefined)),
+  );
+  if (result.status !== 'failed') return result;
+  const obstacle = obstacleTo(result, session.env, hasService);
+  if (obstacle) return { ...result, status: 'blocked', reason: obstacle };
+  // The step that a person would have taken may be what is missing.
+  return scenario.kind === 'automatable'
+    ? result
+    : { ...result, status: 'unchecked', reason: `${result.reason} ${scenario.reason}` };
+}
+
+function withoutService(
+  scenario: Scenario,
+  service: ServiceEvidence | undefined,
+  env: SessionOptions['env'],
+): ScenarioResult {
+  const obstacle = service?.status === 'busy' ? service.output : missingCredential(service?.output ?? '', env);
+  if (obstacle) return notRun(scenario, 'blocked', `The service did not start. ${obstacle}`);
+  return notRun(
+    scenario,
+    'failed',
+    `The service ${service?.status === 'exited' ? 'exited before it was ready' : 'was not ready in time'}.`,
+  );
+}
+
+function redacted({ name, scenarios, service }: UatResults, redact: (text: string) => string): UatResults {
+  const tidy = <T extends { command: string; output: string }>(ran: T): T => ({
+    ...ran,
+    command: redact(ran.command),
+    output: clip(redact(ran.output), KEPT_OUTPUT),
+  });
+  return {
+    name,
+    scenarios: scenarios.map((each) => ({
+      ...each,
+      reason: each.reason && redact(each.reason),
+      commands: each.commands.map(tidy),
+    })),
+    service: service && tidy(service),
+  };
+}

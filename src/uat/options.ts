@@ -1,0 +1,56 @@
+import { expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { childEnvironment } from '../system/secrets.js';
+import { pathFor } from '../tooling/detect/preflight.js';
+import type { Allow } from './policy/policy.js';
+import type { Service } from './scenario.js';
+
+/** `quick` runs the automatable scenarios, `full` also asks a person about the rest, and `skip` does nothing. */
+export type UatMode = 'quick' | 'full' | 'skip';
+
+export const UAT_MODES: readonly UatMode[] = ['quick', 'full', 'skip'];
+
+/** How acceptance tests are run. */
+export interface UatOptions {
+  /** Default: `quick`. */
+  mode?: UatMode;
+  /** In `full` mode, asks nobody: the commands of semi-automated scenarios run, and the rest is reported as skipped. */
+  skipManual?: boolean;
+  /** For placeholders, by name. Case and punctuation do not count. */
+  values?: Readonly<Record<string, string>>;
+  /** Added to the commands' environment. */
+  env?: Readonly<Record<string, string>>;
+  /** Commands to let through besides the default ones: how each one starts, or a function of a whole command. */
+  allow?: readonly string[] | ((command: string) => boolean);
+  /** Replaces the one that the document declares. It is yours, so the policy does not judge it. */
+  service?: Service;
+  /** The limit for each scenario, and for the service to be ready. Default: 30 seconds. */
+  timeoutMs?: number;
+}
+
+export const DEFAULT_TIMEOUT_MS = 30_000;
+
+export function checkUatOptions(what: string, options: UatOptions, more = ''): void {
+  expectKeys(what, options, `mode skipManual values env allow service timeoutMs ${more}`.trim());
+  const { mode = 'quick', service, values = {} } = options;
+  const allow: Allow = options.allow ?? [];
+  expectOption(UAT_MODES.includes(mode), 'mode', UAT_MODES.join(', '), mode);
+  expectOption(
+    typeof allow === 'function' || Array.isArray(allow),
+    'allow',
+    'a list of commands, or a function',
+    allow,
+  );
+  expectDuration('timeoutMs', options.timeoutMs);
+  for (const [name, value] of Object.entries(values))
+    expectOption(typeof value === 'string', `values.${name}`, 'a string', value);
+  if (service) {
+    expectName('service.command', service.command);
+    expectOption(/^https?:\/\//.test(service.url), 'service.url', 'an http address', service.url);
+  }
+}
+
+export function environmentFor(dir: string, { env }: UatOptions): Record<string, string> {
+  // npm would echo each script, and an expected text could then match the command in place of its output.
+  const inherited = childEnvironment({ npm_config_loglevel: 'silent', ...env });
+  return { ...inherited, PATH: pathFor(dir, inherited.PATH) };
+}

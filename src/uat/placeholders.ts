@@ -1,0 +1,39 @@
+import { shellQuote } from '../system/process.js';
+
+const NAME = String.raw`[A-Za-z][\w -]{0,60}`;
+const TOKEN = new RegExp(
+  String.raw`\\.|['"]|\{\{ ?(${NAME}) ?\}\}|<(${NAME})(?<! )>|(?<![\w$%@])[[{](${NAME})[\]}]|(?<![\w$])(your[-_][\w.@-]*\w)`,
+  'gi',
+);
+/** Inside quotes, `<b>` is markup and `[abc]` a pattern. A placeholder there has to read like one. */
+const READS_LIKE_ONE =
+  /^[A-Z][A-Z_]{2,}$|[A-Za-z]{2}[-_][A-Za-z]{2}|(?:^|\s)(?:id|token|key|url|name|email|password|port|host|user(?:name)?)$|^your/;
+
+const keyOf = (name: string) => name.toLowerCase().replace(/[^a-z\d]/g, '');
+
+/** Puts values in the place of `<name>`, `[name]`, `{name}`, `{{name}}` and `YOUR_NAME`, quoted so that they stay text. */
+export function fillPlaceholders(
+  command: string,
+  values: Readonly<Record<string, string>> = {},
+): { text: string; missing: string[] } {
+  const known = new Map(Object.entries(values).map(([name, value]) => [keyOf(name), value]));
+  const missing: string[] = [];
+  let quote = '';
+  const text = command.replace(TOKEN, (found, double?: string, angled?: string, other?: string, yours?: string) => {
+    if (found === quote) quote = '';
+    else if (!quote && (found === "'" || found === '"')) quote = found;
+    const name = (double ?? angled ?? other ?? yours)?.trim();
+    if (!name) return found;
+    const value = known.get(keyOf(name));
+    if (value !== undefined) return quoted(value, quote);
+    const isSyntax = quote ? !double && !READS_LIKE_ONE.test(name) : other && /^(?:\w-\w)+$|^.$/.test(name);
+    if (!isSyntax) missing.push(name);
+    return found;
+  });
+  return { text, missing };
+}
+
+function quoted(value: string, quote: string): string {
+  if (quote === "'") return value.replaceAll("'", String.raw`'\''`);
+  return quote ? value.replace(/["$`\\]/g, '\\$&') : shellQuote(value);
+}

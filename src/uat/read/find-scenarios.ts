@@ -1,0 +1,165 @@
+import { type Block, LABEL } from './blocks.js';
+import { COLUMNS, columnOf, labelKind } from './words.js';
+
+/** A scenario's place in the document, before its steps are read. */
+export interface Found {
+  id: string | undefined;
+  title: string;
+  line: number;
+  body: Block[];
+}
+
+interface Part extends Found {
+  /** The titles of the sections around it. */
+  within: string[];
+  /** Its body, up to the first subsection. */
+  own: Block[];
+  end: number;
+}
+
+const NAMED =
+  /^[^\p{L}\p{N}]*(?:[\d.]+\s+)?(?:(?:uat|test|acceptance)[ -])?(?:scenario|test|case|check|uat|сценарий|тест|escenario|scénario|szenario|cenário)(?:\s*[#№]?\s*((?:[\p{Lu}]{1,6}-?){0,3}\d[\w.-]*?|[A-Z])(?=$|[\s:)]|\.(?!\d))|\s*(?=:))[\s.:)–—-]*(.*)$/iu;
+const CODED =
+  /^[^\p{L}\p{N}]*(?:[\d.]+\s+)?(?!BUG|ISSUE|DEF|N?FR|REQ|ADR|RISK|EPIC)([A-Z][A-Z\d]{0,7}(?:[-_][A-Z\d]{1,12}){0,3}[-_]\d+(?:\.\d+)*[a-z]?|(?:TC|TS|UAT|AT|T|S)\d+(?:\.\d+)*[a-z]?)\b[\]\s.:)–—-]*(.*)$/u;
+const NUMBERED = /^([A-Z]?\d+(?:\.\d+)*)[.):]?\s+[–—-]?\s*(.*)$/;
+const WITHDRAWN = /^~~|[[(](?:deleted|removed|obsolete)[\])]/i;
+const ABOUT_THE_TESTS =
+  /^[^\p{L}]*(?:overview|introduction|purpose|scope|prerequisites?|preconditions?|set-?up|(?:test )?environment|findings|issues|known |troubleshooting|appendix|sign[- ]?off|(?:test )?summary|notes|feedback|table of contents|clean-?up|(?:entry|exit|success) criteria)/iu;
+const HOLDS_TESTS = /^[^\p{L}]*(?:(?:uat|test|user|acceptance|manual|automated) )*(?:scenarios|cases|tests|сценарии)/iu;
+
+/** Documents name their scenarios in many ways. The most explicit way that a document uses wins. */
+export function findScenarios(blocks: readonly Block[]): Found[] {
+  const parts = partsOf(blocks);
+  const named = innermost(parts.filter((part) => isNamed(part, parts)).map(withId));
+  const rows = tableRows(blocks, named);
+  const found =
+    [
+      () => [...named, ...rows].sort((a, b) => a.line - b.line),
+      () => gherkin(blocks),
+      () => innermost(parts.filter(hasSteps).map(withId)),
+      () => parts.filter((part) => HOLDS_TESTS.test(part.within.at(-1) ?? '') && isLeaf(part)).map(withId),
+      () => numberedItems(parts),
+      () => parts.filter(hasChecklist).map(withId),
+    ]
+      .map((find) => find())
+      .find((scenarios) => scenarios.length > 0) ?? [];
+  return found.filter(({ title }) => !WITHDRAWN.test(title));
+}
+
+/** A paragraph such as `**Scenario 2: Refund**` counts as a heading of the lowest rank. */
+function depthOf(block: Block): number | undefined {
+  if (block.kind === 'heading') return block.depth;
+  return block.kind === 'text' &&
+    block.level === 0 &&
+    /^(?:scenario|test(?: case)?) \S*\d\S*\s*[:–—-]/i.test(block.text)
+    ? 7
+    : undefined;
+}
+
+function partsOf(blocks: readonly Block[]): Part[] {
+  const top: Part = { id: undefined, title: '', line: 0, body: [], own: [], within: [], end: Infinity };
+  const parts = [top];
+  const open: { part: Part; depth: number }[] = [];
+  for (const block of blocks) {
+    const depth = depthOf(block);
+    while (depth && depth <= (open.at(-1)?.depth ?? 0)) Object.assign(open.pop()?.part ?? {}, { end: block.line });
+    for (const { part } of open) part.body.push(block);
+    if (depth && 'text' in block) {
+      const within = open.map(({ part }) => part.title);
+      const part = { id: undefined, title: block.text, line: block.line, body: [], own: [], within, end: Infinity };
+      parts.push(part);
+      open.push({ part, depth });
+    } else (open.at(-1)?.part ?? top).own.push(block);
+  }
+  return parts;
+}
+
+const isLeaf = ({ body, own }: Part) => own.length > 0 && body.every((block) => !depthOf(block) || isStepLabel(block));
+const isAside = ({ title, within }: Part) => [...within.slice(1), title].some((each) => ABOUT_THE_TESTS.test(each));
+const isStepLabel = (block: Block) =>
+  'text' in block &&
+  block.kind !== 'fence' &&
+  ['steps', 'expected'].includes(labelKind(block.kind === 'heading' ? block.text : LABEL.exec(block.text)?.[1]) ?? '');
+
+function isNamed(part: Part, parts: readonly Part[]): boolean {
+  // "UAT: Checkout" at the top names the document.
+  if (part === parts[1] && part.end === Infinity && !/scenario/i.test(part.title)) return false;
+  return (NAMED.test(part.title) || CODED.test(part.title)) && !isAside({ ...part, title: '' });
+}
+
+function hasSteps(part: Part): boolean {
+  const labels = isLeaf(part) ? part.body : part.own;
+  const isStepTable = (block: Block) => block.kind === 'table' && columnOf(block.header, COLUMNS.expected) >= 0;
+  const isShell = (block: Block) => block.kind === 'fence' && /sh$|console/.test(block.language);
+  const isLabel = part.within.length > 0 && labelKind(part.title) !== undefined;
+  return (
+    !isAside(part) && !isLabel && labels.some((block) => isStepLabel(block) || isStepTable(block) || isShell(block))
+  );
+}
+
+function hasChecklist(part: Part): boolean {
+  return !isAside(part) && part.own.some((block) => block.kind === 'text' && block.item === 'checkbox');
+}
+
+function withId(part: Part): Part {
+  const [, id, title] = NAMED.exec(part.title) ?? CODED.exec(part.title) ?? NUMBERED.exec(part.title) ?? [];
+  const isWithdrawn = WITHDRAWN.test(part.title);
+  return { ...part, id, title: (!isWithdrawn && title) || part.title, body: part.line ? part.body : part.own };
+}
+
+function innermost(parts: readonly Part[]): Part[] {
+  return parts.filter(({ end }, index) => (parts[index + 1]?.line ?? Infinity) >= end);
+}
+
+/** Rows that are tests. A table that only repeats the scenarios to record their results adds none. */
+function tableRows(blocks: readonly Block[], named: readonly Part[]): Found[] {
+  const inScenario = new Set(named.flatMap(({ body }) => body));
+  const seen = new Set(named.map(({ id }) => id));
+  const found: Found[] = [];
+  for (const table of blocks) {
+    if (table.kind !== 'table' || inScenario.has(table)) continue;
+    const { header } = table;
+    const hasId = COLUMNS.id.test(header[0] ?? '');
+    const title = columnOf(header, COLUMNS.test, Number(hasId));
+    const isSpecified = columnOf(header, COLUMNS.expected) >= 0;
+    const namesTests = title >= 0 || (hasId && !/^(?:#|no\.?|№)$/i.test(header[0] ?? ''));
+    const isFirst = named.length + found.length === 0;
+    if (/^step\b(?!s)/i.test(header[0] ?? '') || !(isSpecified ? namesTests : isFirst && hasId && title >= 0)) continue;
+    for (const row of table.rows) {
+      const id = hasId ? row.cells[0]?.replaceAll('`', '') : undefined;
+      const isRepeat = id !== undefined && seen.has(id) && (named.length > 0 || /\D/.test(id));
+      if (isRepeat || row.cells.filter(Boolean).length < 2 || row.cells[0]?.startsWith('~~')) continue;
+      seen.add(id);
+      const name = row.cells[title >= 0 ? title : 1] ?? '';
+      found.push({ id, title: name, line: row.line, body: [{ ...table, rows: [row] }] });
+    }
+  }
+  return found;
+}
+
+function gherkin(blocks: readonly Block[]): Found[] {
+  const found: Found[] = [];
+  for (const fence of blocks.filter((block) => block.kind === 'fence')) {
+    for (const [index, text] of fence.text.split('\n').entries()) {
+      const line = fence.line + index + 1;
+      const title = /^\s*Scenario(?: Outline)?:\s*(.*)/.exec(text)?.[1];
+      if (title) found.push({ id: undefined, title, line, body: [] });
+      else if (/^\s*(?:Given|When|Then|And|But) /.test(text))
+        found.at(-1)?.body.push({ kind: 'text', line, level: 1, item: 'bullet', text: text.trim() });
+    }
+  }
+  return found;
+}
+
+function numberedItems(parts: readonly Part[]): Found[] {
+  return parts.flatMap((part) => {
+    const found: Found[] = [];
+    for (const block of isAside(part) ? [] : part.own) {
+      const opens = block.kind === 'text' && block.level === 1 && block.item === 'numbered';
+      if (opens)
+        found.push({ id: undefined, title: block.text, line: block.line, body: [{ ...block, item: undefined }] });
+      else if (block.kind !== 'text' || block.level > 0) found.at(-1)?.body.push(block);
+    }
+    return found;
+  });
+}

@@ -1,0 +1,176 @@
+import { splitCommands } from '../policy/shell.js';
+import { isRequest } from '../requests.js';
+import type { Expectation, ScenarioStep, WrittenScenario } from '../scenario.js';
+import { readAssertions } from './assertions.js';
+import { type Block, codeIn, LABEL, proseOf } from './blocks.js';
+import { COLUMNS, columnOf, type LabelKind, labelKind } from './words.js';
+
+const SHELLS = /^(?:sh|bash|zsh|shell|console|terminal|shell-session|http)$/;
+const COMMAND =
+  /^(?:\(\s*)?(?:\w+=\S*(?:\s+|$))*(?:[a-z_.~/$][\w./~${}:+-]*(?:\s|$)|\[ |$)|^(?:GET|POST|PUT|PATCH|DELETE|HEAD) |^https?:|^[[<{]+[\w -]+[\]>}]+\//;
+const RUN = /\b(?:(?:re-?)?run(?:ning|s)?|execute|invoke|call|send|then)(?: the)?(?: command)?:?\s*$/i;
+const OBSERVE = /^(?:verify|check|confirm|observe|ensure|expect|assert|see|then)\b/i;
+const NEEDS_NO_ONE = /^open (?:a|your|the)(?: new)? (?:terminal|shell)\b/i;
+
+export function readSteps(body: readonly Block[]): Pick<WrittenScenario, 'steps' | 'expectations'> {
+  const reader = new StepReader();
+  for (const [index, block] of body.entries()) reader.read(block, body[index + 1]);
+  const { steps, expectations } = reader;
+  // What is stated before any step is about them all.
+  for (const each of expectations) if (each.steps[1] < 0) each.steps = [0, Math.max(0, steps.length - 1)];
+  return { steps, expectations };
+}
+
+class StepReader {
+  readonly steps: ScenarioStep[] = [];
+  readonly expectations: Expectation[] = [];
+  #under: LabelKind = 'steps';
+  #label = '';
+  /** Whether the last block was a label with nothing after it, which a fence then completes. */
+  #isOpen = false;
+  /** The first of the steps since the last expectation. */
+  #first = 0;
+  #hasExpected = false;
+
+  read(block: Block, next: Block | undefined): void {
+    const wasOpen = this.#isOpen;
+    this.#isOpen = false;
+    if (block.kind === 'table') this.#table(block);
+    else if (block.kind === 'fence') this.#fence(block, wasOpen);
+    else if (block.kind === 'heading') this.#enter(labelKind(block.text) ?? 'steps', block.text, true);
+    else this.#text(block, next);
+  }
+
+  #enter(kind: LabelKind, label: string, isOpen: boolean): void {
+    this.#under = kind;
+    this.#label = label;
+    this.#isOpen = isOpen;
+  }
+
+  #text({ text, line, item }: Extract<Block, { kind: 'text' }>, next: Block | undefined): void {
+    const [, label = text, value = ''] = LABEL.exec(text) ?? [];
+    const kind =
+      value || label !== text || !text.includes(' ') || /^expected \w+$/i.test(text) ? labelKind(label) : undefined;
+    if (kind) {
+      // A label with its value on the same line says nothing of the lines below.
+      this.#enter(
+        value && next?.kind === 'text' && !next.item ? 'steps' : value && kind !== 'expected' ? 'steps' : kind,
+        label,
+        !value,
+      );
+      if (value && kind === 'expected') this.#expect(line, label, value);
+      if (value && kind === 'steps') this.#act(line, value, next?.kind !== 'fence', true);
+      if (value && item) this.#under = 'steps';
+    } else if (this.#under === 'expected' && !codeIn(text).some(({ before }) => /^(?:then )?run:?\s*$/i.test(before))) {
+      if (next?.kind === 'fence' && text.endsWith(':')) this.#isOpen = !SHELLS.test(next.language);
+      else if (item || !/^[_*]/.test(text)) this.#expect(line, '', text);
+    } else if (this.#under !== 'notes') {
+      this.#act(line, text, item !== undefined && next?.kind !== 'fence', false);
+    }
+  }
+
+  #act(line: number, text: string, isStep: boolean, isCommandPlace: boolean): void {
+    const commands = codeIn(text).filter(({ code, before }) => {
+      const standsAlone = /^§\.?$/.test(proseOf(text)) || /:\s*$/.test(before);
+      const hasArguments = code.includes(' ') || code.startsWith('./');
+      const isPlaced = RUN.test(before) || ((standsAlone || isCommandPlace) && (hasArguments || isRequest(code)));
+      return isPlaced && COMMAND.test(code) && !/^\w+:\s/.test(code) && !/navigate|browser|visit|open\b/i.test(before);
+    });
+    for (const { code } of commands) this.#add(line, 'command', code);
+    const outcome =
+      /^[\s,.]*(?:→|->|=>|[–—-] |and (?=verify|check|confirm|expect)|(?=(?:it )?should|expect))(.+)/i.exec(
+        commands.at(-1)?.after ?? '',
+      );
+    if (outcome?.[1]) this.#expect(line, '', outcome[1].trim());
+    if (commands.length > 0 || !isStep || NEEDS_NO_ONE.test(text)) return;
+    if (OBSERVE.test(text)) this.#expect(line, '', text);
+    else this.#add(line, 'instruction', text);
+  }
+
+  #fence({ text, line, language }: Extract<Block, { kind: 'fence' }>, followsLabel: boolean): void {
+    const isShell = SHELLS.test(language);
+    const hasPrompt = /^\s*\$ /m.test(text);
+    if (this.#under === 'notes') return;
+    if (
+      this.#under === 'expected' &&
+      !hasPrompt &&
+      (followsLabel || !isShell) &&
+      !(isShell && /^verify/i.test(this.#label))
+    ) {
+      this.#expectOutput(line, text);
+    } else if (hasPrompt) {
+      this.#session(text, line + 1);
+    } else if (isShell || (!language && COMMAND.test(text.replace(/^(?:\s*#.*\n)*/, '').trim()))) {
+      for (const part of splitCommands(text)) {
+        const [, label = '', value = ''] = LABEL.exec(part.text) ?? [];
+        if (!part.text.startsWith('#')) this.#add(line + part.line, 'command', part.text);
+        else if (value && labelKind(label) === 'expected') this.#expect(line + part.line, label, value);
+      }
+    } else this.#add(line, 'instruction', text);
+  }
+
+  /** A transcript, in which each `$` line is followed by what it prints. */
+  #session(text: string, firstLine: number): void {
+    let line = firstLine;
+    for (const [index, exchange] of text.split(/^[ \t]*\$ /m).entries()) {
+      const command = index > 0 ? splitCommands(exchange)[0]?.text : undefined;
+      if (command) {
+        this.#add(line, 'command', command);
+        const output = exchange.trimStart().slice(command.length).trim();
+        if (output) this.#expectOutput(line + 1, output);
+      }
+      line += exchange.split('\n').length - 1;
+    }
+  }
+
+  #table({ header, rows }: Extract<Block, { kind: 'table' }>): void {
+    const expected = columnOf(header, COLUMNS.expected);
+    const named = columnOf(header, COLUMNS.action);
+    const action = named >= 0 ? named : expected > 0 ? expected - 1 : -1;
+    for (const { line, cells } of rows) {
+      const [first = '', second = ''] = cells;
+      if (expected < 0 && labelKind(first))
+        this.#text({ kind: 'text', line, level: 0, text: `${first}: ${second}` }, undefined);
+      else if (cells[action])
+        this.#act(line, cells[action], true, /command|request|команда/i.test(header[action] ?? ''));
+      if (cells[expected]) this.#expect(line, header[expected] ?? '', cells[expected]);
+    }
+  }
+
+  #add(line: number, kind: ScenarioStep['kind'], text: string): void {
+    if (this.#hasExpected) this.#first = this.steps.length;
+    this.#hasExpected = false;
+    this.#under = 'steps';
+    this.steps.push({ line, kind, text });
+  }
+
+  #expect(line: number, label: string, value: string): void {
+    const indexOf = (code: string) =>
+      this.steps.slice(-50).findLastIndex(({ kind, text }) => kind === 'command' && ` ${text} `.includes(` ${code} `));
+    const opening = codeIn(value).find(({ before, after }) => !before && after.length > 1);
+    const own = opening ? indexOf(opening.code) : -1;
+    const last = own < 0 ? this.steps.length - 1 : own + Math.max(0, this.steps.length - 50);
+    const step = this.steps[last];
+    // A command that the scenario never runs, or a person's action, leaves no output to check.
+    const isCheckable =
+      step?.kind !== 'instruction' && !(opening && own < 0 && /^\s*(?:shows|displays|prints)/.test(opening.after));
+    const context = { isRequest: isRequest(step?.text ?? ''), isCommand: (code: string) => indexOf(code) >= 0 };
+    const read = isCheckable ? readAssertions(label || this.#label, value, context) : { assertions: [] };
+    const text = /^expected(?: results?)?$|^$/i.test(label) ? value : `${label}: ${value}`;
+    this.#hasExpected = true;
+    this.expectations.push({ line, text, steps: [own < 0 ? this.#first : last, last], ...read });
+  }
+
+  #expectOutput(line: number, text: string): void {
+    if (!text.trim()) return;
+    this.#hasExpected = true;
+    const allowsError = /\berror\b|❌/i.test(`${this.#label} ${text}`);
+    this.expectations.push({
+      line,
+      text: `Expected output: ${text}`,
+      steps: [this.#first, this.steps.length - 1],
+      assertions: this.steps.at(-1)?.kind === 'instruction' ? [] : [{ type: 'output', includes: text }],
+      ...(allowsError && { allowsError }),
+    });
+  }
+}

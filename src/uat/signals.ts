@@ -1,0 +1,21 @@
+import type { UatVerdict } from './evaluate.js';
+
+/** What the metrics and the shell signals call a verdict. */
+export type UatSignal = 'PASS' | 'FAIL' | 'INCONCLUSIVE' | 'SKIPPED';
+
+export function signalOf({ status, mode }: UatVerdict): UatSignal {
+  return mode === 'skip'
+    ? 'SKIPPED'
+    : ({ passed: 'PASS', failed: 'FAIL', inconclusive: 'INCONCLUSIVE' } as const)[status];
+}
+
+/** The lines that a shell script reads. Scenarios that the mode left out are not counted. */
+export function reportUat(verdict: UatVerdict, { fixAttempts = 0, exhausted = false } = {}): string {
+  const due = verdict.scenarios.filter(({ status }) => status !== 'skipped');
+  return [
+    `UAT_GATE_RESULT: ${signalOf(verdict)}`,
+    `UAT_FIX_ATTEMPTS: ${fixAttempts}`,
+    `UAT_SCENARIOS_PASSED: ${due.filter(({ status }) => status === 'passed').length}/${due.length}`,
+    ...(exhausted ? ['UAT_MAX_RETRIES: true'] : []),
+  ].join('\n');
+}

@@ -1,0 +1,79 @@
+import type { Artifact, Gate, GateContext } from '../core/gate.js';
+import { expectCount, expectOption } from '../core/options.js';
+import { passThrough } from '../core/scope.js';
+import { headOf } from '../system/git.js';
+import { createRedactor } from '../system/secrets.js';
+import { isSnapshot, resetTo, type Snapshot, takeSnapshot } from '../system/snapshot.js';
+import { classifyUat } from './classify.js';
+import { evaluateUat, type UatVerdict } from './evaluate.js';
+import { executeUat } from './execute.js';
+import { parseUat } from './load.js';
+import { checkUatOptions, type UatOptions } from './options.js';
+import { askForLeave, askForResult } from './people.js';
+
+/** How a {@link UatGate} is set up. */
+export interface UatGateOptions extends UatOptions {
+  /** The UAT document. The gate keeps this text, so an author who edits the file changes nothing. */
+  document: Artifact;
+  /** Default: `uat`. */
+  name?: string;
+  /** Undoes what the scenarios write in a git checkout, so that it is never taken for the author's work. */
+  tidy?: boolean;
+  maxAttempts?: number;
+}
+
+/**
+ * Runs a document's acceptance scenarios against a project. Its policy keeps stray commands from running, and is no
+ * sandbox: the project's own programs run with your rights.
+ */
+export class UatGate implements Gate<Snapshot | string, UatVerdict> {
+  readonly name: string;
+  readonly maxAttempts?: number;
+  readonly #options: UatGateOptions;
+
+  constructor(options: UatGateOptions) {
+    checkUatOptions('UatGate', options, 'document name tidy maxAttempts');
+    expectOption(typeof options.document?.content === 'string', 'document', '{ name, content }', options.document);
+    expectCount('maxAttempts', options.maxAttempts);
+    this.name = options.name ?? 'uat';
+    this.maxAttempts = options.maxAttempts;
+    this.#options = options;
+  }
+
+  /** Checks a directory, or the checkout of a snapshot, as it is now. */
+  async check(subject: Snapshot | string, { scope = passThrough() }: GateContext = {}): Promise<UatVerdict> {
+    expectOption(typeof subject === 'string' || isSnapshot(subject), 'subject', 'a directory or a Snapshot', subject);
+    const { document, tidy, name: _name, maxAttempts: _maxAttempts, ...given } = this.#options;
+    const options = { ...given, dir: typeof subject === 'string' ? subject : subject.dir };
+    const { dir, allow = [] } = options;
+    const asksPeople = options.mode === 'full' && !options.skipManual;
+    const redact = await createRedactor(dir, { ...options.values, ...options.env });
+    const plan = await parseUat(document.content, document);
+    const classified = classifyUat(plan, options);
+
+    const granted = asksPeople ? await askForLeave(classified, scope, redact) : [];
+    const widened =
+      typeof allow === 'function'
+        ? (command: string) => allow(command) || granted.includes(command)
+        : [...allow, ...granted];
+    const before =
+      tidy && (await scope.step('before', async () => ({ ...(await takeSnapshot(dir)), head: await headOf(dir) })));
+    // A commit made since then is a person's, and must not be undone.
+    const undo = async () => before && before.head === (await headOf(dir)) && resetTo(before);
+    const results = await scope.step('scenarios', async ({ signal }) => {
+      await undo();
+      return executeUat(plan, { ...options, allow: widened, signal }).finally(undo);
+    });
+
+    // Nobody's time is spent on code that is about to be changed.
+    if (!asksPeople || results.scenarios.some(({ status }) => status === 'failed'))
+      return evaluateUat(results, options);
+    const scenarios = await Promise.all(
+      results.scenarios.map((result, index) => {
+        const scenario = classified.scenarios[index];
+        return scenario ? askForResult(scenario, result, scope, redact) : result;
+      }),
+    );
+    return evaluateUat({ ...results, scenarios }, options);
+  }
+}
