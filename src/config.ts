@@ -5,6 +5,7 @@ import type { QualityGateOptions } from './quality/quality-gate.js';
 import type { Rule } from './quality/rule.js';
 import type { Store } from './store/store.js';
 import type { ToolingGateOptions } from './tooling/options.js';
+import type { UatOptions } from './uat/options.js';
 import type { Workflow } from './workflow/workflow.js';
 
 /** The default export of `countersign.config.js`, which the CLI reads. */
@@ -25,4 +26,6 @@ export interface Config {
   memory?: Partial<WorkflowMemoryOptions>;
   /** The phases of a story, for `epic`. */
   phases?: readonly Phase[];
+  /** Applied wherever the CLI runs acceptance tests. */
+  uat?: UatOptions;
 }

@@ -5,14 +5,13 @@ import type { Artifact } from '../core/gate.js';
 import { hash } from '../core/hash.js';
 import { plural } from '../core/text.js';
 import { loadDefinition } from '../definition/definition.js';
-import type { EpicResult } from '../delivery/result.js';
 import { formatReport } from '../report/format.js';
 import type { Budget } from '../workflow/budget.js';
 import type { Run } from '../workflow/run.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { interruptibly } from './action.js';
-import { epicWorkflow } from './epic-workflow.js';
-import { EXIT, exitForRun } from './exit.js';
+import { checkoutWorkflow } from './checkout-workflows.js';
+import { outcomeOf } from './outcomes.js';
 import { note, print } from './output.js';
 import { showProgress } from './progress.js';
 import type { Project } from './project.js';
@@ -39,7 +38,7 @@ export async function findWorkflow(
   model: string | undefined,
 ): Promise<AnyWorkflow | undefined> {
   const { definition: file, delivery } = run.metadata;
-  if (delivery) return (await epicWorkflow(project, JSON.parse(delivery))) as unknown as AnyWorkflow;
+  if (delivery) return checkoutWorkflow(project, run.workflow, JSON.parse(delivery));
   if (!file) return project.config.workflows?.find(({ name }) => name === run.workflow);
   const definition = await loadDefinition(file, { rules: project.config.rules });
   const parts = {
@@ -66,11 +65,9 @@ export async function drive(
   workflow.on('event', progress.onEvent);
   const run = await interruptibly(execute).finally(progress.stop);
   if (run.metadata.out) await saveFiles(workflow, run, run.metadata.out);
-  const epic = run.metadata.delivery ? (run.output as EpicResult | undefined) : undefined;
-  print(options, run, () => [...(epic ? describeEpic(epic) : []), describeRun(run)].join('\n'));
-  if (epic?.status === 'failed')
-    return epic.stories.some(({ status }) => status === 'failed') ? EXIT.exhausted : EXIT.failed;
-  return exitForRun(run);
+  const { json, text, exitCode } = outcomeOf(run, options.verbose);
+  print(options, json, () => text);
+  return exitCode;
 }
 
 /**
@@ -111,41 +108,4 @@ async function saveFiles(workflow: AnyWorkflow, run: Run, out: string): Promise<
     await writeText(file, content);
   }
   if (files.size > 0) note(`Wrote ${plural(files.size, 'file')} to ${relative('.', resolve(out)) || '.'}`);
-}
-
-export function describeRun({ id, status, waiting, error, usage }: Run): string {
-  const tokens = usage.inputTokens + usage.outputTokens;
-  const spent = [
-    plural(usage.calls, 'LLM call'),
-    tokens > 0 && `${tokens} tokens`,
-    usage.cost > 0 && `cost ${usage.cost.toFixed(4)}`,
-  ];
-  const lines = [`Run ${id}: ${status} (${spent.filter(Boolean).join(', ')})`];
-  if (error) lines.push(error.message);
-  for (const wait of waiting) {
-    const next = wait.reason === 'approval' ? `approve ${wait.approvalId} --reviewer NAME` : `resume ${id}`;
-    lines.push(
-      `Waiting: ${wait.message}`,
-      `  countersign ${next}${wait.reason === 'budget' ? ' --max-calls|--max-tokens|--max-cost N' : ''}`,
-    );
-  }
-  return lines.join('\n');
-}
-
-function describeEpic({ epic, status, stories, issues }: EpicResult): string[] {
-  const lines = stories.map(({ key, status, reason, commit, shelved, skippedPhases }) => {
-    const details = [
-      commit?.slice(0, 10),
-      reason,
-      shelved && `Its edits are on ${shelved}`,
-      skippedPhases.length > 0 && `Skipped: ${skippedPhases.join(', ')}`,
-    ];
-    return [`${key}: ${status}`, ...details.filter(Boolean)].join('  ');
-  });
-  const completed = stories.filter((story) => story.status === 'completed').length;
-  return [
-    ...lines,
-    ...issues,
-    `Epic ${epic}: ${status}, with ${completed} of ${stories.length} stories delivered in this run`,
-  ];
 }

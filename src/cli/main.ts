@@ -3,12 +3,14 @@ import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { CountersignError, messageOf } from '../core/errors.js';
 import { addApprovalCommands } from './commands/approvals.js';
+import { addChainCommand } from './commands/chain.js';
 import { addCheckCommand } from './commands/check.js';
 import { addEpicCommand } from './commands/epic.js';
 import { addInitCommand } from './commands/init.js';
 import { addMemoryCommands } from './commands/memory.js';
 import { addRunCommands } from './commands/run.js';
 import { addRunsCommand } from './commands/runs.js';
+import { addUatCommand } from './commands/uat.js';
 import { addVerifyCommands } from './commands/verify.js';
 import { EXIT } from './exit.js';
 import { note } from './output.js';
@@ -31,6 +33,8 @@ for (const add of [
   addApprovalCommands,
   addMemoryCommands,
   addEpicCommand,
+  addUatCommand,
+  addChainCommand,
 ])
   add(program);
 

@@ -25,6 +25,7 @@ const CONFIG_KEYS: readonly (keyof Config)[] = [
   'tooling',
   'memory',
   'phases',
+  'uat',
 ];
 
 /** The folder that a command runs in: its configuration, its store and its model. */

@@ -1,17 +1,14 @@
 import { invalid } from '../core/errors.js';
 import type { Finding, Gate } from '../core/gate.js';
-import { git, tryGit } from '../system/git.js';
+import { git, headOf, tryGit } from '../system/git.js';
 import { holdsSecret } from '../system/secrets.js';
 import { hashWorkTree, listChanges, readFromTree, resetTo, type Snapshot, takeSnapshot } from '../system/snapshot.js';
 
 /** Files that we rewrite from the run's own records, so an uncommitted one is nobody's work. */
-const OUR_RECORD = /(?:^|\/)(?:metrics\/epic-[\w.-]+-metrics\.yaml|epic-[\w.-]+-decisions\.md)$/;
+const OUR_RECORD =
+  /(?:^|\/)(?:metrics\/epic-[\w.-]+-metrics\.yaml|epic-[\w.-]+-decisions\.md|uat-fixes\/[\w.-]+-fix-context-\d+\.md|chain-plan\.yaml|chain-execution-report\.md)$/;
 const SECRET_FILE =
   /(?:^|\/)(?:\.env(?!\.(?:example|sample|template)$)(?:\..*)?|id_(?:rsa|ecdsa|ed25519)|credentials\.json|\.netrc)$|\.(?:pem|key|p12|pfx)$/;
-
-export function headOf(dir: string): Promise<string | undefined> {
-  return tryGit(dir, ['rev-parse', '--verify', 'HEAD']);
-}
 
 export async function treeOf(dir: string, commit: string | undefined): Promise<string> {
   return commit ? git(dir, ['rev-parse', `${commit}^{tree}`]) : git(dir, ['mktree'], { input: '' });
@@ -32,7 +29,7 @@ export async function expectClean(
   if (dirty.length === 0) return;
   const more = dirty.length > 20 ? `, and ${dirty.length - 20} more` : '';
   throw invalid(
-    `Commit or stash these changes first, so that they are not mixed with a story's: ${dirty.slice(0, 20).join(', ')}${more}`,
+    `Commit or stash these changes first, so that they are not mixed with an agent's: ${dirty.slice(0, 20).join(', ')}${more}`,
   );
 }
 
@@ -71,6 +68,27 @@ export async function commitWorkTree(
   await git(dir, ['update-ref', '-m', subject, 'HEAD', commit, parent ?? '']);
   await syncIndex(dir);
   return commit;
+}
+
+/**
+ * Writes records and commits them, once for each scope. With other edits in the checkout, apart from the paths in
+ * `except`, they are left for a person to commit.
+ */
+export async function commitRecords(
+  dir: string,
+  { runId, path }: { runId: string; path: string },
+  subject: string,
+  write: () => Promise<unknown>,
+  except: readonly string[] = [],
+): Promise<void> {
+  const step = `${runId}/${path}/records`;
+  if (await findCommit(dir, step)) return void (await syncIndex(dir));
+  const isClean = await expectClean(dir, { except }).then(
+    () => true,
+    () => false,
+  );
+  await write();
+  if (isClean) await commitWorkTree(dir, step, subject);
 }
 
 export function syncIndex(dir: string): Promise<unknown> {

@@ -1,12 +1,12 @@
 import { CountersignError, NotAcceptedError } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
-import { tryGit } from '../system/git.js';
+import { headOf, tryGit } from '../system/git.js';
 import { listChanges, takeSnapshot } from '../system/snapshot.js';
 import { type Baseline, toBaseline } from '../tooling/baseline.js';
 import { ToolingGate, type ToolingVerdict } from '../tooling/tooling-gate.js';
 import { restore } from '../workflow/code-author.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import { commitWorkTree, expectClean, findCommit, headOf, shelve, syncIndex, treeOf } from './checkout.js';
+import { commitWorkTree, expectClean, findCommit, shelve, syncIndex, treeOf } from './checkout.js';
 import { decisionLog, type Ledger, writeRecords } from './records.js';
 import type { StoryResult } from './result.js';
 import { runPhases } from './run-phases.js';
@@ -54,6 +54,7 @@ export async function deliverStory(outer: WorkflowContext, delivery: Delivery, {
   });
   const background: Artifact[] = [
     ...(epic.architecture ? [epic.architecture] : []),
+    ...ledger.handoffs,
     { name: 'decisions made so far in this epic', content: decisionLog(ledger).slice(-DECISION_LOG_LENGTH) },
     ...(notes ? [{ name: 'notes from the people in charge', content: notes }] : []),
   ];

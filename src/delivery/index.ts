@@ -1,12 +1,31 @@
 /**
- * Delivers an epic: from story files to verified commits.
+ * Delivers epics: from story files to verified commits, acceptance tests and a report.
  *
  * @module countersign/delivery
  */
-export { EpicDelivery, type EpicDeliveryOptions } from './epic-delivery.js';
+
+export { classifyUat } from '../uat/classify.js';
+export { evaluateUat, type UatVerdict } from '../uat/evaluate.js';
+export { executeUat, type UatResults } from '../uat/execute.js';
+export type { ScenarioResult } from '../uat/judge.js';
+export { loadUat, parseUat } from '../uat/load.js';
+export type { UatMode, UatOptions } from '../uat/options.js';
+export type { Assertion, Expectation, Scenario, ScenarioStep, Service, UatPlan } from '../uat/scenario.js';
+export type { ServiceEvidence } from '../uat/service.js';
+export type { CommandEvidence } from '../uat/session.js';
+export { reportUat } from '../uat/signals.js';
+export { UatGate, type UatGateOptions } from '../uat/uat-gate.js';
+export { type AcceptanceInput, EpicAcceptance, type EpicAcceptanceOptions } from './acceptance/epic-acceptance.js';
+export type { AcceptanceResult, UatFix } from './acceptance/result.js';
+export { EpicChain, type EpicChainOptions } from './chain/epic-chain.js';
+export { reportChain } from './chain/report.js';
+export type { ChainInput, ChainLink, ChainResult } from './chain/run-chain.js';
+export type { CheckoutWorkflow } from './checkout-workflow.js';
+export { EpicDelivery } from './epic-delivery.js';
 export { projectFiles } from './files/project-files.js';
 export { STORY_PHASES } from './phases/index.js';
 export type { EpicResult, StoryResult, Trace } from './result.js';
 export type { EpicInput } from './run-epic.js';
+export type { EpicDeliveryOptions } from './setup.js';
 export type { PlannedEpic, PlannedStory, StorySource } from './source.js';
 export type { Crew, Phase, StoryWork } from './story.js';

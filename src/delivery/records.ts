@@ -2,14 +2,20 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { bullets, paragraphs } from '../agent/prompt.js';
 import { writeText } from '../core/files.js';
+import type { Artifact } from '../core/gate.js';
 import type { UsageTotals } from '../core/usage.js';
 import { inline, section, table } from '../report/escape.js';
+import { metricsPath } from './files/metrics-file.js';
 import type { EpicResult, StoryResult, Trace } from './result.js';
 import type { PlannedEpic } from './source.js';
+import { usageRecord } from './usage.js';
 
 /** All that the record files are made from. They are written whole each time, so writing them again is harmless. */
 export interface Ledger {
   epic: PlannedEpic;
+  runId: string;
+  /** What earlier epics have left for this one. */
+  handoffs: Artifact[];
   startedAt: string;
   /** The decision log as earlier runs left it. */
   earlierLog: string;
@@ -35,14 +41,16 @@ export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult
   const count = (...statuses: StoryResult['status'][]) =>
     stories.filter(({ status }) => statuses.includes(status)).length;
   const sum = (key: 'falseClaims' | 'regressions') => stories.reduce((total, story) => total + story[key], 0);
-  const { calls, inputTokens, outputTokens, cost } = await ledger.usage();
+
+  const now = new Date();
   const metrics = {
     epic_id: epic.id,
     epic_name: epic.name,
+    run_id: ledger.runId,
     execution: {
       start_time: startedAt,
-      end_time: end ? new Date().toISOString() : '',
-      duration_seconds: Math.round((Date.now() - Date.parse(startedAt)) / 1000),
+      end_time: end ? now.toISOString() : '',
+      duration_seconds: Math.round((now.getTime() - Date.parse(startedAt)) / 1000),
     },
     stories: {
       total: epic.stories.length,
@@ -57,7 +65,7 @@ export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult
       ),
       ...(end?.issues ?? []).map((message) => ({ type: 'epic', message })),
     ],
-    usage: { calls, input_tokens: inputTokens, output_tokens: outputTokens, cost: cost || undefined },
+    usage: usageRecord(await ledger.usage()),
     false_claims_caught: sum('falseClaims'),
     regressions_caught: sum('regressions'),
     traceability:
@@ -71,6 +79,7 @@ export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult
     story_details: stories.map((story) => ({
       story: story.key,
       status: story.status,
+      commit: story.commit,
       fix_attempts: story.fixAttempts,
       false_claims_caught: story.falseClaims,
       regressions_caught: story.regressions,
@@ -81,10 +90,7 @@ export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult
       waivers: story.waivers.map(({ by, rule, reason }) => ({ by, rule, reason })),
     })),
   };
-  await writeText(
-    join(dir, epic.records, `metrics/epic-${epic.id}-metrics.yaml`),
-    stringify(metrics, { aliasDuplicateObjects: false }),
-  );
+  await writeText(join(dir, metricsPath(epic.records, epic.id)), stringify(metrics, { aliasDuplicateObjects: false }));
   await writeText(join(dir, decisionLogPath(epic)), decisionLog(ledger));
   if (end?.traceability)
     await writeText(

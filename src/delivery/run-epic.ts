@@ -3,7 +3,8 @@ import type { Decision } from '../core/decision.js';
 import { CountersignError, invalid } from '../core/errors.js';
 import { readTextIfPresent, writeText } from '../core/files.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import { commitWorkTree, expectClean, findCommit, syncIndex } from './checkout.js';
+import { readHandoffs } from './chain/handoff.js';
+import { commitRecords } from './checkout.js';
 import { type Attempt, type Delivery, deliverStory } from './deliver-story.js';
 import { sameId } from './files/ids.js';
 import { decisionLogPath, type Ledger, writeRecords } from './records.js';
@@ -43,7 +44,7 @@ export function leftOut({ stories }: PlannedEpic, { startFrom, skipDone }: EpicI
   });
 }
 
-type Parts = Omit<Delivery, 'epic' | 'ledger'> & Pick<Ledger, 'usage'>;
+export type Parts = Omit<Delivery, 'epic' | 'ledger'> & Pick<Ledger, 'usage'>;
 
 export async function runEpic(ctx: WorkflowContext, input: EpicInput, parts: Parts): Promise<EpicResult> {
   const { dir, source, usage } = parts;
@@ -51,6 +52,8 @@ export async function runEpic(ctx: WorkflowContext, input: EpicInput, parts: Par
     const epic = await source.load(dir, input.epic);
     return {
       epic,
+      runId: ctx.runId,
+      handoffs: await readHandoffs(dir, epic),
       startedAt: new Date().toISOString(),
       earlierLog: (await readTextIfPresent(join(dir, decisionLogPath(epic)))) ?? '',
     };
@@ -162,18 +165,14 @@ async function wrapUp(
     issues,
   };
   await ctx.step('records', async () => {
-    const step = `${ctx.runId}/records`;
-    if (await findCommit(dir, step)) return syncIndex(dir).then(() => undefined);
     const ours = [...(uat ? [uat.name] : []), `${epic.records}/traceability/epic-${epic.id}-traceability.md`];
-    const isClean = await expectClean(dir, { except: ours }).then(
-      () => true,
-      () => false,
-    );
-    if (uat) await writeText(join(dir, uat.name), uat.content);
-    await writeRecords(dir, ledger, result);
-    // With other edits in the checkout, the records are left for a person to commit.
-    if (delivery.commit && isClean) await commitWorkTree(dir, step, `docs(epic-${epic.id}): record the delivery`);
-    return undefined;
+    const write = async () => {
+      if (uat) await writeText(join(dir, uat.name), uat.content);
+      await writeRecords(dir, ledger, result);
+    };
+    await (delivery.commit
+      ? commitRecords(dir, ctx, `docs(epic-${epic.id}): record the delivery`, write, ours)
+      : write());
   });
   return result;
 }

@@ -23,6 +23,8 @@ export interface PlannedEpic {
   name: string;
   /** In the order of delivery. */
   stories: PlannedStory[];
+  /** The ids of the epics that must be delivered first. */
+  needs?: string[];
   /** The status of stories in other epics, by id. */
   others: Record<string, string>;
   architecture?: Artifact;

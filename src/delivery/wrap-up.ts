@@ -6,6 +6,9 @@ import type { Artifact, Finding, Gate } from '../core/gate.js';
 import { parseDocument } from '../document/parse-document.js';
 import { testId } from '../tooling/reports/test-case.js';
 import { ToolingGate } from '../tooling/tooling-gate.js';
+import { classifyUat } from '../uat/classify.js';
+import { parseUat, uatPath } from '../uat/load.js';
+import type { Scenario } from '../uat/scenario.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import type { Trace } from './result.js';
 import type { Crew } from './story.js';
@@ -70,20 +73,33 @@ export async function traceCriteria(
 const UAT_TASK = `Write the user acceptance tests for the stories below, for someone who has the project and has not read its code.
 Give each scenario a heading "## Scenario N: title", and a line "Story: ID". Put its commands in an sh fence, runnable as they
 are from the project's root. Then state what must happen in lines of exactly these forms: "Expected exit code: 0",
-"Expected output: \`text\`", "Expected status: 200". Use "Expected: …" only for what a person must judge.`;
+"Expected output: \`text\`", "Expected status: 200". Use "Expected: …" only for what a person must judge.
+Use only the project's own scripts and programs, and curl on 127.0.0.1, with no placeholders. If the scenarios need a server, put these lines above the first, and use $PORT in the requests: "Service: \`npm start\`" and "Ready: http://127.0.0.1:$PORT/". The server is given PORT in its environment; if it takes no notice of that, write its real port.`;
 
-function coversStories(stories: readonly Delivered[]): Gate {
+function faultsOf({ kind, expectations, placeholders, held }: Scenario): string[] {
+  const isCheckable = expectations.some(({ assertions }) => assertions.length > 0);
+  return [
+    expectations.length === 0 && 'has no "Expected" line.',
+    kind === 'automatable' && !isCheckable && 'expects no exit code, output or status.',
+    placeholders.length > 0 && `has a placeholder: ${placeholders.join(', ')}.`,
+    held && `has a command that may not run: ${held}`,
+  ].filter((fault) => typeof fault === 'string');
+}
+
+function coversStories(dir: string, stories: readonly Delivered[]): Gate {
   return {
     name: 'uat-form',
     async check({ content }) {
-      const scenarios = (await parseDocument(content)).sections.filter(({ title }) => /^scenario/i.test(title));
+      const { scenarios, service } = classifyUat(await parseUat(content), { dir });
+      const covered = Array.from(
+        content.matchAll(/^\W*Stor(?:y|ies)\W+(.*)/gim),
+        ([, ids = '']) => ids.match(/\w+(?:\.\w+)*/g) ?? [],
+      ).flat();
       const problems = [
-        ...scenarios
-          .filter(({ text }) => !/^expected\b/im.test(text))
-          .map(({ title }) => `"${title}" has no "Expected" line.`),
-        ...stories
-          .filter(({ id }) => !scenarios.some(({ text }) => text.split(/[\s,:]+/).includes(id)))
-          .map(({ id }) => `No scenario has "Story: ${id}".`),
+        ...scenarios.flatMap((scenario) => faultsOf(scenario).map((fault) => `Scenario ${scenario.id} ${fault}`)),
+        ...(service?.held ? [`The service may not run: ${service.held}`] : []),
+        ...stories.filter(({ id }) => !covered.includes(id)).map(({ id }) => `No scenario has "Story: ${id}".`),
+        ...(scenarios.length === 0 ? ['There is no heading "## Scenario N: title".'] : []),
       ];
       const findings = problems.map((message): Finding => ({ rule: 'uat-form', severity: 'error', message }));
       return { status: findings.length > 0 ? 'failed' : 'passed', findings };
@@ -97,7 +113,7 @@ export async function writeUat(
   { dir, epic, llmFor }: Crew,
   stories: readonly Delivered[],
 ): Promise<Artifact | undefined> {
-  const name = `docs/uat/epic-${epic.id}-uat.md`;
+  const name = uatPath(epic.id);
   if (await ctx.step('exists', () => existsSync(join(dir, name)))) return undefined;
   const agent = new Agent({ name: 'qa', llm: llmFor('uat') });
   const { content } = await writeDocument(ctx, dir, {
@@ -106,7 +122,7 @@ export async function writeUat(
     purpose: 'uat',
     task: UAT_TASK,
     inputs: stories,
-    gates: [coversStories(stories)],
+    gates: [coversStories(dir, stories)],
   });
   return { name, content };
 }

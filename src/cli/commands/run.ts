@@ -10,16 +10,9 @@ import { noSuchRun } from '../../workflow/run-records.js';
 import { Runs } from '../../workflow/runs.js';
 import { action } from '../action.js';
 import { amount, repeated } from '../arguments.js';
-import {
-  type AnyWorkflow,
-  budgetOf,
-  type DriveOptions,
-  describeRun,
-  drive,
-  findWorkflow,
-  unknownWorkflow,
-} from '../drive.js';
+import { type AnyWorkflow, budgetOf, type DriveOptions, drive, findWorkflow, unknownWorkflow } from '../drive.js';
 import { EXIT } from '../exit.js';
+import { describeRun } from '../outcomes.js';
 import { note, print } from '../output.js';
 import type { Project } from '../project.js';
 

@@ -5,8 +5,8 @@ import { noSuchRun } from '../../workflow/run-records.js';
 import { Runs } from '../../workflow/runs.js';
 import { action } from '../action.js';
 import { amount, wholeNumber } from '../arguments.js';
-import { describeRun } from '../drive.js';
 import { EXIT } from '../exit.js';
+import { describeRun } from '../outcomes.js';
 import { columns, print, shortTime } from '../output.js';
 import { describeEvent } from '../progress.js';
 

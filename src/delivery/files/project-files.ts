@@ -7,6 +7,7 @@ import { orderByNeeds } from '../../core/graph.js';
 import type { Story } from '../../document/document.js';
 import { parseDocument } from '../../document/parse-document.js';
 import type { PlannedEpic, PlannedStory, StorySource } from '../source.js';
+import { epicsNamedIn, readEpicsFiles } from './epics-file.js';
 import { compareIds, epicOf, idOfFile, sameId, tidyStatus } from './ids.js';
 import { readSprintStatus, setSprintStatus } from './sprint-status.js';
 import { addToSection, setStoryStatus } from './story-file.js';
@@ -20,7 +21,7 @@ const STORY_FOLDERS = [
 const PLANNING_FOLDERS = ['_bmad-output/planning-artifacts', 'docs'];
 /** Files that sit among the stories, and are about them. */
 const NOT_A_STORY =
-  /(?:^|\/)(?:readme|index|epic[-_]|tech-spec|validation|retro)[^/]*$|\/(?:handoffs|uat-fixes|traceability|validations|retrospectives)\//i;
+  /(?:^|\/)(?:readme|index|epic[-_]|tech-spec|validation|retro|chain-)[^/]*$|\/(?:handoffs|uat-fixes|traceability|validations|retrospectives)\//i;
 
 async function filesIn(dir: string, folders: readonly string[]): Promise<string[]> {
   const listed = await Promise.all(
@@ -37,6 +38,12 @@ async function findSprintStatus(dir: string): Promise<string | undefined> {
   );
 }
 
+/** Where metrics, handoffs and reports are kept, relative to the project. */
+export async function recordsFolder(dir: string): Promise<string> {
+  const sprintFile = await findSprintStatus(dir);
+  return sprintFile ? posix.dirname(sprintFile) : 'docs/sprint-artifacts';
+}
+
 /** Stories as BMad Method projects keep them: story files, an epics file and, if there is one, `sprint-status.yaml`. */
 export const projectFiles: StorySource = {
   async load(dir, epic) {
@@ -47,7 +54,7 @@ export const projectFiles: StorySource = {
     const folders = [...(location && !location.startsWith('..') ? [location] : []), ...STORY_FOLDERS];
     const { files, unplaced } = await readStoryFiles(dir, folders);
     const planning = (await filesIn(dir, PLANNING_FOLDERS)).filter((file) => file.endsWith('.md'));
-    const { name, outlines } = await readEpicsFiles(dir, planning, epic);
+    const { name, outlines, needs: epicsNeeded } = await readEpicsFiles(dir, planning, epic);
 
     const isOurs = ({ id }: { id: string }) => sameId(epicOf(id), epic);
     const unlisted = [...new Set([...files, ...outlines].map(({ id }) => id))]
@@ -72,6 +79,8 @@ export const projectFiles: StorySource = {
               ?.join('-')
               .slice(0, 60)) ??
         id;
+      for (const story of [document?.stories[0], outline?.story])
+        epicsNeeded.push(...epicsNamedIn(story?.dependencies));
       const status = entry.status ?? tidyStatus(document?.status);
       stories.push({
         id,
@@ -106,10 +115,11 @@ export const projectFiles: StorySource = {
       id: epic,
       name: name ?? `Epic ${epic}`,
       stories: inOrder(stories),
+      needs: [...new Set(epicsNeeded)].filter((other) => !sameId(other, epic)),
       unplaced,
       others: Object.fromEntries(others.filter((entry) => !isOurs(entry)).map(({ id, status }) => [id, status])),
       architecture: architecture ? { name: architecture, content: await readText(join(dir, architecture)) } : undefined,
-      records: sprintFile ? posix.dirname(sprintFile) : 'docs/sprint-artifacts',
+      records: await recordsFolder(dir),
     } satisfies PlannedEpic;
   },
 
@@ -148,31 +158,6 @@ async function readStoryFiles(dir: string, folders: readonly string[]) {
       );
   }
   return { files, unplaced };
-}
-
-async function readEpicsFiles(dir: string, planning: readonly string[], epic: string) {
-  const outlines: { id: string; story: Story; text: string }[] = [];
-  let name: string | undefined;
-  for (const file of planning.filter(
-    (path) =>
-      /(?:^|\/)epics?(?:[-_.][^/]*)?\.md$/i.test(path) && !/uat|decisions|retro|handoff|trace|context/i.test(path),
-  )) {
-    const { stories, sections, text } = await parseDocument(await readText(join(dir, file)), { name: file });
-    const lines = text.split('\n');
-    name ??= sections.flatMap(({ title }) => {
-      const [, id, rest] = /^epic ([\w.]+)\W+(.+)/i.exec(title) ?? [];
-      return id && rest && sameId(id, epic) ? rest : [];
-    })[0];
-    for (const story of stories) {
-      if (story.id)
-        outlines.push({
-          id: story.id.replaceAll('-', '.').toLowerCase(),
-          story,
-          text: lines.slice(story.line - 1, story.endLine).join('\n'),
-        });
-    }
-  }
-  return { name, outlines };
 }
 
 function needsOf(...stories: (Story | undefined)[]): string[] {

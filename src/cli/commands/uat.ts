@@ -1,0 +1,152 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { invalid } from '../../core/errors.js';
+import type { Artifact } from '../../core/gate.js';
+import { passThrough } from '../../core/scope.js';
+import type { AcceptanceInput } from '../../delivery/acceptance/epic-acceptance.js';
+import { recordAcceptance } from '../../delivery/acceptance/record.js';
+import { DEFAULT_RETRIES } from '../../delivery/acceptance/run-acceptance.js';
+import { recordsFolder } from '../../delivery/files/project-files.js';
+import { createRedactor } from '../../system/secrets.js';
+import { classifyUat } from '../../uat/classify.js';
+import { standingOf } from '../../uat/execute.js';
+import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
+import { UAT_MODES, type UatMode, type UatOptions } from '../../uat/options.js';
+import { commandsOf } from '../../uat/scenario.js';
+import { UatGate } from '../../uat/uat-gate.js';
+import { action, interruptibly } from '../action.js';
+import { amount, repeated, wholeNumber } from '../arguments.js';
+import { type AgentFlags, driveCheckout, withAgentFlags } from '../checkout-runs.js';
+import { type CheckoutSettings, uatOptions } from '../checkout-workflows.js';
+import { EXIT } from '../exit.js';
+import { acceptanceOutcome } from '../outcomes.js';
+import { print } from '../output.js';
+
+export interface ScenarioFlags {
+  timeout?: number;
+  skipManual?: boolean;
+  set?: Record<string, string>;
+  allow?: string[];
+  service?: string;
+  serviceUrl?: string;
+}
+
+interface UatFlags extends AgentFlags, ScenarioFlags {
+  gateMode?: UatMode;
+  maxRetries: number;
+  dryRun?: boolean;
+}
+
+export function withScenarioFlags(command: Command): Command {
+  return command
+    .option('--timeout <seconds>', 'the limit for each scenario (default: 30)', amount)
+    .option('--skip-manual', 'in full mode, ask nobody')
+    .option('--set <name=value>', "a placeholder's value; repeatable", pair)
+    .option('--allow <command>', 'let commands that start like this run; repeatable', repeated)
+    .option('--service <command>', 'a server to start for the scenarios')
+    .option('--service-url <url>', 'answers once that server is ready');
+}
+
+export function uatSettings(
+  mode: UatMode | undefined,
+  { timeout, skipManual, set, allow, service, serviceUrl }: ScenarioFlags,
+): CheckoutSettings['uat'] {
+  if (!service !== !serviceUrl) throw invalid('--service and --service-url go together.');
+  if (timeout === 0) throw invalid('--timeout must be more than 0 seconds.');
+  return {
+    mode,
+    skipManual,
+    allow,
+    values: set,
+    timeoutMs: timeout && timeout * 1000,
+    service: service && serviceUrl ? { command: service, url: serviceUrl } : undefined,
+  };
+}
+
+export function addUatCommand(program: Command): void {
+  const command = program
+    .command('uat')
+    .description('run acceptance tests, and with an agent have what fails mended')
+    .argument('<epic|file>', "an epic's id, or a UAT document")
+    .addOption(
+      new Option('--gate-mode <mode>', 'which scenarios (default: quick)').choices(UAT_MODES).env('UAT_GATE_MODE'),
+    )
+    .addOption(
+      new Option('--max-retries <n>', 'how many fixes to attempt')
+        .argParser(wholeNumber)
+        .default(DEFAULT_RETRIES)
+        .env('UAT_MAX_RETRIES'),
+    )
+    .option('--dry-run', 'show what would run, and run nothing');
+  withAgentFlags(withScenarioFlags(command)).action(
+    action<UatFlags, [string]>(async (project, options, epicOrFile) => {
+      const { maxRetries } = options;
+      const flags = uatSettings(options.gateMode, options);
+      const uat = uatOptions(project, flags);
+      const document = await loadUat(epicOrFile);
+      if (options.dryRun) return showPlan(document, uat, options);
+      const onlyChecks =
+        maxRetries === 0 || uat.mode === 'skip' || !(options.agent ?? options.agentCommand ?? project.config.llm);
+      if (onlyChecks && !options.resume && (uat.mode !== 'full' || uat.skipManual))
+        return check(document, uat, options);
+      const isSame = (input: AcceptanceInput) => input.epicOrFile === epicOrFile;
+      return driveCheckout(project, options, {
+        name: 'uat',
+        input: { epicOrFile, maxRetries },
+        isSame,
+        uat: flags,
+        onlyChecks,
+      });
+    }),
+  );
+}
+
+/** With nobody to wait for and nothing to commit, this needs neither a store nor git. */
+async function check(document: Artifact, uat: UatOptions, options: UatFlags): Promise<number> {
+  const [dir, epic, startedAt] = [resolve(), epicOfUat(document.name), new Date().toISOString()];
+  const verdict = await interruptibly((signal) =>
+    new UatGate({ ...uat, document }).check(dir, { scope: passThrough(signal) }),
+  );
+  const result = { verdict, fixes: [], exhausted: false };
+  const { text, exitCode } = acceptanceOutcome(result, options.verbose);
+  if (epic) await recordAcceptance({ dir, epic, records: await recordsFolder(dir) }, result, { startedAt });
+  print(options, verdict, () => text);
+  return exitCode;
+}
+
+async function showPlan(document: Artifact, uat: UatOptions, options: UatFlags): Promise<number> {
+  const plan = classifyUat(await parseUat(document.content, document), uat);
+  const redact = await createRedactor('.', { ...uat.values, ...uat.env });
+  const scenarios = plan.scenarios.map((scenario) => {
+    const { id, title, line, kind, expectations } = scenario;
+    const { status: action = 'run', reason = scenario.reason } = standingOf(scenario, plan, uat) ?? {};
+    return {
+      id,
+      title,
+      line,
+      kind,
+      action,
+      reason: redact(reason),
+      commands: commandsOf(scenario).map(redact),
+      expectations,
+    };
+  });
+  print(options, { ...plan, scenarios }, () =>
+    [
+      ...(plan.service ? [`Service: ${plan.service.command}, ready at ${plan.service.url}`] : []),
+      ...scenarios.flatMap(({ id, title, kind, action, reason, commands, expectations }) => [
+        `Scenario ${id} (${title}): ${kind}, would be ${action}. ${reason}`,
+        ...commands.map((each) => `  $ ${each}`),
+        ...expectations.map(({ text, assertions }) => `  ${assertions.length > 0 ? 'checked' : 'unchecked'}: ${text}`),
+      ]),
+      `${scenarios.filter(({ action }) => action === 'run').length} of ${scenarios.length} would be run.`,
+    ].join('\n'),
+  );
+  return EXIT.passed;
+}
+
+function pair(text: string, before: Record<string, string> = {}): Record<string, string> {
+  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('Expected NAME=VALUE.');
+  return { ...before, [name]: value };
+}

@@ -1,0 +1,112 @@
+import { plural } from '../core/text.js';
+import type { AcceptanceResult } from '../delivery/acceptance/result.js';
+import type { ChainResult } from '../delivery/chain/run-chain.js';
+import type { EpicResult } from '../delivery/result.js';
+import { formatReport } from '../report/format.js';
+import { evaluateUat } from '../uat/evaluate.js';
+import { reportUat } from '../uat/signals.js';
+import type { Run } from '../workflow/run.js';
+import { EXIT, exitForRun } from './exit.js';
+
+/** What a command prints, as JSON or as text, and how it exits. */
+export interface Outcome {
+  json: unknown;
+  text: string;
+  exitCode: number;
+}
+
+export function outcomeOf(run: Run, verbose = false): Outcome {
+  const plain = { json: run, text: describeRun(run), exitCode: exitForRun(run) };
+  if (!run.metadata.delivery) return plain;
+  if (run.workflow === 'uat')
+    return run.output ? acceptanceOutcome(run.output as AcceptanceResult, verbose) : unfinishedUat(plain);
+  if (!run.output) return plain;
+  const { lines, exitCode } =
+    run.workflow === 'chain' ? chainOutcome(run.output as ChainResult) : epicOutcome(run.output as EpicResult);
+  return { json: run, text: [...lines, plain.text].join('\n'), exitCode };
+}
+
+export function describeRun({ id, status, waiting, error, usage }: Run): string {
+  const tokens = usage.inputTokens + usage.outputTokens;
+  const spent = [
+    plural(usage.calls, 'LLM call'),
+    tokens > 0 && `${tokens} tokens`,
+    usage.cost > 0 && `cost ${usage.cost.toFixed(4)}`,
+  ];
+  const lines = [`Run ${id}: ${status} (${spent.filter(Boolean).join(', ')})`];
+  if (error) lines.push(error.message);
+  for (const wait of waiting) {
+    const next = wait.reason === 'approval' ? `approve ${wait.approvalId} --reviewer NAME` : `resume ${id}`;
+    lines.push(
+      `Waiting: ${wait.message}`,
+      `  countersign ${next}${wait.reason === 'budget' ? ' --max-calls|--max-tokens|--max-cost N' : ''}`,
+    );
+  }
+  return lines.join('\n');
+}
+
+function epicOutcome({ epic, status, stories, issues }: EpicResult) {
+  const lines = stories.map(({ key, status, reason, commit, shelved, skippedPhases }) => {
+    const details = [
+      commit?.slice(0, 10),
+      reason,
+      shelved && `Its edits are on ${shelved}`,
+      skippedPhases.length > 0 && `Skipped: ${skippedPhases.join(', ')}`,
+    ];
+    return [`${key}: ${status}`, ...details.filter(Boolean)].join('  ');
+  });
+  const completed = stories.filter((story) => story.status === 'completed').length;
+  lines.push(
+    ...issues,
+    `Epic ${epic}: ${status}, with ${completed} of ${stories.length} stories delivered in this run`,
+  );
+  return { lines, exitCode: stories.some((story) => story.status === 'failed') ? EXIT.exhausted : EXIT[status] };
+}
+
+function chainOutcome({ status, epics, report }: ChainResult) {
+  const lines = epics.map(({ epic, status, reason = '', acceptance }) =>
+    `Epic ${epic}: ${status}. ${reason || (acceptance?.verdict.summary ?? '')}`.trim(),
+  );
+  const isSpent = epics.some(
+    ({ acceptance, delivery }) =>
+      acceptance?.exhausted || (delivery && epicOutcome(delivery).exitCode === EXIT.exhausted),
+  );
+  return {
+    lines: [...lines, `Chain: ${status}${report ? `. The report is ${report}` : ''}`],
+    exitCode: isSpent ? EXIT.exhausted : EXIT[status],
+  };
+}
+
+export function acceptanceOutcome({ verdict, fixes, exhausted }: AcceptanceResult, verbose = false): Outcome {
+  const passed = verdict.scenarios.filter(({ status }) => status === 'passed');
+  const lines = [
+    ...passed.flatMap(({ id, title, commands }) => [
+      `Scenario ${id} (${title}): passed`,
+      ...(verbose
+        ? commands.map(({ command, output }) => `$ ${command}\n${output}`.trimEnd().replace(/^/gm, '    '))
+        : []),
+    ]),
+    formatReport({ name: 'Acceptance tests', verdict }, 'terminal').trimEnd(),
+    ...fixes.map(({ attempt, outcome, commit, shelved, reason, context }) =>
+      [
+        `Fix ${attempt}: ${outcome}`,
+        commit?.slice(0, 10),
+        outcome === 'blocked' && reason,
+        shelved && `Its edits are on ${shelved}`,
+        `Context: ${context}`,
+      ]
+        .filter(Boolean)
+        .join('  '),
+    ),
+    reportUat(verdict, { fixAttempts: fixes.length, exhausted }),
+  ];
+  const exitCode = exhausted ? EXIT.exhausted : verdict.mode === 'skip' ? EXIT.passed : EXIT[verdict.status];
+  return { json: verdict, text: lines.join('\n'), exitCode };
+}
+
+/** A script that reads the signals or the verdict gets them while a run waits, too. */
+function unfinishedUat({ text }: Outcome): Outcome {
+  const findings = [{ rule: 'unfinished', severity: 'warning' as const, message: text }];
+  const verdict = { ...evaluateUat({ name: '', scenarios: [] }), summary: 'The run has not ended.', findings };
+  return { json: verdict, text: `${text}\n${reportUat(verdict)}`, exitCode: EXIT.inconclusive };
+}

@@ -1,0 +1,65 @@
+import { resolve } from 'node:path';
+import { expectCount, expectKeys, expectName } from '../../core/options.js';
+import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
+import { checkUatOptions, type UatOptions } from '../../uat/options.js';
+import { CheckoutWorkflow } from '../checkout-workflow.js';
+import { clientFor, type EpicDeliveryOptions } from '../setup.js';
+import type { AcceptanceResult } from './result.js';
+import { DEFAULT_RETRIES, runAcceptance } from './run-acceptance.js';
+
+/** How an {@link EpicAcceptance} is set up. */
+export interface EpicAcceptanceOptions
+  extends Pick<EpicDeliveryOptions, 'dir' | 'store' | 'tooling' | 'budget' | 'memory'> {
+  /** The fixer, whose phase is `uat-fix`. Without one, the scenarios are only checked, and nothing is committed. */
+  llm?: EpicDeliveryOptions['llm'];
+  uat?: UatOptions;
+}
+
+/** Which acceptance tests to run. */
+export interface AcceptanceInput {
+  /** An epic's id, or the path of a UAT document. */
+  epicOrFile: string;
+  /** How many fixes to attempt. Default: 2. */
+  maxRetries?: number;
+}
+
+/** A workflow that runs an epic's acceptance tests, has what fails mended, and commits each fix that the tools pass. */
+export class EpicAcceptance extends CheckoutWorkflow<AcceptanceInput, AcceptanceResult> {
+  readonly #dir: string;
+
+  constructor(options: EpicAcceptanceOptions) {
+    expectKeys('EpicAcceptance', options, 'dir store llm uat tooling budget memory');
+    const { store, budget, memory, llm, uat = {}, tooling = {} } = options;
+    expectName('dir', options.dir);
+    checkUatOptions('uat', uat);
+    const dir = resolve(options.dir);
+    super(llm && dir, {
+      name: 'uat',
+      store,
+      budget,
+      memory,
+      async run(ctx, { epicOrFile, maxRetries = DEFAULT_RETRIES }) {
+        const document = await ctx.step('load', () => loadUat(epicOrFile, { dir }));
+        const llmFor = llm && ((phase: string) => clientFor(llm, phase));
+        return runAcceptance(ctx, {
+          dir,
+          store,
+          document,
+          epic: epicOfUat(document.name),
+          uat,
+          tooling,
+          llmFor,
+          maxRetries,
+        });
+      },
+    });
+    this.#dir = dir;
+  }
+
+  /** @internal */
+  protected async check(input: AcceptanceInput): Promise<void> {
+    expectCount('maxRetries', input?.maxRetries, 0);
+    const document = await loadUat(input?.epicOrFile, { dir: this.#dir });
+    await parseUat(document.content, document);
+  }
+}

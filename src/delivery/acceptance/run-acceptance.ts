@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Author } from '../../core/author.js';
+import { CountersignError } from '../../core/errors.js';
+import type { Gate } from '../../core/gate.js';
+import { revise } from '../../core/revise.js';
+import type { Store } from '../../store/store.js';
+import { type Snapshot, takeSnapshot } from '../../system/snapshot.js';
+import type { UatVerdict } from '../../uat/evaluate.js';
+import type { UatOptions } from '../../uat/options.js';
+import { UatGate } from '../../uat/uat-gate.js';
+import type { WorkflowContext } from '../../workflow/context.js';
+import { commitRecords } from '../checkout.js';
+import { recordsFolder } from '../files/project-files.js';
+import { usageWithin } from '../usage.js';
+import { attemptFix, type FixJob, fixContextPath } from './fix.js';
+import { recordAcceptance } from './record.js';
+import type { AcceptanceResult, UatFix } from './result.js';
+
+export interface AcceptanceJob extends Pick<FixJob, 'dir' | 'epic' | 'document' | 'tooling'> {
+  store: Store;
+  uat: UatOptions;
+  /** Without one, the scenarios are only checked, and the directory need be no git checkout. */
+  llmFor: FixJob['llmFor'] | undefined;
+  maxRetries: number;
+  records?: string;
+}
+
+export const DEFAULT_RETRIES = 2;
+
+/** A checkout with the fixes that led to it, or a directory that is only checked. */
+type Code = (Snapshot & { fixes?: UatFix[] }) | string;
+
+const fixesIn = (code: Code | undefined) => (typeof code === 'object' && code.fixes) || [];
+
+/** A fixer that is blocked needs a person, and not another attempt. */
+function endingWhenBlocked(gate: UatGate): Gate<Code> {
+  return {
+    name: gate.name,
+    async check(code, context) {
+      const verdict = await gate.check(code, context);
+      return verdict.status === 'failed' && fixesIn(code).at(-1)?.outcome === 'blocked'
+        ? { ...verdict, final: true }
+        : verdict;
+    },
+  };
+}
+
+/** Runs the scenarios, and has what fails mended. After each fix, all of them run again. */
+export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): Promise<AcceptanceResult> {
+  const { dir, epic, document, llmFor, maxRetries } = job;
+  const opening = await ctx.step('open', async () => {
+    const records = job.records ?? (await recordsFolder(dir));
+    let firstNumber = 1;
+    while (existsSync(join(dir, fixContextPath({ records, epic }, firstNumber)))) firstNumber++;
+    return {
+      records,
+      firstNumber,
+      startedAt: new Date().toISOString(),
+      initial: llmFor ? await takeSnapshot(dir) : dir,
+    };
+  });
+
+  const fixer: Author<Code> | undefined = llmFor && {
+    name: 'developer',
+    async write({ previous, feedback, scope }) {
+      const earlier = fixesIn(previous);
+      const fix = await attemptFix(
+        scope as WorkflowContext,
+        { ...job, ...opening, llmFor },
+        feedback?.verdict as UatVerdict,
+        earlier,
+      );
+
+      return { ...(await scope.step('snapshot', () => takeSnapshot(dir))), fixes: [...earlier, fix] };
+    },
+  };
+  const {
+    status,
+    subject,
+    checks,
+    reason = '',
+  } = await revise<Code>({
+    scope: ctx.child('scenarios'),
+    initial: opening.initial,
+    author: fixer,
+    gates: [endingWhenBlocked(new UatGate({ ...job.uat, document, tidy: llmFor !== undefined }))],
+    maxAttempts: maxRetries + 1,
+    onExhausted: 'fail',
+  });
+  const verdict = checks.at(-1)?.verdict as UatVerdict;
+  if (verdict.kind !== 'uat') throw new CountersignError('inconclusive', verdict.summary ?? reason);
+  const fixes = fixesIn(subject);
+  const result = { verdict, fixes, exhausted: status === 'exhausted' && fixes.length > 0 && !verdict.final };
+
+  await ctx.step('record', async () => {
+    const run = { startedAt: opening.startedAt, runId: ctx.runId, usage: await usageWithin(job.store, ctx) };
+    const write = async () =>
+      epic ? recordAcceptance({ dir, epic, records: opening.records }, result, run) : undefined;
+    await (llmFor
+      ? commitRecords(dir, ctx, `docs${epic ? `(epic-${epic})` : ''}: record the acceptance tests`, write)
+      : write());
+  });
+  return result;
+}

@@ -1,0 +1,65 @@
+import { readdir } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { bullets, paragraphs } from '../../agent/prompt.js';
+import { readText } from '../../core/files.js';
+import type { Artifact } from '../../core/gate.js';
+import { clip } from '../../core/text.js';
+import { inline, section } from '../../report/escape.js';
+import { signalOf } from '../../uat/signals.js';
+import { compareIds } from '../files/ids.js';
+import type { PlannedEpic } from '../source.js';
+import type { ChainLink } from './run-chain.js';
+
+/** What one handoff may take of each prompt. */
+const PROMPT_LENGTH = 12_000;
+
+export const handoffPath = (records: string, from: string, to: string) =>
+  posix.join(records, `handoffs/epic-${from}-to-${to}-handoff.md`);
+
+/** Made from the epic's results, with no model involved. */
+export function formatHandoff({ epic, delivery, acceptance }: ChainLink, to: string): string {
+  const stories = delivery?.stories ?? [];
+  const done = stories.filter(({ status }) => status === 'completed');
+  const list = (items: readonly string[]) => bullets([...new Set(items)].map(inline)) || 'None.';
+  const open = [
+    ...stories.flatMap(({ id, status, reason }) =>
+      status === 'completed' || reason === 'It is done.' ? [] : `Story ${id}: ${status}. ${reason}`,
+    ),
+    ...(delivery?.issues ?? []),
+    ...(acceptance?.verdict.scenarios ?? []).flatMap(({ id, title, status, reason }) =>
+      status === 'passed' ? [] : `Scenario ${id} (${title}): ${status}. ${reason}`,
+    ),
+    ...done.flatMap(({ id, concerns }) => concerns.map((concern) => `A concern of story ${id}: ${concern}`)),
+  ];
+  return `${paragraphs(
+    `# Handoff from epic ${epic} to epic ${to}`,
+    `Stories delivered: ${done.length} of ${stories.length}. Acceptance tests: ${acceptance ? `${signalOf(acceptance.verdict)} (${acceptance.verdict.summary})` : 'not run'}.`,
+    section(
+      '## Decisions',
+      list(done.flatMap(({ id, decisions }) => decisions.map(({ what, why }) => `Story ${id}: ${what} Why: ${why}`))),
+    ),
+    section('## Open issues', list(open)),
+    section(
+      '## Changed files',
+      list(
+        [...done, ...(acceptance?.fixes.filter(({ commit }) => commit) ?? [])]
+          .flatMap(({ filesChanged }) => filesChanged)
+          .sort(),
+      ),
+    ),
+  )}\n`;
+}
+
+/** Read from the files, so that they also reach an epic that is delivered later, on its own. */
+export async function readHandoffs(dir: string, { records, id }: PlannedEpic): Promise<Artifact[]> {
+  const folder = posix.join(records, 'handoffs');
+  const names = (await readdir(join(dir, folder)).catch(() => [])).filter((name) =>
+    name.endsWith(`-to-${id}-handoff.md`),
+  );
+  return Promise.all(
+    names.sort(compareIds).map(async (name) => ({
+      name: `${folder}/${name}`,
+      content: clip(await readText(join(dir, folder, name)), PROMPT_LENGTH),
+    })),
+  );
+}

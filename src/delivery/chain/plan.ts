@@ -1,0 +1,68 @@
+import { posix } from 'node:path';
+import { stringify } from 'yaml';
+import { invalid } from '../../core/errors.js';
+import { orderByNeeds } from '../../core/graph.js';
+import { expectOption } from '../../core/options.js';
+import { epicOf, sameId } from '../files/ids.js';
+import { leftOut } from '../run-epic.js';
+import { expectEpicId } from '../setup.js';
+import type { StorySource } from '../source.js';
+import type { ChainInput } from './run-chain.js';
+
+export interface PlannedLink {
+  id: string;
+  name: string;
+  /** Epics of the chain that come first. */
+  needs: string[];
+  /** Epics that it needs, that are not in the chain and are not done. */
+  unmet: string[];
+  stories: number;
+  /** `accept` has no story left to deliver, and only its acceptance tests run. */
+  action: 'deliver' | 'accept' | 'skip';
+}
+
+export interface ChainPlan {
+  /** In the order of delivery. */
+  epics: PlannedLink[];
+  records: string;
+}
+
+export const planPath = (records: string) => posix.join(records, 'chain-plan.yaml');
+
+export async function planChain(
+  dir: string,
+  source: StorySource,
+  { epics, startFrom, skipDone }: ChainInput,
+): Promise<ChainPlan> {
+  expectOption(Array.isArray(epics) && epics.length > 0, 'epics', 'a list of ids, such as ["1", "2"]', epics);
+  const links = new Map<string, PlannedLink>();
+  let records = '';
+  for (const id of new Set(epics)) {
+    expectEpicId(id);
+    const epic = await source.load(dir, id);
+    const inChain = (other: string) => epics.find((each) => sameId(each, other));
+    const isOpen = (other: string) =>
+      Object.entries(epic.others).some(
+        ([story, status]) => sameId(epicOf(story), other) && !/^(?:done|superseded|cancelled|deferred)$/.test(status),
+      );
+    links.set(id, {
+      id,
+      name: epic.name,
+      needs: [...new Set(epic.needs?.flatMap((other) => inChain(other) ?? []))],
+      unmet: epic.needs?.filter((other) => !inChain(other) && isOpen(other)) ?? [],
+      stories: epic.stories.length,
+      action: leftOut(epic, { epic: id, skipDone }).every(Boolean) ? 'accept' : 'deliver',
+    });
+    records ||= epic.records;
+  }
+  const { order, cycles } = orderByNeeds([...links.keys()], (id) => links.get(id)?.needs ?? []);
+  if (cycles[0]) throw invalid(`These epics need each other in a circle: ${cycles[0].join(' → ')}.`);
+  const first = startFrom === undefined ? 0 : order.findIndex((id) => sameId(id, startFrom));
+  if (first < 0) throw invalid(`There is no epic "${startFrom}" to start from. The order is ${order.join(', ')}.`);
+  const ordered = order.flatMap((id) => links.get(id) ?? []);
+  return { epics: ordered.map((link, index) => (index < first ? { ...link, action: 'skip' } : link)), records };
+}
+
+export function formatPlan({ epics }: ChainPlan): string {
+  return stringify({ execution_order: epics.map(({ id }) => id), epics }, { aliasDuplicateObjects: false });
+}

@@ -1,0 +1,83 @@
+import { join, posix, resolve } from 'node:path';
+import { hasCode } from '../../core/errors.js';
+import { readTextIfPresent, writeText } from '../../core/files.js';
+import { expectOption } from '../../core/options.js';
+import type { Store } from '../../store/store.js';
+import { Runs } from '../../workflow/runs.js';
+import { sameId } from '../files/ids.js';
+import { metricsPath, readMetrics } from '../files/metrics-file.js';
+import { projectFiles, recordsFolder } from '../files/project-files.js';
+import { expectEpicId } from '../setup.js';
+import { usageWithin } from '../usage.js';
+import { type EpicRow, formatChainReport } from './format-report.js';
+import type { ChainPlan } from './plan.js';
+import type { ChainLink } from './run-chain.js';
+
+export const reportPath = (records: string) => posix.join(records, 'chain-execution-report.md');
+
+/** A report in markdown on these epics, from their metrics files alone. Those of the shell scripts are read too. */
+export async function reportChain(epics: readonly string[], { dir = '.' }: { dir?: string } = {}): Promise<string> {
+  expectOption(Array.isArray(epics) && epics.length > 0, 'epics', 'a list of ids, such as ["1", "2"]', epics);
+  const records = await recordsFolder(dir);
+  const rows: EpicRow[] = [];
+  for (const id of new Set(epics)) {
+    expectEpicId(id);
+    const planned = await projectFiles.load(resolve(dir), id).catch((error) => {
+      if (!hasCode(error, 'not-found')) throw error;
+    });
+    const found = await metricsOf(dir, records, id);
+    const needs = epics.filter((other) => planned?.needs?.some((need) => sameId(need, other)));
+    rows.push({ id, name: found.metrics?.epic_name ?? planned?.name ?? '', needs, ...found });
+  }
+  return formatChainReport({ epics: rows });
+}
+
+/** The report on a run, wherever it has got to. */
+export async function writeReport({
+  dir,
+  store,
+  runId,
+  status,
+  stop,
+}: {
+  dir: string;
+  store: Store;
+  runId: string;
+  status: string;
+  stop?: string[];
+}) {
+  const results = new Map<string, unknown>();
+  const events = await new Runs(store).events(runId);
+  for (const event of events) if ('result' in event) results.set(event.path, event.result);
+  const plan = results.get('plan') as ChainPlan | undefined;
+  if (!plan) return;
+  const epics: EpicRow[] = [];
+  for (const { id, name, needs } of plan.epics) {
+    const path = `epic-${id}`;
+    const hasBegun = events.some((event) => 'path' in event && event.path.startsWith(`${path}/`));
+    const { status = hasBegun ? 'unfinished' : 'not-reached', reason } =
+      (results.get(path) as ChainLink | undefined) ?? {};
+    epics.push({
+      id,
+      name,
+      needs,
+      status,
+      reason,
+      usage: await usageWithin(store, { runId, path }),
+      ...(await metricsOf(dir, plan.records, id)),
+    });
+  }
+  await writeText(join(dir, reportPath(plan.records)), formatChainReport({ epics, run: { id: runId, status, stop } }));
+}
+
+/** One file that cannot be read is a line in the report, and no reason to have none. */
+async function metricsOf(dir: string, records: string, epic: string): Promise<Pick<EpicRow, 'metrics' | 'problem'>> {
+  const file = metricsPath(records, epic);
+  try {
+    const text = await readTextIfPresent(join(dir, file));
+    return text === undefined ? {} : { metrics: readMetrics(text, file) };
+  } catch (error) {
+    if (!hasCode(error, 'invalid-input')) throw error;
+    return { problem: (error as Error).message };
+  }
+}

@@ -1,0 +1,182 @@
+import { join, resolve } from 'node:path';
+import { hasCode } from '../../core/errors.js';
+import { writeText } from '../../core/files.js';
+import { loadUat, uatPath } from '../../uat/load.js';
+import { signalOf } from '../../uat/signals.js';
+import type { WorkflowContext } from '../../workflow/context.js';
+import type { AcceptanceResult } from '../acceptance/result.js';
+import { DEFAULT_RETRIES, runAcceptance } from '../acceptance/run-acceptance.js';
+import { commitRecords } from '../checkout.js';
+import { projectFiles } from '../files/project-files.js';
+import type { EpicResult } from '../result.js';
+import { type EpicInput, runEpic } from '../run-epic.js';
+import { clientFor, partsFor } from '../setup.js';
+import type { EpicChainOptions } from './epic-chain.js';
+import { formatHandoff, handoffPath } from './handoff.js';
+import { type ChainPlan, formatPlan, type PlannedLink, planChain, planPath } from './plan.js';
+import { reportPath, writeReport } from './report.js';
+
+/** Which epics to deliver, and how. It is stored with the run, so a resumed run keeps it. */
+export interface ChainInput extends Pick<EpicInput, 'skip' | 'byTask' | 'legacyOutput'> {
+  /** In any order: dependencies come first. */
+  epics: string[];
+  /** The first epic to take. */
+  startFrom?: string;
+  /** Leaves out stories that are done. The acceptance tests of their epics still run. */
+  skipDone?: boolean;
+  /** Whether the acceptance tests run after each epic. Default: true. */
+  uat?: boolean;
+  /** Stops the chain at acceptance tests that fail or prove nothing. */
+  uatBlocking?: boolean;
+  /** How many fixes to attempt for each epic. Default: 2. */
+  uatRetries?: number;
+  /** Default: true. */
+  handoff?: boolean;
+  /** Default: true. */
+  report?: boolean;
+}
+
+/** How one epic of a chain ended. */
+export interface ChainLink {
+  epic: string;
+  /** `inconclusive` was delivered, and its acceptance tests proved nothing. `not-reached` was kept back by another epic. */
+  status: 'passed' | 'failed' | 'inconclusive' | 'skipped' | 'not-reached';
+  /** Why it did not pass. */
+  reason?: string;
+  delivery?: EpicResult;
+  acceptance?: AcceptanceResult;
+}
+
+/** How a chain ended. */
+export interface ChainResult {
+  status: 'passed' | 'failed' | 'inconclusive';
+  /** In the order of delivery. */
+  epics: ChainLink[];
+  /** The path of the report, unless it was turned off. */
+  report?: string;
+}
+
+export async function runChain(
+  ctx: WorkflowContext,
+  input: ChainInput,
+  options: EpicChainOptions,
+): Promise<ChainResult> {
+  const dir = resolve(options.dir);
+  const plan = await ctx.step('plan', () => planChain(dir, options.source ?? projectFiles, input));
+  const order = plan.epics.map(({ id }) => id).join(', ');
+  const record = (scope: WorkflowContext, subject: string, write: () => Promise<unknown>, files: string[] = []) =>
+    scope.step('commit', () => commitRecords(dir, scope, subject, write, files));
+  await record(ctx.child('opening'), `docs(chain): plan epics ${order}`, () =>
+    writeText(join(dir, planPath(plan.records)), formatPlan(plan)),
+  );
+
+  const links: ChainLink[] = [];
+  for (const [index, planned] of plan.epics.entries()) {
+    const { id } = planned;
+    const link = await ctx.checkpoint(`epic-${id}`, async (scope) => {
+      const kept = keptBack(planned, links, input);
+      if (kept) return kept;
+      const link = await runLink(scope, planned, plan, input, options);
+      const heirs = plan.epics.filter(({ needs }, at) => at === index + 1 || needs.includes(id));
+      if (input.handoff === false || !link.delivery || heirs.length === 0) return link;
+      const files = heirs.map((heir) => ({
+        name: handoffPath(plan.records, id, heir.id),
+        content: formatHandoff(link, heir.id),
+      }));
+      const write = () => Promise.all(files.map(({ name, content }) => writeText(join(dir, name), content)));
+      await record(
+        scope.child('handoff'),
+        `docs(epic-${id}): hand off`,
+        write,
+        files.map(({ name }) => name),
+      );
+      return link;
+    });
+    ctx.emit({ type: 'progress', message: `Epic ${id}: ${link.status}. ${link.reason ?? ''}`.trim() });
+    links.push(link);
+  }
+
+  const has = (...statuses: ChainLink['status'][]) => links.some(({ status }) => statuses.includes(status));
+  const status = has('failed') ? 'failed' : has('inconclusive', 'not-reached') ? 'inconclusive' : 'passed';
+  if (input.report === false) return { status, epics: links };
+  const write = () => writeReport({ dir, store: options.store, runId: ctx.runId, status });
+  await record(ctx.child('report'), `docs(chain): report on epics ${order}`, write);
+  return { status, epics: links, report: reportPath(plan.records) };
+}
+
+function keptBack(
+  { id, action, needs, unmet }: PlannedLink,
+  before: readonly ChainLink[],
+  input: ChainInput,
+): ChainLink | undefined {
+  if (action === 'skip') return { epic: id, status: 'skipped', reason: `It comes before epic ${input.startFrom}.` };
+  const halt = input.uatBlocking && before.find(({ acceptance, status }) => acceptance && status !== 'passed');
+  if (halt)
+    return { epic: id, status: 'not-reached', reason: `The acceptance tests of epic ${halt.epic} stopped the chain.` };
+  const undelivered = before.filter(
+    ({ status, delivery }) => status === 'not-reached' || delivery?.status === 'failed',
+  );
+  const [missing] = [...unmet, ...needs.filter((need) => undelivered.some(({ epic }) => epic === need))];
+  return missing
+    ? { epic: id, status: 'not-reached', reason: `It needs epic ${missing}, which was not delivered.` }
+    : undefined;
+}
+
+async function runLink(
+  ctx: WorkflowContext,
+  { id, action }: PlannedLink,
+  { records }: ChainPlan,
+  input: ChainInput,
+  options: EpicChainOptions,
+): Promise<ChainLink> {
+  const { skip, skipDone, byTask, legacyOutput, uatRetries: maxRetries = DEFAULT_RETRIES } = input;
+  const { store, llm, uat = {}, tooling = {} } = options;
+  const dir = resolve(options.dir);
+  const given = { epic: id, skip, skipDone, byTask, legacyOutput };
+  const delivery =
+    action === 'deliver'
+      ? await ctx.checkpoint('delivery', (scope) => runEpic(scope, given, partsFor(scope, options, given)))
+      : undefined;
+  if (delivery?.status === 'failed') {
+    const unfinished = delivery.stories.filter(({ status }) => status === 'failed' || status === 'blocked');
+    return {
+      epic: id,
+      status: 'failed',
+      delivery,
+      reason: [...unfinished.map((story) => `Story ${story.id}: ${story.status}.`), ...delivery.issues].join(' '),
+    };
+  }
+  const isOff = input.uat === false;
+  if (isOff)
+    return delivery ? { epic: id, status: 'passed', delivery } : { epic: id, status: 'skipped', reason: 'It is done.' };
+
+  const document = await ctx.step('load', () =>
+    loadUat(id, { dir }).catch((error) => {
+      if (!hasCode(error, 'not-found')) throw error;
+      return { name: uatPath(id), content: '' };
+    }),
+  );
+  const llmFor = (phase: string) => clientFor(llm, phase, legacyOutput);
+  const acceptance = await runAcceptance(ctx.child('uat'), {
+    dir,
+    store,
+    records,
+    epic: id,
+    document,
+    uat,
+    tooling,
+    llmFor,
+    maxRetries,
+  });
+  const { verdict } = acceptance;
+  if (verdict.status === 'passed' || verdict.mode === 'skip')
+    return { epic: id, status: 'passed', delivery, acceptance };
+  const detail = document.content ? verdict.summary : `${document.name} is missing or empty`;
+  return {
+    epic: id,
+    status: verdict.status,
+    delivery,
+    acceptance,
+    reason: `Acceptance tests: ${signalOf(verdict)} (${detail}).`,
+  };
+}
