@@ -7,6 +7,7 @@ import { plural } from '../core/text.js';
 import { loadDefinition } from '../definition/definition.js';
 import { formatReport } from '../report/format.js';
 import type { Budget } from '../workflow/budget.js';
+import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { interruptibly } from './action.js';
@@ -63,9 +64,13 @@ export async function drive(
 ) {
   const progress = showProgress(options.verbose);
   workflow.on('event', progress.onEvent);
-  const run = await interruptibly(execute).finally(progress.stop);
-  if (run.metadata.out) await saveFiles(workflow, run, run.metadata.out);
-  const { json, text, exitCode } = outcomeOf(run, options.verbose);
+  const run = await interruptibly(execute).finally(() => {
+    workflow.off('event', progress.onEvent);
+    progress.stop();
+  });
+  const events = await workflow.runs.events(run.id);
+  if (run.metadata.out) await saveFiles(run, events, run.metadata.out);
+  const { json, text, exitCode } = outcomeOf(run, events, options.verbose);
   print(options, json, () => text);
   return exitCode;
 }
@@ -74,7 +79,7 @@ export async function drive(
  * Written from the journal, so that a crash loses no file. Work that still waits for a person goes to `drafts/`: only a
  * completed run puts a file where others would take it as approved.
  */
-async function saveFiles(workflow: AnyWorkflow, run: Run, out: string): Promise<void> {
+async function saveFiles(run: Run, events: readonly RunEvent[], out: string): Promise<void> {
   const safe = (path: string) =>
     path
       .split(/[\\/]/)
@@ -82,7 +87,7 @@ async function saveFiles(workflow: AnyWorkflow, run: Run, out: string): Promise<
       .join('/');
   const files = new Map<string, string>();
   const ours = new Set<string | undefined>();
-  for (const event of await workflow.runs.events(run.id)) {
+  for (const event of events) {
     if (event.type === 'gate-checked') {
       const name = event.path.split('/').at(-3)?.replaceAll('%2F', '/') ?? event.path;
       files.set(

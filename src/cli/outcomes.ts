@@ -3,8 +3,10 @@ import type { AcceptanceResult } from '../delivery/acceptance/result.js';
 import type { ChainResult } from '../delivery/chain/run-chain.js';
 import type { EpicResult } from '../delivery/result.js';
 import { formatReport } from '../report/format.js';
-import { evaluateUat } from '../uat/evaluate.js';
+import { evaluateUat, type UatVerdict } from '../uat/evaluate.js';
+import type { UatResults } from '../uat/execute.js';
 import { reportUat } from '../uat/signals.js';
+import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
 import { EXIT, exitForRun } from './exit.js';
 
@@ -15,11 +17,11 @@ export interface Outcome {
   exitCode: number;
 }
 
-export function outcomeOf(run: Run, verbose = false): Outcome {
+export function outcomeOf(run: Run, events: readonly RunEvent[], verbose = false): Outcome {
   const plain = { json: run, text: describeRun(run), exitCode: exitForRun(run) };
   if (!run.metadata.delivery) return plain;
   if (run.workflow === 'uat')
-    return run.output ? acceptanceOutcome(run.output as AcceptanceResult, verbose) : unfinishedUat(plain);
+    return run.output ? acceptanceOutcome(run.output as AcceptanceResult, verbose) : unfinishedUat(plain, events);
   if (!run.output) return plain;
   const { lines, exitCode } =
     run.workflow === 'chain' ? chainOutcome(run.output as ChainResult) : epicOutcome(run.output as EpicResult);
@@ -34,7 +36,7 @@ export function describeRun({ id, status, waiting, error, usage }: Run): string 
     usage.cost > 0 && `cost ${usage.cost.toFixed(4)}`,
   ];
   const lines = [`Run ${id}: ${status} (${spent.filter(Boolean).join(', ')})`];
-  if (error) lines.push(error.message);
+  if (error) lines.push(error.message, `  To try again: countersign resume ${id}`);
   for (const wait of waiting) {
     const next = wait.reason === 'approval' ? `approve ${wait.approvalId} --reviewer NAME` : `resume ${id}`;
     lines.push(
@@ -105,8 +107,16 @@ export function acceptanceOutcome({ verdict, fixes, exhausted }: AcceptanceResul
 }
 
 /** A script that reads the signals or the verdict gets them while a run waits, too. */
-function unfinishedUat({ text }: Outcome): Outcome {
-  const findings = [{ rule: 'unfinished', severity: 'warning' as const, message: text }];
-  const verdict = { ...evaluateUat({ name: '', scenarios: [] }), summary: 'The run has not ended.', findings };
-  return { json: verdict, text: `${text}\n${reportUat(verdict)}`, exitCode: EXIT.inconclusive };
+function unfinishedUat({ text }: Outcome, events: readonly RunEvent[]): Outcome {
+  const ran = events.findLast((event) => event.type === 'step-completed' && event.path.endsWith('/scenarios'));
+  const soFar = evaluateUat(ran && 'result' in ran ? (ran.result as UatResults) : { name: '', scenarios: [] });
+  const findings = [
+    { rule: 'unfinished', severity: 'warning' as const, message: text },
+    ...(ran ? soFar.findings : []),
+  ];
+  const verdict: UatVerdict = { ...soFar, status: soFar.status === 'failed' ? 'failed' : 'inconclusive', findings };
+  const fixAttempts = events.filter(
+    (event) => event.type === 'checkpoint-completed' && /^scenarios\/\d+\/\(draft\)$/.test(event.path),
+  ).length;
+  return { json: verdict, text: `${text}\n${reportUat(verdict, { fixAttempts })}`, exitCode: EXIT[verdict.status] };
 }

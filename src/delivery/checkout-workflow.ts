@@ -1,13 +1,11 @@
-import { hash } from '../core/hash.js';
-import { Lease } from '../store/lease.js';
-import { commit, keyOf, put, read, remove } from '../store/records.js';
-import { git } from '../system/git.js';
+import { commit, put, read, remove } from '../store/records.js';
+import { expectClean } from '../system/checkout.js';
 import { takeSnapshot } from '../system/snapshot.js';
+import { holdingCheckout } from '../workflow/checkout-lease.js';
 import { keys } from '../workflow/keys.js';
 import type { CreateOptions, ResumeOptions, WorkflowOptions } from '../workflow/options.js';
 import type { Run } from '../workflow/run.js';
 import { Workflow } from '../workflow/workflow.js';
-import { expectClean } from './checkout.js';
 
 /** A workflow that edits a git checkout, which one run at a time may have. */
 export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Output> {
@@ -30,7 +28,7 @@ export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Ou
     if (!options.id || !(await this.get(options.id))) {
       await this.check(input);
       const dir = this.checkout;
-      if (dir) await this.#holding(dir, () => expectClean(dir));
+      if (dir) await holdingCheckout(this.store, dir, () => expectClean(dir));
     }
     return super.create(input, options);
   }
@@ -39,7 +37,7 @@ export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Ou
   override resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
     const dir = this.checkout;
     if (!dir) return super.resume(id, options);
-    return this.#holding(dir, async (lost) => {
+    return holdingCheckout(this.store, dir, async (lost) => {
       // Kept only while the run is stopped in good order. After a crash, nobody can tell whose edits are whose.
       const key = `${keys.journal(id)}checkout`;
       const left = (await read<string>(this.store, key))?.value;
@@ -53,15 +51,5 @@ export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Ou
       }
       return run;
     });
-  }
-
-  async #holding<T>(dir: string, work: (lost: AbortSignal) => Promise<T>): Promise<T> {
-    const top = await git(dir, ['rev-parse', '--show-toplevel']);
-    const lease = await Lease.acquire(this.store, keyOf('lease', 'checkout', hash(top)), `The checkout ${top}`);
-    try {
-      return await work(lease.lost);
-    } finally {
-      await lease.abandon();
-    }
   }
 }

@@ -1,12 +1,12 @@
 import { CountersignError, NotAcceptedError } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
+import { commitWorkTree, expectClean, findCommit, shelve, syncIndex, treeOf } from '../system/checkout.js';
 import { headOf, tryGit } from '../system/git.js';
 import { listChanges, takeSnapshot } from '../system/snapshot.js';
 import { type Baseline, toBaseline } from '../tooling/baseline.js';
 import { ToolingGate, type ToolingVerdict } from '../tooling/tooling-gate.js';
 import { restore } from '../workflow/code-author.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import { commitWorkTree, expectClean, findCommit, shelve, syncIndex, treeOf } from './checkout.js';
 import { decisionLog, type Ledger, writeRecords } from './records.js';
 import type { StoryResult } from './result.js';
 import { runPhases } from './run-phases.js';

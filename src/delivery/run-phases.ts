@@ -1,7 +1,7 @@
 import type { Check, Gate } from '../core/gate.js';
+import { noSecrets } from '../system/checkout.js';
 import { takeSnapshot } from '../system/snapshot.js';
 import type { CodeDraft } from '../workflow/code-author.js';
-import { noSecrets } from './checkout.js';
 import type { Phase, StoryWork } from './story.js';
 
 /** Resolves to the verdicts on the code that is to be committed. */

@@ -11,7 +11,7 @@ const RUNNER_STATE =
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW(?:OR)?D|CREDENTIAL|_PASS$|_PAT$/i;
 const SECRET_SHAPE =
   /\b(?:sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z\d]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{20,})|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]{0,8000}?-----END [A-Z ]*-----/g;
-const URL_PASSWORD = /(?<=:\/\/[^\s/:@]{0,64}:)[^\s/@]{1,200}(?=@)/g;
+const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]{0,64}:)[^\s/@"]{1,200}(?=@)/g;
 
 /** Our environment, for a project's own commands: without model providers' keys, unless `extra` passes one on. */
 export function childEnvironment(extra: Readonly<Record<string, string>> = {}): Record<string, string> {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { excerpt } from '../core/text.js';
 import { checkUatOptions, environmentFor, type UatOptions } from './options.js';
-import { fillPlaceholders } from './placeholders.js';
+import { fillPlaceholders, fillText } from './placeholders.js';
 import { isLoopback } from './policy/places.js';
 import { Policy } from './policy/policy.js';
 import { asCommand } from './requests.js';
@@ -46,7 +46,13 @@ export function withKind(
     for (const name of filled.missing) missing.add(name);
     return { ...step, text: filled.text };
   });
-  const scenario = { ...written, steps, placeholders: [...missing], unset: [] };
+  const expectations = written.expectations.map((each) => ({
+    ...each,
+    assertions: each.assertions.map((assertion) =>
+      assertion.type === 'output' ? { ...assertion, includes: fillText(assertion.includes, values) } : assertion,
+    ),
+  }));
+  const scenario = { ...written, steps, expectations, placeholders: [...missing], unset: [] };
   const instruction = steps.find(({ kind }) => kind === 'instruction');
   if (commandsOf(scenario).length === 0) return { ...scenario, kind: 'manual', reason: 'It has no command.' };
   if (instruction)

@@ -18,6 +18,10 @@ export interface ScenarioResult extends Pick<Scenario, 'id' | 'title' | 'line' |
   decidedBy?: string;
 }
 
+const ECHOES_CODE = /(?:^|;\s*)echo [^;|&]*\$\?[^;|&]*$/;
+const CRASH =
+  /^(?:TypeError|ReferenceError|SyntaxError)\b.*\n\s+at |MODULE_NOT_FOUND|^Traceback \(most recent|can't open file/m;
+
 export function notRun(scenario: Scenario, status: 'blocked' | 'skipped' | 'failed', reason: string): ScenarioResult {
   const { id, title, line, kind } = scenario;
   const expectations = scenario.expectations.map(({ line, text }) => ({ line, text, result: 'unchecked' as const }));
@@ -25,14 +29,16 @@ export function notRun(scenario: Scenario, status: 'blocked' | 'skipped' | 'fail
 }
 
 /** Whether the document expects the step at `index` to end in an error, or says itself how it must end. */
-export function mayFail({ expectations }: Scenario, index: number): boolean {
-  return expectations.some(
-    ({ steps, allowsError, assertions }) =>
-      steps[1] === index &&
-      (allowsError ||
-        assertions.some(
-          (each) => each.type === 'fails' || ('equals' in each && each.equals >= (each.type === 'exit-code' ? 1 : 400)),
-        )),
+export function mayFail({ expectations, steps }: Scenario, index: number): boolean {
+  const isError = (each: Assertion) =>
+    each.type === 'fails' || ('equals' in each && each.equals >= (each.type === 'exit-code' ? 1 : 400));
+  return (
+    ECHOES_CODE.test(steps[index + 1]?.text ?? '') ||
+    expectations.some(({ steps: [first, last], allowsError, assertions }) =>
+      assertions.length === 0
+        ? allowsError && index >= first && index <= last
+        : index === last && (allowsError || assertions.some(isError)),
+    )
   );
 }
 
@@ -41,15 +47,23 @@ export function judge(scenario: Scenario, evidence: readonly (CommandEvidence | 
   const problems = evidence.flatMap((ran, index) => {
     if (!ran) return [];
     const name = `\`${excerpt(ran.command)}\``;
+    const { exitCode, httpStatus = 0, output } = ran;
     const statesStatus = scenario.expectations.some(
-      ({ steps, assertions }) => steps[1] === index && assertions.some(({ type }) => type === 'http-status'),
+      ({ steps, assertions, text }) =>
+        steps[1] === index &&
+        (assertions.some(({ type }) => type === 'http-status') || text.includes(String(httpStatus))),
     );
     if (ran.timedOut) return `${name} did not end in time.`;
-    // An error that was expected of a program is not one of the shell's, or a connection that nobody took.
-    const neverRan = ran.exitCode === 126 || ran.exitCode === 127 || isRefused(ran);
-    if (mayFail(scenario, index) && !neverRan) return [];
-    if (ran.exitCode) return `${name} exited with ${ran.exitCode}.`;
-    return (ran.httpStatus ?? 0) >= 400 && !statesStatus ? `${name} was answered with ${ran.httpStatus}.` : [];
+    // The error that a scenario expects is one that the program meant, and not a crash or a command that never ran.
+    const isCrash =
+      exitCode === 126 ||
+      exitCode === 127 ||
+      isRefused(ran) ||
+      (httpStatus >= 500 && !statesStatus) ||
+      CRASH.test(output);
+    if (mayFail(scenario, index) && !isCrash) return [];
+    if (exitCode) return `${name} exited with ${exitCode}.`;
+    return httpStatus >= 400 && !statesStatus ? `${name} was answered with ${httpStatus}.` : [];
   });
   const expectations = scenario.expectations.map((expectation) => {
     const outcomes = expectation.assertions.map((assertion) => test(assertion, expectation, evidence));
@@ -89,6 +103,10 @@ function test(
   const httpStatus = range.findLast((each) => each?.httpStatus)?.httpStatus;
   switch (assertion.type) {
     case 'exit-code':
+      if (ECHOES_CODE.test(ran.command)) {
+        const echoed = Number(/(\d+)\D*$/.exec(ran.output.slice(-200))?.[1]);
+        return echoed === assertion.equals || `Expected exit code ${assertion.equals}, and got ${echoed}.`;
+      }
       return ran.exitCode === assertion.equals || `Expected exit code ${assertion.equals}, and got ${ran.exitCode}.`;
     case 'http-status':
       if (httpStatus === undefined) return undefined;
@@ -97,7 +115,10 @@ function test(
       return ran.exitCode !== 0 || (httpStatus ?? 0) >= 400 || 'Expected an error, and the command succeeded.';
     case 'output': {
       const { includes, negated = false } = assertion;
-      const isThere = includesExpected(range.map((each) => each?.output).join('\n'), includes);
+      const output = range.map((each) => each?.output).join('\n');
+      if (assertion.exactly && !negated)
+        return output.trim() === includes.trim() || `Expected exactly the output \`${excerpt(includes, 200)}\`.`;
+      const isThere = includesExpected(output, includes);
       return (
         isThere !== negated || `Expected the output ${negated ? 'not ' : ''}to include \`${excerpt(includes, 200)}\`.`
       );

@@ -26,7 +26,8 @@ function squeeze(text: string): string {
   return text
     .trim()
     .replace(/\s+/g, ' ')
-    .replace(/ ?([{}[\]:,"]) ?/g, '$1');
+    .replace(/"? ?([{}[\]:,]) ?"?/g, '$1')
+    .replace(/^"|"$/g, '');
 }
 
 /** `5` is not in `15`, `-5` or `5.5`, and `valid` is not in `invalid`. */

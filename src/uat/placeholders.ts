@@ -26,7 +26,9 @@ export function fillPlaceholders(
     if (!name) return found;
     const value = known.get(keyOf(name));
     if (value !== undefined) return quoted(value, quote);
-    const isSyntax = quote ? !double && !READS_LIKE_ONE.test(name) : other && /^(?:\w-\w)+$|^.$/.test(name);
+    const isSyntax = quote
+      ? !double && (!READS_LIKE_ONE.test(name) || (other && (/^[A-Z]+$/.test(name) || /\b(?:jq|awk) /.test(command))))
+      : other && /^(?:\w-\w)+$|^.$/.test(name);
     if (!isSyntax) missing.push(name);
     return found;
   });
@@ -36,4 +38,14 @@ export function fillPlaceholders(
 function quoted(value: string, quote: string): string {
   if (quote === "'") return value.replaceAll("'", String.raw`'\''`);
   return quote ? value.replace(/["$`\\]/g, '\\$&') : shellQuote(value);
+}
+
+/** For expected output, where a value needs no quoting and a name without one is only text. */
+export function fillText(text: string, values: Readonly<Record<string, string>> = {}): string {
+  const lookUp = (name: string | undefined) =>
+    Object.entries(values).find(([key]) => name && keyOf(key) === keyOf(name))?.[1];
+  return text.replace(
+    TOKEN,
+    (found, ...groups: (string | undefined)[]) => lookUp(groups.slice(0, 4).find(Boolean)) ?? found,
+  );
 }

@@ -4,7 +4,7 @@ export type Assertion =
   | { type: 'http-status'; equals: number }
   /** A non-zero exit code, or an HTTP status of 400 or more. */
   | { type: 'fails' }
-  | { type: 'output'; includes: string; negated?: boolean };
+  | { type: 'output'; includes: string; negated?: boolean; exactly?: boolean };
 
 /** What the document says must happen. Without assertions, only a person can judge it. */
 export interface Expectation {

@@ -38,7 +38,7 @@ export async function runSession(
       rm -f "$_headers"; return $_code; }`,
     ...commands.map(
       ({ command, mayFail }, index) =>
-        `_code=0; eval ${shellQuote(command)} </dev/null || _code=$?; printf '\\n${mark} ${index} %s\\n' $_code; ${mayFail ? '' : '[ $_code = 0 ] || exit'}`,
+        `(exit \${_code:-0}) && :; eval ${shellQuote(command)} </dev/null && _code=0 || _code=$?; printf '\\n${mark} ${index} %s\\n' $_code; ${mayFail ? '' : '[ $_code = 0 ] || exit'}`,
     ),
   ].join('\n');
   // Documents are written for bash, and mostly run under sh too.

@@ -96,3 +96,12 @@ test('the CLI exits with 2 when the retries are spent, and a later run keeps the
   });
   expect((await cli(dir, args)).stdout).toContain('epic-1-fix-context-2.md');
 });
+
+test('a fixer that commits its own work earns no pass', async () => {
+  const dir = repository(FILES);
+  const agent = `echo 'console.log("Hello")' > greet.js; git commit -qam Mine; echo '${claim()}'`;
+  expect(await cli(dir, ['uat', '1', '--agent-command', agent])).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('no gate has checked it'),
+  });
+});

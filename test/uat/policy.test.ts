@@ -24,6 +24,8 @@ test.each([
   './cli.js add "a; rm -rf b"',
   'shop list 2>&1 | head -n 3 > out.txt',
   'npx vitest run',
+  'timeout 5 npm exec -- vitest | sed s/a/b/ | python3 -m json.tool',
+  'curl -F file=@package.json localhost:3000',
   'cd src\ncat ../package.json',
   `curl -sS -X POST -H 'content-type: application/json' -d '{"a":[1]}' http://127.0.0.1:3000/a -o /dev/null -w '%{http_code}'`,
   'ID=$(curl -s localhost:3000/a | jq -r .id)\ncurl "http://localhost:3000/a/$ID"',
@@ -70,6 +72,10 @@ test.each([
   ['echo {} > package.json', 'writes package.json'],
   ['ls() { rm a; }', 'cannot be checked'],
   ['cat <(rm a)', 'cannot be checked'],
+  ['npm run deploy', "not the project's own"],
+  ['timeout 5 rm a', 'runs rm'],
+  ['find . -delete', 'runs find'],
+  ['sed -i s/a/b/ a', 'runs sed'],
   ['kill 1', 'runs kill'],
 ])('%j is held', async (script, reason) => {
   expect((await classify(script)).held).toContain(reason);

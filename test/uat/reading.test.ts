@@ -50,6 +50,11 @@ test.each([
     ['1.1 Buy', '1.2 Return'],
   ],
   ['Gherkin', fence('Scenario: Buy\n  When I pay\nScenario: Return\n  Then it ends', 'gherkin'), ['1 Buy', '2 Return']],
+  [
+    'an untitled one among them',
+    '# A\n## Scenario 1: Buy\n## Edge case\n```sh\na\n```\nExpected: b',
+    ['1 Buy', '2 Edge case'],
+  ],
   ['nothing in plain prose', '# Notes\n\nWe should test this.', []],
 ])('scenarios are found: %s', async (_form, text, expected) => {
   for (const saved of [text, `\uFEFF${text.replaceAll('\n', '\r\n')}`])
@@ -66,6 +71,15 @@ test.each([
   [fence('$ shop list\nEmpty\n$ shop add', 'console'), ['shop list', 'shop add']],
   [`Expected output:\n${fence('rm -rf is dangerous')}`, []],
   ['**Goal:** Verify that `shop init` works.\n\n1. Call `add_task({ a: 1 })`', []],
+  ...[
+    '1. Send `POST http://localhost/a` with header `Key: b` and body `{}`',
+    fence('POST http://localhost/a\nKey: b\n\n{}', 'http'),
+    `**Request:** \`POST http://localhost/a\`\n**Header:** \`Key: b\`\n**Body:**\n${fence('{}', 'json')}`,
+  ].map((body) => [
+    body,
+    [`curl -X POST -H "Key: b" -H "Content-Type: application/json" --data-raw '{}' http://localhost/a`],
+  ]),
+  ['1. `./cli.js hi` — prints `Hello`.', ['./cli.js hi']],
   [fence('GET http://localhost:1/a?b=1&c=2'), ['curl http://localhost:1/a\\?b=1\\&c=2']],
 ])('the commands of %j', async (body, expected) => {
   expect(commands(await one(body))).toEqual(expected);

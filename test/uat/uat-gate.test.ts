@@ -12,7 +12,7 @@ import { setUp } from '../support/workflows.js';
 
 const FILES = {
   'say.js': 'console.log(process.argv[2]); process.exit(Number(process.argv[3] ?? 0));',
-  'server.js': `require('node:fs').writeFileSync('pid', String(process.pid));
+  'server.js': `require('node:fs').writeFileSync('port', process.env.PORT);
     require('node:http').createServer((request, response) => response.writeHead(Number(request.url.slice(1)) || 200).end('{"ok":true,"n":1}')).listen(process.env.PORT, '127.0.0.1');`,
 };
 const SERVICE = 'Service: `node server.js`\nReady: http://127.0.0.1:$PORT/\n\n';
@@ -35,6 +35,17 @@ test.each([
   ['node say.js a', 'Expected status: 200', 'unchecked'],
   ['mkdir a && cd a\nNAME=b\ntouch $NAME\nls', 'Expected output: `b`', 'passed'],
   ['exit 0\nnode say.js never', 'Expected output: `never`', 'unchecked'],
+  ['node say.js Hello', 'The output should contain `Bye`.', 'failed'],
+  ['node say.js Hello', '- Expected exit code: 0\n- Prints "Bye"', 'failed'],
+  ['node say.js Hello', 'You should see:\n\n```\nBye\n```', 'failed'],
+  ['node say.js Hello', 'A greeting, more or less.', 'unchecked'],
+  ['node say.js "Hello you"', 'Expected output is exactly `Hello`', 'failed'],
+  ['node say.js Hello', 'Expected: does not fail and prints `Hello` instead of `undefined`', 'passed'],
+  ['node say.js Hello', '**If it fails:** run `node say.js a 1`', 'passed'],
+  ['node nothing.js', 'Expected: The command fails', 'failed'],
+  ['node say.js a 2\necho $?', 'Expected: Exit code is 2', 'passed'],
+  ['node say.js a 2\nnode say.js b', 'Expected:\n- Step 1 exits with 2\n- Step 2 prints `b`', 'passed'],
+  [`node say.js '{"status":"ok","id":7}'`, 'Expected: contains `status: "ok"` and `"id": "<number>"`', 'passed'],
   ['node say.js "$SHOP_API_KEY"', '', 'blocked'],
   ['node say.js "SHOP_API_KEY is not set" 1', '', 'blocked'],
 ])('%j with %j is %s', async (script, expected, status) => {
@@ -66,13 +77,14 @@ test('a declared service is started, awaited and stopped, and statuses are read 
     ['curl -f http://127.0.0.1:$PORT/404', 'Expected status: 404'],
     ['curl -s http://127.0.0.1:$PORT/500 | cat'],
     ['curl http://127.0.0.1:$PORT/200', 'Expected status: 401'],
+    ['curl -o /dev/null -w "%{http_code}" http://127.0.0.1:$PORT/404', 'Expected output: `404`'],
+    ['GET /500', 'Expected: Returns a 4xx error'],
+    ['GET /404', 'Expected: Returns 400 or 404'],
   );
   const verdict = await check(SERVICE + content, {}, dir);
-  expect(statuses(verdict)).toEqual(['passed', 'passed', 'failed', 'failed']);
+  expect(statuses(verdict)).toEqual(['passed', 'passed', 'failed', 'failed', 'passed', 'failed', 'unchecked']);
   expect(verdict.scenarios[3].reason).toBe('Expected status 401, and got 200.');
-  await expect
-    .poll(() => existsSync(`/proc/${read(dir, 'pid')}/environ`) && read(`/proc/${read(dir, 'pid')}/environ`))
-    .toBeFalsy();
+  await expect(fetch(`http://127.0.0.1:${read(dir, 'port')}/`)).rejects.toThrow();
 });
 
 test('a service that crashes fails with its output; a taken port or a missing server proves nothing', async () => {
@@ -207,7 +219,12 @@ test('the CLI prints a verdict alone as JSON, runs nothing in a dry run, and wai
   });
 
   const waiting = await cli(dir, ['uat', 'uat.md', '--gate-mode', 'full', '--json']);
-  expect([waiting.code, waiting.json().status]).toEqual([3, 'inconclusive']);
+  expect([waiting.code, waiting.json().status, ...statuses(waiting.json())]).toEqual([
+    3,
+    'inconclusive',
+    'passed',
+    'skipped',
+  ]);
   const [{ id }] = (await cli(dir, ['approvals', '--json'])).json();
   expect(await cli(dir, ['approve', id, '--reviewer', 'owner'])).toMatchObject({
     code: 0,

@@ -6,6 +6,7 @@ import { writeText } from '../../core/files.js';
 import type { Artifact, Gate } from '../../core/gate.js';
 import { type Revision, revise } from '../../core/revise.js';
 import { formatFeedback } from '../../report/markdown.js';
+import { commitWorkTree, findCommit, noSecrets, shelve, syncIndex } from '../../system/checkout.js';
 import { headOf } from '../../system/git.js';
 import { listChanges, type Snapshot, takeSnapshot } from '../../system/snapshot.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
@@ -13,7 +14,6 @@ import { ToolingGate, type ToolingVerdict } from '../../tooling/tooling-gate.js'
 import type { UatVerdict } from '../../uat/evaluate.js';
 import { codeAuthor, restore } from '../../workflow/code-author.js';
 import type { WorkflowContext } from '../../workflow/context.js';
-import { commitWorkTree, findCommit, noSecrets, shelve, syncIndex } from '../checkout.js';
 import { ignoring } from '../phases/checking.js';
 import { describeChecks } from '../summary.js';
 import { fixContext } from './fix-context.js';

@@ -5,12 +5,12 @@ import { CountersignError } from '../../core/errors.js';
 import type { Gate } from '../../core/gate.js';
 import { revise } from '../../core/revise.js';
 import type { Store } from '../../store/store.js';
+import { commitRecords } from '../../system/checkout.js';
 import { type Snapshot, takeSnapshot } from '../../system/snapshot.js';
 import type { UatVerdict } from '../../uat/evaluate.js';
 import type { UatOptions } from '../../uat/options.js';
 import { UatGate } from '../../uat/uat-gate.js';
 import type { WorkflowContext } from '../../workflow/context.js';
-import { commitRecords } from '../checkout.js';
 import { recordsFolder } from '../files/project-files.js';
 import { usageWithin } from '../usage.js';
 import { attemptFix, type FixJob, fixContextPath } from './fix.js';
@@ -33,15 +33,19 @@ type Code = (Snapshot & { fixes?: UatFix[] }) | string;
 
 const fixesIn = (code: Code | undefined) => (typeof code === 'object' && code.fixes) || [];
 
-/** A fixer that is blocked needs a person, and not another attempt. */
+/** A fixer that is blocked needs a person, and not another attempt. Nor can it have earned a pass. */
 function endingWhenBlocked(gate: UatGate): Gate<Code> {
   return {
     name: gate.name,
     async check(code, context) {
       const verdict = await gate.check(code, context);
-      return verdict.status === 'failed' && fixesIn(code).at(-1)?.outcome === 'blocked'
-        ? { ...verdict, final: true }
-        : verdict;
+      const fix = fixesIn(code).at(-1);
+      if (fix?.outcome !== 'blocked') return verdict;
+      const findings = [
+        { rule: 'fix-blocked', severity: 'warning' as const, message: fix.reason ?? '' },
+        ...verdict.findings,
+      ];
+      return { ...verdict, findings, ...(verdict.status === 'failed' ? { final: true } : { status: 'inconclusive' }) };
     },
   };
 }

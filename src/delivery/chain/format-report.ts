@@ -11,6 +11,8 @@ export interface EpicRow {
   /** How the run says that it ended. Without a run, the metrics decide. */
   status?: string;
   reason?: string;
+  /** How many stories the run's plan has for it. */
+  stories?: number;
   /** What the run spent on it, by the journal. */
   usage?: UsageTotals;
   metrics?: EpicMetrics;
@@ -155,12 +157,15 @@ export function formatChainReport({
 /** A metrics file may be left from an earlier run, whose figures are not this one's. */
 function ownPart(epic: EpicRow, runId: string | undefined): EpicRow {
   const { metrics } = epic;
-  if (!runId || !metrics) return epic;
-  const validation = metrics.validation?.run_id === runId ? metrics.validation : undefined;
-  return {
-    ...epic,
-    metrics: { ...(metrics.run_id === runId ? metrics : { issues: [], story_details: [] }), validation },
+  if (!runId) return epic;
+  const validation = metrics?.validation?.run_id === runId ? metrics.validation : undefined;
+  const skipped = epic.status === 'unfinished' ? 0 : epic.stories;
+  const undelivered = {
+    stories: { total: epic.stories, completed: 0, failed: 0, skipped },
+    issues: [],
+    story_details: [],
   };
+  return { ...epic, metrics: { ...(metrics?.run_id === runId ? metrics : undelivered), validation } };
 }
 
 const scenariosPassed = ({ validation }: EpicMetrics) => validation?.scenarios_passed ?? validation?.results?.passed;
@@ -248,7 +253,7 @@ function nextSteps({ id, status, reason, metrics, problem }: Row): string[] {
     (status === 'inconclusive' ||
       (status === 'passed' && gateOf(metrics) !== 'PASS') ||
       (status === 'failed' && gateOf(metrics) === 'FAIL')) &&
-      `Get its acceptance tests to pass, with: countersign uat ${id}`,
+      `Get its acceptance tests to pass, with: countersign uat ${id}${metrics?.validation?.gate_mode === 'full' ? ' --gate-mode full' : ''}`,
     isUnproved && `Have a person check what no program could, with: countersign uat ${id} --gate-mode full`,
   ];
   return steps.flatMap((step) => (step ? `Epic ${id}: ${step}` : []));

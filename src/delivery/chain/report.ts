@@ -52,7 +52,7 @@ export async function writeReport({
   const plan = results.get('plan') as ChainPlan | undefined;
   if (!plan) return;
   const epics: EpicRow[] = [];
-  for (const { id, name, needs } of plan.epics) {
+  for (const { id, name, needs, stories } of plan.epics) {
     const path = `epic-${id}`;
     const hasBegun = events.some((event) => 'path' in event && event.path.startsWith(`${path}/`));
     const { status = hasBegun ? 'unfinished' : 'not-reached', reason } =
@@ -61,6 +61,7 @@ export async function writeReport({
       id,
       name,
       needs,
+      stories,
       status,
       reason,
       usage: await usageWithin(store, { runId, path }),

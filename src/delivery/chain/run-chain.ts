@@ -1,12 +1,12 @@
 import { join, resolve } from 'node:path';
 import { hasCode } from '../../core/errors.js';
 import { writeText } from '../../core/files.js';
+import { commitRecords } from '../../system/checkout.js';
 import { loadUat, uatPath } from '../../uat/load.js';
 import { signalOf } from '../../uat/signals.js';
 import type { WorkflowContext } from '../../workflow/context.js';
 import type { AcceptanceResult } from '../acceptance/result.js';
 import { DEFAULT_RETRIES, runAcceptance } from '../acceptance/run-acceptance.js';
-import { commitRecords } from '../checkout.js';
 import { projectFiles } from '../files/project-files.js';
 import type { EpicResult } from '../result.js';
 import { type EpicInput, runEpic } from '../run-epic.js';

@@ -7,8 +7,8 @@ const TAKES_TEXT =
 const TAKES_FILE = /^(?:-[ocDT]|--(?:output|cookie-jar|dump-header|upload-file))$/;
 
 /** Only the options that are known to keep a request on the address that it names are let through. */
-export function readCurl(args: readonly string[]): { files: string[]; problem?: string } {
-  const files: string[] = [];
+export function readCurl(args: readonly string[]): { reads: string[]; writes: string[]; problem?: string } {
+  const files = { reads: [] as string[], writes: [] as string[] };
   const queue = args.toReversed();
   for (let argument = queue.pop(); argument !== undefined; argument = queue.pop()) {
     const [, short, attached] = /^-[sSfiIvkGLgN46]*(?:([A-Za-z])(.*))?$/s.exec(argument) ?? [];
@@ -16,13 +16,13 @@ export function readCurl(args: readonly string[]): { files: string[]; problem?: 
     if (TAKES_TEXT.test(option) || TAKES_FILE.test(option)) {
       const value = attached || (queue.pop() ?? '');
       const file = TAKES_FILE.test(option) ? value : /^(?:[\w-]*=?[@<])([^;]*)/.exec(value)?.[1];
-      if (file) files.push(file);
+      if (file) files[/^-[ocD]$|^--(?:output|cookie-jar|dump-header)$/.test(option) ? 'writes' : 'reads'].push(file);
     } else if (argument.startsWith('-')) {
       if (!SWITCHES.test(option) && !/^-[sSfiIvkGLgN46]+$/.test(argument))
-        return { files, problem: `gives curl the option ${option}` };
+        return { ...files, problem: `gives curl the option ${option}` };
     } else if (!isLoopback(argument)) {
-      return { files, problem: `sends a request to ${argument.replaceAll(UNKNOWN, '…')}, which is not loopback` };
+      return { ...files, problem: `sends a request to ${argument.replaceAll(UNKNOWN, '…')}, which is not loopback` };
     }
   }
-  return { files };
+  return files;
 }

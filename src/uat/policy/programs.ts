@@ -14,7 +14,7 @@ export interface Use {
   passes?: string[];
 }
 
-const TOUCHES_NO_FILE = /^(?:echo|true|false|:|sleep|pwd|exit|wait|tr|seq|unset|basename|dirname)$/;
+const TOUCHES_NO_FILE = /^(?:echo|true|false|:|sleep|pwd|exit|wait|tr|seq|unset|basename|dirname|which|type)$/;
 const READS = /^(?:cat|head|tail|wc|cut|diff|cmp|ls|stat)$/;
 const INTERPRETER = /^(?:node|python3?|ruby|php|bash|sh|bun)$/;
 const INTERPRETER_SWITCH =
@@ -30,6 +30,13 @@ const BUILD_TOOLS: Readonly<Record<string, RegExp>> = {
   pytest: /^/,
   git: /^(?:status|log|diff|show|rev-parse|ls-files)(?: |$)/,
 };
+/** Both can run commands and write files, so only their plainest scripts pass. */
+const FILTERS: Readonly<Record<string, RegExp>> = {
+  sed: /^(?:s\/[^/\n\\]*\/[^/\n\\]*\/[gp]*|[\d,$]+p)$/,
+  awk: /^\{ ?print [$\w, ]+\}$/,
+};
+/** A script of the project's, whose name says that it reaches beyond the project. */
+const SHIPS = /^(?:deploy|publish|release|install|uninstall)\b/;
 /** Options by which a build tool runs something else. */
 const ESCAPES = /^--?(?:script-shell|node-options|config|exec|toolexec|output|ext-diff|compress-program|userconfig)\b/;
 
@@ -42,10 +49,27 @@ export function describeUse([program = '', ...args]: readonly string[], root: st
     .slice(0, args.includes('--') ? args.indexOf('--') : undefined)
     .find((each) => ESCAPES.test(each));
 
+  const wrapped = /^(?:timeout \d+[sm]?|uv run|poetry run|npm exec --|pnpm exec)(?= )/.exec(
+    [program, ...args].join(' '),
+  )?.[0];
+  if (wrapped)
+    return describeUse(
+      [...(wrapped.includes('exec') ? ['npx'] : []), ...args.slice(wrapped.split(' ').length - 1)],
+      root,
+      cwd,
+    );
+  if (program === 'command' && args[0] === '-v') return {};
+  if (program === 'find' && !args.some((each) => /^-(?:exec|ok|delete|f|L|H)/.test(each))) return { reads: operands };
+  if (
+    Object.hasOwn(FILTERS, program) &&
+    FILTERS[program]?.test(operands[0] ?? '') &&
+    args.every((each) => !/^-(?![nEr]$|F)/.test(each))
+  )
+    return { reads: operands.slice(1) };
   if (program.includes('/')) return { runs: [program], passes: args };
   if (TOUCHES_NO_FILE.test(program) || (program === 'printf' && args[0] !== '-v')) return {};
   if (READS.test(program)) return { reads: operands };
-  if (program === 'test' || program === '[') return { passes: args };
+  if (program === 'test' || program === '[' || program === '[[') return { passes: args };
   if (program === 'grep' || program === 'jq') {
     return { reads: operands.slice(args.some((each) => /^-\w*f|^--(?:from-)?file/.test(each)) ? 0 : 1) };
   }
@@ -53,16 +77,16 @@ export function describeUse([program = '', ...args]: readonly string[], root: st
   if (/^(?:date|mktemp|set)$/.test(program) && args.every((each) => /^(?:\+.*|-[deuxo]+|pipefail)$/.test(each)))
     return {};
   if (program === 'curl') {
-    const { files, problem } = readCurl(args);
-    return { writes: files, problem };
+    return readCurl(args);
   }
-  if (Object.hasOwn(BUILD_TOOLS, program) && BUILD_TOOLS[program]?.test(args.join(' ')) && !escaping)
+  const ships = args.slice(0, 2).some((each) => SHIPS.test(each));
+  if (!ships && Object.hasOwn(BUILD_TOOLS, program) && BUILD_TOOLS[program]?.test(args.join(' ')) && !escaping)
     return { passes: args };
   if (INTERPRETER.test(program)) {
     const at = args.findIndex((argument) => !INTERPRETER_SWITCH.test(argument));
     const script = args[at];
     if (at < 0 && args.some((each) => /^--(?:version|test)$/.test(each))) return { passes: args };
-    if (script === '-m' && /^(?:pytest|unittest)$/.test(args[at + 1] ?? '')) return { passes: args };
+    if (script === '-m' && /^(?:pytest|unittest|json\.tool)$/.test(args[at + 1] ?? '')) return { passes: args };
     if (script && !script.startsWith('-') && !script.startsWith('/dev/') && (program !== 'bun' || script.includes('.')))
       return { runs: [script], passes: args };
     return { problem: `gives ${program} code that is not a file of the project` };

@@ -18,7 +18,7 @@ const HEDGE = /\bor\b|\be\.g\.|\bsuch as\b|\blike\b|\bfor example\b|\bsimilar\b|
 const ELSEWHERE =
   /\b(?:files?|folder|directory|e-?mail|inbox|dashboard|browser|page|screen|logs?|database|frontmatter|button)\b/i;
 const DESCRIBES =
-  /^(?:an?|the|some|no|nothing|none|empty|all|each|every|lists?|should|must|shows?|contains?|includes?|prints?|displays?|valid|json|same|it|similar)\b/i;
+  /^\(?(?:an?|the|some|no|nothing|none|empty|all|each|every|lists?|should|must|shows?|contains?|includes?|prints?|displays?|valid|json|same|it|similar)\b/i;
 const QUOTED = new RegExp(`${CODE_SPAN.source}|"([^"]+)"|“([^“”]+)”`, 'g');
 
 /** Reads only what is stated plainly. A guess could fail good work or pass bad work, and a person can judge the rest. */
@@ -35,13 +35,15 @@ export function readAssertions(
 
   const exitCode = EXIT_CODE.exec(stated) ?? (isRequest ? null : /^expected status\W+(\d{1,2})\b/i.exec(stated));
   const status = HTTP_STATUS.exec(stated) ?? (isRequest && !isAboutOutput ? ANSWERS_WITH.exec(value) : null);
+  const hasOneStatus = new Set(stated.match(/\b[1-5]\d\d\b/g)).size === 1;
   const isPlain = (match: RegExpExecArray) =>
     !NEGATION.test(match.input.slice(0, match.index)) &&
     !/^`? or\b/.test(match.input.slice(match.index + match[0].length));
   if (exitCode && isPlain(exitCode)) assertions.push({ type: 'exit-code', equals: Number(exitCode[1]) });
-  else if (FAILS.test(prose)) assertions.push({ type: 'fails' });
+  else if (FAILS.test(prose) || /\b4xx\b/i.test(prose)) assertions.push({ type: 'fails' });
   else if (SUCCEEDS.test(prose)) assertions.push({ type: 'exit-code', equals: 0 });
-  if (status && isPlain(status)) assertions.push({ type: 'http-status', equals: Number(status[1] ?? status[2]) });
+  if (status && hasOneStatus && isPlain(status))
+    assertions.push({ type: 'http-status', equals: Number(status[1] ?? status[2]) });
 
   const isConsumed = (text: string) =>
     [exitCode, status].some((match) => match?.[0].includes(text.split(' ')[0] ?? ''));
@@ -51,9 +53,15 @@ export function readAssertions(
       const text = (double ?? single ?? straight ?? curly).trim();
       const before = proseOf(value.slice(Math.max(0, index - 200), index));
       const isShown = isAboutOutput || SHOWS.test(before) || /^§\.?$|^§ (?:is (?:printed|shown)|appears)/.test(prose);
-      if (!isShown || isConsumed(text) || (!before && prose.length > 2 && isCommand(text))) continue;
-      const negated = NEGATION.test(before.split(/[,;.]| but /).at(-1) ?? '');
-      assertions.push({ type: 'output', includes: text, ...(negated && { negated }) });
+      const isAside = /(?:instead of|rather than|\bto|\bon) $/.test(before) || /^std(?:out|err)$/.test(text);
+      if (!isShown || isAside || isConsumed(text) || (!before && prose.length > 2 && isCommand(text))) continue;
+      const negated = NEGATION.test(before.split(/[,;.]| but | and /).at(-1) ?? '');
+      assertions.push({
+        type: 'output',
+        includes: text,
+        ...(negated && { negated }),
+        ...(/\bexactly\b/i.test(`${label} ${prose}`) && { exactly: true }),
+      });
     }
   }
   const isJson = /^[{[].*[}\]]$/.test(value);
@@ -62,7 +70,7 @@ export function readAssertions(
   if (isJson) return { assertions: [{ type: 'output', includes: value }] };
   if (isAboutOutput && isLiteral && assertions.length === 0) assertions.push({ type: 'output', includes: value });
 
-  const speaksOfError = /\b(?:errors?|fail\w*|reject\w*|refuse\w*|denied)\b/i.test(`${label} ${value}`);
+  const speaksOfError = /\b(?:errors?|fail\w*|reject\w*|refuse\w*|denied|4\d\d)\b/i.test(`${label} ${value}`);
   const allowsError = speaksOfError && !NEGATION.test(prose) && !assertions.some((each) => 'negated' in each);
   return { assertions, ...(allowsError && { allowsError }) };
 }

@@ -31,10 +31,17 @@ const HOLDS_TESTS = /^[^\p{L}]*(?:(?:uat|test|user|acceptance|manual|automated) 
 export function findScenarios(blocks: readonly Block[]): Found[] {
   const parts = partsOf(blocks);
   const named = innermost(parts.filter((part) => isNamed(part, parts)).map(withId));
-  const rows = tableRows(blocks, named);
+  const parents = new Set(named.map(({ within }) => within.join('\n')));
+  const lines = new Set(named.map(({ line }) => line));
+  // A section that stands among the scenarios, with commands and an expectation, is one whatever its title.
+  const unnamed = parts.filter(
+    (part) =>
+      !lines.has(part.line) && parents.has(part.within.join('\n')) && isLeaf(part) && hasSteps(part) && expects(part),
+  );
+  const rows = tableRows(blocks, [...named, ...unnamed]);
   const found =
     [
-      () => [...named, ...rows].sort((a, b) => a.line - b.line),
+      () => [...named, ...unnamed, ...rows].sort((a, b) => a.line - b.line),
       () => gherkin(blocks),
       () => innermost(parts.filter(hasSteps).map(withId)),
       () => parts.filter((part) => HOLDS_TESTS.test(part.within.at(-1) ?? '') && isLeaf(part)).map(withId),
@@ -94,6 +101,13 @@ function hasSteps(part: Part): boolean {
   const isLabel = part.within.length > 0 && labelKind(part.title) !== undefined;
   return (
     !isAside(part) && !isLabel && labels.some((block) => isStepLabel(block) || isStepTable(block) || isShell(block))
+  );
+}
+
+function expects({ body }: Part): boolean {
+  return (
+    body.some(({ kind }) => kind === 'fence') &&
+    body.some((block) => 'text' in block && /^expected\b/i.test(block.text))
   );
 }
 

@@ -10,6 +10,10 @@ const COMMAND =
   /^(?:\(\s*)?(?:\w+=\S*(?:\s+|$))*(?:[a-z_.~/$][\w./~${}:+-]*(?:\s|$)|\[ |$)|^(?:GET|POST|PUT|PATCH|DELETE|HEAD) |^https?:|^[[<{]+[\w -]+[\]>}]+\//;
 const RUN = /\b(?:(?:re-?)?run(?:ning|s)?|execute|invoke|call|send|then)(?: the)?(?: command)?:?\s*$/i;
 const OBSERVE = /^(?:verify|check|confirm|observe|ensure|expect|assert|see|then)\b/i;
+const STATES_OUTCOME =
+  /^(?:it|this|the (?:output|command|response|request|result|exit code|status|server|body)|you (?:should|will) see|prints?|shows?|returns?|outputs?|exits?|responds?|fails?)\b|\bshould\b/i;
+const OUTCOME = /^[\s,.]*(?:→|->|=>|[–—-] |and (?=verify|check|confirm|expect)|(?=(?:it )?should|expect))(.+)/i;
+const HTTP_LINE = /^(?:GET|POST|PUT|PATCH|DELETE|HEAD) /;
 const NEEDS_NO_ONE = /^open (?:a|your|the)(?: new)? (?:terminal|shell)\b/i;
 
 export function readSteps(body: readonly Block[]): Pick<WrittenScenario, 'steps' | 'expectations'> {
@@ -59,32 +63,52 @@ class StepReader {
         !value,
       );
       if (value && kind === 'expected') this.#expect(line, label, value);
-      if (value && kind === 'steps') this.#act(line, value, next?.kind !== 'fence', true);
+      if (value && kind === 'steps') this.#act(line, value, next?.kind === 'fence' ? 'caption' : 'step', true);
       if (value && item) this.#under = 'steps';
-    } else if (this.#under === 'expected' && !codeIn(text).some(({ before }) => /^(?:then )?run:?\s*$/i.test(before))) {
-      if (next?.kind === 'fence' && text.endsWith(':')) this.#isOpen = !SHELLS.test(next.language);
-      else if (item || !/^[_*]/.test(text)) this.#expect(line, '', text);
-    } else if (this.#under !== 'notes') {
-      this.#act(line, text, item !== undefined && next?.kind !== 'fence', false);
+    } else if (/^if\b/i.test(text) && !item) {
+      this.#enter('notes', '', false);
+    } else if (this.#under !== 'notes' && !this.#addToRequest(label, value, next)) {
+      const startsOutput = next?.kind === 'fence' && !SHELLS.test(next.language) && text.endsWith(':');
+      const runs = codeIn(text).some(({ before }) => /^(?:\w+[,:]? ){0,2}run:?\s*$/i.test(before));
+      const isOutcome = !runs && (this.#under === 'expected' || (this.steps.length > 0 && STATES_OUTCOME.test(text)));
+      if (isOutcome && startsOutput) this.#enter('expected', text, true);
+      else if (isOutcome && !(next?.kind === 'fence' && text.endsWith(':'))) this.#expect(line, '', text);
+      else if (!isOutcome) this.#act(line, text, next?.kind === 'fence' ? 'caption' : item ? 'step' : 'prose', false);
     }
   }
 
-  #act(line: number, text: string, isStep: boolean, isCommandPlace: boolean): void {
-    const commands = codeIn(text).filter(({ code, before }) => {
-      const standsAlone = /^§\.?$/.test(proseOf(text)) || /:\s*$/.test(before);
+  /** "Body:" and "Header:" complete the request above them. */
+  #addToRequest(label: string, value: string, next: Block | undefined): boolean {
+    const request = this.steps.at(-1);
+    const part = codeIn(value)[0]?.code ?? (next?.kind === 'fence' ? next.text : value);
+    if (!request || !/^(?:request )?(?:body|payload|headers?)$/i.test(label) || !HTTP_LINE.test(request.text))
+      return false;
+    request.text = /header/i.test(label)
+      ? request.text.replace(/\n|$/, (end) => `\n${part}${end}`)
+      : `${request.text}\n\n${part}`;
+    if (!value) this.#enter('notes', '', false);
+    return true;
+  }
+
+  #act(line: number, text: string, place: 'step' | 'caption' | 'prose', isCommandPlace: boolean): void {
+    const spans = codeIn(text);
+    const commands = spans.filter(({ code, before, after }) => {
+      const standsAlone = /^§\.?$/.test(proseOf(text)) || /:\s*$/.test(before) || (!before && OUTCOME.test(after));
       const hasArguments = code.includes(' ') || code.startsWith('./');
       const isPlaced = RUN.test(before) || ((standsAlone || isCommandPlace) && (hasArguments || isRequest(code)));
       return isPlaced && COMMAND.test(code) && !/^\w+:\s/.test(code) && !/navigate|browser|visit|open\b/i.test(before);
     });
     for (const { code } of commands) this.#add(line, 'command', code);
-    const outcome =
-      /^[\s,.]*(?:→|->|=>|[–—-] |and (?=verify|check|confirm|expect)|(?=(?:it )?should|expect))(.+)/i.exec(
-        commands.at(-1)?.after ?? '',
-      );
-    if (outcome?.[1]) this.#expect(line, '', outcome[1].trim());
-    if (commands.length > 0 || !isStep || NEEDS_NO_ONE.test(text)) return;
-    if (OBSERVE.test(text)) this.#expect(line, '', text);
-    else this.#add(line, 'instruction', text);
+    for (const { code, before } of commands.length > 0 ? spans : []) {
+      this.#addToRequest(/(\w+):?\s*$/.exec(before)?.[1] ?? '', code, undefined);
+    }
+    const outcome = OUTCOME.exec(commands.at(-1)?.after ?? '')?.[1];
+    if (outcome) this.#expect(line, '', outcome.trim());
+    if (commands.length > 0 || place === 'caption' || NEEDS_NO_ONE.test(text)) return;
+    // Prose after a command may say what must happen, so it is reported even when it cannot be read.
+    const mayBeExpected = place === 'prose' && this.steps.length > 0 && !this.#hasExpected && !LABEL.test(text);
+    if (OBSERVE.test(text) ? place === 'step' || this.steps.length > 0 : mayBeExpected) this.#expect(line, '', text);
+    else if (place === 'step') this.#add(line, 'instruction', text);
   }
 
   #fence({ text, line, language }: Extract<Block, { kind: 'fence' }>, followsLabel: boolean): void {
@@ -98,6 +122,8 @@ class StepReader {
       !(isShell && /^verify/i.test(this.#label))
     ) {
       this.#expectOutput(line, text);
+    } else if (HTTP_LINE.test(text) && !/\n(?:GET|POST|PUT|PATCH|DELETE|HEAD) /.test(text)) {
+      this.#add(line + 1, 'command', text.trim());
     } else if (hasPrompt) {
       this.#session(text, line + 1);
     } else if (isShell || (!language && COMMAND.test(text.replace(/^(?:\s*#.*\n)*/, '').trim()))) {
@@ -132,7 +158,7 @@ class StepReader {
       if (expected < 0 && labelKind(first))
         this.#text({ kind: 'text', line, level: 0, text: `${first}: ${second}` }, undefined);
       else if (cells[action])
-        this.#act(line, cells[action], true, /command|request|команда/i.test(header[action] ?? ''));
+        this.#act(line, cells[action], 'step', /command|request|команда/i.test(header[action] ?? ''));
       if (cells[expected]) this.#expect(line, header[expected] ?? '', cells[expected]);
     }
   }
@@ -149,7 +175,9 @@ class StepReader {
       this.steps.slice(-50).findLastIndex(({ kind, text }) => kind === 'command' && ` ${text} `.includes(` ${code} `));
     const opening = codeIn(value).find(({ before, after }) => !before && after.length > 1);
     const own = opening ? indexOf(opening.code) : -1;
-    const last = own < 0 ? this.steps.length - 1 : own + Math.max(0, this.steps.length - 50);
+    const numbered = Number(/^step (\d+)\b/i.exec(value)?.[1]) - 1;
+    const named = own >= 0 ? own + Math.max(0, this.steps.length - 50) : this.steps[numbered] && numbered;
+    const last = named ?? this.steps.length - 1;
     const step = this.steps[last];
     // A command that the scenario never runs, or a person's action, leaves no output to check.
     const isCheckable =
@@ -157,8 +185,9 @@ class StepReader {
     const context = { isRequest: isRequest(step?.text ?? ''), isCommand: (code: string) => indexOf(code) >= 0 };
     const read = isCheckable ? readAssertions(label || this.#label, value, context) : { assertions: [] };
     const text = /^expected(?: results?)?$|^$/i.test(label) ? value : `${label}: ${value}`;
+    if (/^[_*].*[_*]$/.test(value)) return;
     this.#hasExpected = true;
-    this.expectations.push({ line, text, steps: [own < 0 ? this.#first : last, last], ...read });
+    this.expectations.push({ line, text, steps: [named ?? this.#first, last], ...read });
   }
 
   #expectOutput(line: number, text: string): void {

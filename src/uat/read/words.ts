@@ -17,7 +17,7 @@ export function labelKind(label: string | undefined): LabelKind | undefined {
 
 export const COLUMNS = {
   id: /^(?:#|no\.?|№|(?:(?:test|case|test case|scenario|uat|tc)[ -]?)?(?:id|#|no\.?)|tc|ref)$/i,
-  test: /scenario|\bcase|\btest\b(?! data)|^check|провер|сценари/i,
+  test: /scenario|user story|\bcase|\btest\b(?! data)|^check|провер|сценари/i,
   action: /command|action|steps|procedure|how|request|команда|действи/i,
   expected: /expect|required result|pass (?:criteri|condition)|success criteri|ожида/i,
 };

@@ -1,8 +1,8 @@
 import { invalid } from '../core/errors.js';
 import type { Finding, Gate } from '../core/gate.js';
-import { git, headOf, tryGit } from '../system/git.js';
-import { holdsSecret } from '../system/secrets.js';
-import { hashWorkTree, listChanges, readFromTree, resetTo, type Snapshot, takeSnapshot } from '../system/snapshot.js';
+import { git, headOf, tryGit } from './git.js';
+import { holdsSecret } from './secrets.js';
+import { hashWorkTree, listChanges, readFromTree, resetTo, type Snapshot, takeSnapshot } from './snapshot.js';
 
 /** Files that we rewrite from the run's own records, so an uncommitted one is nobody's work. */
 const OUR_RECORD =
