@@ -16,6 +16,8 @@ export interface ApprovalRequest extends Question {
   decision?: Decision;
   /** The run that waits for the answer. */
   runId?: string;
+  /** Or the task that does. */
+  taskId?: number;
   workflow?: string;
   /** Where in that run the question was asked. */
   path?: string;

@@ -47,3 +47,15 @@ export function clip(text: string, limit: number): string {
   if (trimmed.length <= limit) return trimmed;
   return `${trimmed.slice(0, limit / 2)}\n[${trimmed.length - limit} characters left out]\n${trimmed.slice(-limit / 2)}`;
 }
+
+/** In the one unit that suits it, such as `340 ms` or `2.5 h`. */
+export function duration(ms: number): string {
+  const units = [
+    ['d', 86_400_000],
+    ['h', 3_600_000],
+    ['min', 60_000],
+    ['s', 1000],
+  ] as const;
+  const [unit, size] = units.find(([, each]) => ms >= each) ?? ['ms', 1];
+  return `${Number((ms / size).toFixed(ms / size < 10 && size > 1 ? 1 : 0))} ${unit}`;
+}

@@ -8,6 +8,8 @@ export interface Transaction {
   get<T>(key: string): Promise<T | undefined>;
   /** `undefined` deletes. Write first what only this transaction would write: it is the witness of an uncertain commit. */
   set(key: string, value: unknown): void;
+  /** Adds writes that carry their own expectations, to keys that `get` and `set` do not touch. */
+  add(writes: readonly Write[]): void;
 }
 
 /** Runs `work` again for as long as another writer gets in between, so it must have no other effects. */
@@ -16,14 +18,16 @@ export async function transact<T>(store: Store, work: (transaction: Transaction)
   for (let conflicts = 0; ; conflicts++) {
     const reads = new Map<string, { value: unknown; version: number } | undefined>();
     const changes = new Map<string, unknown>();
+    const added: Write[] = [];
     const result = await work({
+      add: (writes) => void added.push(...writes),
       async get<Value>(key: string) {
         if (!changes.has(key) && !reads.has(key)) reads.set(key, await read(store, key));
         return (changes.has(key) ? changes.get(key) : reads.get(key)?.value) as Value | undefined;
       },
       set: (key, value) => void changes.set(key, value),
     });
-    if (changes.size === 0) return result;
+    if (changes.size + added.length === 0) return result;
 
     const versionOf = (key: string) => reads.get(key)?.version ?? 0;
     const writes = Array.from(changes, ([key, value]): Write => {
@@ -33,7 +37,7 @@ export async function transact<T>(store: Store, work: (transaction: Transaction)
         : { type: 'put', key, value: JSON.stringify(value), expect };
     });
     for (const key of reads.keys()) if (!changes.has(key)) writes.push({ type: 'check', key, expect: versionOf(key) });
-    if (await commit(store, writes)) return result;
+    if (await commit(store, [...writes, ...added])) return result;
     await sleep(Math.random() * Math.min(2 ** conflicts, 50));
   }
 }

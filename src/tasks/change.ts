@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { readRequest, saveRequest, withdrawRequest } from '../approval/request.js';
+import type { Choice, Question } from '../core/decision.js';
+import { CountersignError, invalid } from '../core/errors.js';
+import { hash } from '../core/hash.js';
+import { expectOption } from '../core/options.js';
+import type { Store } from '../store/store.js';
+import { type Transaction, transact } from '../store/transaction.js';
+import { type Entry, indexKeys, keys } from './keys.js';
+import type { TaskLog, TaskState } from './task.js';
+import { type Move, TRANSITIONS } from './transitions.js';
+import type { Rules } from './types.js';
+
+const MAX_TASK_BYTES = 1024 * 1024;
+
+/** Changes to tasks, their indexes, their logs and the approval queue, which are stored together or not at all. */
+export class Change {
+  readonly now = new Date().toISOString();
+  readonly #tasks = new Map<number, { task: TaskState; before: TaskState | undefined }>();
+  readonly #lines: { key: string; line: TaskLog }[] = [];
+  #lastId: number | undefined;
+
+  private constructor(
+    readonly store: Store,
+    readonly rules: Rules,
+    private readonly transaction: Transaction,
+  ) {}
+
+  /** `work` runs again whenever another writer gets in between. */
+  static make<T>(store: Store, rules: Rules, work: (change: Change) => Promise<T>): Promise<T> {
+    return transact(store, async (transaction) => {
+      const change = new Change(store, rules, transaction);
+      const result = await work(change);
+      await change.#write();
+      return result;
+    });
+  }
+
+  /** Edits to the task that it resolves to are stored. */
+  async load(id: number): Promise<TaskState> {
+    expectTaskId(id);
+    const loaded = this.#tasks.get(id)?.task;
+    if (loaded) return loaded;
+    const before = await this.transaction.get<TaskState>(keys.task(id));
+    if (!before) throw noSuchTask(id);
+    const task = structuredClone(before);
+    this.#tasks.set(id, { task, before });
+    return task;
+  }
+
+  async insert(fields: Omit<TaskState, 'id'>): Promise<TaskState> {
+    this.#lastId = (this.#lastId ?? (await this.transaction.get<number>(keys.lastId)) ?? 0) + 1;
+    const task = { id: this.#lastId, ...fields };
+    this.#tasks.set(task.id, { task, before: undefined });
+    return task;
+  }
+
+  log(task: TaskState, message: string, level: TaskLog['level'] = 'info'): void {
+    this.#lines.push({ key: keys.log(task.id, ++task.logLength), line: { at: this.now, level, message } });
+  }
+
+  /** The one place where a status changes. Whatever belonged to the old one, a claim or a question, ends with it. */
+  async move(task: TaskState, move: Move, message: string): Promise<void> {
+    const status = TRANSITIONS[task.status][move];
+    if (!status) throw invalid(`Task ${task.id} is ${task.status}, which allows no "${move}".`);
+    const request = task.approvalId && (await readRequest(this.store, task.approvalId));
+    if (request) this.transaction.add(withdrawRequest(request));
+    Object.assign(task, {
+      status,
+      token: undefined,
+      claimedUntil: undefined,
+      approvalId: undefined,
+      reason: undefined,
+    });
+    if (move === 'fail' || move === 'block' || move === 'askOwner') task.reason = message;
+    if (move === 'askOwner' || move === 'askArchitect') task.askedAt = this.now;
+    this.log(
+      task,
+      `Now ${status.replaceAll('_', ' ')}. ${message}`,
+      move === 'fail' ? 'error' : move === 'block' ? 'warning' : 'info',
+    );
+  }
+
+  ask(task: TaskState, question: Question & { kind: 'sign-off' | 'escalation'; choices: readonly Choice[] }): void {
+    const id = hash(randomUUID()).slice(0, 12);
+    const request = { ...question, id, status: 'pending', requestedAt: this.now, taskId: task.id } as const;
+    this.transaction.add(saveRequest({ request, wake: keys.wake(task.id) }));
+    task.approvalId = id;
+  }
+
+  async #write(): Promise<void> {
+    const { transaction } = this;
+    // A log line is written once and never changed, so the first can witness a commit whose outcome is unknown.
+    for (const [index, { key, line }] of this.#lines.entries()) {
+      if (index === 0) await transaction.get(key);
+      transaction.set(key, index === 0 ? { ...line, nonce: randomUUID() } : line);
+    }
+    for (const { task, before } of this.#tasks.values()) {
+      const json = JSON.stringify(task);
+      if (json === JSON.stringify(before)) continue;
+      if (
+        json.length > MAX_TASK_BYTES &&
+        JSON.stringify([task.context, task.plan, task.result]).length > MAX_TASK_BYTES
+      ) {
+        throw new CountersignError(
+          'limit-exceeded',
+          `The context and result of a task may have 1 MB of JSON, and those of this ${task.type} have more.`,
+        );
+      }
+      task.updatedAt = this.now;
+      transaction.set(keys.task(task.id), task);
+      const [old, now] = [before ? indexKeys(before) : [], indexKeys(task)];
+      const entry: Entry = { id: task.id, barred: task.barred, claimedUntil: task.claimedUntil };
+      for (const key of old) if (!now.includes(key)) transaction.set(key, undefined);
+      for (const key of now) if (!old.includes(key)) transaction.set(key, entry);
+    }
+    if (this.#lastId) transaction.set(keys.lastId, this.#lastId);
+  }
+}
+
+export function expectTaskId(id: number): void {
+  expectOption(Number.isSafeInteger(id) && id > 0, 'id', "a task's number", id);
+}
+
+export function noSuchTask(id: number): CountersignError {
+  return new CountersignError('not-found', `There is no task ${id}.`);
+}

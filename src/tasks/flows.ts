@@ -1,0 +1,80 @@
+import { type Choice, type Decision, SIGN_OFF_CHOICES } from '../core/decision.js';
+import type { Change } from './change.js';
+import { createTask, release } from './create.js';
+import { describeWork } from './describe.js';
+import { publicTask, type TaskApproval, type TaskState } from './task.js';
+import { isClosed } from './transitions.js';
+
+/** Completes a task, lets its children start, and creates what follows from it. */
+export async function completeTask(
+  change: Change,
+  task: TaskState,
+  message: string,
+  next = change.rules.type(task.type).next,
+): Promise<void> {
+  await change.move(task, 'complete', message);
+  await releaseChildren(change, task);
+  for (const child of next?.(publicTask(task)) ?? []) await createTask(change, { ...child, parentId: task.id });
+}
+
+export async function releaseChildren(change: Change, task: TaskState): Promise<void> {
+  for (const id of task.childIds) {
+    const child = await change.load(id);
+    if (!child.isReleased) release(child, task);
+  }
+}
+
+/** Fails a task, and all that waits for it. A plan that loses its review goes to a person. */
+export async function failTask(change: Change, task: TaskState, reason: string): Promise<void> {
+  await change.move(task, 'fail', reason);
+  for (const doomed = [...task.childIds]; doomed.length > 0; ) {
+    const child = await change.load(doomed.pop() as number);
+    if (isClosed(child)) continue;
+    await change.move(child, 'fail', `It waited for task ${task.id}, which failed.`);
+    doomed.push(...child.childIds);
+  }
+  const plan = task.type === 'technical_review' && task.parentId && (await change.load(task.parentId));
+  if (plan && plan.status === 'awaiting_architect_approval')
+    await escalate(change, plan, `The review of this plan failed: ${reason}`);
+}
+
+export async function blockTask(change: Change, task: TaskState, reason: string): Promise<void> {
+  await change.move(task, 'block', reason);
+  const choices: Choice[] = ['recheck', 'revise', 'rejected'];
+  change.ask(task, {
+    kind: 'escalation',
+    summary: `Task ${task.id} is blocked: ${reason}`,
+    subject: describeWork(task),
+    choices,
+  });
+}
+
+export async function askOwner(change: Change, task: TaskState): Promise<void> {
+  await change.move(task, 'askOwner', 'It needs the approval of the product owner.');
+  const summary = `${task.type === 'design_proposal' ? 'Design' : task.type}: ${task.title}`;
+  change.ask(task, {
+    kind: 'sign-off',
+    summary,
+    subject: describeWork(task),
+    author: task.worker,
+    choices: SIGN_OFF_CHOICES,
+  });
+}
+
+/** The agents cannot settle it, so a person overrules them, grants another round, or ends the work. */
+export async function escalate(change: Change, task: TaskState, reason: string): Promise<void> {
+  await change.move(task, 'askOwner', reason);
+  const choices: Choice[] = [...SIGN_OFF_CHOICES, 'revise'];
+  change.ask(task, {
+    kind: 'escalation',
+    summary: `Task ${task.id}: ${reason}`,
+    subject: describeWork(task),
+    author: task.barred ?? task.worker,
+    choices,
+  });
+}
+
+export function recordDecision(task: TaskState, gate: TaskApproval['gate'], decision: Decision): void {
+  task.approvals.push({ ...decision, gate, requestedAt: task.askedAt ?? decision.decidedAt });
+  task.conditions = [...new Set([...task.conditions, ...(decision.conditions ?? [])])];
+}

@@ -1,0 +1,230 @@
+import type { Answer } from '../approval/answer.js';
+import { Approvals } from '../approval/approvals.js';
+import { CountersignError, invalid, messageOf } from '../core/errors.js';
+import { expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { expectStore, openFormat } from '../store/format.js';
+import { parseRecord, scan } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import { Change, expectTaskId, noSuchTask } from './change.js';
+import {
+  type ClaimOptions,
+  claimable,
+  claimTask,
+  DEFAULT_LEASE_MS,
+  expireClaim,
+  loadClaimed,
+  until,
+} from './claims.js';
+import { createTask } from './create.js';
+import { takeDecision } from './decisions.js';
+import { blockTask, failTask } from './flows.js';
+import { type Entry, keys } from './keys.js';
+import { measure, type TaskMetrics } from './metrics.js';
+import { reviewPlan } from './plans.js';
+import { findTasks, readTask, readTree, type TaskFilter } from './queries.js';
+import { submit } from './results.js';
+import {
+  type ClaimedTask,
+  type NewTask,
+  publicTask,
+  type Task,
+  type TaskLog,
+  type TaskState,
+  type TaskTree,
+} from './task.js';
+import { checkThresholds, type TaskThresholds } from './thresholds.js';
+import { Rules, type TaskType } from './types.js';
+import { type WorkOptions, work } from './work.js';
+
+/** How a {@link TaskBoard} is set up. Every process on one store should use the same options. */
+export interface TaskBoardOptions {
+  store: Store;
+  /** Your own kinds of task, by name. */
+  types?: Readonly<Record<string, TaskType>>;
+  thresholds?: Partial<TaskThresholds>;
+}
+
+/**
+ * Tasks that agents claim and complete, routed through design approval, technical review and QA. What needs a person
+ * goes to the same queue as the questions of workflows.
+ */
+export class TaskBoard {
+  readonly store: Store;
+  readonly thresholds: TaskThresholds;
+  /** The names of its task types. */
+  readonly types: readonly string[];
+  readonly #rules: Rules;
+
+  constructor(options: TaskBoardOptions) {
+    expectKeys('TaskBoard', options, 'store types thresholds');
+    expectStore(options.store);
+    this.store = options.store;
+    this.thresholds = checkThresholds(options.thresholds);
+    this.#rules = new Rules(options.types ?? {}, this.thresholds);
+    this.types = [...this.#rules.types.keys()];
+  }
+
+  /** Adds a task. For a large `refactor`, that is the `design_proposal` which it needs first. */
+  async create(task: NewTask): Promise<Task> {
+    if (task?.type === 'technical_review')
+      throw invalid('The board creates each technical_review itself, when a plan is handed in.');
+    return publicTask(await this.#change((change) => createTask(change, task)));
+  }
+
+  /** Takes the task of the highest priority that can start, and among equals the oldest. */
+  async claim(options: ClaimOptions = {}): Promise<ClaimedTask | undefined> {
+    expectKeys('claim', options, 'assignee worker leaseMs');
+    for (const assignee of [options.assignee ?? []].flat()) expectName('assignee', assignee);
+    if (options.worker !== undefined) expectName('worker', options.worker);
+    expectDuration('leaseMs', options.leaseMs);
+    await this.advance();
+    for await (const id of claimable(this.store, options)) {
+      const task = await this.#change((change) => claimTask(change, id, options));
+      if (task?.token) return { ...publicTask(task), token: task.token };
+    }
+    return undefined;
+  }
+
+  /** Hands in what the task `needs`, and creates what follows. Like the next four, it throws `lease-lost` once the claim has gone. */
+  complete(claim: Pick<ClaimedTask, 'id' | 'token'>, result: unknown = {}): Promise<Task> {
+    return this.#withClaim(claim, (change, task) => submit(change, task, result));
+  }
+
+  /** Ends the task, and all that waits for it. */
+  async fail(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
+    expectName('reason', reason);
+    return this.#withClaim(claim, (change, task) => failTask(change, task, reason));
+  }
+
+  /** Puts the task to a person, who has it tried again or ends it. */
+  async block(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
+    expectName('reason', reason);
+    return this.#withClaim(claim, (change, task) => blockTask(change, task, reason));
+  }
+
+  /** Gives the task back to the board. */
+  release(claim: Pick<ClaimedTask, 'id' | 'token'>): Promise<Task> {
+    return this.#withClaim(claim, (change, task) => change.move(task, 'release', `Released by ${task.worker}.`));
+  }
+
+  /** Keeps the task for `leaseMs` from now. */
+  async renew(
+    claim: Pick<ClaimedTask, 'id' | 'token'>,
+    { leaseMs = DEFAULT_LEASE_MS }: Pick<ClaimOptions, 'leaseMs'> = {},
+  ): Promise<Task> {
+    expectDuration('leaseMs', leaseMs);
+    return this.#withClaim(claim, async (_change, task) => Object.assign(task, { claimedUntil: until(leaseMs) }));
+  }
+
+  /** Answers for a task that waits for the product owner, waits for the architect or is blocked, and carries it on. */
+  async decide(id: number, answer: Answer): Promise<Task> {
+    const { approvalId } = (await this.get(id)) ?? {};
+    if (approvalId) await new Approvals(this.store).decide(approvalId, answer);
+    return this.#edit(id, async (change, task) => {
+      if (approvalId) return takeDecision(change, task);
+      if (task.status === 'awaiting_architect_approval') return reviewPlan(change, task, answer);
+      throw new CountersignError('already-decided', `Task ${id} is ${task.status}, and waits for no decision.`);
+    });
+  }
+
+  /** Fails a task that has not ended, wherever it stands. */
+  async cancel(id: number, reason: string): Promise<Task> {
+    expectName('reason', reason);
+    return this.#edit(id, (change, task) => failTask(change, task, `Cancelled: ${reason}`));
+  }
+
+  /** Takes in decisions made through {@link Approvals}, and brings back tasks whose claims ran out. `claim` does so too. */
+  async advance(): Promise<void> {
+    await openFormat(this.store);
+    for await (const { key } of scan(this.store, keys.wake())) {
+      const id = Number(key.slice(keys.wake().length));
+      // A task of a type that this process does not know must not hold up the others.
+      await this.#edit(id, takeDecision).catch((error) => {
+        if (error instanceof CountersignError && error.code === 'store') throw error;
+        process.emitWarning(
+          `The decision on task ${id} is not yet taken in: ${messageOf(error)}`,
+          'CountersignWarning',
+        );
+      });
+    }
+    for await (const record of scan(this.store, keys.claims, undefined, 4)) {
+      const { id, claimedUntil = '' } = parseRecord<Entry>(record).value;
+      if (Date.parse(claimedUntil) > Date.now()) break;
+      await this.#edit(id, expireClaim);
+    }
+  }
+
+  /** Claims and handles tasks, one at a time, until there are none. Resolves to how many it handled. */
+  work(options: WorkOptions): Promise<number> {
+    return work(this, options);
+  }
+
+  /** The task with this id, if there is one. */
+  async get(id: number): Promise<Task | undefined> {
+    expectTaskId(id);
+    await openFormat(this.store);
+    return readTask(this.store, id);
+  }
+
+  /** The newest first. */
+  async list(filter: TaskFilter = {}): Promise<Task[]> {
+    await openFormat(this.store);
+    const tasks: Task[] = [];
+    for await (const task of findTasks(this.store, filter)) tasks.push(task);
+    return tasks;
+  }
+
+  /** The whole tree that a task is in, from its root. */
+  async tree(id: number): Promise<TaskTree> {
+    await this.get(id);
+    return readTree(this.store, id);
+  }
+
+  /** Adds a line to a task's log. */
+  async log(id: number, message: string, { level = 'info' }: { level?: TaskLog['level'] } = {}): Promise<void> {
+    expectName('message', message);
+    expectOption(['info', 'warning', 'error'].includes(level), 'level', 'info, warning or error', level);
+    await this.#edit(id, async (change, task) => change.log(task, message, level));
+  }
+
+  /** A task's log, oldest first. Each change of status is in it. */
+  async logs(id: number, { level }: { level?: TaskLog['level'] } = {}): Promise<TaskLog[]> {
+    if (!(await this.get(id))) throw noSuchTask(id);
+    const lines: TaskLog[] = [];
+    for await (const record of scan(this.store, keys.log(id))) {
+      const { nonce: _nonce, ...line } = parseRecord<TaskLog & { nonce?: string }>(record).value;
+      if (!level || line.level === level) lines.push(line);
+    }
+    return lines;
+  }
+
+  /** Reads every task. */
+  async metrics(): Promise<TaskMetrics> {
+    await openFormat(this.store);
+    return measure(findTasks(this.store, {}));
+  }
+
+  #change<T>(work: (change: Change) => Promise<T>): Promise<T> {
+    return Change.make(this.store, this.#rules, work);
+  }
+
+  async #edit(
+    id: number,
+    work: (change: Change, task: TaskState) => Promise<unknown>,
+    load = (change: Change) => change.load(id),
+  ): Promise<Task> {
+    const task = await this.#change(async (change) => {
+      const loaded = await load(change);
+      await work(change, loaded);
+      return loaded;
+    });
+    return publicTask(task);
+  }
+
+  #withClaim(
+    claim: Pick<ClaimedTask, 'id' | 'token'>,
+    work: (change: Change, task: TaskState) => Promise<unknown>,
+  ): Promise<Task> {
+    return this.#edit(claim?.id, work, (change) => loadClaimed(change, claim));
+  }
+}

@@ -1,0 +1,35 @@
+import { expectCount, expectKeys, expectOption } from '../core/options.js';
+
+/** The numbers by which work is routed and reviewed. */
+export interface TaskThresholds {
+  /** A design of more hours goes to the product owner. Default: 4. */
+  effortHours: number;
+  /** A refactor of more files needs a design. Default: 2. */
+  refactorFiles: number;
+  /** So does one of more lines. Default: 300. */
+  refactorLines: number;
+  /** The most lines that a file may have. Default: 150. */
+  fileLines: number;
+  /** The least line coverage, in percent. With 0, it is not measured. Default: 85. */
+  coverage: number;
+  /** How often a plan may be rejected, or QA fail, before a person decides. Default: 3. */
+  rounds: number;
+}
+
+const DEFAULTS: TaskThresholds = {
+  effortHours: 4,
+  refactorFiles: 2,
+  refactorLines: 300,
+  fileLines: 150,
+  coverage: 85,
+  rounds: 3,
+};
+
+export function checkThresholds(given: Partial<TaskThresholds> = {}): TaskThresholds {
+  expectKeys('`thresholds`', given, Object.keys(DEFAULTS).join(' '));
+  const thresholds = { ...DEFAULTS, ...given };
+  for (const [name, value] of Object.entries(thresholds))
+    expectOption(typeof value === 'number' && value >= 0, `thresholds.${name}`, 'a number, 0 or more', value);
+  expectCount('thresholds.rounds', thresholds.rounds);
+  return Object.freeze(thresholds);
+}
