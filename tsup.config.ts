@@ -5,6 +5,7 @@ export const entries = {
   'agent-cli': 'src/adapters/agent-cli.ts',
   'ai-sdk': 'src/adapters/ai-sdk.ts',
   anthropic: 'src/adapters/anthropic.ts',
+  dashboard: 'src/dashboard/index.ts',
   delivery: 'src/delivery/index.ts',
   openai: 'src/adapters/openai.ts',
   sqlite: 'src/adapters/sqlite.ts',

@@ -4,6 +4,8 @@ import type { WorkflowMemoryOptions } from './memory/options.js';
 import type { QualityGateOptions } from './quality/quality-gate.js';
 import type { Rule } from './quality/rule.js';
 import type { Store } from './store/store.js';
+import type { TaskBoardOptions } from './tasks/task-board.js';
+import type { WorkOptions } from './tasks/work.js';
 import type { ToolingGateOptions } from './tooling/options.js';
 import type { UatOptions } from './uat/options.js';
 import type { Workflow } from './workflow/workflow.js';
@@ -28,4 +30,6 @@ export interface Config {
   phases?: readonly Phase[];
   /** Applied wherever the CLI runs acceptance tests. */
   uat?: UatOptions;
+  /** The task board's types and thresholds, and handlers for `work` that add to the default ones or replace them. */
+  tasks?: Omit<TaskBoardOptions, 'store'> & Partial<Pick<WorkOptions, 'handlers'>>;
 }

@@ -1,4 +1,6 @@
 import { InvalidArgumentError } from 'commander';
+import { invalid, messageOf } from '../core/errors.js';
+import { readJson } from '../core/files.js';
 
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number.');
@@ -12,4 +14,14 @@ export function amount(text: string): number {
 
 export function repeated(text: string, before: string[] = []): string[] {
   return [...before, text];
+}
+
+/** JSON, or `@` and the file that holds it. */
+export async function jsonArgument(flag: string, text = '{}'): Promise<unknown> {
+  if (text.startsWith('@')) return readJson(text.slice(1));
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw invalid(`${flag} is not JSON: ${messageOf(cause)}`, { cause });
+  }
 }

@@ -5,13 +5,16 @@ import { CountersignError, messageOf } from '../core/errors.js';
 import { addApprovalCommands } from './commands/approvals.js';
 import { addChainCommand } from './commands/chain.js';
 import { addCheckCommand } from './commands/check.js';
+import { addDashboardCommand } from './commands/dashboard.js';
 import { addEpicCommand } from './commands/epic.js';
 import { addInitCommand } from './commands/init.js';
 import { addMemoryCommands } from './commands/memory.js';
 import { addRunCommands } from './commands/run.js';
 import { addRunsCommand } from './commands/runs.js';
+import { addTaskCommands } from './commands/tasks.js';
 import { addUatCommand } from './commands/uat.js';
 import { addVerifyCommands } from './commands/verify.js';
+import { addWorkCommand } from './commands/work.js';
 import { EXIT } from './exit.js';
 import { note } from './output.js';
 
@@ -35,6 +38,9 @@ for (const add of [
   addEpicCommand,
   addUatCommand,
   addChainCommand,
+  addTaskCommands,
+  addWorkCommand,
+  addDashboardCommand,
 ])
   add(program);
 

@@ -7,6 +7,7 @@ import { suggestion } from '../core/text.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { Store } from '../store/store.js';
 import { tryGit } from '../system/git.js';
+import { TaskBoard } from '../tasks/task-board.js';
 import { connectModel } from './model.js';
 
 export interface GlobalOptions {
@@ -26,6 +27,7 @@ const CONFIG_KEYS: readonly (keyof Config)[] = [
   'memory',
   'phases',
   'uat',
+  'tasks',
 ];
 
 /** The folder that a command runs in: its configuration, its store and its model. */
@@ -56,6 +58,13 @@ export class Project {
 
   async memory(): Promise<WorkflowMemory> {
     return new WorkflowMemory({ store: await this.store(), ...this.config.memory });
+  }
+
+  async board(): Promise<TaskBoard> {
+    const { handlers: _handlers, ...options } = this.config.tasks ?? {};
+    const board = new TaskBoard({ ...options, store: await this.store() });
+    await board.advance();
+    return board;
   }
 
   async close(): Promise<void> {

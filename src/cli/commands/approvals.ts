@@ -3,18 +3,21 @@ import { paragraphs } from '../../agent/prompt.js';
 import { Approvals } from '../../approval/approvals.js';
 import { APPROVAL_STATUSES, type ApprovalRequest, type ApprovalStatus } from '../../approval/request.js';
 import { type Choice, describeDecision } from '../../core/decision.js';
-import { CountersignError, hasCode, messageOf } from '../../core/errors.js';
+import { CountersignError, hasCode, invalid, messageOf } from '../../core/errors.js';
 import type { Artifact } from '../../core/gate.js';
 import { excerpt } from '../../core/text.js';
 import { formatReport } from '../../report/format.js';
 import { Runs } from '../../workflow/runs.js';
 import { action } from '../action.js';
+import { wholeNumber } from '../arguments.js';
 import { budgetOf, type DriveOptions, drive, findWorkflow } from '../drive.js';
 import { EXIT } from '../exit.js';
 import { columns, note, print, shortTime } from '../output.js';
+import { describeTask, taskTable } from '../task-output.js';
 import { withRunOptions } from './run.js';
 
 interface ApproveOptions extends DriveOptions {
+  taskId?: number;
   reviewer: string;
   decision?: Choice;
   notes?: string;
@@ -22,6 +25,7 @@ interface ApproveOptions extends DriveOptions {
   resume: boolean;
 }
 
+const TASK_WAITS = ['awaiting_po_approval', 'awaiting_architect_approval', 'blocked'] as const;
 const CHOICES: readonly Choice[] = ['approved', 'approved_with_conditions', 'rejected', 'revise', 'recheck'];
 
 export function addApprovalCommands(program: Command): void {
@@ -29,33 +33,48 @@ export function addApprovalCommands(program: Command): void {
     .command('approvals')
     .description('list what waits for a person, or show one request in full')
     .argument('[id]', "a request's id")
-    .addOption(new Option('--status <status>', 'which requests').choices(APPROVAL_STATUSES).default('pending'))
+    .addOption(
+      new Option('--status <status>', 'which requests')
+        .choices([...APPROVAL_STATUSES, ...TASK_WAITS])
+        .default('pending'),
+    )
     .action(
-      action<{ status: ApprovalStatus }, [string | undefined]>(async (project, options, id) => {
-        const approvals = new Approvals(await project.store());
-        if (id) {
-          const request = await findRequest(approvals, id);
-          print(options, request, () => describeRequest(request));
+      action<{ status: ApprovalStatus | (typeof TASK_WAITS)[number] }, [string | undefined]>(
+        async (project, options, id) => {
+          const approvals = new Approvals(await project.store());
+          if (id) {
+            const request = await findRequest(approvals, id);
+            print(options, request, () => describeRequest(request));
+            return EXIT.passed;
+          }
+          const wait = TASK_WAITS.find((status) => status === options.status);
+          if (wait) {
+            const tasks = await (await project.board()).list({ status: wait });
+            print(options, tasks, () => taskTable(tasks));
+            return EXIT.passed;
+          }
+          const found = await approvals.list({ status: options.status as ApprovalStatus });
+          const rows = found.map((each) => [
+            each.id,
+            each.kind,
+            each.runId ?? `task ${each.taskId}`,
+            shortTime(each.requestedAt),
+            excerpt(each.summary),
+          ]);
+          print(options, found, () =>
+            rows.length > 0
+              ? columns(['ID', 'KIND', 'FOR', 'ASKED', 'SUMMARY'], rows)
+              : `No ${options.status} requests.`,
+          );
           return EXIT.passed;
-        }
-        const found = await approvals.list({ status: options.status });
-        const rows = found.map((each) => [
-          each.id,
-          each.kind,
-          each.runId,
-          shortTime(each.requestedAt),
-          excerpt(each.summary),
-        ]);
-        print(options, found, () =>
-          rows.length > 0 ? columns(['ID', 'KIND', 'RUN', 'ASKED', 'SUMMARY'], rows) : `No ${options.status} requests.`,
-        );
-        return EXIT.passed;
-      }),
+        },
+      ),
     );
 
   withRunOptions(program.command('approve'))
-    .description('decide a request, and carry its run on')
-    .argument('<id>', "the request's id")
+    .description('decide a request, and carry its run or task on')
+    .argument('[id]', "the request's id")
+    .option('--task-id <id>', 'or the task that waits', wholeNumber)
     .requiredOption('--reviewer <name>', 'who decides')
     .addOption(
       new Option('--decision <decision>', 'default: approved, with conditions if any are given').choices(CHOICES),
@@ -64,7 +83,7 @@ export function addApprovalCommands(program: Command): void {
     .option('--conditions <list>', 'separated by commas; repeatable', conditionList)
     .option('--no-resume', 'only record the decision')
     .action(
-      action<ApproveOptions, [string]>(async (project, options, id) => {
+      action<ApproveOptions, [string | undefined]>(async (project, options, id) => {
         const {
           reviewer,
           notes,
@@ -73,12 +92,20 @@ export function addApprovalCommands(program: Command): void {
         } = options;
         const store = await project.store();
         const approvals = new Approvals(store);
-        const request = await approvals.decide((await findRequest(approvals, id)).id, {
-          decision,
-          reviewer,
-          notes,
-          conditions,
-        });
+        if ((id === undefined) === (options.taskId === undefined))
+          throw invalid("Give a request's id or --task-id, and not both.");
+        const answer = { decision, reviewer, notes, conditions };
+        const request =
+          id === undefined ? undefined : await approvals.decide((await findRequest(approvals, id)).id, answer);
+        if (!request || request.taskId) {
+          // Opening the board takes in a decision that was just made.
+          const board = await project.board();
+          const task = request?.taskId
+            ? await board.get(request.taskId)
+            : await board.decide(options.taskId as number, answer);
+          print(options, task, () => (task ? describeTask(task) : ''));
+          return EXIT.passed;
+        }
         const run = options.resume && request.runId ? await new Runs(store).get(request.runId) : undefined;
         try {
           const workflow = run && (await findWorkflow(project, run, options.model));

@@ -133,6 +133,7 @@ async function showPlan(document: Artifact, uat: UatOptions, options: UatFlags):
   });
   print(options, { ...plan, scenarios }, () =>
     [
+      ...(scenarios.length === 0 ? ['No scenario was found. Give each a heading such as "## Scenario 1: Title".'] : []),
       ...(plan.service ? [`Service: ${plan.service.command}, ready at ${plan.service.url}`] : []),
       ...scenarios.flatMap(({ id, title, kind, action, reason, commands, expectations }) => [
         `Scenario ${id} (${title}): ${kind}, would be ${action}. ${reason}`,

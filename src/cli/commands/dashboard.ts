@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import { Runs } from '../../workflow/runs.js';
+import { action, interruptibly } from '../action.js';
+import { wholeNumber } from '../arguments.js';
+import { drive, findWorkflow, unknownWorkflow } from '../drive.js';
+import { EXIT } from '../exit.js';
+import { print } from '../output.js';
+
+export function addDashboardCommand(program: Command): void {
+  program
+    .command('dashboard')
+    .description('serve the pages where people decide, on this machine alone')
+    .option('--port <n>', 'default: a free one', wholeNumber)
+    .option('--reviewer <name>', 'who decides (default: asked with each decision)')
+    .option('--no-resume', 'only record decisions, for another process to carry the runs on')
+    .action(
+      action<{ port?: number; reviewer?: string; resume: boolean }>(async (project, options) => {
+        const { serveDashboard } = await import('../../dashboard/serve.js');
+        const store = await project.store();
+        async function resume(id: string): Promise<void> {
+          const run = await new Runs(store).get(id);
+          const workflow = run && (await findWorkflow(project, run, undefined));
+          if (run && !workflow) throw unknownWorkflow(run);
+          if (workflow) await drive(workflow, options, (signal) => workflow.resume(id, { signal }));
+        }
+        const dashboard = await serveDashboard({
+          store,
+          board: await project.board(),
+          memory: await project.memory(),
+          port: options.port,
+          reviewer: () => options.reviewer,
+          resume: options.resume ? resume : undefined,
+        });
+        print(
+          options,
+          { url: dashboard.url },
+          () => `The dashboard is at ${dashboard.url}\nThat address is its key. Ctrl-C stops it.`,
+        );
+        await interruptibly((signal) => once(signal, 'abort'));
+        await dashboard.close();
+        return EXIT.passed;
+      }),
+    );
+}

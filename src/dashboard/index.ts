@@ -1,0 +1,7 @@
+/**
+ * The pages where people decide: a request handler to mount, or a server of its own.
+ *
+ * @module countersign/dashboard
+ */
+export { createDashboard, type DashboardOptions } from './dashboard.js';
+export { serveDashboard } from './serve.js';

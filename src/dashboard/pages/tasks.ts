@@ -1,0 +1,74 @@
+import { describeDecision } from '../../core/decision.js';
+import { noSuchTask } from '../../tasks/change.js';
+import { describeFields } from '../../tasks/describe.js';
+import { findTasks, flatten, type TaskFilter } from '../../tasks/queries.js';
+import type { TaskTree } from '../../tasks/task.js';
+import { TASK_STATUSES } from '../../tasks/transitions.js';
+import { type Content, html } from '../html.js';
+import { markdown } from '../markdown.js';
+import { ago, badge, card, empty, heading, live, toneOf, words } from '../parts.js';
+import type { Page, Site } from '../site.js';
+
+const TREES = 30;
+const MAX_DEPTH = 30;
+const DAY_MS = 86_400_000;
+
+/** The trees that hold a task which matches the filters. */
+export async function tasksPage(site: Site): Promise<Page> {
+  const { base, query, board } = site;
+  const day = (name: string, plus = 0) => {
+    const time = Date.parse(query.get(name) ?? '');
+    return Number.isNaN(time) ? undefined : new Date(time + plus);
+  };
+  const filter: TaskFilter = {
+    type: query.get('type') || undefined,
+    status: TASK_STATUSES.find((each) => each === query.get('status')),
+    since: day('from'),
+    before: day('to', DAY_MS),
+  };
+  const trees: TaskTree[] = [];
+  const seen = new Set<number>();
+  for await (const { id } of findTasks(board.store, filter)) {
+    if (seen.has(id)) continue;
+    const tree = await board.tree(id);
+    for (const { task } of flatten(tree)) seen.add(task.id);
+    if (trees.push(tree) === TREES) break;
+  }
+  const select = (label: string, name: string, values: readonly string[]) =>
+    html`<label>${label}<select name="${name}"><option value="">Any</option>${values.map((value) => html`<option value="${value}" ${value === query.get(name) && 'selected'}>${words(value)}</option>`)}</select></label>`;
+  const date = (label: string, name: string) =>
+    html`<label>${label} <small>UTC</small><input type="date" name="${name}" value="${query.get(name) ?? ''}"></label>`;
+  const list = trees.map((tree) => card(tree.title, html`<ul class="tree">${branch(site, tree)}</ul>`));
+  const body = html`${heading('Tasks')}
+    <form class="card filters" action="${base}/tasks">${select('Type', 'type', board.types)}${select('Status', 'status', TASK_STATUSES)}${date('From', 'from')}${date('To', 'to')}<button class="busy">Filter</button></form>
+    ${live(trees.length > 0 ? [list, trees.length === TREES && html`<p class="meta">These are the latest ${TREES}. Filter by date to see older ones.</p>`] : empty('No tasks', 'None matches, or none has been created.'))}`;
+  return { title: 'Tasks', section: 'tasks', body };
+}
+
+function branch(site: Site, task: TaskTree, current?: number, depth = 0): Content {
+  const { id, type, status, assignee, createdAt, children } = task;
+  const below = depth < MAX_DEPTH ? children.map((child) => branch(site, child, current, depth + 1)) : html`<li>…</li>`;
+  return html`<li><div class="row"><p class="meta"><a class="title" href="${site.base}/tasks/${id}" aria-current="${String(id === current)}">#${id} ${words(type)}</a><span>${assignee}</span>${ago(createdAt)}</p>${badge(status)}</div>
+    ${children.length > 0 && html`<ul>${below}</ul>`}</li>`;
+}
+
+export async function taskPage(site: Site, given: string): Promise<Page> {
+  const { board, base } = site;
+  const id = Number(given);
+  const task = Number.isSafeInteger(id) && id > 0 && (await board.get(id));
+  if (!task) throw noSuchTask(id);
+  const { title, type, status, assignee, priority, reason, approvalId, approvals, conditions } = task;
+  const parts = Object.entries({ Result: task.result, Plan: task.plan, Context: task.context });
+  const lines = (await board.logs(id))
+    .slice(-100)
+    .map(({ at, message }) => html`<li><p class="meta">${ago(at)}</p><p class="said">${message}</p></li>`);
+  const body =
+    live(html`${heading(title, [badge(status), html`<span>#${id} ${words(type)}</span><span>${assignee}</span><span>priority ${priority}</span>`])}
+    ${reason && html`<p class="notice ${toneOf(status)}">${reason} ${approvalId && html`<a href="${base}/approvals/${approvalId}">Review it</a>`}</p>`}
+    <div class="split"><div>${card('Workflow', html`<ul class="tree">${branch(site, await board.tree(id), id)}</ul>`)}
+    ${parts.map(([name, fields]) => fields && Object.keys(fields).length > 0 && card(name, markdown(describeFields(fields))))}</div>
+    <div>${conditions.length > 0 && card('Conditions', html`<ul class="rows">${conditions.map((each) => html`<li>${each}</li>`)}</ul>`)}
+    ${approvals.length > 0 && card('Approvals', html`<ul class="rows">${approvals.map((each) => html`<li>${describeDecision(each)}</li>`)}</ul>`)}
+    ${card('Log', html`<ol class="rows">${lines}</ol>`)}</div></div>`);
+  return { title, section: 'tasks', body };
+}

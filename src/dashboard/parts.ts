@@ -1,0 +1,59 @@
+import { duration } from '../core/text.js';
+import { type Content, type Html, html } from './html.js';
+
+const TONES: Readonly<Record<string, RegExp>> = {
+  good: /^(?:completed|passed|approved?|active|pinned)$/,
+  bad: /^(?:failed|rejected|reject|error|blocked)$/,
+  wait: /^(?:suspended|awaiting_|inconclusive|warning|escalation|revise|approved?_with)/,
+  busy: /^(?:running|sign-off)$/,
+};
+const WORDS = new Map([
+  ['awaiting_po_approval', 'awaiting product owner'],
+  ['awaiting_architect_approval', 'awaiting architect'],
+  ['suspended', 'waiting'],
+  ['revise', 'sent back'],
+  ['recheck', 'tried again'],
+]);
+
+export const words = (name: string) => WORDS.get(name) ?? name.replaceAll('_', ' ');
+
+export function toneOf(status: string): string {
+  return Object.keys(TONES).find((tone) => TONES[tone]?.test(status)) ?? 'plain';
+}
+
+export function badge(status: string): Html {
+  return html`<span class="badge ${toneOf(status)}">${words(status)}</span>`;
+}
+
+export function ago(time: string): Html {
+  const ms = Date.now() - Date.parse(time);
+  return html`<time datetime="${time}" title="${time}">${ms < 60_000 ? 'just now' : `${duration(ms)} ago`}</time>`;
+}
+
+export function heading(title: string, lead?: Content): Html {
+  return html`<header class="page"><h1>${title}</h1>${lead && html`<p class="meta">${lead}</p>`}</header>`;
+}
+
+export function card(title: string, body: Content): Html {
+  return html`<section class="card"><h2>${title}</h2>${body}</section>`;
+}
+
+export function empty(title: string, hint: string): Html {
+  return html`<div class="card empty"><strong>${title}</strong><p>${hint}</p></div>`;
+}
+
+export function figures(items: readonly (readonly [label: string, value: Content])[]): Html {
+  return html`<dl class="figures">${items.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value ?? '–'}</dd></div>`)}</dl>`;
+}
+
+/** The script keeps a live part up to date. Forms stay outside it, so that nothing typed is lost. */
+export function live(body: Content): Html {
+  return html`<div data-live>${body}</div>`;
+}
+
+export function tabs(label: string, items: readonly { href: string; text: string; isCurrent: boolean }[]): Html {
+  return html`<nav class="tabs" aria-label="${label}">${items.map(({ href, text, isCurrent }) => html`<a href="${href}" aria-current="${String(isCurrent)}">${text}</a>`)}</nav>`;
+}
+
+export const percent = (share: number | undefined) => (share === undefined ? undefined : `${Math.round(share * 100)}%`);
+export const cost = (amount: number | undefined) => (amount ? amount.toFixed(amount < 0.1 ? 4 : 2) : undefined);

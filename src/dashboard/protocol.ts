@@ -1,0 +1,34 @@
+import { CountersignError } from '../core/errors.js';
+
+const MAX_FORM_BYTES = 256 * 1024;
+const HEADERS = {
+  // Even markup that slipped through could run no script, and load nothing from elsewhere.
+  'content-security-policy':
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  'referrer-policy': 'same-origin',
+  'x-content-type-options': 'nosniff',
+  'x-dns-prefetch-control': 'off',
+  'cache-control': 'no-store',
+};
+
+export function respond(status: number, type: string, body: string, more: Record<string, string> = {}): Response {
+  return new Response(body, { status, headers: { ...HEADERS, 'content-type': `${type}; charset=utf-8`, ...more } });
+}
+
+/** Whether a browser sent this from another site. Its own word comes first, since a proxy may have rewritten the address. */
+export function isForeign({ headers, url }: Request): boolean {
+  const [site, origin] = [headers.get('sec-fetch-site'), headers.get('origin')];
+  if (site) return site !== 'same-origin' && site !== 'none';
+  return origin !== null && origin.replace(/^https?:\/\//, '') !== (headers.get('host') ?? new URL(url).host);
+}
+
+export async function readForm({ body }: Request): Promise<URLSearchParams> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > MAX_FORM_BYTES) throw new CountersignError('limit-exceeded', 'A form may have at most 256 KB.');
+    chunks.push(chunk);
+  }
+  return new URLSearchParams(Buffer.concat(chunks).toString());
+}

@@ -1,0 +1,28 @@
+import type { Approvals } from '../approval/approvals.js';
+import type { WorkflowMemory } from '../memory/workflow-memory.js';
+import type { TaskBoard } from '../tasks/task-board.js';
+import type { Runs } from '../workflow/runs.js';
+import type { Content } from './html.js';
+
+/** What a page is made from. */
+export interface Site {
+  /** What every link starts with. It has no slash at its end. */
+  base: string;
+  query: URLSearchParams;
+  /** Who is signed in, if the host says. */
+  reviewer: string | undefined;
+  approvals: Approvals;
+  runs: Runs;
+  board: TaskBoard;
+  memory: WorkflowMemory;
+  /** Why a run could not be carried on after its decision, by its id. */
+  stalled: ReadonlyMap<string, string>;
+}
+
+export interface Page {
+  title: string;
+  section: 'approvals' | 'runs' | 'tasks' | 'insights';
+  body: Content;
+}
+
+export const runLink = ({ base }: Site, id: string) => `${base}/runs/${encodeURIComponent(id)}`;
