@@ -8,6 +8,10 @@ export const entries = {
   dashboard: 'src/dashboard/index.ts',
   delivery: 'src/delivery/index.ts',
   openai: 'src/adapters/openai.ts',
+  otel: 'src/adapters/otel.ts',
+  postgres: 'src/adapters/postgres.ts',
+  temporal: 'src/adapters/temporal.ts',
+  'temporal/workflows': 'src/adapters/temporal/workflows.ts',
   sqlite: 'src/adapters/sqlite.ts',
   testing: 'src/testing/index.ts',
 };

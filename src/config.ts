@@ -8,7 +8,7 @@ import type { TaskBoardOptions } from './tasks/task-board.js';
 import type { WorkOptions } from './tasks/work.js';
 import type { ToolingGateOptions } from './tooling/options.js';
 import type { UatOptions } from './uat/options.js';
-import type { Workflow } from './workflow/workflow.js';
+import type { AnyWorkflow } from './workflow/workflow.js';
 
 /** The default export of `countersign.config.js`, which the CLI reads. */
 export interface Config {
@@ -17,7 +17,7 @@ export interface Config {
   /** Default: that of the first workflow, or else a SQLite file of the project's. */
   store?: Store;
   /** Workflows written in code, which `run` and `resume` then know by name. */
-  workflows?: readonly Workflow<never>[];
+  workflows?: readonly AnyWorkflow[];
   /** Your own rules, for YAML files to name. */
   rules?: readonly Rule[];
   /** Applied to the presets that `check` uses. */

@@ -90,4 +90,4 @@ export type { Run, RunFields, RunStatus, Wait } from './workflow/run.js';
 export type { Advice, AdviceQuery, RunMemory } from './workflow/run-memory.js';
 export { type RunFilter, Runs } from './workflow/runs.js';
 export type { StoredError } from './workflow/stored-error.js';
-export { Workflow } from './workflow/workflow.js';
+export { type AnyWorkflow, Workflow } from './workflow/workflow.js';

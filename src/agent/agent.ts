@@ -130,7 +130,7 @@ export class Agent {
         step.spend(response.usage ?? {});
         return { text: response.text, finishReason: response.finishReason };
       },
-      { calls: 1 },
+      { calls: 1, agent: this.name },
     );
   }
 }

@@ -5,7 +5,7 @@ import { EpicChain } from '../delivery/chain/epic-chain.js';
 import { EpicDelivery } from '../delivery/epic-delivery.js';
 import { ToolingGate } from '../tooling/tooling-gate.js';
 import type { UatOptions } from '../uat/options.js';
-import type { Workflow } from '../workflow/workflow.js';
+import type { AnyWorkflow } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 
 /** What a command notes in a run's metadata, so that `resume` and `approve` can build the same workflow. */
@@ -27,21 +27,16 @@ export async function checkoutWorkflow(
   project: Project,
   name: string,
   settings: CheckoutSettings,
-): Promise<Workflow<never>> {
+): Promise<AnyWorkflow> {
   const { tooling, phases } = project.config;
   const common = { dir: settings.dir, store: await project.store(), memory: await project.memory(), tooling };
   const uat = uatOptions(project, settings.uat);
-  const workflow =
-    name === 'uat'
-      ? new EpicAcceptance({
-          ...common,
-          uat,
-          llm: settings.onlyChecks ? undefined : await codingAgent(project, settings),
-        })
-      : name === 'chain'
-        ? new EpicChain({ ...common, uat, phases, llm: await codingAgent(project, settings) })
-        : new EpicDelivery({ ...common, phases, llm: await codingAgent(project, settings) });
-  return workflow as unknown as Workflow<never>;
+  if (settings.onlyChecks) return new EpicAcceptance({ ...common, uat });
+  const llm = await codingAgent(project, settings);
+  if (name === 'uat') return new EpicAcceptance({ ...common, uat, llm });
+  return name === 'chain'
+    ? new EpicChain({ ...common, uat, phases, llm })
+    : new EpicDelivery({ ...common, phases, llm });
 }
 
 export function uatOptions({ config: { uat = {} } }: Project, flags: CheckoutSettings['uat'] = {}): UatOptions {

@@ -9,15 +9,13 @@ import { formatReport } from '../report/format.js';
 import type { Budget } from '../workflow/budget.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
-import type { Workflow } from '../workflow/workflow.js';
+import type { AnyWorkflow } from '../workflow/workflow.js';
 import { interruptibly } from './action.js';
 import { checkoutWorkflow } from './checkout-workflows.js';
 import { outcomeOf } from './outcomes.js';
 import { note, print } from './output.js';
 import { showProgress } from './progress.js';
 import type { Project } from './project.js';
-
-export type AnyWorkflow = Workflow<never>;
 
 export interface DriveOptions {
   json?: boolean;
@@ -47,7 +45,7 @@ export async function findWorkflow(
     store: await project.store(),
     memory: await project.memory(),
   };
-  return definition.workflow(parts) as unknown as AnyWorkflow;
+  return definition.workflow(parts);
 }
 
 export function unknownWorkflow({ id, workflow }: Run): Error {

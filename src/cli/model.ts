@@ -1,19 +1,7 @@
 import type { LlmClient } from '../agent/llm.js';
-import { CountersignError, hasCode, invalid } from '../core/errors.js';
+import { invalid } from '../core/errors.js';
+import { explainMissing } from '../core/peer.js';
 import { suggestion } from '../core/text.js';
-
-async function peer<T>(name: string, load: () => Promise<T>): Promise<T> {
-  try {
-    return await load();
-  } catch (cause) {
-    if (!hasCode(cause, 'ERR_MODULE_NOT_FOUND')) throw cause;
-    throw new CountersignError(
-      'missing-dependency',
-      `This model needs the package ${name}. Run \`npm install ${name}\`.`,
-      { cause },
-    );
-  }
-}
 
 function requireKey(variable: string): void {
   if (!process.env[variable]) throw invalid(`Set ${variable} to use this model.`);
@@ -21,7 +9,7 @@ function requireKey(variable: string): void {
 
 async function openai(model: string, options: { baseURL?: string; apiKey?: string }): Promise<LlmClient> {
   const [{ OpenAI }, { fromOpenAI }] = await Promise.all([
-    peer('openai', () => import('openai')),
+    import('openai').catch(explainMissing('openai', 'This model')),
     import('../adapters/openai.js'),
   ]);
   return fromOpenAI(new OpenAI(options), { model });
@@ -36,7 +24,7 @@ const PROVIDERS: Record<string, (model: string) => Promise<LlmClient>> = {
     openai(model, { baseURL: process.env.OLLAMA_BASE_URL ?? 'http://127.0.0.1:11434/v1', apiKey: 'unused' }),
   async anthropic(model) {
     if (!process.env.ANTHROPIC_AUTH_TOKEN) requireKey('ANTHROPIC_API_KEY');
-    const { Anthropic } = await peer('@anthropic-ai/sdk', () => import('@anthropic-ai/sdk'));
+    const { Anthropic } = await import('@anthropic-ai/sdk').catch(explainMissing('@anthropic-ai/sdk', 'This model'));
     const { fromAnthropic } = await import('../adapters/anthropic.js');
     return fromAnthropic(new Anthropic(), { model });
   },

@@ -30,6 +30,8 @@ export interface StepOptions {
   timeoutMs?: number;
   /** How many LLM calls to reserve from the run's budget before starting. Default: 0. */
   calls?: number;
+  /** @internal The agent whose call this is. */
+  agent?: string;
 }
 
 export function checkStep(work: unknown, options: StepOptions): void {

@@ -1,5 +1,6 @@
+import { CountersignError } from '../core/errors.js';
 import { commit, put, read, remove } from '../store/records.js';
-import { expectClean } from '../system/checkout.js';
+import { checkoutId, expectClean } from '../system/checkout.js';
 import { takeSnapshot } from '../system/snapshot.js';
 import { holdingCheckout } from '../workflow/checkout-lease.js';
 import { keys } from '../workflow/keys.js';
@@ -25,19 +26,25 @@ export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Ou
 
   /** Refuses bad input and a checkout with uncommitted changes, before there is a run. */
   override async create(input: Input, options: CreateOptions = {}): Promise<Run<Input, Output>> {
+    const dir = this.checkout;
     if (!options.id || !(await this.get(options.id))) {
       await this.check(input);
-      const dir = this.checkout;
       if (dir) await holdingCheckout(this.store, dir, () => expectClean(dir));
     }
-    return super.create(input, options);
+    return super.create(input, { ...options, checkout: dir && (await checkoutId(dir)) });
   }
 
   /** Throws `busy` while any other run has the checkout, and refuses uncommitted changes made since the run stopped. */
   override resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
     const dir = this.checkout;
     if (!dir) return super.resume(id, options);
-    return holdingCheckout(this.store, dir, async (lost) => {
+    return holdingCheckout(this.store, dir, async (lost, here) => {
+      const { checkout = here } = (await this.get(id)) ?? {};
+      if (checkout !== here)
+        throw new CountersignError(
+          'busy',
+          `The run "${id}" edits another checkout than ${dir}, and can go on only there.`,
+        );
       // Kept only while the run is stopped in good order. After a crash, nobody can tell whose edits are whose.
       const key = `${keys.journal(id)}checkout`;
       const left = (await read<string>(this.store, key))?.value;

@@ -24,6 +24,18 @@ export async function openFormat(store: Store): Promise<void> {
       const message = `The store has format ${found}, and this release reads format ${FORMAT}. Upgrade countersign.`;
       throw new CountersignError('store', message);
     }
+    // Another process may stamp the store and write to it at any moment, so the stamp is read again afterwards.
+    if (!stamp && (await holdsRecords(store)) && !(await store.get(KEY))) {
+      throw new CountersignError(
+        'store',
+        'The store is damaged: it has records, and none says which format they are in.',
+      );
+    }
     if (stamp || (await commit(store, [put(KEY, FORMAT, 0)]))) opened.add(store);
   }
+}
+
+async function holdsRecords(store: Store): Promise<boolean> {
+  const pages = await Promise.all(['run/', 'tasks/', 'memory/'].map((prefix) => store.list({ prefix, limit: 1 })));
+  return pages.some((page) => page.length > 0);
 }

@@ -57,14 +57,11 @@ export async function* scan(store: Store, prefix: string, start?: string, limit 
 
 const RETRY_DELAYS_MS = [10, 100, 500, 2000, 5000];
 
-/**
- * Commits, riding out a store that throws. A commit that threw may still have been applied, so the first conditional
- * put is read back as a witness: its value must be one that no other writer would put there.
- */
-export async function commit(store: Store, writes: readonly Write[]): Promise<boolean> {
+/** Tries again, for about eight seconds, whatever a store throws that is not one of our own errors. */
+export async function ridingOut<T>(work: (failures: number) => Promise<T>): Promise<T> {
   for (let failures = 0; ; failures++) {
     try {
-      return (await store.commit(writes)) || (failures > 0 && (await wasApplied(store, writes)));
+      return await work(failures);
     } catch (cause) {
       const delay = RETRY_DELAYS_MS[failures];
       if (cause instanceof CountersignError) throw cause;
@@ -72,6 +69,14 @@ export async function commit(store: Store, writes: readonly Write[]): Promise<bo
       await sleep(delay);
     }
   }
+}
+
+/**
+ * A commit that threw may still have been applied, so the first conditional put is read back as a witness: its value
+ * must be one that no other writer would put there.
+ */
+export function commit(store: Store, writes: readonly Write[]): Promise<boolean> {
+  return ridingOut(async (failures) => (await store.commit(writes)) || (failures > 0 && wasApplied(store, writes)));
 }
 
 async function wasApplied(store: Store, writes: readonly Write[]): Promise<boolean> {

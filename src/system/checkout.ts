@@ -1,4 +1,9 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { link, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { invalid } from '../core/errors.js';
+import { readText, writeText } from '../core/files.js';
 import type { Finding, Gate } from '../core/gate.js';
 import { git, headOf, tryGit } from './git.js';
 import { holdsSecret } from './secrets.js';
@@ -9,6 +14,19 @@ const OUR_RECORD =
   /(?:^|\/)(?:metrics\/epic-[\w.-]+-metrics\.yaml|epic-[\w.-]+-decisions\.md|uat-fixes\/[\w.-]+-fix-context-\d+\.md|chain-plan\.yaml|chain-execution-report\.md)$/;
 const SECRET_FILE =
   /(?:^|\/)(?:\.env(?!\.(?:example|sample|template)$)(?:\..*)?|id_(?:rsa|ecdsa|ed25519)|credentials\.json|\.netrc)$|\.(?:pem|key|p12|pfx)$/;
+
+/** Tells a checkout from every clone and work tree of it, on any machine, and stays the same when it is moved. */
+export async function checkoutId(dir: string): Promise<string> {
+  const file = join(await git(dir, ['rev-parse', '--absolute-git-dir']), 'countersign/checkout-id');
+  if (!existsSync(file)) {
+    const id = randomUUID();
+    await writeText(`${file}.${id}`, id);
+    // Of two processes that get here at once, only one can make the link.
+    await link(`${file}.${id}`, file).catch(() => {});
+    await rm(`${file}.${id}`);
+  }
+  return readText(file);
+}
 
 export async function treeOf(dir: string, commit: string | undefined): Promise<string> {
   return commit ? git(dir, ['rev-parse', `${commit}^{tree}`]) : git(dir, ['mktree'], { input: '' });

@@ -1,9 +1,7 @@
-import { hostname } from 'node:os';
-import { hash } from '../core/hash.js';
 import { Lease } from '../store/lease.js';
 import { keyOf } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import { git } from '../system/git.js';
+import { checkoutId } from '../system/checkout.js';
 
 /** Throws `busy` while another run or task has the checkout. `key` names it in the store. */
 export async function holdingCheckout<T>(
@@ -11,10 +9,8 @@ export async function holdingCheckout<T>(
   dir: string,
   work: (lost: AbortSignal, key: string) => Promise<T>,
 ): Promise<T> {
-  const top = await git(dir, ['rev-parse', '--show-toplevel']);
-  // Two machines may each have a checkout at the same path.
-  const key = hash(`${hostname()}:${top}`);
-  const lease = await Lease.acquire(store, keyOf('lease', 'checkout', key), `The checkout ${top}`);
+  const key = await checkoutId(dir);
+  const lease = await Lease.acquire(store, keyOf('lease', 'checkout', key), `The checkout ${dir}`);
   try {
     return await work(lease.lost, key);
   } finally {

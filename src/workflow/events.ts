@@ -12,7 +12,7 @@ export type RunEventData =
   | { type: 'run-completed' }
   | { type: 'run-failed'; error: StoredError }
   | { type: 'run-cancelled' }
-  | { type: 'step-started'; path: string; calls?: number }
+  | { type: 'step-started'; path: string; calls?: number; agent?: string }
   | { type: 'step-completed'; path: string; input?: string; result?: unknown; usage?: Usage }
   | { type: 'step-failed'; path: string; input?: string; error: StoredError; usage?: Usage }
   | { type: 'checkpoint-completed'; path: string; input?: string; result?: unknown }

@@ -12,7 +12,7 @@ export const keys = {
   listing: (run?: RunFields) => (run ? keyOf('runs', newestFirst(run.createdAt), run.id) : keyOf('runs', '')),
   /** Holds a key for each run that can make progress, and for each decision that its run has not taken in. */
   readyRuns: (workflow: string) => keyOf('ready', workflow, ''),
-  ready: ({ workflow, id }: RunFields) => keyOf('ready', workflow, id),
+  ready: ({ workflow, id }: Pick<RunFields, 'workflow' | 'id'>) => keyOf('ready', workflow, id),
   wake: ({ workflow, id }: RunFields, approvalId: string) => keyOf('ready', workflow, id, approvalId),
 };
 

@@ -28,6 +28,8 @@ export interface CreateOptions {
   id?: string;
   /** Stored with the run, for your own use. */
   metadata?: Record<string, string>;
+  /** @internal */
+  checkout?: string;
   /** Overrides the workflow's limits for this run. */
   budget?: Budget;
 }
@@ -40,4 +42,6 @@ export interface ResumeOptions extends Pick<CreateOptions, 'budget'> {
   acceptChanges?: boolean;
   /** Also tries again the failed steps whose errors were caught. */
   retryCaught?: boolean;
+  /** @internal For workers. Another may just have failed the run, and only a person should retry that. */
+  keepFailed?: boolean;
 }

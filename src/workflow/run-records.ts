@@ -1,6 +1,6 @@
 import { readRequest, withdrawRequest } from '../approval/request.js';
 import { CountersignError } from '../core/errors.js';
-import { put, remove, scan } from '../store/records.js';
+import { parseRecord, put, remove, scan } from '../store/records.js';
 import type { Store, Write } from '../store/store.js';
 import { Blobs } from './blobs.js';
 import type { RunEvent, RunEventData } from './events.js';
@@ -65,5 +65,21 @@ export async function* readLog(store: Store, runId: string, blobs: Blobs, after 
       if (seq > after) yield { ...entry, runId, seq };
       seq++;
     }
+  }
+}
+
+/** Why runs of a workflow, or one of them, can make progress now. A `mark` changes when its record is written again. */
+export async function* readyRecords(
+  store: Store,
+  workflow: string,
+  only?: string,
+): AsyncGenerator<{ id: string; mark: string }> {
+  for await (const record of scan(
+    store,
+    only === undefined ? keys.readyRuns(workflow) : keys.ready({ workflow, id: only }),
+  )) {
+    const { id, at } = parseRecord<Ready>(record).value;
+    if ((only ?? id) === id && (!at || Date.parse(at) <= Date.now()))
+      yield { id, mark: `${record.key} ${record.version} ${at}` };
   }
 }

@@ -37,6 +37,8 @@ export interface RunFields<Input = unknown, Output = unknown> {
   budget: Budget;
   /** Whatever the run's creator attached to it. */
   metadata: Record<string, string>;
+  /** The id of the git checkout that it edits, and where alone it can go on. */
+  checkout?: string;
   createdAt: string;
   updatedAt: string;
 }

@@ -75,14 +75,14 @@ function recall(run: Execution, { path, input }: Place) {
 async function perform<T>(run: Execution, place: Place, work: StepFunction<T>, options: StepOptions): Promise<Ending> {
   const { journal, signal } = run;
   const { path, input } = place;
-  const { calls } = options;
+  const { calls, agent } = options;
   if (run.isEnding) return { parked: undefined };
 
   if (calls) {
     const message = shortfall(run.budget, journal.state, calls);
     if (message) return { parked: { reason: 'budget', path, message } };
     journal.update({ usage: addUsage(journal.state.usage, { calls }) });
-    await journal.append({ type: 'step-started', path, calls });
+    await journal.append({ type: 'step-started', path, calls, agent });
   } else {
     journal.note({ type: 'step-started', path });
   }

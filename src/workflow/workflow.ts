@@ -8,7 +8,7 @@ import { expectCount, expectKeys, expectName, expectOption } from '../core/optio
 import { NO_USAGE } from '../core/usage.js';
 import { openFormat } from '../store/format.js';
 import { Lease } from '../store/lease.js';
-import { commit, parseRecord, remove, scan } from '../store/records.js';
+import { commit, remove } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { Blobs } from './blobs.js';
 import { type Budget, checkBudget } from './budget.js';
@@ -16,11 +16,20 @@ import { createContext } from './context.js';
 import type { RunEvent, WorkflowEvents } from './events.js';
 import { Execution } from './execution.js';
 import { History } from './history.js';
-import { keys, type Ready } from './keys.js';
+import { keys } from './keys.js';
 import type { CreateOptions, ResumeOptions, WorkflowOptions } from './options.js';
 import { hasEnded, publicRun, type Run, type RunState } from './run.js';
-import { noSuchRun, readLog, readRun, saveIndexes, saveState } from './run-records.js';
+import { noSuchRun, readLog, readRun, readyRecords, saveIndexes, saveState } from './run-records.js';
 import { Runs } from './runs.js';
+
+/** A workflow of any input and output, for lists of them. */
+export type AnyWorkflow = Pick<
+  Workflow<unknown, unknown, never>,
+  'name' | 'store' | 'runs' | 'start' | 'resume' | 'get' | 'cancel'
+> & {
+  on(event: 'event', listener: (event: RunEvent) => void): unknown;
+  off(event: 'event', listener: (event: RunEvent) => void): unknown;
+};
 
 /** An async function whose steps survive a crash, and that can wait days for a person while holding no process. */
 export class Workflow<Input = void, Output = unknown, Given = Input> extends EventEmitter<WorkflowEvents> {
@@ -48,7 +57,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   /** Stores a run as `pending` and returns at once. `resume` or `resumeReady` executes it, in any process. */
   async create(
     input: Given,
-    { id = randomUUID(), budget, metadata = {} }: CreateOptions = {},
+    { id = randomUUID(), budget, metadata = {}, checkout }: CreateOptions = {},
   ): Promise<Run<Input, Output>> {
     expectOption(typeof id === 'string' && /^.{1,200}$/su.test(id.trim()), 'id', '1 to 200 characters', id);
     const { store } = this;
@@ -56,6 +65,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
     const state: RunState = {
       id,
       workflow: this.name,
+      checkout,
       status: 'pending',
       createdAt: now,
       updatedAt: now,
@@ -96,7 +106,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
     const budget = checkBudget(options.budget);
     await openFormat(store);
     const before = await this.#read(id);
-    if (isFinal(before)) return this.#remember(this.#view(before));
+    if (isFinal(before, options)) return this.#remember(this.#view(before));
 
     const lease = await Lease.acquire(store, keys.lease(id), `The run "${id}"`);
     try {
@@ -123,19 +133,14 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
     const { store } = this;
     await openFormat(store);
     const ids = new Set<string>();
-    for await (const record of scan(store, keys.readyRuns(this.name))) {
-      const { id, at } = parseRecord<Ready>(record).value;
-      if (!at || Date.parse(at) <= Date.now()) ids.add(id);
-    }
-
+    for await (const { id } of readyRecords(store, this.name)) ids.add(id);
     const runs: Run<Input, Output>[] = [];
     const errors: { id: string; error: unknown }[] = [];
     await pLimit(concurrency).map(ids, async (id) => {
       try {
-        // Another worker may have failed the run since it was listed, and only a person should retry that.
-        const run = this.#view(await this.#read(id));
-        if (hasEnded(run.status)) await this.#remember(run);
-        else if (!signal?.aborted) runs.push(await this.resume(id, { signal }));
+        const { status } = await this.#read(id);
+        const run = signal?.aborted ? undefined : await this.resume(id, { signal, keepFailed: true });
+        if (run && !hasEnded(status)) runs.push(run);
       } catch (error) {
         if (!hasCode(error, 'busy')) errors.push({ id, error });
       }
@@ -158,7 +163,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
     const { store, concurrency, output, memory } = this.#options;
     const blobs = new Blobs(store, id);
     const state = await this.#read(id, blobs);
-    if (isFinal(state)) return state;
+    if (isFinal(state, options)) return state;
     const history = new History();
     for await (const event of readLog(store, id, blobs)) history.add(event);
 
@@ -225,8 +230,8 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   }
 }
 
-function isFinal({ status }: RunState): boolean {
-  return status === 'completed' || status === 'cancelled';
+function isFinal({ status }: RunState, { keepFailed }: ResumeOptions): boolean {
+  return hasEnded(status) && (status !== 'failed' || keepFailed === true);
 }
 
 async function conform<T>(schema: ZodType<T> | undefined, value: unknown, what: string): Promise<T> {

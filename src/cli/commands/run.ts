@@ -10,7 +10,7 @@ import { noSuchRun } from '../../workflow/run-records.js';
 import { Runs } from '../../workflow/runs.js';
 import { action } from '../action.js';
 import { amount, repeated } from '../arguments.js';
-import { type AnyWorkflow, budgetOf, type DriveOptions, drive, findWorkflow, unknownWorkflow } from '../drive.js';
+import { budgetOf, type DriveOptions, drive, findWorkflow, unknownWorkflow } from '../drive.js';
 import { EXIT } from '../exit.js';
 import { describeRun } from '../outcomes.js';
 import { note, print } from '../output.js';
@@ -104,7 +104,7 @@ async function fromFile(project: Project, file: string, { input = [], model }: R
     memory: await project.memory(),
   });
   const metadata = { definition: resolve(file), ...(model && { model }) };
-  return { workflow: workflow as unknown as AnyWorkflow, input: Object.fromEntries(files), metadata };
+  return { workflow, input: Object.fromEntries(files), metadata };
 }
 
 async function fromConfig(

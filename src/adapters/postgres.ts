@@ -1,0 +1,96 @@
+/**
+ * A durable store in one PostgreSQL table, which many machines can share.
+ *
+ * @module countersign/postgres
+ */
+import { CountersignError, messageOf } from '../core/errors.js';
+import { expectKeys, expectOption } from '../core/options.js';
+import { openFormat } from '../store/format.js';
+import { ridingOut } from '../store/records.js';
+import type { Store, StoreRecord } from '../store/store.js';
+import { setUpSql } from './postgres-sql.js';
+
+/** What is needed of a `pg` Pool. */
+export interface PostgresPool {
+  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
+}
+
+/** Where the records go. */
+export interface PostgresOptions {
+  /** In lower case, with or without a schema. A function `TABLE_commit` is created beside it. Default: `countersign`. */
+  table?: string;
+}
+
+/** Lost connections, conflicts, lack of resources and shutdowns pass. Any other error of the server's will recur. */
+const PASSING = /^(?:08|40|53|57|25006|55P03)/;
+
+/** Creates the table if need be. The pool stays yours: give it an `error` listener, and end it when you are done. */
+export async function openPostgresStore(pool: PostgresPool, options: PostgresOptions = {}): Promise<Store> {
+  expectOption(typeof pool?.query === 'function', 'pool', 'a Pool of the package pg', pool);
+  expectKeys('openPostgresStore', options, 'table');
+  const { table: name = 'countersign' } = options;
+  expectOption(
+    /^(?:[a-z_]\w{0,62}\.)?[a-z_]\w{0,55}$/.test(name) && name === name.toLowerCase(),
+    'table',
+    'a name of lower-case letters, digits and underscores',
+    name,
+  );
+  const quote = (identifier: string) => `"${identifier.replace('.', '"."')}"`;
+  const [table, commit] = [quote(name), quote(`${name}_commit`)];
+
+  async function query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    try {
+      return (await pool.query(text, values)).rows as Row[];
+    } catch (cause) {
+      const { severity, code = '' } = cause as { severity?: string; code?: string };
+      if (!severity || PASSING.test(code)) throw cause;
+      throw new CountersignError('store', `The store ${name} failed: ${messageOf(cause)}`, { cause });
+    }
+  }
+  async function select(where: string, values: unknown[]): Promise<StoreRecord[]> {
+    const rows = await ridingOut(() =>
+      query<StoreRecord>(`SELECT key, value, version FROM ${table} WHERE ${where}`, values),
+    );
+    // pg gives a bigint as a string.
+    return rows.map((row) => ({ ...row, version: Number(row.version) }));
+  }
+
+  const store: Store = {
+    get: async (key) => (await select('key = $1', [key]))[0],
+    list: ({ prefix, after = '', limit }) =>
+      select('key >= $1 AND key < $2 AND key > $3 ORDER BY key LIMIT $4', [
+        prefix,
+        `${prefix}\u{10FFFF}`,
+        after,
+        limit,
+      ]),
+    async commit(writes) {
+      const columns = [
+        writes.map(({ key }) => key),
+        writes.map(({ type }) => type),
+        writes.map((write) => (write.type === 'put' ? write.value : null)),
+        writes.map(({ expect }) => expect ?? null),
+      ];
+      const [row] = await query<{ applied: boolean }>(`SELECT ${commit}($1, $2, $3, $4) AS applied`, columns);
+      return row?.applied === true;
+    },
+  };
+
+  try {
+    const [found] = await query<{ table: boolean; commit: boolean }>(
+      'SELECT to_regclass($1) IS NOT NULL AS table, to_regproc($2) IS NOT NULL AS commit',
+      [table, commit],
+    );
+    // A store that is refused must be left as it was, so its format is read before anything is created.
+    if (found?.table && !found.commit && (await store.get('format'))) await openFormat(store);
+    if (!found?.table || !found.commit) await query(setUpSql(table, commit));
+    await openFormat(store);
+  } catch (cause) {
+    throw new CountersignError(
+      'store',
+      `The store ${name} cannot be opened: ${messageOf(cause) || (cause as { code?: string }).code}`,
+      { cause },
+    );
+  }
+  return store;
+}

@@ -1,0 +1,118 @@
+/**
+ * Runs unchanged workflows on Temporal workers that share a store.
+ *
+ * @module countersign/temporal
+ */
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { messageOf } from '../core/errors.js';
+import { expectDistinct, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { CheckoutWorkflow } from '../delivery/checkout-workflow.js';
+import { checkoutId } from '../system/checkout.js';
+import { readyRecords } from '../workflow/run-records.js';
+import type { AnyWorkflow } from '../workflow/workflow.js';
+import { createActivities } from './temporal/activities.js';
+import { WAKE_SIGNAL, WORKFLOW_TYPE } from './temporal/protocol.js';
+
+/** Which workflows go to which task queue. */
+export interface TemporalOptions {
+  workflows: readonly AnyWorkflow[];
+  /** Default: `countersign`. A checkout's runs go to a queue of their own, whose name starts with this one's. */
+  taskQueue?: string;
+}
+
+/** How runs are handed to Temporal. */
+export interface RelayOptions extends TemporalOptions {
+  client: Client;
+  /** Keeps relaying, at this interval, until `signal` aborts. Default: one pass. */
+  everyMs?: number;
+  signal?: AbortSignal;
+}
+
+/** A signal can be lost, as when somebody terminates its Temporal workflow. */
+const RESEND_MS = 60_000;
+
+/** Options for `Worker.create`: one set for the task queue, and one for each checkout that a workflow edits. */
+export async function workerOptions(
+  options: TemporalOptions,
+): Promise<{ taskQueue: string; workflowsPath: string; activities: object }[]> {
+  const { workflows, taskQueue } = check('workerOptions', options);
+  const queues = await Promise.all(
+    workflows.map(async (workflow) =>
+      queueOf(
+        taskQueue,
+        workflow instanceof CheckoutWorkflow && workflow.checkout && (await checkoutId(workflow.checkout)),
+      ),
+    ),
+  );
+  const workflowsPath = createRequire(import.meta.url).resolve('countersign/temporal/workflows');
+  return Promise.all(
+    [...new Set(queues)].map(async (queue) => ({
+      taskQueue: queue,
+      workflowsPath,
+      activities: await createActivities(workflows.filter((_, index) => queues[index] === queue)),
+    })),
+  );
+}
+
+/**
+ * Signals the Temporal workflow of each run that can make progress, and starts it if there is none. Its id is
+ * `countersign/RUN`. Any number of relays may run. Resolves to the number of signals sent.
+ */
+export async function relayRuns(options: RelayOptions): Promise<number> {
+  const { workflows, taskQueue } = check('relayRuns', options, ' client everyMs signal');
+  const { client, everyMs, signal } = options;
+  expectOption(
+    typeof client?.workflow?.signalWithStart === 'function',
+    'client',
+    'a Client of the package @temporalio/client',
+    client,
+  );
+  expectDuration('everyMs', everyMs);
+  const sentAt = new Map<string, number>();
+  let sent = 0;
+
+  async function pass(): Promise<void> {
+    for (const [mark, at] of sentAt) if (Date.now() - at > RESEND_MS) sentAt.delete(mark);
+    for (const workflow of workflows) {
+      for await (const { id, mark } of readyRecords(workflow.store, workflow.name)) {
+        const run = !sentAt.has(mark) && !signal?.aborted && (await workflow.get(id));
+        if (!run) continue;
+        await client.workflow.signalWithStart(WORKFLOW_TYPE, {
+          workflowId: `countersign/${id}`,
+          taskQueue: queueOf(taskQueue, run.checkout),
+          args: [{ workflow: workflow.name, id }],
+          signal: WAKE_SIGNAL,
+        });
+        sentAt.set(mark, Date.now());
+        sent++;
+      }
+    }
+  }
+
+  if (everyMs === undefined) await pass();
+  for (; everyMs !== undefined && !signal?.aborted; await sleep(everyMs, undefined, { signal }).catch(() => {})) {
+    // The wake records stay in the store, so an outage only delays them.
+    await pass().catch((error) =>
+      process.emitWarning(`Runs could not be relayed to Temporal: ${messageOf(error)}`, 'CountersignWarning'),
+    );
+  }
+  return sent;
+}
+
+function check(what: string, options: TemporalOptions, more = ''): Required<TemporalOptions> {
+  expectKeys(what, options, `workflows taskQueue${more}`);
+  const { workflows, taskQueue = 'countersign' } = options;
+  expectOption(Array.isArray(workflows) && workflows.length > 0, 'workflows', 'a list of workflows', workflows);
+  expectDistinct(
+    'workflows',
+    workflows.map(({ name }) => name),
+  );
+  expectName('taskQueue', taskQueue);
+  return { workflows, taskQueue };
+}
+
+function queueOf(taskQueue: string, checkout: string | false | undefined): string {
+  return checkout ? `${taskQueue}-checkout-${checkout}` : taskQueue;
+}

@@ -1,0 +1,46 @@
+import { CountersignError, messageOf } from '../../core/errors.js';
+import { explainMissing } from '../../core/peer.js';
+import { readyRecords } from '../../workflow/run-records.js';
+import type { AnyWorkflow } from '../../workflow/workflow.js';
+import { type Activities, HEARTBEAT_TIMEOUT_MS } from './protocol.js';
+
+export async function createActivities(workflows: readonly AnyWorkflow[]): Promise<Activities> {
+  const { ApplicationFailure, Context } = await import('@temporalio/activity').catch(
+    explainMissing('@temporalio/worker', 'A Temporal worker'),
+  );
+  function named(name: string): AnyWorkflow {
+    const workflow = workflows.find((each) => each.name === name);
+    if (!workflow) throw ApplicationFailure.retryable(`This worker does not have the workflow "${name}".`, 'not-found');
+    return workflow;
+  }
+  return {
+    async countersignResume({ workflow: name, id }) {
+      const workflow = named(name);
+      const activity = Context.current();
+      const beating = setInterval(() => activity.heartbeat(), HEARTBEAT_TIMEOUT_MS / 5);
+      try {
+        const before = await workflow.get(id);
+        if (!before)
+          throw ApplicationFailure.nonRetryable(
+            `There is no run "${id}". Do the workers share its store?`,
+            'not-found',
+          );
+        // Signals may come twice or late, and only the store knows whether there is anything to do.
+        if ((await readyRecords(workflow.store, name, id).next()).done) return before.status;
+        const run = await workflow.resume(id, { signal: activity.cancellationSignal, keepFailed: true });
+        // A worker that shuts down has released the run. Failing the attempt hands it to another.
+        if (run.waiting.some(({ reason }) => reason === 'interrupted'))
+          throw activity.cancellationSignal.reason ?? ApplicationFailure.retryable('The run was interrupted.');
+        return run.status;
+      } catch (error) {
+        // A held lease, a store that is down and changed code can all pass, so each is retried.
+        throw error instanceof CountersignError ? ApplicationFailure.retryable(messageOf(error), error.code) : error;
+      } finally {
+        clearInterval(beating);
+      }
+    },
+    async countersignCancel({ workflow, id }) {
+      await named(workflow).cancel(id);
+    },
+  };
+}
