@@ -1,7 +1,7 @@
 // Scores the reader and the presets on labelled documents: node bench/documents.js DATA [--verbose]
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { parseDocument, QualityGate } from 'countersign';
+import { parseDocument, QualityGate } from '../dist/index.js';
 import { damagedCopies } from './damage.js';
 import { dataFolder, percent } from './support.js';
 

@@ -1,8 +1,8 @@
 // What recording and advice cost on SQLite as runs pile up, and how conventions do on real stories: node bench/memory.js [DATA]
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { InMemoryStore, QualityGate, WorkflowMemory } from 'countersign';
-import { openSqliteStore } from 'countersign/sqlite';
+import { InMemoryStore, QualityGate, WorkflowMemory } from '../dist/index.js';
+import { openSqliteStore } from '../dist/sqlite.js';
 import { medians, printMachine, scratch, time } from './support.js';
 
 const word = (n) => `w${n.toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit])}k`;

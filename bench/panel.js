@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Agent, ConsensusPolicy, ReviewPanel } from 'countersign';
-import { ScriptedLlm, votes } from 'countersign/testing';
+import { Agent, ConsensusPolicy, ReviewPanel } from '../dist/index.js';
+import { ScriptedLlm, votes } from '../dist/testing.js';
 import { medians, percent, printMachine, time } from './support.js';
 
 printMachine();

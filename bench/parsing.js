@@ -1,11 +1,11 @@
 // How a check grows with the document, and what it adds to remark's own parse: node bench/parsing.js [DATA]
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { QualityGate } from 'countersign';
 import remarkFrontmatter from 'remark-frontmatter';
 import remarkGfm from 'remark-gfm';
 import remarkParse from 'remark-parse';
 import { unified } from 'unified';
+import { QualityGate } from '../dist/index.js';
 import { medians, printMachine, time } from './support.js';
 
 const SHAPES = {

@@ -1,7 +1,7 @@
 // Compares the report readers with independent counts: node bench/reports.js DATA
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readCoverageReport, readTestReport } from 'countersign';
+import { readCoverageReport, readTestReport } from '../dist/index.js';
 import { dataFolder, percent } from './support.js';
 
 const data = dataFolder('junit/expected.json and coverage/expected.json');

@@ -1,8 +1,8 @@
 // Marks each real story and sprint entry as done, and counts the lines that change: node bench/status-updates.js DATA
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parseDocument } from 'countersign';
-import { projectFiles } from 'countersign/delivery';
+import { projectFiles } from '../dist/delivery.js';
+import { parseDocument } from '../dist/index.js';
 import { dataFolder, percent, scratch } from './support.js';
 
 const folder = join(dataFolder('documents/manifest.json'), 'documents');

@@ -2,7 +2,7 @@
 import { execSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ToolingGate } from 'countersign';
+import { ToolingGate } from '../dist/index.js';
 import { medians, printMachine, scratch, time } from './support.js';
 
 const cwd = scratch();

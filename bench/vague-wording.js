@@ -1,7 +1,7 @@
 // Scores the rule against people's labels, per requirement: node bench/vague-wording.js DATA
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { QualityGate } from 'countersign';
+import { QualityGate } from '../dist/index.js';
 import { dataFolder } from './support.js';
 
 const file = join(dataFolder('vague-wording/requirements.jsonl'), 'vague-wording/requirements.jsonl');

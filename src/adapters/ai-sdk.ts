@@ -1,6 +1,7 @@
-import { type CallSettings, generateText, type LanguageModel, Output } from 'ai';
+import type { CallSettings, generateText, LanguageModel } from 'ai';
 import type { FinishReason, LlmClient } from '../agent/llm.js';
 import { expectOption } from '../core/options.js';
+import { explainMissing } from '../core/peer.js';
 import { callProvider } from './provider-errors.js';
 import { checkProviderOptions, enforceable, type Pricing, type ProviderOptions, usageOf } from './provider-options.js';
 
@@ -28,8 +29,9 @@ export function fromAiSdk(model: LanguageModel, options: AiSdkOptions = {}): Llm
   const { pricing, structuredOutput = true, params } = options;
 
   return {
-    complete: ({ system, messages, schema: wanted, signal }) =>
-      callProvider(typeof model === 'string' ? model : model.modelId, signal, async () => {
+    async complete({ system, messages, schema: wanted, signal }) {
+      const { generateText, Output } = await import('ai').catch(explainMissing('ai', 'This model'));
+      return callProvider(typeof model === 'string' ? model : model.modelId, signal, async () => {
         // Any provider may be behind the model, so only what the strictest of them accepts is sent.
         const schema = wanted && structuredOutput && enforceable(wanted);
         const { text, finishReason, toolCalls, usage } = await generateText({
@@ -37,7 +39,10 @@ export function fromAiSdk(model: LanguageModel, options: AiSdkOptions = {}): Llm
           model,
           system: system || undefined,
           messages,
-          ...(schema && { output: unparsed(schema) }),
+          // `Output.object` throws on a reply that is not JSON. The agent needs that reply, to ask again.
+          ...(schema && {
+            output: { ...Output.text(), responseFormat: Promise.resolve({ type: 'json', name: 'reply', schema }) },
+          }),
           maxRetries: 0,
           abortSignal: signal,
         });
@@ -48,11 +53,7 @@ export function fromAiSdk(model: LanguageModel, options: AiSdkOptions = {}): Llm
           finishReason: reason === 'stop' && toolCalls.some((call) => !call.providerExecuted) ? 'other' : reason,
           usage: usageOf({ input: usage.inputTokens, output: usage.outputTokens, cacheRead, cacheWrite }, pricing),
         };
-      }),
+      });
+    },
   };
-}
-
-/** `Output.object` throws on a reply that is not JSON. The agent needs that reply, to ask again. */
-function unparsed(schema: Record<string, unknown>): ReturnType<typeof Output.text> {
-  return { ...Output.text(), responseFormat: Promise.resolve({ type: 'json', name: 'reply', schema }) };
 }

@@ -72,6 +72,9 @@ function createStore(db: Database, path: string): SqliteStore {
     ),
     version: db.prepare('SELECT version FROM countersign WHERE key = ?'),
     create: db.prepare('INSERT INTO countersign VALUES (?, 1, ?) ON CONFLICT DO NOTHING'),
+    createIf: db.prepare(
+      'INSERT INTO countersign SELECT ?, 1, ? FROM countersign WHERE key = ? AND version = ? ON CONFLICT DO NOTHING',
+    ),
     put: db.prepare(
       'INSERT INTO countersign VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET version = version + 1, value = excluded.value',
     ),
@@ -115,6 +118,17 @@ function createStore(db: Database, path: string): SqliteStore {
       guarded(() => sql.list.all(prefix, after, prefix, after, limit).map((row) => ({ ...(row as StoreRecord) }))),
     commit: async (writes) =>
       guarded(() => {
+        // Most commits append to a journal under its lease, which one statement can do without a transaction around it.
+        const [first, fence] = writes;
+        if (
+          writes.length === 2 &&
+          first?.type === 'put' &&
+          first.expect === 0 &&
+          fence?.type === 'check' &&
+          fence.expect > 0
+        ) {
+          return sql.createIf.run(first.key, first.value, fence.key, fence.expect).changes > 0;
+        }
         sql.begin.run();
         let applied = false;
         try {

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 
 /** 128 bits of SHA-256, in hex. */
 export function hash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 32);
+  return digest('sha256', text).slice(0, 32);
 }
 
 /** Equal for values that are equal as JSON, whatever the order of their keys. */

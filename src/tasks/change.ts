@@ -62,7 +62,7 @@ export class Change {
   /** The one place where a status changes. Whatever belonged to the old one, a claim or a question, ends with it. */
   async move(task: TaskState, move: Move, message: string): Promise<void> {
     const status = TRANSITIONS[task.status][move];
-    if (!status) throw invalid(`Task ${task.id} is ${task.status}, which allows no "${move}".`);
+    if (!status) throw invalid(`Task ${task.id} is ${task.status}, so that cannot be done.`);
     const request = task.approvalId && (await readRequest(this.store, task.approvalId));
     if (request) this.transaction.add(withdrawRequest(request));
     Object.assign(task, {

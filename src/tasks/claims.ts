@@ -23,8 +23,8 @@ export const DEFAULT_LEASE_MS = 600_000;
 const MAX_LAPSES = 3;
 const PAGE = 8;
 
-const isSamePerson = (a: string | undefined, b: string | undefined) =>
-  a !== undefined && a.trim().toLowerCase() === b?.trim().toLowerCase();
+const isBarred = (worker: string | undefined, barred: readonly string[] = []) =>
+  barred.some((name) => name.trim().toLowerCase() === worker?.trim().toLowerCase());
 
 /** Only the head of each queue is read, so a claim costs the same however many tasks there are. */
 export async function* claimable(store: Store, { assignee = '', worker }: ClaimOptions): AsyncGenerator<number> {
@@ -39,7 +39,7 @@ export async function* claimable(store: Store, { assignee = '', worker }: ClaimO
     const [first] = heads.sort((a, b) => (place(a) < place(b) ? -1 : 1));
     if (!first?.record) return;
     const { id, barred } = parseRecord<Entry>(first.record).value;
-    if (!isSamePerson(worker, barred)) yield id;
+    if (!isBarred(worker, barred)) yield id;
     first.record = (await first.records.next()).value;
   }
 }
@@ -48,7 +48,7 @@ export async function* claimable(store: Store, { assignee = '', worker }: ClaimO
 export async function claimTask(change: Change, id: number, options: ClaimOptions): Promise<TaskState | undefined> {
   const task = await change.load(id);
   const { worker = task.assignee, leaseMs = DEFAULT_LEASE_MS } = options;
-  if (task.status !== 'pending' || !task.isReleased || isSamePerson(worker, task.barred)) return undefined;
+  if (task.status !== 'pending' || !task.isReleased || isBarred(worker, task.barred)) return undefined;
   if (task.type === 'implement_feature' && !(await adoptPlan(change, task))) {
     await failTask(
       change,

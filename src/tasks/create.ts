@@ -72,7 +72,8 @@ export async function createTask(change: Change, given: NewTask, more: Partial<T
 export function release(child: TaskState, parent: TaskState): void {
   child.isReleased = true;
   child.conditions = [...new Set([...parent.conditions, ...child.conditions])];
-  if (child.type === 'technical_review' || child.type === 'verify_fix') child.barred = parent.worker;
+  if (child.type === 'technical_review' || child.type === 'verify_fix')
+    child.barred = [parent.worker ?? '', ...(parent.earlierWorkers ?? [])];
   if (child.type === 'verify_fix' && parent.type === 'fix_bug') child.round = Number(parent.context.qa_round) || 1;
 }
 

@@ -41,11 +41,14 @@ function describeValue(value: unknown, depth: number): string {
   );
 }
 
-/** What a task has handed in so far, or else what it was asked. */
+/** What a task has handed in so far, and what it was asked. */
 export function describeWork({ id, title, conditions, result, plan, context }: Task): Artifact {
-  const { title: _title, ...fields } = result ?? plan ?? context;
-  return {
-    name: `Task ${id}: ${title}`,
-    content: paragraphs(describeFields(fields), section('## Conditions of earlier approvals', bullets(conditions))),
-  };
+  const { title: _title, ...work } = result ?? plan ?? {};
+  const { previous_plan: _previous, ...asked } = context;
+  const content = paragraphs(
+    describeFields(work),
+    section('## Conditions of earlier approvals', bullets(conditions)),
+    section('## What was asked', describeFields(asked, 3)),
+  );
+  return { name: `Task ${id}: ${title}`, content };
 }

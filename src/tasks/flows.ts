@@ -1,4 +1,5 @@
 import { type Choice, type Decision, SIGN_OFF_CHOICES } from '../core/decision.js';
+import { invalid } from '../core/errors.js';
 import type { Change } from './change.js';
 import { createTask, release } from './create.js';
 import { describeWork } from './describe.js';
@@ -69,7 +70,7 @@ export async function escalate(change: Change, task: TaskState, reason: string):
     kind: 'escalation',
     summary: `Task ${task.id}: ${reason}`,
     subject: describeWork(task),
-    author: task.barred ?? task.worker,
+    author: task.barred?.[0] ?? task.worker,
     choices,
   });
 }
@@ -77,4 +78,16 @@ export async function escalate(change: Change, task: TaskState, reason: string):
 export function recordDecision(task: TaskState, gate: TaskApproval['gate'], decision: Decision): void {
   task.approvals.push({ ...decision, gate, requestedAt: task.askedAt ?? decision.decidedAt });
   task.conditions = [...new Set([...task.conditions, ...(decision.conditions ?? [])])];
+}
+
+export async function cancelTree(change: Change, root: TaskState, reason: string): Promise<void> {
+  let cancelled = 0;
+  for (const open = [root.id]; open.length > 0; ) {
+    const task = await change.load(open.pop() as number);
+    open.push(...task.childIds);
+    if (isClosed(task)) continue;
+    await failTask(change, task, `Cancelled: ${reason}`);
+    cancelled++;
+  }
+  if (cancelled === 0) throw invalid(`Task ${root.id} is ${root.status}, and nothing under it is open.`);
 }

@@ -46,7 +46,11 @@ export async function reviewPlan(
   if (isApproval(decision)) return approvePlan(change, task, message);
   if (task.round < change.rules.thresholds.rounds) return replacePlan(change, task, message, asked);
   task.notes.push(...asked);
-  await escalate(change, task, `The plan was rejected ${plural(task.round, 'time')}. ${asked.join(' ')}`);
+  await escalate(
+    change,
+    task,
+    `The plan was rejected ${plural(task.round, 'time')}, and approving overrules that. ${asked.join(' ')}`,
+  );
 }
 
 export async function approvePlan(change: Change, task: TaskState, message: string): Promise<void> {
@@ -75,5 +79,5 @@ export async function replacePlan(
     heir.childIds.push(id);
   }
   task.childIds = task.childIds.filter((id) => !heir.childIds.includes(id));
-  await change.move(task, 'fail', `${message} Task ${heir.id} takes its place.`);
+  await change.move(task, 'fail', `Task ${heir.id} takes its place. ${message}`);
 }

@@ -34,7 +34,11 @@ async function submitVerification(change: Change, task: TaskState): Promise<void
   if (status === 'passed') return completeTask(change, task, summary);
   if (status === 'inconclusive') return blockTask(change, task, summary);
   if (task.round < change.rules.thresholds.rounds) return sendBack(change, task);
-  await escalate(change, task, `QA has failed the work ${plural(task.round, 'time')}. ${summary}`);
+  await escalate(
+    change,
+    task,
+    `QA has failed the work ${plural(task.round, 'time')}, and approving accepts it as it is. ${summary}`,
+  );
 }
 
 /** Work that QA has failed goes back to the developer, as a bug. */
@@ -44,10 +48,15 @@ export async function sendBack(change: Change, task: TaskState, notes: string[] 
   const context = {
     error_message: summary,
     findings,
+    original_error: task.context.original_error,
     base: task.context.base,
     previous_attempt: task.id,
     qa_round: task.round + 1,
   };
-  const fix = await createTask(change, { type: 'fix_bug', parentId, priority, context }, { title, notes, conditions });
-  await failTask(change, task, `${summary} Task ${fix.id} is to mend it.`);
+  const fix = await createTask(
+    change,
+    { type: 'fix_bug', parentId, priority, context },
+    { title, notes, conditions, earlierWorkers: task.barred },
+  );
+  await failTask(change, task, `Task ${fix.id} is to mend what QA found: ${summary}`);
 }

@@ -17,7 +17,7 @@ import {
 } from './claims.js';
 import { createTask } from './create.js';
 import { takeDecision } from './decisions.js';
-import { blockTask, failTask } from './flows.js';
+import { blockTask, cancelTree, failTask } from './flows.js';
 import { type Entry, keys } from './keys.js';
 import { measure, type TaskMetrics } from './metrics.js';
 import { reviewPlan } from './plans.js';
@@ -118,7 +118,9 @@ export class TaskBoard {
 
   /** Answers for a task that waits for the product owner, waits for the architect or is blocked, and carries it on. */
   async decide(id: number, answer: Answer): Promise<Task> {
-    const { approvalId } = (await this.get(id)) ?? {};
+    const { approvalId, type } = (await this.get(id)) ?? {};
+    // A board that cannot carry the task on must not record the decision either.
+    if (type) this.#rules.type(type);
     if (approvalId) await new Approvals(this.store).decide(approvalId, answer);
     return this.#edit(id, async (change, task) => {
       if (approvalId) return takeDecision(change, task);
@@ -127,10 +129,10 @@ export class TaskBoard {
     });
   }
 
-  /** Fails a task that has not ended, wherever it stands. */
+  /** Fails whatever is still open of a task and all that descends from it. */
   async cancel(id: number, reason: string): Promise<Task> {
     expectName('reason', reason);
-    return this.#edit(id, (change, task) => failTask(change, task, `Cancelled: ${reason}`));
+    return this.#edit(id, (change, task) => cancelTree(change, task, reason));
   }
 
   /** Takes in decisions made through {@link Approvals}, and brings back tasks whose claims ran out. `claim` does so too. */

@@ -77,7 +77,9 @@ export interface TaskState extends Task {
   /** Whether its parent lets it start. */
   isReleased: boolean;
   /** Who made the work that it judges, and so may not claim it. */
-  barred?: string;
+  barred?: string[];
+  /** Who made the work that it mends. */
+  earlierWorkers?: string[];
   /** When its open question was asked. */
   askedAt?: string;
   /** How many claims in a row have run out. */
@@ -89,6 +91,7 @@ export function publicTask({
   token: _token,
   isReleased: _isReleased,
   barred: _barred,
+  earlierWorkers: _earlierWorkers,
   askedAt: _askedAt,
   lapses: _lapses,
   logLength: _logLength,

@@ -47,7 +47,7 @@ function afterTriage({ context, result }: Task): NewTask[] {
     requirements: [suggested_fix],
     workflow_type: 'bug_fix_architectural',
   };
-  return [{ type: 'design_proposal', context: { ...context, ...design, significance: 'significant' } }];
+  return [{ type: 'design_proposal', context: { ...context, ...design, triage: found, significance: 'significant' } }];
 }
 
 function verify({ context, result = {} }: Task): NewTask[] {
@@ -56,7 +56,11 @@ function verify({ context, result = {} }: Task): NewTask[] {
   return [
     {
       type: 'verify_fix',
-      context: { files_changed, original_error: context.error_message, base: context.base ?? base },
+      context: {
+        files_changed,
+        original_error: context.qa_round ? context.original_error : context.error_message,
+        base: context.base ?? base,
+      },
     },
   ];
 }

@@ -39,6 +39,12 @@ const CASES: Record<string, Case> = {
     assert.deepEqual(await keysOf(store, at), ['a']);
     assert.equal(await versionOf(store, `${at}a`), 1);
   },
+  async 'a check guards the other writes of its commit'(store, at) {
+    await store.commit([put(`${at}lease`, 'mine')]);
+    const append = (expect: number) =>
+      store.commit([put(`${at}line`, 'x', 0), { type: 'check', key: `${at}lease`, expect }]);
+    assert.deepEqual([await append(2), await append(0), await append(1), await append(1)], [false, false, true, false]);
+  },
   async 'a check changes nothing'(store, at) {
     await store.commit([put(`${at}a`, 'one')]);
     assert.equal(

@@ -6,11 +6,9 @@ import { plural } from '../core/text.js';
 import { hashWorkTree, isSnapshot, type Snapshot, takeSnapshot } from '../system/snapshot.js';
 import { afterRed, type Baseline, toBaseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
-import { examine } from './examine.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
 import type { Evidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
-import { survey } from './survey.js';
 import { applyWaivers, askForWaivers, type UsedWaiver } from './waivers.js';
 
 /** A {@link ToolingGate}'s verdict. */
@@ -40,6 +38,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
 
   /** The commands that would be run in `dir`, and the programs, packages and services that are missing. Runs nothing. */
   async preflight(dir: string): Promise<{ commands: ToolCommand[]; missing: Finding[]; missingPackages: string[] }> {
+    const { survey } = await import('./survey.js');
     const { tools, problems, uninstalled } = await survey(dir, this.#options, passThrough().signal);
     return { commands: tools, missing: problems, missingPackages: uninstalled };
   }
@@ -134,6 +133,10 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     };
   }
 }
+
+/** The readers of reports and source code are loaded on first use. */
+const examine: typeof import('./examine.js').examine = async (...args) =>
+  (await import('./examine.js')).examine(...args);
 
 function staleVerdict({ tree }: Snapshot): ToolingVerdict {
   const message = 'The checkout has changed since the snapshot was taken, so the tools would check something else.';

@@ -34,6 +34,12 @@ export class Blobs {
     return `{${properties.join(',')}}`;
   }
 
+  /** The same as `pack`, and quicker for the many records that are small and need no escaping. */
+  packEvents(events: readonly object[]): string {
+    const json = JSON.stringify(events);
+    return json.length < BLOB_LENGTH && !json.includes('"$') ? json : this.pack(events);
+  }
+
   writes(): Write[] {
     return Array.from(this.#unsaved, ([id, value]) => ({ type: 'put', key: keys.blob(this.#runId, id), value }));
   }

@@ -111,7 +111,7 @@ export class Journal {
 
     const own: Write[] = [];
     for (let index = 0; index < entries.length; index += EVENTS_PER_RECORD) {
-      const value = blobs.pack(entries.slice(index, index + EVENTS_PER_RECORD));
+      const value = blobs.packEvents(entries.slice(index, index + EVENTS_PER_RECORD));
       own.push({ type: 'put', key: keys.log(runId, this.#lastSeq + index + 1), value, expect: 0 });
     }
     const stamped = (change || !this.#stateIsSaved) && { ...change, updatedAt: new Date().toISOString() };
@@ -134,6 +134,11 @@ export class Journal {
   }
 }
 
+/** Formatting a time is slow, and many events share a millisecond. */
+let clock = { ms: 0, at: '' };
+
 function stamp(event: RunEventData): LogEntry {
-  return { ...event, at: new Date().toISOString() };
+  const ms = Date.now();
+  if (ms !== clock.ms) clock = { ms, at: new Date(ms).toISOString() };
+  return { ...event, at: clock.at };
 }

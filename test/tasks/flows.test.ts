@@ -280,3 +280,15 @@ test('a bad result is refused with its place, and the claim stands', async () =>
   });
   expect((await board.complete(claim, proposal())).status).toBe('completed');
 });
+
+test('an author is not given the verification of a later round, and a workflow can be cancelled by its root', async () => {
+  const { board, hand, states } = setUpBoard();
+  await board.create(bug());
+  await board.complete(await board.claim({ worker: 'first' }), DONE);
+  await hand('qa', { status: 'failed', summary: 'No' });
+  await board.complete(await board.claim({ worker: 'second' }), DONE);
+  expect(await board.claim({ worker: 'first' })).toBeUndefined();
+  await board.cancel(1, 'Not needed');
+  expect((await states()).at(-1)).toBe('verify_fix failed');
+  await expect(board.cancel(1, 'Again')).rejects.toThrow('nothing under it is open');
+});

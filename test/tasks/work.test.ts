@@ -1,3 +1,4 @@
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Blocked, LlmError, taskHandlers } from 'countersign';
 import { openSqliteStore } from 'countersign/sqlite';
@@ -5,7 +6,7 @@ import { ScriptedLlm, votes } from 'countersign/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { git, repository } from '../support/git.js';
 import { BROKEN_MATH, PROJECT } from '../support/projects.js';
-import { cli, node, tempDir, write } from '../support/system.js';
+import { CLI, cli, node, startNode, tempDir, write } from '../support/system.js';
 import { bug, classification, DONE, feature, plan, proposal, setUpBoard } from '../support/tasks.js';
 
 const json = JSON.stringify;
@@ -33,6 +34,7 @@ test('the default handlers take a feature through review, a revised plan, a comm
     'architect:review': [votes.reject('It needs no factory'), votes.approve()],
     'developer:implement': [editing({ 'src/math.js': BROKEN_MATH }), editing(lcov(9))],
     'developer:fix': [editing({ 'src/math.js': PROJECT['src/math.js'], 'src/theme.js': 'export {};\n' })],
+    'qa:waive': ['{"waivers":[]}'],
     'qa:review': [votes.approve()],
   });
   const work = () => board.work({ handlers: taskHandlers({ dir, llm, tooling }) });
@@ -86,6 +88,44 @@ test('work that the tools refuse is set aside and blocked, and coverage that can
   expect(git(dir, 'show', '--name-only', '--format=')).toBe('src/b.js');
   expect((await board.logs(1)).map(({ message }) => message).join()).toContain('refs/countersign/shelved/task-1');
 });
+
+test.each([
+  [
+    'a tampered test',
+    { 'src/math.js': BROKEN_MATH, 'test/math.test.js': PROJECT['test/math.test.js'].replace('SUM = 3', 'SUM = -1') },
+    'math.test.js',
+  ],
+  ['no change', {}, 'no change to any file'],
+  ['a long file', { 'src/long.js': '//\n'.repeat(151) }, 'long.js'],
+])("QA fails an outside developer's work with %s", async (_what, files, reason) => {
+  const dir = repository(PROJECT);
+  const { board, hand } = setUpBoard({ thresholds: { coverage: 0 } });
+  await board.create(bug());
+  write(dir, files);
+  await hand('developer', { summary: 'Fixed' });
+  const { qa } = taskHandlers({ dir, llm: new ScriptedLlm({ 'qa:waive': '{"waivers":[]}' }) });
+  await board.work({ handlers: { qa } });
+  expect(await board.get(2)).toMatchObject({ status: 'failed', reason: expect.stringContaining(reason) });
+});
+
+test.each([false, true])(
+  'after a crash, edits are set aside unless a person has cancelled the task (%s)',
+  async (isCancelled) => {
+    const dir = repository(PROJECT);
+    const create = () => cli(dir, ['tasks', 'create', '--task', 'fix_bug', '--context', json(bug().context)]);
+    await create();
+    const pid = join(tempDir(), 'pid');
+    const { child, done } = startNode([CLI, 'work', '--agent-command', `touch half; kill -9 $(cat ${pid})`], {
+      cwd: dir,
+    });
+    writeFileSync(pid, String(child.pid));
+    await done;
+    if (isCancelled) await cli(dir, ['tasks', 'cancel', '--task-id', '1', '--reason', 'I will do it']);
+    await create();
+    await cli(dir, ['work', '--agent-command', 'echo']);
+    expect(existsSync(join(dir, 'half'))).toBe(isCancelled);
+  },
+);
 
 test("a handler's fault blocks its task, while an outage or a shutdown gives the task back", async () => {
   const { board, states } = setUpBoard();

@@ -87,7 +87,7 @@ export function addTaskCommands(program: Command): void {
       }),
     );
 
-  aboutOne('cancel', 'fail a task, and all that waits for it')
+  aboutOne('cancel', 'fail whatever is open of a task and its descendants')
     .requiredOption('--reason <text>', 'why')
     .action(
       action<{ taskId: number; reason: string }>(async (project, options) => {
@@ -136,7 +136,7 @@ export function addTaskCommands(program: Command): void {
           paragraphs(
             columns(['APPROVALS', 'DECISIONS', 'TURNAROUND', 'REJECTED'], rows),
             columns(['STATUS', 'TASKS'], Object.entries(metrics.byStatus)),
-            `Blocked on approval: ${metrics.awaitingApproval}`,
+            `Awaiting the owner or the architect: ${metrics.awaitingApproval}`,
           ),
         );
         return EXIT.passed;

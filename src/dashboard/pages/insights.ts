@@ -40,7 +40,7 @@ export async function insightsPage({ base, query, memory, board }: Site): Promis
   const body = [
     heading('Insights', 'How the work is going, and what the agents have learned.'),
     figures([
-      ['Tasks awaiting approval', tasks.awaitingApproval],
+      ['Tasks awaiting the owner', tasks.byStatus.awaiting_po_approval],
       ['Tasks blocked', tasks.byStatus.blocked],
       ['Time to a task decision', turnaroundMs === undefined ? undefined : duration(turnaroundMs)],
       ['Task rejection rate', percent(rejectionRate)],

@@ -58,13 +58,15 @@ export async function taskPage(site: Site, given: string): Promise<Page> {
   const task = Number.isSafeInteger(id) && id > 0 && (await board.get(id));
   if (!task) throw noSuchTask(id);
   const { title, type, status, assignee, priority, reason, approvalId, approvals, conditions } = task;
+  const isDecided = approvalId && (await site.approvals.get(approvalId))?.decision;
   const parts = Object.entries({ Result: task.result, Plan: task.plan, Context: task.context });
   const lines = (await board.logs(id))
     .slice(-100)
     .map(({ at, message }) => html`<li><p class="meta">${ago(at)}</p><p class="said">${message}</p></li>`);
   const body =
     live(html`${heading(title, [badge(status), html`<span>#${id} ${words(type)}</span><span>${assignee}</span><span>priority ${priority}</span>`])}
-    ${reason && html`<p class="notice ${toneOf(status)}">${reason} ${approvalId && html`<a href="${base}/approvals/${approvalId}">Review it</a>`}</p>`}
+    ${isDecided && html`<p class="notice bad">The decision is recorded, and takes effect once a board that knows this task's type takes it in.</p>`}
+    ${reason && !isDecided && html`<p class="notice ${toneOf(status)}">${reason} ${approvalId && html`<a href="${base}/approvals/${approvalId}">Review it</a>`}</p>`}
     <div class="split"><div>${card('Workflow', html`<ul class="tree">${branch(site, await board.tree(id), id)}</ul>`)}
     ${parts.map(([name, fields]) => fields && Object.keys(fields).length > 0 && card(name, markdown(describeFields(fields))))}</div>
     <div>${conditions.length > 0 && card('Conditions', html`<ul class="rows">${conditions.map((each) => html`<li>${each}</li>`)}</ul>`)}

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isMap, parseDocument } from 'yaml';
 import { z } from 'zod';
-import { invalid } from '../../core/errors.js';
+import { invalid, messageOf } from '../../core/errors.js';
 
 const maybe = <T extends z.ZodType>(schema: T) =>
   z.preprocess((value) => (value === '' || value === null ? undefined : value), schema.optional());
@@ -71,6 +71,12 @@ function parse(source: string, file: string) {
   const document = parseDocument(source, { uniqueKeys: false });
   const [error] = document.errors;
   if (error) throw invalid(`${file}:${error.linePos?.[0].line}: ${error.message.split('\n')[0]}`);
+  try {
+    document.toJS();
+  } catch (cause) {
+    // An alias is resolved only now.
+    throw invalid(`${file}: ${messageOf(cause)}`, { cause });
+  }
   if (document.contents && !isMap(document.contents)) throw invalid(`${file} holds no metrics.`);
   return document;
 }

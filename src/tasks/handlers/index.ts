@@ -6,10 +6,11 @@ import { expectKeys, expectName } from '../../core/options.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { isDevelopment } from '../types.js';
 import type { TaskHandler } from '../work.js';
-import { implement, verify } from './code.js';
+import { implement } from './implement.js';
 import type { Job } from './job.js';
 import { technicalReview } from './technical-review.js';
 import { classify, design, plan } from './thinking.js';
+import { verify } from './verify.js';
 
 /** What the default handlers work with. */
 export interface TaskHandlerOptions {

@@ -1,0 +1,72 @@
+import type { Gate } from '../../core/gate.js';
+import { revise } from '../../core/revise.js';
+import { passThrough } from '../../core/scope.js';
+import { excerpt } from '../../core/text.js';
+import { ReviewPanel } from '../../review/review-panel.js';
+import { treeOf } from '../../system/checkout.js';
+import { tryGit } from '../../system/git.js';
+import { listChanges, type Snapshot, takeSnapshot } from '../../system/snapshot.js';
+import { ToolingGate } from '../../tooling/tooling-gate.js';
+import { contexts } from '../schemas.js';
+import { withCheckout } from './checkout.js';
+import { briefing, errorsOf, type Job } from './job.js';
+
+const FOCUS = 'Whether the change meets each condition of its approval';
+
+/** Measures the checkout as it is. A reviewer also reads the change when an approval set conditions. */
+export function verify(job: Job) {
+  const { task, dir, agent, tooling, board } = job;
+  const { coverage: minimum, fileLines } = board.thresholds;
+  return withCheckout(job, async (signal) => {
+    const { base, files_changed: claimed } = contexts.verify_fix.parse(task.context);
+    const snapshot = await takeSnapshot(dir, { base: base ?? (await startOf(job)) });
+    const changed = (await listChanges(dir, snapshot.base, snapshot.tree)).map(({ path }) => path);
+    const absent = claimed.filter((file) => !changed.includes(file.replace(/^\.\//, '')));
+    // A fix for QA may rightly undo a file, and so take it out of the change.
+    if (changed.length === 0 || (absent.length > 0 && task.round === 1)) {
+      return { status: 'failed', summary: `The checkout has no change to ${absent.join(', ') || 'any file'}.` };
+    }
+
+    const coverage = tooling.coverage && { minimum, ...tooling.coverage };
+    const tools = new ToolingGate({ waiverReviewer: agent, maxFileLines: fileLines, ...tooling, coverage });
+    const gates: Gate<Snapshot>[] = [tools.against(await baselineAt(snapshot, tools, signal))];
+    if (task.conditions.length > 0) gates.push(new ReviewPanel({ reviewers: [{ agent, focus: FOCUS }] }));
+    const parent = await board.get(task.parentId as number);
+    const inputs = briefing({ ...task, context: { ...parent?.context, ...task.context }, plan: parent?.plan });
+    const { status, checks, reason } = await revise({ initial: snapshot, gates, inputs, scope: passThrough(signal) });
+
+    const findings = errorsOf(checks.at(-1)?.verdict);
+    if (status === 'exhausted')
+      return { status: 'failed', summary: excerpt(findings[0] ?? reason ?? status, 300), findings };
+    if (status !== 'passed')
+      return {
+        status: 'inconclusive',
+        summary: excerpt(checks.at(-1)?.verdict.findings[0]?.message ?? reason ?? status, 300),
+      };
+    if (coverage || minimum === 0) return { status, summary: checks[0]?.verdict.summary };
+    return {
+      status: 'inconclusive',
+      summary: `The tests pass, and the ${minimum}% of coverage cannot be measured. Set \`tooling.coverage\`, or the coverage threshold to 0.`,
+    };
+  });
+}
+
+/** Where the project stood when the work was first asked for. */
+async function startOf({ task, board, dir }: Job): Promise<string> {
+  const { createdAt } = await board.tree(task.id);
+  return treeOf(dir, (await tryGit(dir, ['rev-list', '-1', `--before=${createdAt}`, 'HEAD'])) || undefined);
+}
+
+/**
+ * Nobody ran the tools on the base, and the checkout is not ours to rewind. So the files are compared with the base's,
+ * which shows tampering, and no failure is excused as an old one.
+ */
+async function baselineAt({ dir, base }: Snapshot, tools: ToolingGate, signal: AbortSignal) {
+  const now = await tools.baseline(dir, { signal });
+  return {
+    ...now,
+    tree: await treeOf(dir, base),
+    tests: now.tests.filter(({ status }) => status !== 'failed'),
+    commands: now.commands.filter(({ exitCode }) => exitCode === 0),
+  };
+}

@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openPostgresStore } from 'countersign/postgres';
+import { checkStore } from 'countersign/testing';
+import { expect, onTestFinished, test } from 'vitest';
+import { poolFor } from '../fixtures/open-store.js';
+import { createShift } from '../fixtures/shift.js';
+import { KILLS, killAtRandom, underFaults } from '../support/faults.js';
+import { usePostgres } from '../support/servers.js';
+import { until } from '../support/system.js';
+import { deferred } from '../support/workflows.js';
+
+const postgres = usePostgres();
+
+function connect(query = '') {
+  const pool = poolFor(postgres.url + query);
+  onTestFinished(() => pool.end());
+  return pool;
+}
+
+test('it passes the conformance suite, also in a schema and when many open it at once', async () => {
+  const pool = connect();
+  await pool.query('CREATE SCHEMA "order"');
+  const [store] = await Promise.all(Array.from({ length: 6 }, () => openPostgresStore(pool, { table: 'order.user' })));
+  for (const each of [store, await openPostgresStore(pool)])
+    expect((await checkStore(each)).length).toBeGreaterThan(10);
+  expect(
+    await store.commit(
+      Array.from({ length: 20_000 }, (_, n) => ({ type: 'put', key: `many/${n}`, value: '', expect: 0 })),
+    ),
+  ).toBe(true);
+});
+
+test('a newer store is refused untouched, as are a bad name and an isolation level that would break commits', async () => {
+  const pool = connect();
+  await pool.query(
+    `CREATE TABLE newer (key text PRIMARY KEY, version bigint, value text); INSERT INTO newer VALUES ('format', 1, '2')`,
+  );
+  await expect(openPostgresStore(pool, { table: 'newer' })).rejects.toThrow('has format 2');
+  expect((await pool.query("SELECT to_regproc('newer_commit') AS made, count(*) FROM newer")).rows).toEqual([
+    { made: null, count: '1' },
+  ]);
+  await expect(openPostgresStore(pool, { table: 'a"; DROP TABLE newer; --' })).rejects.toThrow('`table` must be');
+  const strict = connect('?options=-c%20default_transaction_isolation%3Dserializable');
+  await expect(openPostgresStore(strict, { table: 'strict' })).rejects.toThrow('read committed');
+});
+
+test(
+  'kill -9 at random moments repeats no finished step and loses no decision',
+  () => killAtRandom(`${postgres.url}#kills`, 400),
+  120_000 + KILLS * 3000,
+);
+
+test('a worker rides out crashes of the database', async () => {
+  const { stepsCutShort, decisions } = await underFaults(`${postgres.url}#restarts`, [3], async (restarts, readLog) => {
+    for (let count = 0; count < restarts; count++) {
+      await sleep(200);
+      postgres.crashAndRestart();
+      const before = readLog().length;
+      await until(() => readLog().length > before + 30);
+    }
+  });
+  // Only the kill at the end may cut steps short, and at most two run at once.
+  expect([stepsCutShort <= 2, decisions > 0]).toEqual([true, true]);
+});
+
+test('an owner that is cut off for longer than its lease is replaced, and can write nothing when it is back', async () => {
+  const store = await openPostgresStore(connect(), { table: 'paused' });
+  const [cutOff, back] = [deferred(), deferred()];
+  let gate = Promise.resolve();
+  const distant = { ...store, commit: (writes) => gate.then(() => store.commit(writes)) };
+  const late = createShift(
+    distant,
+    () => {},
+    (name) => {
+      if (name === 'draft') [gate] = [back.promise, cutOff.resolve()];
+    },
+  );
+  const waking = late.workflow.start(undefined, { id: 'run' }).catch((error) => error);
+  await cutOff.promise;
+
+  const { workflow, catchUp } = createShift(store, () => {});
+  await until(async () => !(await catchUp()) && (await workflow.get('run')).status === 'completed');
+  const before = await store.list({ prefix: '', limit: 1000 });
+  back.resolve();
+  expect(await waking).toMatchObject({ code: 'lease-lost' });
+  expect(await store.list({ prefix: '', limit: 1000 })).toEqual(before);
+});

@@ -1,0 +1,73 @@
+import { once } from 'node:events';
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowMemory } from 'countersign';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { openStore } from '../fixtures/open-store.js';
+import { createShift } from '../fixtures/shift.js';
+import { fixture, linesOf, startNode, tempDir, until } from './system.js';
+
+/** `KILLS=500` makes the harness long, and `SEED` picks other moments. */
+export const KILLS = Number(process.env.KILLS ?? 10);
+
+/** Finishes the work, and holds the store against the log of what was done and promised. */
+export async function expectPromisesKept(store, readLog, log) {
+  const { workflow, board, catchUp } = createShift(store, log);
+  // A dead worker's claim has to run out first.
+  await until(
+    async () => !(await catchUp()) && (await board.list({ status: 'running' })).length === 0 && !(await catchUp()),
+  );
+  const runs = new Map((await workflow.runs.list()).map((run) => [run.id, run]));
+  const tasks = new Map((await board.list()).map((task) => [String(task.id), task]));
+  const finished = new Set();
+  const broken = [];
+  for (const [what, id, detail] of readLog().map((line) => line.split(' '))) {
+    if (what === 'finished') finished.add(`${id} ${detail}`);
+    if (what === 'ran' && finished.has(`${id} ${detail}`)) broken.push(`${id} ${detail} ran again`);
+    if (what === 'created' && !runs.has(id) && !tasks.has(id)) broken.push(`${id} was lost`);
+    if (what === 'acknowledged' && detail !== (runs.get(id)?.output ?? tasks.get(id)?.approvals[0]?.notes))
+      broken.push(`the decision on ${id} was lost`);
+  }
+  for (const { id, status } of runs.values()) {
+    const paths = (await workflow.runs.events(id)).flatMap(({ type, path }) => (type === 'step-completed' ? path : []));
+    if (status !== 'completed' || new Set(paths).size !== paths.length)
+      broken.push(`${id} is ${status}, with ${paths}`);
+  }
+  for (const { id, type, status, childIds } of tasks.values()) {
+    if (status !== 'completed' || childIds.length !== Number(type === 'first'))
+      broken.push(`task ${id} is ${status}, with children ${childIds}`);
+  }
+  expect(broken).toEqual([]);
+  expect((await new WorkflowMemory({ store }).metrics({ by: 'all' }))[0]?.runs ?? 0).toBe(runs.size);
+  const count = (what) => readLog().filter((line) => line.startsWith(what)).length;
+  return {
+    runs: runs.size,
+    tasks: tasks.size,
+    decisions: count('acknowledged'),
+    stepsCutShort: count('ran') - runs.size * 6,
+  };
+}
+
+/** Starts a worker on the store at `place`, and lets `meanwhile` at it, for each item. Then the work is finished and checked. */
+export async function underFaults(place, items, meanwhile) {
+  const logFile = join(tempDir(), 'log');
+  for (const item of items) {
+    const { child, done } = startNode([fixture('shift-worker.js'), place, logFile]);
+    await Promise.race([once(child.stdout, 'data'), done]);
+    await meanwhile(item, () => linesOf(logFile));
+    child.kill('SIGKILL');
+    expect(await done).toMatchObject({ signal: 'SIGKILL', stderr: '' });
+  }
+  const store = await openStore(place);
+  const log = (line) => appendFileSync(logFile, `${line}\n`);
+  return expectPromisesKept(store, () => linesOf(logFile), log).finally(() => store.close());
+}
+
+export async function killAtRandom(place, longestMs) {
+  const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: longestMs })), KILLS);
+  const figures = await underFaults(place, delays, (ms) => sleep(ms));
+  if (process.env.KILLS) console.log(`${KILLS} kills:`, figures);
+  return figures;
+}
