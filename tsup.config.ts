@@ -1,5 +1,6 @@
 import { defineConfig } from 'tsup';
 
+// tsconfig.types.json lists them too, for the declarations.
 export const entries = {
   index: 'src/index.ts',
   'agent-cli': 'src/adapters/agent-cli.ts',
@@ -18,7 +19,6 @@ export const entries = {
 
 export default defineConfig({
   entry: { ...entries, cli: 'src/cli/main.ts' },
-  dts: { entry: entries },
   format: 'esm',
   target: 'node20',
   clean: true,

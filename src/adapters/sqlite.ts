@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, messageOf } from '../core/errors.js';
 import { expectName } from '../core/options.js';
 import { openFormat } from '../store/format.js';
-import type { Store, StoreRecord, Write } from '../store/store.js';
+import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 import { type Database, loadDriver } from './sqlite-driver.js';
 
 /** A {@link Store} over a SQLite file. */
@@ -86,7 +86,7 @@ function createStore(db: Database, path: string): SqliteStore {
   };
   let isOpen = true;
 
-  function apply(write: Write): boolean {
+  function apply(write: StoreWrite): boolean {
     const { key, expect } = write;
     if (write.type === 'put' && expect === 0) return sql.create.run(key, write.value).changes > 0;
     const version = () => (sql.version.get(key) as { version: number } | undefined)?.version ?? 0;

@@ -7,7 +7,7 @@ import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { messageOf } from '../core/errors.js';
-import { expectDistinct, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
 import { CheckoutWorkflow } from '../delivery/checkout-workflow.js';
 import { checkoutId } from '../system/checkout.js';
 import { readyRecords } from '../workflow/run-records.js';
@@ -25,13 +25,14 @@ export interface TemporalOptions {
 /** How runs are handed to Temporal. */
 export interface RelayOptions extends TemporalOptions {
   client: Client;
-  /** Keeps relaying, at this interval, until `signal` aborts. Default: one pass. */
-  everyMs?: number;
+  /** Keeps relaying, twice a second, until `signal` aborts. Default: one pass. */
+  watch?: boolean;
   signal?: AbortSignal;
 }
 
 /** A signal can be lost, as when somebody terminates its Temporal workflow. */
 const RESEND_MS = 60_000;
+const POLL_MS = 500;
 
 /** Options for `Worker.create`: one set for the task queue, and one for each checkout that a workflow edits. */
 export async function workerOptions(
@@ -40,10 +41,7 @@ export async function workerOptions(
   const { workflows, taskQueue } = check('workerOptions', options);
   const queues = await Promise.all(
     workflows.map(async (workflow) =>
-      queueOf(
-        taskQueue,
-        workflow instanceof CheckoutWorkflow && workflow.checkout && (await checkoutId(workflow.checkout)),
-      ),
+      queueOf(taskQueue, workflow instanceof CheckoutWorkflow && workflow.dir && (await checkoutId(workflow.dir))),
     ),
   );
   const workflowsPath = createRequire(import.meta.url).resolve('countersign/temporal/workflows');
@@ -61,15 +59,14 @@ export async function workerOptions(
  * `countersign/RUN`. Any number of relays may run. Resolves to the number of signals sent.
  */
 export async function relayRuns(options: RelayOptions): Promise<number> {
-  const { workflows, taskQueue } = check('relayRuns', options, ' client everyMs signal');
-  const { client, everyMs, signal } = options;
+  const { workflows, taskQueue } = check('relayRuns', options, ' client watch signal');
+  const { client, watch, signal } = options;
   expectOption(
     typeof client?.workflow?.signalWithStart === 'function',
     'client',
     'a Client of the package @temporalio/client',
     client,
   );
-  expectDuration('everyMs', everyMs);
   const sentAt = new Map<string, number>();
   let sent = 0;
 
@@ -81,7 +78,7 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
         if (!run) continue;
         await client.workflow.signalWithStart(WORKFLOW_TYPE, {
           workflowId: `countersign/${id}`,
-          taskQueue: queueOf(taskQueue, run.checkout),
+          taskQueue: queueOf(taskQueue, run.checkoutId),
           args: [{ workflow: workflow.name, id }],
           signal: WAKE_SIGNAL,
         });
@@ -91,8 +88,8 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
     }
   }
 
-  if (everyMs === undefined) await pass();
-  for (; everyMs !== undefined && !signal?.aborted; await sleep(everyMs, undefined, { signal }).catch(() => {})) {
+  if (!watch) await pass();
+  for (; watch && !signal?.aborted; await sleep(POLL_MS, undefined, { signal }).catch(() => {})) {
     // The wake records stay in the store, so an outage only delays them.
     await pass().catch((error) =>
       process.emitWarning(`Runs could not be relayed to Temporal: ${messageOf(error)}`, 'CountersignWarning'),

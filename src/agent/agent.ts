@@ -10,7 +10,7 @@ import type { LlmClient, LlmMessage, LlmRequest, LlmResponse } from './llm.js';
 import { bullets, DATA_NOTICE, delimit, formatInstruction, paragraphs } from './prompt.js';
 import { type Reading, readText } from './reply.js';
 import { instructionsFor } from './roles.js';
-import { type ReplyFormat, replyFormat } from './structured.js';
+import type { ReplyFormat } from './structured.js';
 
 /** How an {@link Agent} is set up. */
 export interface AgentOptions {
@@ -85,7 +85,7 @@ export class Agent {
     expectName('task', task);
     const { dependsOn = [task, inputs.map(({ name, content }) => [name, content])] } = options;
     const scope = (options.scope ?? passThrough()).child(options.purpose ?? this.name, { input: dependsOn });
-    const format = options.schema && replyFormat(options.schema);
+    const format = options.schema && (await import('./structured.js')).replyFormat(options.schema);
 
     // What never changes comes first, so that providers can cache it.
     const system = paragraphs(this.instructions, DATA_NOTICE, format && formatInstruction(format.jsonSchema));

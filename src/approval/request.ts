@@ -1,6 +1,6 @@
 import type { Choice, Decision, Question } from '../core/decision.js';
 import { ascending, keyOf, put, read, remove, type Versioned } from '../store/records.js';
-import type { Store, Write } from '../store/store.js';
+import type { Store, StoreWrite } from '../store/store.js';
 
 /** `withdrawn` means that the question no longer stands: its run ended, or its content changed. */
 export type ApprovalStatus = 'pending' | 'decided' | 'withdrawn';
@@ -43,7 +43,7 @@ export function readRequest(store: Store, id: string): Promise<Versioned<StoredR
 }
 
 /** Moves a request from `before` to `after`, index and all, unless someone else has changed it meanwhile. */
-export function saveRequest(after: StoredRequest, before?: Versioned<StoredRequest>): Write[] {
+export function saveRequest(after: StoredRequest, before?: Versioned<StoredRequest>): StoreWrite[] {
   return [
     put(recordKey(after.request.id), after, before?.version ?? 0),
     put(indexKey(after.request), after.request.id),
@@ -52,12 +52,12 @@ export function saveRequest(after: StoredRequest, before?: Versioned<StoredReque
 }
 
 /** Withdraws a request that is still pending. A decision that was already made is kept, but wakes nobody. */
-export function withdrawRequest(stored: Versioned<StoredRequest>): Write[] {
+export function withdrawRequest(stored: Versioned<StoredRequest>): StoreWrite[] {
   const { request, wake } = stored.value;
   if (request.status !== 'pending') return [remove(wake)];
   return saveRequest({ request: { ...request, status: 'withdrawn' }, wake }, stored);
 }
 
-export function deleteRequest({ key, value }: Versioned<StoredRequest>): Write[] {
+export function deleteRequest({ key, value }: Versioned<StoredRequest>): StoreWrite[] {
   return [remove(key), remove(indexKey(value.request)), remove(value.wake)];
 }

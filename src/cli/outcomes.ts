@@ -109,7 +109,9 @@ export function acceptanceOutcome({ verdict, fixes, exhausted }: AcceptanceResul
 /** A script that reads the signals or the verdict gets them while a run waits, too. */
 function unfinishedUat({ text }: Outcome, events: readonly RunEvent[]): Outcome {
   const ran = events.findLast((event) => event.type === 'step-completed' && event.path.endsWith('/scenarios'));
-  const soFar = evaluateUat(ran && 'result' in ran ? (ran.result as UatResults) : { name: '', scenarios: [] });
+  const soFar = evaluateUat(
+    ran && 'result' in ran ? (ran.result as UatResults) : { name: '', mode: 'quick', scenarios: [] },
+  );
   const findings = [
     { rule: 'unfinished', severity: 'warning' as const, message: text },
     ...(ran ? soFar.findings : []),

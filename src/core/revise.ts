@@ -64,7 +64,8 @@ export async function revise<Subject>(options: ReviseOptions<Subject>): Promise<
 }
 
 /** The error for work that was not accepted. Resuming a run that it fails repeats a check that proved nothing. */
-export function notAccepted(name: string, { status, reason, subject, checks, retryPath }: Revision<unknown>): Error {
+export function notAccepted(name: string, revision: Revision<unknown>): Error {
+  const { status, reason, subject, checks, retryPath } = revision;
   const error = new NotAcceptedError(
     `${name} was not accepted. ${reason}`,
     status === 'passed' ? 'blocked' : status,

@@ -29,7 +29,7 @@ export interface Definition {
   /** One of the file's gates, or a preset. */
   gate(name: string): QualityGate;
   /** The steps as an ordinary workflow, from the input files to the files that it writes. */
-  workflow(parts: WorkflowParts): Workflow<Files, Files>;
+  workflow(parts: WorkflowParts): Workflow<Record<string, string>, Record<string, string>>;
 }
 
 /**

@@ -11,11 +11,12 @@ import { Workflow } from '../workflow/workflow.js';
 /** A workflow that edits a git checkout, which one run at a time may have. */
 export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Output> {
   /** The directory that its runs edit, and so can go on only where it is. Absent when they edit nothing. */
-  readonly checkout: string | undefined;
+  readonly dir: string | undefined;
 
-  protected constructor(checkout: string | undefined, options: WorkflowOptions<Input, Output>) {
+  /** @internal */
+  protected constructor(dir: string | undefined, options: WorkflowOptions<Input, Output>) {
     super(options);
-    this.checkout = checkout;
+    this.dir = dir;
   }
 
   /** @internal Throws when no run should be created for this input. */
@@ -26,20 +27,20 @@ export abstract class CheckoutWorkflow<Input, Output> extends Workflow<Input, Ou
 
   /** Refuses bad input and a checkout with uncommitted changes, before there is a run. */
   override async create(input: Input, options: CreateOptions = {}): Promise<Run<Input, Output>> {
-    const dir = this.checkout;
+    const dir = this.dir;
     if (!options.id || !(await this.get(options.id))) {
       await this.check(input);
       if (dir) await holdingCheckout(this.store, dir, () => expectClean(dir));
     }
-    return super.create(input, { ...options, checkout: dir && (await checkoutId(dir)) });
+    return super.create(input, { ...options, checkoutId: dir && (await checkoutId(dir)) });
   }
 
   /** Throws `busy` while any other run has the checkout, and refuses uncommitted changes made since the run stopped. */
   override resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
-    const dir = this.checkout;
+    const dir = this.dir;
     if (!dir) return super.resume(id, options);
     return holdingCheckout(this.store, dir, async (lost, here) => {
-      const { checkout = here } = (await this.get(id)) ?? {};
+      const { checkoutId: checkout = here } = (await this.get(id)) ?? {};
       if (checkout !== here)
         throw new CountersignError(
           'busy',

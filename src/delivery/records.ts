@@ -6,7 +6,7 @@ import type { Artifact } from '../core/gate.js';
 import type { UsageTotals } from '../core/usage.js';
 import { inline, section, table } from '../report/escape.js';
 import { metricsPath } from './files/metrics-file.js';
-import type { EpicResult, StoryResult, Trace } from './result.js';
+import type { CriterionTrace, EpicResult, StoryResult } from './result.js';
 import type { PlannedEpic } from './source.js';
 import { usageRecord } from './usage.js';
 
@@ -99,7 +99,7 @@ export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult
     );
 }
 
-function matrix({ id }: PlannedEpic, traces: readonly Trace[]): string {
+function matrix({ id }: PlannedEpic, traces: readonly CriterionTrace[]): string {
   const rows = traces.map(({ story, criterion, tests }) => [story, criterion, tests.join('; ') || 'NO TEST']);
   return `# Epic ${id} traceability\n\nA model matched the criteria to tests. Each test named here ran and passed.\n\n${table(['Story', 'Criterion', 'Tests'], rows)}\n`;
 }

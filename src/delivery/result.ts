@@ -1,5 +1,5 @@
 import type { UsedWaiver } from '../tooling/waivers.js';
-import type { Claim } from '../workflow/code-author.js';
+import type { AuthorClaim } from '../workflow/code-author.js';
 
 /** How a story ended. Every figure comes from git, the reports or the journal, and none from an agent's word. */
 export interface StoryResult {
@@ -21,12 +21,12 @@ export interface StoryResult {
   secondsToGreen?: number;
   skippedPhases: string[];
   waivers: UsedWaiver[];
-  decisions: (Claim['decisions'][number] & { phase: string })[];
+  decisions: (AuthorClaim['decisions'][number] & { phase: string })[];
   concerns: string[];
 }
 
 /** One acceptance criterion, and the tests that ran, passed and cover it. */
-export interface Trace {
+export interface CriterionTrace {
   story: string;
   criterion: string;
   tests: string[];
@@ -39,7 +39,7 @@ export interface EpicResult {
   status: 'passed' | 'failed';
   stories: StoryResult[];
   /** Absent when it was skipped. */
-  traceability?: Trace[];
+  traceability?: CriterionTrace[];
   /** What went wrong outside any story. */
   issues: string[];
 }

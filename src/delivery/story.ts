@@ -4,7 +4,7 @@ import type { Artifact, Check, Gate } from '../core/gate.js';
 import { notAccepted, revise } from '../core/revise.js';
 import type { Baseline } from '../tooling/baseline.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
-import { type Claim, type CodeDraft, codeAuthor } from '../workflow/code-author.js';
+import { type AuthorClaim, type CodeDraft, codeAuthor } from '../workflow/code-author.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import type { PlannedEpic, PlannedStory } from './source.js';
 import { writeDocument } from './write-document.js';
@@ -38,7 +38,7 @@ export class StoryWork {
   /** Every verdict on the code, oldest first. */
   readonly checks: Check[] = [];
   /** What each phase's agent said of its work. */
-  readonly claims: (Claim & { phase: string })[] = [];
+  readonly claims: (AuthorClaim & { phase: string })[] = [];
   /** The scope of the phase that is running. */
   ctx: WorkflowContext;
   /** The phase that is running. */
@@ -46,15 +46,23 @@ export class StoryWork {
   /** What the tools are compared with. After the failing tests, it requires them to pass. */
   baseline: Baseline | undefined;
 
+  /** The project, the epic and the settings of this run. */
+  readonly crew: Crew;
+  readonly story: PlannedStory;
+  /** The code as the last phase left it. */
+  draft: CodeDraft;
+
+  /** @internal */
   constructor(
-    /** The project, the epic and the settings of this run. */
-    readonly crew: Crew,
-    readonly story: PlannedStory,
-    /** The code as the last phase left it. */
-    public draft: CodeDraft,
+    crew: Crew,
+    story: PlannedStory,
+    draft: CodeDraft,
     ctx: WorkflowContext,
     background: readonly Artifact[],
   ) {
+    this.crew = crew;
+    this.story = story;
+    this.draft = draft;
     this.ctx = ctx;
     this.inputs = [...background, { name: story.file, content: story.content }];
   }

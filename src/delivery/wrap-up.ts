@@ -10,7 +10,7 @@ import { classifyUat } from '../uat/classify.js';
 import { parseUat, uatPath } from '../uat/load.js';
 import type { Scenario } from '../uat/scenario.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import type { Trace } from './result.js';
+import type { CriterionTrace } from './result.js';
 import type { Crew } from './story.js';
 import { writeDocument } from './write-document.js';
 
@@ -27,14 +27,14 @@ export async function traceCriteria(
   ctx: WorkflowContext,
   { dir, tooling, llmFor }: Crew,
   stories: readonly Delivered[],
-): Promise<Trace[]> {
+): Promise<CriterionTrace[]> {
   const passed = await ctx.step('tests', async ({ signal }) => {
     const { tests } = await new ToolingGate({ ...tooling, skip: ['typecheck', 'lint'] }).baseline(dir, { signal });
     return tests.filter(({ status }) => status === 'passed');
   });
   const agent = new Agent({ name: 'qa', llm: llmFor('traceability') });
   const numbered = (items: readonly string[]) => items.map((item, index) => `${index + 1}. ${item}`).join('\n');
-  const traces: Trace[] = [];
+  const traces: CriterionTrace[] = [];
 
   for (const { id, content, filesChanged } of stories) {
     const scope = ctx.child(id);

@@ -4,7 +4,8 @@ import { paragraphs } from '../agent/prompt.js';
 import { Blocked } from '../core/author.js';
 import type { Artifact, Gate } from '../core/gate.js';
 import { formatFeedback } from '../report/markdown.js';
-import { type Claim, claimSchema } from '../workflow/code-author.js';
+import { claimSchema } from '../workflow/claim-schema.js';
+import type { AuthorClaim } from '../workflow/code-author.js';
 import type { WorkflowContext } from '../workflow/context.js';
 
 const documentSchema = claimSchema.extend({ document: z.string().describe('The whole document, in markdown') });
@@ -24,7 +25,7 @@ export async function writeDocument(
   ctx: WorkflowContext,
   dir: string,
   job: DocumentJob,
-): Promise<Artifact & { claim: Claim }> {
+): Promise<Artifact & { claim: AuthorClaim }> {
   const { name, agent, task, inputs, gates = [], purpose } = job;
   const { value } = await ctx.produce<Reply>(name, {
     task,

@@ -35,10 +35,10 @@ export interface Dependency extends Position {
 }
 
 /** A piece of work in a story's task list. */
-export interface Task extends Position {
+export interface StoryTask extends Position {
   text: string;
   done: boolean;
-  subtasks: Task[];
+  subtasks: StoryTask[];
 }
 
 /** A user story. Any part that the document leaves out is absent. */
@@ -54,7 +54,7 @@ export interface Story extends Position {
   benefit?: string;
   status?: string;
   criteria: Criterion[];
-  tasks: Task[];
+  tasks: StoryTask[];
   dependencies: Dependency[];
   endLine: number;
 }

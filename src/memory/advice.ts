@@ -2,7 +2,7 @@ import { plural } from '../core/text.js';
 import { sharesAny, stems } from '../quality/wording.js';
 import type { Advice, AdviceQuery } from '../workflow/run-memory.js';
 import { inUsualOrder } from './conventions.js';
-import type { Pattern, Profile } from './pattern.js';
+import type { MemoryProfile, Pattern } from './pattern.js';
 
 const LABELS = {
   quality: 'Check',
@@ -23,7 +23,7 @@ function lineFor({ kind, facet, text, fix, frequency }: Pattern): string {
 /** The most relevant lessons that fit in `maxLength` characters, for each of the two audiences. */
 export function composeAdvice(
   patterns: readonly Pattern[],
-  profile: Profile,
+  profile: MemoryProfile,
   query: AdviceQuery,
   context: readonly string[],
   maxLength: number,

@@ -1,9 +1,9 @@
 import type { Artifact } from '../core/gate.js';
 import type { Document } from '../document/document.js';
 import { normalise } from '../document/lexicon.js';
-import type { Problem } from '../quality/rule.js';
+import type { RuleProblem } from '../quality/rule.js';
 import { choicesIn, featuresOf, renameTo } from './features.js';
-import type { Pattern, Profile } from './pattern.js';
+import type { MemoryProfile, Pattern } from './pattern.js';
 
 /** A habit is a convention when this share of the good documents have it. */
 const CONVENTION = 0.85;
@@ -26,10 +26,10 @@ export function findDepartures(
   document: Document,
   type: string,
   conventions: readonly Pattern[],
-  profile: Profile,
-): Problem[] {
+  profile: MemoryProfile,
+): RuleProblem[] {
   const features = [...featuresOf(artifact.name, document), ...choicesIn(artifact.content, type, document)];
-  const problems: Problem[] = [];
+  const problems: RuleProblem[] = [];
 
   for (const { facet, text, kind } of conventions.filter((pattern) => pattern.facet !== 'section')) {
     const own = features.filter((feature) => feature.facet === facet);

@@ -1,13 +1,13 @@
 import type { Decision } from '../core/decision.js';
 import type { Artifact, Check } from '../core/gate.js';
 import type { UsageTotals } from '../core/usage.js';
-import type { Claim } from '../workflow/code-author.js';
+import type { AuthorClaim } from '../workflow/code-author.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
 import { type Advice, type AdviceQuery, typeOf } from '../workflow/run-memory.js';
 
 /** One artifact or change of a run, and how it fared. */
-export interface Work {
+export interface ExperienceWork {
   name: string;
   /** Default: worked out from the name. */
   type?: string;
@@ -36,7 +36,7 @@ export interface Experience {
   /** Recording an id again updates its outcome, and counts nothing twice. */
   id: string;
   outcome: 'completed' | 'failed' | 'cancelled';
-  work: readonly Work[];
+  work: readonly ExperienceWork[];
   interventions?: readonly Intervention[];
   /** Why it failed. */
   failure?: string;
@@ -48,9 +48,9 @@ export interface Experience {
 
 /** Reads a run's journal. A path such as `prd.md/2/panel` belongs to the revision loop at `prd.md`. */
 export function experienceOf(run: Run, events: readonly RunEvent[]): Experience {
-  const loops = new Map<string, Work & { checks: Check[]; decisions: Claim['decisions'] }>();
+  const loops = new Map<string, ExperienceWork & { checks: Check[]; decisions: AuthorClaim['decisions'] }>();
   const interventions: Intervention[] = [];
-  const votingSince = new Map<Work, number>();
+  const votingSince = new Map<ExperienceWork, number>();
   const up = (path: string, levels: number) => path.split('/').slice(0, -levels).join('/');
   function loopAt(path: string) {
     const loop = loops.get(path) ?? {
@@ -69,7 +69,7 @@ export function experienceOf(run: Run, events: readonly RunEvent[]): Experience 
     } else if (event.type === 'checkpoint-completed' && event.path.endsWith('/(draft)')) {
       const loop = loopAt(up(event.path, 2));
       const { content, tree, claim } =
-        (event.result as { subject?: Partial<Artifact> & { tree?: string; claim?: Claim } }).subject ?? {};
+        (event.result as { subject?: Partial<Artifact> & { tree?: string; claim?: AuthorClaim } }).subject ?? {};
       Object.assign(loop, { content, type: loop.type ?? (tree && 'code') });
       loop.decisions.push(...(claim?.decisions ?? []));
     } else if (event.type === 'step-started' && /\/review\/\d+$/.test(event.path)) {
@@ -107,7 +107,7 @@ export function experienceOf(run: Run, events: readonly RunEvent[]): Experience 
   };
 }
 
-export function typeOfWork({ type, name }: Pick<Work, 'type' | 'name'>): string {
+export function typeOfWork({ type, name }: Pick<ExperienceWork, 'type' | 'name'>): string {
   return type ?? typeOf(name);
 }
 
@@ -116,7 +116,7 @@ export function isRescue({ kind, decision }: Intervention): boolean {
 }
 
 /** Some gate checked the last draft, and each one that did passed it. */
-export function isVerified({ checks = [] }: Work): boolean {
+export function isVerified({ checks = [] }: ExperienceWork): boolean {
   const last = checks.filter(({ draft }) => draft === checks.at(-1)?.draft);
   return (
     last.length > 0 &&

@@ -3,7 +3,7 @@ import { hash } from '../core/hash.js';
 import { excerpt } from '../core/text.js';
 import type { Document } from '../document/document.js';
 import { normalise } from '../document/lexicon.js';
-import { type Experience, typeOfWork, type Work } from './experience.js';
+import { type Experience, type ExperienceWork, typeOfWork } from './experience.js';
 import { choicesIn, featuresOf } from './features.js';
 import type { PatternKind } from './pattern.js';
 import { topicOf } from './similarity.js';
@@ -74,7 +74,7 @@ export function lessonFrom({ rule, message, fix }: Finding, type: string): Lesso
       };
 }
 
-export function faultsIn(work: Work): Lesson[] {
+export function faultsIn(work: ExperienceWork): Lesson[] {
   const findings = (work.checks ?? []).flatMap(({ verdict }) =>
     verdict.status === 'inconclusive' ? [] : verdict.findings,
   );
@@ -84,7 +84,7 @@ export function faultsIn(work: Work): Lesson[] {
   return [...new Map(lessons.map((lesson) => [idOf(lesson), lesson])).values()].slice(0, MAX_PER_WORK);
 }
 
-export function successesIn(work: Work, document: Document | undefined): Lesson[] {
+export function successesIn(work: ExperienceWork, document: Document | undefined): Lesson[] {
   const common = { type: typeOfWork(work), role: work.role };
   const choices = document ? choicesIn(work.content ?? '', common.type, document) : [];
   const lessons: Lesson[] = [

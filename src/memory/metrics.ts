@@ -2,7 +2,7 @@ import { isRescue } from './experience.js';
 import type { RunRecord } from './record.js';
 
 /** Means over the runs of one period. A figure is absent when no run had anything to measure. */
-export interface Metrics {
+export interface MemoryMetrics {
   /** `all`, or the first day of the period in UTC. */
   period: string;
   runs: number;
@@ -23,9 +23,9 @@ export interface Metrics {
 }
 
 /** How runs are grouped. Weeks start on Monday. */
-export type Period = 'day' | 'week' | 'month' | 'all';
+export type MetricsPeriod = 'day' | 'week' | 'month' | 'all';
 
-function startOf(time: string, period: Period): string {
+function startOf(time: string, period: MetricsPeriod): string {
   const date = new Date(time);
   if (period === 'week') date.setUTCDate(date.getUTCDate() - ((date.getUTCDay() + 6) % 7));
   if (period === 'month') date.setUTCDate(1);
@@ -38,7 +38,7 @@ function mean(values: readonly (number | boolean | undefined)[]): number | undef
 }
 
 /** The oldest period first. */
-export function computeMetrics(records: readonly RunRecord[], by: Period): Metrics[] {
+export function computeMetrics(records: readonly RunRecord[], by: MetricsPeriod): MemoryMetrics[] {
   const periods = new Map<string, RunRecord[]>();
   for (const record of records.toSorted((a, b) => a.endedAt.localeCompare(b.endedAt))) {
     const period = startOf(record.endedAt, by);

@@ -1,5 +1,3 @@
-import { z } from 'zod';
-
 /** `structure` and `decision` come from successes. The others are faults to avoid. */
 export type PatternKind = 'structure' | 'decision' | 'concern' | 'quality' | 'failure' | 'intervention';
 
@@ -47,7 +45,7 @@ export interface Pattern extends StoredPattern {
 }
 
 /** What is known of one type of artifact. */
-export interface Profile {
+export interface MemoryProfile {
   runs: number;
   /** Documents that were verified and needed no rescue, and sums over them. */
   verified: number;
@@ -59,7 +57,7 @@ export interface Profile {
   shortlist: Record<string, number>;
 }
 
-export const emptyProfile = (): Profile => ({
+export const emptyProfile = (): MemoryProfile => ({
   runs: 0,
   verified: 0,
   stories: 0,
@@ -88,7 +86,7 @@ export function statusOf(pattern: StoredPattern, { minRuns, staleAfterDays }: Th
   return Date.now() - Date.parse(lastSeenAt) > staleAfterDays * 86_400_000 ? 'stale' : 'active';
 }
 
-export function describePattern(pattern: StoredPattern, profile: Profile, thresholds: Thresholds): Pattern {
+export function describePattern(pattern: StoredPattern, profile: MemoryProfile, thresholds: Thresholds): Pattern {
   const { count, successes, fixes, mark } = pattern;
   const [best] = fixes.toSorted((a, b) => b.count - a.count);
   return {
@@ -100,41 +98,9 @@ export function describePattern(pattern: StoredPattern, profile: Profile, thresh
   };
 }
 
-const tally = z.int().min(0);
-const sentence = z.string().max(1000);
-
-export const exportSchema = z.object({
-  format: z.literal(1),
-  profiles: z.record(
-    z.string(),
-    z.object({ runs: tally, verified: tally, stories: tally, criteria: tally, scored: tally, score: z.number() }),
-  ),
-  patterns: z.array(
-    z.object({
-      id: z.string().min(1),
-      type: z.string(),
-      facet: z.string().optional(),
-      text: sentence,
-      role: z.string().optional(),
-      kind: z.enum(['structure', 'decision', 'concern', 'quality', 'failure', 'intervention']),
-      fixes: z.array(z.object({ text: sentence, count: tally })),
-      context: z.array(z.string()),
-      runs: z.array(z.string()),
-      count: z.int().min(1),
-      successes: tally,
-      usageCount: tally,
-      recurrences: tally,
-      lastSeenAt: z.iso.datetime(),
-      lastUsedAt: z.iso.datetime().optional(),
-      position: z.number().optional(),
-      mark: z.enum(['pinned', 'forgotten']).optional(),
-    }),
-  ),
-});
-
 /** A project's patterns, as JSON. */
 export interface MemoryExport {
   format: 1;
-  profiles: Record<string, Omit<Profile, 'shortlist'>>;
+  profiles: Record<string, Omit<MemoryProfile, 'shortlist'>>;
   patterns: StoredPattern[];
 }

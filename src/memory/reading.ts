@@ -3,12 +3,12 @@ import type { Artifact } from '../core/gate.js';
 import { parseDocument } from '../document/parse-document.js';
 import { detectPreset } from '../quality/presets.js';
 import { conventionsAmong, findDepartures } from './conventions.js';
-import { type Experience, typeOfWork, type Work } from './experience.js';
+import { type Experience, type ExperienceWork, typeOfWork } from './experience.js';
 import type { Reading } from './record.js';
 import type { Shelf } from './shelf.js';
 
 /** Parses a run's work, and notes whether it kept to the conventions that the shelf holds so far. */
-export async function readWork(shelf: Shelf, work: Work): Promise<Reading> {
+export async function readWork(shelf: Shelf, work: ExperienceWork): Promise<Reading> {
   const { name, content } = work;
   // A document past the reader's limits still counts as work.
   const document = content ? await parseDocument(content).catch(() => undefined) : undefined;

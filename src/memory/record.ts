@@ -7,7 +7,14 @@ import type { Ruling } from '../review/policy.js';
 import type { PanelVerdict } from '../review/verdict.js';
 import { newestFirst } from '../store/records.js';
 import { type Transaction, transact } from '../store/transaction.js';
-import { type Experience, type Intervention, isRescue, isVerified, typeOfWork, type Work } from './experience.js';
+import {
+  type Experience,
+  type ExperienceWork,
+  type Intervention,
+  isRescue,
+  isVerified,
+  typeOfWork,
+} from './experience.js';
 import { faultsIn, type Lesson, lessonsOfRun, successesIn } from './lessons.js';
 import { isSuccess, type StoredPattern } from './pattern.js';
 import type { Shelf } from './shelf.js';
@@ -21,7 +28,7 @@ export interface RunRecord {
   durationMs?: number;
   usage?: UsageTotals;
   interventions: readonly Intervention[];
-  work: (Pick<Work, 'name' | 'role' | 'decisions' | 'consensusMs'> & {
+  work: (Pick<ExperienceWork, 'name' | 'role' | 'decisions' | 'consensusMs'> & {
     type: string;
     drafts: number;
     /** Absent when no gate checked it. */
@@ -40,7 +47,7 @@ export interface RunRecord {
 }
 
 export interface Reading {
-  work: Work;
+  work: ExperienceWork;
   document?: Document | undefined;
   followedConventions?: boolean | undefined;
 }
@@ -123,7 +130,7 @@ async function amend(shelf: Shelf, transaction: Transaction, id: string, change:
 async function countTypes(
   shelf: Shelf,
   transaction: Transaction,
-  work: readonly Work[],
+  work: readonly ExperienceWork[],
   exemplary: readonly Reading[],
 ) {
   for (const type of new Set(work.map(typeOfWork)))
@@ -188,11 +195,11 @@ async function sight(
   });
 }
 
-function verdictsOf<V>({ checks = [] }: Work, kind: string): V[] {
+function verdictsOf<V>({ checks = [] }: ExperienceWork, kind: string): V[] {
   return checks.flatMap(({ verdict }) => (verdict.kind === kind ? (verdict as V) : []));
 }
 
-const scoreOf = (work: Work) => verdictsOf<QualityVerdict>(work, 'quality').at(-1)?.score;
+const scoreOf = (work: ExperienceWork) => verdictsOf<QualityVerdict>(work, 'quality').at(-1)?.score;
 
 function summarise({ work, followedConventions }: Reading): RunRecord['work'][number] {
   const { name, role, decisions, consensusMs, checks = [] } = work;

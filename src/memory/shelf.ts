@@ -6,8 +6,8 @@ import {
   describePattern,
   emptyProfile,
   isAdvice,
+  type MemoryProfile,
   type Pattern,
-  type Profile,
   type StoredPattern,
   statusOf,
   type Thresholds,
@@ -33,8 +33,8 @@ export class Shelf {
     return keyOf('memory', ...this.place, ...parts);
   }
 
-  async profile(type: string): Promise<Profile> {
-    return (await read<Profile>(this.store, this.key('type', type)))?.value ?? emptyProfile();
+  async profile(type: string): Promise<MemoryProfile> {
+    return (await read<MemoryProfile>(this.store, this.key('type', type)))?.value ?? emptyProfile();
   }
 
   async pattern(id: string): Promise<Pattern | undefined> {
@@ -43,7 +43,7 @@ export class Shelf {
   }
 
   /** The patterns that are fit to be advice. */
-  async advisable(type: string): Promise<{ profile: Profile; patterns: Pattern[] }> {
+  async advisable(type: string): Promise<{ profile: MemoryProfile; patterns: Pattern[] }> {
     const profile = await this.profile(type);
     const stored = await Promise.all(
       Object.keys(profile.shortlist).map((id) => read<StoredPattern>(this.store, this.key('pattern', id))),
@@ -65,8 +65,8 @@ export class Shelf {
     return found;
   }
 
-  async changeProfile(transaction: Transaction, type: string, change: (profile: Profile) => void): Promise<void> {
-    const profile = (await transaction.get<Profile>(this.key('type', type))) ?? emptyProfile();
+  async changeProfile(transaction: Transaction, type: string, change: (profile: MemoryProfile) => void): Promise<void> {
+    const profile = (await transaction.get<MemoryProfile>(this.key('type', type))) ?? emptyProfile();
     change(profile);
     transaction.set(this.key('type', type), profile);
   }

@@ -1,14 +1,46 @@
 import { z } from 'zod';
 import { invalid } from '../core/errors.js';
 import { transact } from '../store/transaction.js';
-import { exportSchema, type MemoryExport, type Profile, type StoredPattern } from './pattern.js';
+import type { MemoryExport, MemoryProfile, StoredPattern } from './pattern.js';
 import type { Shelf } from './shelf.js';
 
+const tally = z.int().min(0);
+const sentence = z.string().max(1000);
+
+const exportSchema = z.object({
+  format: z.literal(1),
+  profiles: z.record(
+    z.string(),
+    z.object({ runs: tally, verified: tally, stories: tally, criteria: tally, scored: tally, score: z.number() }),
+  ),
+  patterns: z.array(
+    z.object({
+      id: z.string().min(1),
+      type: z.string(),
+      facet: z.string().optional(),
+      text: sentence,
+      role: z.string().optional(),
+      kind: z.enum(['structure', 'decision', 'concern', 'quality', 'failure', 'intervention']),
+      fixes: z.array(z.object({ text: sentence, count: tally })),
+      context: z.array(z.string()),
+      runs: z.array(z.string()),
+      count: z.int().min(1),
+      successes: tally,
+      usageCount: tally,
+      recurrences: tally,
+      lastSeenAt: z.iso.datetime(),
+      lastUsedAt: z.iso.datetime().optional(),
+      position: z.number().optional(),
+      mark: z.enum(['pinned', 'forgotten']).optional(),
+    }),
+  ),
+});
+
 export async function exportFrom(shelf: Shelf): Promise<MemoryExport> {
-  const profiles = Array.from(await shelf.all<Profile>('type'), ([type, { shortlist: _shortlist, ...counts }]) => [
-    type,
-    counts,
-  ]);
+  const profiles = Array.from(
+    await shelf.all<MemoryProfile>('type'),
+    ([type, { shortlist: _shortlist, ...counts }]) => [type, counts],
+  );
   return {
     format: 1,
     profiles: Object.fromEntries(profiles),

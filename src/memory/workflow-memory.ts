@@ -14,21 +14,20 @@ import type { Advice, AdviceQuery, RunMemory } from '../workflow/run-memory.js';
 import { composeAdvice } from './advice.js';
 import { conventionsAmong, findDepartures } from './conventions.js';
 import { type Experience, experienceOf, typeOfWork } from './experience.js';
-import { computeMetrics, type Metrics, type Period } from './metrics.js';
+import { computeMetrics, type MemoryMetrics, type MetricsPeriod } from './metrics.js';
 import type { WorkflowMemoryOptions } from './options.js';
 import {
   describePattern,
   emptyProfile,
   type MemoryExport,
+  type MemoryProfile,
   type Pattern,
-  type Profile,
   type StoredPattern,
 } from './pattern.js';
 import { readSample, readWork } from './reading.js';
 import { type RunRecord, recordOn } from './record.js';
 import { Shelf } from './shelf.js';
 import { findKnownIssues, type Suggestion } from './suggestions.js';
-import { exportFrom, importInto } from './transfer.js';
 
 const RULINGS_TO_LEARN_FROM = 500;
 
@@ -151,7 +150,7 @@ export class WorkflowMemory implements RunMemory {
     const shelf = filter.pooled ? this.#pool : this.#shelf;
     if (!shelf) return [];
     await openFormat(shelf.store);
-    const profiles = await shelf.all<Profile>('type');
+    const profiles = await shelf.all<MemoryProfile>('type');
     return [...(await shelf.all<StoredPattern>('pattern')).values()]
       .map((pattern) => describePattern(pattern, profiles.get(pattern.type) ?? emptyProfile(), this.#shelf.thresholds))
       .filter((pattern) =>
@@ -181,20 +180,20 @@ export class WorkflowMemory implements RunMemory {
   }
 
   /** How runs have gone, the oldest period first. */
-  async metrics({ by = 'week' }: { by?: Period } = {}): Promise<Metrics[]> {
+  async metrics({ by = 'week' }: { by?: MetricsPeriod } = {}): Promise<MemoryMetrics[]> {
     expectOption(['day', 'week', 'month', 'all'].includes(by), 'by', 'day, week, month or all', by);
     await openFormat(this.#shelf.store);
     return computeMetrics([...(await this.#shelf.all<RunRecord>('run')).values()], by);
   }
 
   /** The project's patterns as JSON, without the records of its runs. */
-  export(): Promise<MemoryExport> {
-    return exportFrom(this.#shelf);
+  async export(): Promise<MemoryExport> {
+    return (await import('./transfer.js')).exportFrom(this.#shelf);
   }
 
   /** Merges an export in, and resolves to how many patterns it took. They can become advice, so trust its source. */
-  import(data: unknown): Promise<number> {
-    return importInto(this.#shelf, data);
+  async import(data: unknown): Promise<number> {
+    return (await import('./transfer.js')).importInto(this.#shelf, data);
   }
 
   async #advisable(type: string) {

@@ -1,5 +1,5 @@
-import { z } from 'zod';
 import { invalid } from '../core/errors.js';
+import { expectOption } from '../core/options.js';
 import { suggestion } from '../core/text.js';
 import type { BuiltInRule, Rule } from './rule.js';
 import { acceptanceCriteriaAreTestable } from './rules/acceptance-criteria-are-testable.js';
@@ -86,10 +86,9 @@ export function toRule(entry: RuleEntry, custom: readonly Rule[] = []): Rule {
   }
   if (!rule.option && given !== undefined && given !== null && given !== true)
     throw invalid(`The rule "${name}" takes no option.`);
-  const option = rule.option?.safeParse(given ?? undefined);
-  if (option?.error)
-    throw invalid(`The option of the rule "${name}" is wrong: ${z.prettifyError(option.error).replace('✖ ', '')}`);
-  return { ...rule, check: (document, context) => rule.check(document, context, option?.data) };
+  const option = rule.option?.read(given);
+  if (rule.option) expectOption(option !== undefined, name, rule.option.expected, given);
+  return { ...rule, check: (document, context) => rule.check(document, context, option) };
 }
 
 function isRule(entry: RuleEntry): entry is Rule {

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { Agent } from '../agent/agent.js';
 import { findQuotation } from '../core/quotation.js';
 import type { Rule } from './rule.js';
@@ -12,16 +11,6 @@ export interface JudgedRuleOptions extends Pick<Rule, 'severity' | 'deduction'> 
   standard?: string;
 }
 
-const judgement = z.object({
-  violations: z.array(
-    z.object({
-      quote: z.string().describe('Words copied exactly from the document, that show where it is'),
-      problem: z.string().min(1),
-      fix: z.string().min(1),
-    }),
-  ),
-});
-
 /** A rule for what words alone cannot settle. It costs one LLM call, and each finding must quote the document. */
 export function judgedRule(options: JudgedRuleOptions): Rule {
   const { agent, id = 'stories-address-problem', severity, deduction = 10 } = options;
@@ -31,6 +20,16 @@ export function judgedRule(options: JudgedRuleOptions): Rule {
     severity,
     deduction,
     async check({ text }, { artifact, inputs, scope }) {
+      const { z } = await import('zod');
+      const judgement = z.object({
+        violations: z.array(
+          z.object({
+            quote: z.string().describe('Words copied exactly from the document, that show where it is'),
+            problem: z.string().min(1),
+            fix: z.string().min(1),
+          }),
+        ),
+      });
       const { violations } = await agent.ask({
         task: `Judge the last document below against this standard, and nothing else: ${standard}\n\nList each clear violation. If there is none, the list is empty.`,
         inputs: [...inputs, { name: artifact.name, content: text }],

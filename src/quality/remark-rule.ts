@@ -1,5 +1,5 @@
 import type { Pluggable } from 'unified';
-import type { Problem, Rule } from './rule.js';
+import type { Rule, RuleProblem } from './rule.js';
 
 /** Makes a rule of a remark-lint plugin, a preset, or `[plugin, options]`. */
 export function remarkRule(id: string, plugin: Pluggable, options: Pick<Rule, 'severity' | 'deduction'> = {}): Rule {
@@ -9,7 +9,7 @@ export function remarkRule(id: string, plugin: Pluggable, options: Pick<Rule, 's
     async check({ tree, text }, { artifact }) {
       const { unified } = await import('unified');
       const processor = unified().use([plugin]);
-      return new Promise<Problem[]>((resolve, reject) => {
+      return new Promise<RuleProblem[]>((resolve, reject) => {
         processor.run(tree, { value: text, path: artifact.name }, (error, _tree, file) => {
           if (error) reject(error);
           else resolve((file?.messages ?? []).map(({ reason, line, column }) => ({ message: reason, line, column })));

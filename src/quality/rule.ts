@@ -1,11 +1,11 @@
-import type { ZodType } from 'zod';
 import type { Artifact, Severity } from '../core/gate.js';
 import type { Scope } from '../core/scope.js';
 import type { Document } from '../document/document.js';
 import type { Lexicon } from '../document/lexicon.js';
+import type { OptionType } from './option-types.js';
 
 /** What a rule reports. The gate adds the rule's id and the file, and makes a finding of it. */
-export interface Problem {
+export interface RuleProblem {
   message: string;
   /** What the author should do. */
   fix?: string;
@@ -40,12 +40,12 @@ export interface Rule {
   deduction?: number;
   /** Makes the rule stand aside, and say so, on a document in another language. */
   englishOnly?: boolean;
-  check(document: Document, context: RuleContext): Iterable<Problem> | Promise<Iterable<Problem>>;
+  check(document: Document, context: RuleContext): Iterable<RuleProblem> | Promise<Iterable<RuleProblem>>;
 }
 
 /** A rule that may take an option, such as the `3` in `min_user_stories: 3`. */
 export interface BuiltInRule<Option = undefined> extends Omit<Rule, 'check'> {
-  option?: ZodType<Option>;
+  option?: OptionType<Option>;
   check(document: Document, context: RuleContext, option: Option): ReturnType<Rule['check']>;
 }
 

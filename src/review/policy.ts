@@ -9,11 +9,11 @@ export interface Ballot {
 }
 
 /** What a vote leads to: go on, talk it over, send the work back to its author, or nothing, for want of votes. */
-export type Outcome = 'proceed' | 'deliberate' | 'return' | 'inconclusive';
+export type PolicyOutcome = 'proceed' | 'deliberate' | 'return' | 'inconclusive';
 
 /** A pure function from a panel's votes, one for each seat, to an outcome. */
 export interface ConsensusPolicy {
-  (ballots: readonly Ballot[]): Outcome;
+  (ballots: readonly Ballot[]): PolicyOutcome;
   /** Says why the policy cannot work for a panel of these reviewers, if it cannot. */
   misfit?(reviewers: readonly string[]): string | undefined;
 }
@@ -29,16 +29,16 @@ const rejects = ({ vote }: Ballot) => vote === 'reject';
 const abstains = ({ vote }: Ballot) => vote === 'abstain';
 
 /** The outcome of a vote that did not carry. */
-function dissent(ballots: readonly Ballot[]): Outcome {
+function dissent(ballots: readonly Ballot[]): PolicyOutcome {
   const against = ballots.filter(rejects).length;
   return against > ballots.length / 2 ? 'return' : against > 0 ? 'deliberate' : 'inconclusive';
 }
 
-function majority(ballots: readonly Ballot[]): Outcome {
+function majority(ballots: readonly Ballot[]): PolicyOutcome {
   return ballots.some(approves) && !ballots.some(rejects) ? 'proceed' : dissent(ballots);
 }
 
-function unanimous(ballots: readonly Ballot[]): Outcome {
+function unanimous(ballots: readonly Ballot[]): PolicyOutcome {
   if (ballots.some(rejects)) return dissent(ballots);
   if (ballots.some(({ vote }) => vote === 'approve_with_concerns')) return 'deliberate';
   return ballots.length === 0 || ballots.some(abstains) ? 'inconclusive' : 'proceed';

@@ -4,7 +4,6 @@ import { expectCount, expectDistinct, expectDuration, expectKeys, expectName, ex
 import type { Snapshot } from '../system/snapshot.js';
 import { ConsensusPolicy } from './policy.js';
 import type { Reviewer, Seat } from './reviewer.js';
-import { Session } from './session.js';
 import { readSubject } from './subject.js';
 import type { PanelVerdict } from './verdict.js';
 
@@ -51,6 +50,7 @@ export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
     );
     if (ownSeat)
       throw invalid(`${author} made ${subject.artifact.name}, and so cannot sit on the panel "${this.name}".`);
+    const { Session } = await import('./session.js');
     return new Session(this.#settings, subject, context).run();
   }
 }

@@ -5,7 +5,7 @@ import { expectOption } from '../core/options.js';
 import { passThrough, type Scope } from '../core/scope.js';
 import { plural } from '../core/text.js';
 import { clarify, findCompromise, type Sitting } from './deliberation.js';
-import type { Outcome } from './policy.js';
+import type { PolicyOutcome } from './policy.js';
 import type { SeatReview } from './review.js';
 import type { Settings } from './review-panel.js';
 import { castVote, type Seat, TOO_LARGE } from './reviewer.js';
@@ -102,7 +102,7 @@ export class Session {
     return undefined;
   }
 
-  async #vote(scope: Scope): Promise<Outcome> {
+  async #vote(scope: Scope): Promise<PolicyOutcome> {
     const { seats, policy, minVotes } = this.settings;
     const { requestFor, transcript } = this.#sitting;
     const reviews = await Promise.all(seats.map((seat) => castVote(seat, this.subject, requestFor(seat), scope)));

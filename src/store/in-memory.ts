@@ -1,4 +1,4 @@
-import type { ListQuery, Store, StoreRecord, Write } from './store.js';
+import type { ListQuery, Store, StoreRecord, StoreWrite } from './store.js';
 
 /** A {@link Store} that lasts as long as the process: for tests, and for scripts that need no resuming. */
 export class InMemoryStore implements Store {
@@ -23,7 +23,7 @@ export class InMemoryStore implements Store {
     return page;
   }
 
-  async commit(writes: readonly Write[]): Promise<boolean> {
+  async commit(writes: readonly StoreWrite[]): Promise<boolean> {
     const versionOf = (key: string) => this.#records.get(key)?.version ?? 0;
     if (writes.some(({ key, expect }) => expect !== undefined && expect !== versionOf(key))) return false;
 

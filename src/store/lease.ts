@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { CountersignError, hasCode } from '../core/errors.js';
 import { commit, put, read } from './records.js';
-import type { Store, Write } from './store.js';
+import type { Store, StoreWrite } from './store.js';
 
 const DURATION_MS = 15_000;
 const RENEW_AFTER_MS = 5000;
@@ -58,7 +58,7 @@ export class Lease {
   }
 
   /** Commits `writes` and takes the lease from whoever holds it, in one commit. */
-  static async revoke(store: Store, key: string, writes: readonly Write[]): Promise<boolean> {
+  static async revoke(store: Store, key: string, writes: readonly StoreWrite[]): Promise<boolean> {
     const current = await read<Holder | null>(store, key);
     if (!(await commit(store, [...writes, put(key, null, current?.version ?? 0)]))) return false;
     const local = current?.value && heldHere.get(current.value.token);
@@ -72,12 +72,12 @@ export class Lease {
   }
 
   /** Commits only while the lease is ours. False means that one of `writes` conflicted. */
-  commit(writes: readonly Write[]): Promise<boolean> {
+  commit(writes: readonly StoreWrite[]): Promise<boolean> {
     return this.#inTurn(() => this.#commitWith(writes, { type: 'check', key: this.#key, expect: this.#version }));
   }
 
   /** Commits `writes` and gives the lease up. When one of them conflicts, the lease is kept and the result is false. */
-  release(writes: readonly Write[] = []): Promise<boolean> {
+  release(writes: readonly StoreWrite[] = []): Promise<boolean> {
     return this.#inTurn(async () => {
       // The record stays, so that its version never repeats and an old holder can never match it again.
       const released = await this.#commitWith(writes, put(this.#key, null, this.#version));
@@ -91,7 +91,7 @@ export class Lease {
     await this.release().catch(() => this.#lose());
   }
 
-  async #commitWith(writes: readonly Write[], fence: Write): Promise<boolean> {
+  async #commitWith(writes: readonly StoreWrite[], fence: StoreWrite): Promise<boolean> {
     this.lost.throwIfAborted();
     if (await commit(this.#store, [...writes, fence])) return true;
     await this.#verify();

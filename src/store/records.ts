@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, messageOf } from '../core/errors.js';
-import type { Store, StoreRecord, Write } from './store.js';
+import type { Store, StoreRecord, StoreWrite } from './store.js';
 
 /** A parsed record, with the version to expect when writing it back. */
 export interface Versioned<T> {
@@ -24,11 +24,11 @@ export function newestFirst(time: string): string {
   return ascending(9_999_999_999_999 - Date.parse(time));
 }
 
-export function put(key: string, value: unknown, expect?: number): Write {
+export function put(key: string, value: unknown, expect?: number): StoreWrite {
   return { type: 'put', key, value: JSON.stringify(value), expect };
 }
 
-export function remove(key: string, expect?: number): Write {
+export function remove(key: string, expect?: number): StoreWrite {
   return { type: 'delete', key, expect };
 }
 
@@ -75,11 +75,11 @@ export async function ridingOut<T>(work: (failures: number) => Promise<T>): Prom
  * A commit that threw may still have been applied, so the first conditional put is read back as a witness: its value
  * must be one that no other writer would put there.
  */
-export function commit(store: Store, writes: readonly Write[]): Promise<boolean> {
+export function commit(store: Store, writes: readonly StoreWrite[]): Promise<boolean> {
   return ridingOut(async (failures) => (await store.commit(writes)) || (failures > 0 && wasApplied(store, writes)));
 }
 
-async function wasApplied(store: Store, writes: readonly Write[]): Promise<boolean> {
+async function wasApplied(store: Store, writes: readonly StoreWrite[]): Promise<boolean> {
   const witness = writes.find((write) => write.type === 'put' && write.expect !== undefined);
   return witness?.type === 'put' && (await store.get(witness.key))?.value === witness.value;
 }

@@ -17,7 +17,7 @@ export interface ListQuery {
  * One part of a commit. `expect` is the version that the record must have, where 0 means that it must not exist.
  * Without `expect`, the write is unconditional.
  */
-export type Write =
+export type StoreWrite =
   | { type: 'put'; key: string; value: string; expect?: number }
   | { type: 'delete'; key: string; expect?: number }
   | { type: 'check'; key: string; expect: number };
@@ -34,5 +34,5 @@ export interface Store {
    * Applies every write and resolves to true, or applies none and resolves to false because an `expect` was not met.
    * No key appears twice. It may throw when the outcome is unknown: the caller then reads again.
    */
-  commit(writes: readonly Write[]): Promise<boolean>;
+  commit(writes: readonly StoreWrite[]): Promise<boolean>;
 }

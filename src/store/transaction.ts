@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openFormat } from './format.js';
 import { commit, read } from './records.js';
-import type { Store, Write } from './store.js';
+import type { Store, StoreWrite } from './store.js';
 
 /** Reads and writes that take effect together, and only if nothing that was read has changed. */
 export interface Transaction {
@@ -9,7 +9,7 @@ export interface Transaction {
   /** `undefined` deletes. Write first what only this transaction would write: it is the witness of an uncertain commit. */
   set(key: string, value: unknown): void;
   /** Adds writes that carry their own expectations, to keys that `get` and `set` do not touch. */
-  add(writes: readonly Write[]): void;
+  add(writes: readonly StoreWrite[]): void;
 }
 
 /** Runs `work` again for as long as another writer gets in between, so it must have no other effects. */
@@ -18,7 +18,7 @@ export async function transact<T>(store: Store, work: (transaction: Transaction)
   for (let conflicts = 0; ; conflicts++) {
     const reads = new Map<string, { value: unknown; version: number } | undefined>();
     const changes = new Map<string, unknown>();
-    const added: Write[] = [];
+    const added: StoreWrite[] = [];
     const result = await work({
       add: (writes) => void added.push(...writes),
       async get<Value>(key: string) {
@@ -30,7 +30,7 @@ export async function transact<T>(store: Store, work: (transaction: Transaction)
     if (changes.size + added.length === 0) return result;
 
     const versionOf = (key: string) => reads.get(key)?.version ?? 0;
-    const writes = Array.from(changes, ([key, value]): Write => {
+    const writes = Array.from(changes, ([key, value]): StoreWrite => {
       const expect = reads.has(key) ? versionOf(key) : undefined;
       return value === undefined
         ? { type: 'delete', key, expect }

@@ -7,9 +7,9 @@ import { expectOption } from '../core/options.js';
 import type { Store } from '../store/store.js';
 import { type Transaction, transact } from '../store/transaction.js';
 import { type Entry, indexKeys, keys } from './keys.js';
+import type { Rules } from './rules.js';
 import type { TaskLog, TaskState } from './task.js';
 import { type Move, TRANSITIONS } from './transitions.js';
-import type { Rules } from './types.js';
 
 const MAX_TASK_BYTES = 1024 * 1024;
 

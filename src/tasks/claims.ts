@@ -6,7 +6,7 @@ import type { Change } from './change.js';
 import { isApproved } from './create.js';
 import { blockTask, failTask } from './flows.js';
 import { type Entry, keys } from './keys.js';
-import type { ClaimedTask, TaskState } from './task.js';
+import type { TaskState } from './task.js';
 
 /** Who claims, and for how long. */
 export interface ClaimOptions {
@@ -18,7 +18,7 @@ export interface ClaimOptions {
   leaseMs?: number;
 }
 
-export const DEFAULT_LEASE_MS = 600_000;
+const DEFAULT_LEASE_MS = 600_000;
 /** A task that outlives so many workers may be what kills them. */
 const MAX_LAPSES = 3;
 const PAGE = 8;
@@ -47,7 +47,7 @@ export async function* claimable(store: Store, { assignee = '', worker }: ClaimO
 /** Resolves to nothing when the task turns out not to be claimable. */
 export async function claimTask(change: Change, id: number, options: ClaimOptions): Promise<TaskState | undefined> {
   const task = await change.load(id);
-  const { worker = task.assignee, leaseMs = DEFAULT_LEASE_MS } = options;
+  const { worker = task.assignee } = options;
   if (task.status !== 'pending' || !task.isReleased || isBarred(worker, task.barred)) return undefined;
   if (task.type === 'implement_feature' && !(await adoptPlan(change, task))) {
     await failTask(
@@ -58,10 +58,13 @@ export async function claimTask(change: Change, id: number, options: ClaimOption
     return undefined;
   }
   await change.move(task, 'claim', `Claimed by ${worker}.`);
-  return Object.assign(task, { worker, token: randomUUID(), claimedUntil: until(leaseMs) });
+  renewClaim(task, options.leaseMs);
+  return Object.assign(task, { worker, token: randomUUID() });
 }
 
-export const until = (leaseMs: number) => new Date(Date.now() + leaseMs).toISOString();
+export function renewClaim(task: TaskState, leaseMs = DEFAULT_LEASE_MS): void {
+  task.claimedUntil = new Date(Date.now() + leaseMs).toISOString();
+}
 
 async function adoptPlan(change: Change, task: TaskState): Promise<boolean> {
   for (const id of (await change.load(task.parentId as number)).childIds) {
@@ -81,9 +84,8 @@ export async function expireClaim(change: Change, task: TaskState): Promise<bool
   return true;
 }
 
-export async function loadClaimed(change: Change, claim: Pick<ClaimedTask, 'id' | 'token'>): Promise<TaskState> {
-  const task = await change.load(claim?.id);
-  if (task.token && task.token === claim.token) return task;
+export function expectClaim(task: TaskState, token: string): void {
+  if (task.token && task.token === token) return;
   const now = task.status === 'running' ? `${task.worker} has it under another token` : `It is ${task.status}`;
   throw new CountersignError('lease-lost', `Task ${task.id} is not yours. ${now}.`);
 }

@@ -3,9 +3,9 @@ import { CountersignError, invalid } from '../core/errors.js';
 import { expectKeys, expectName, expectOption } from '../core/options.js';
 import { excerpt } from '../core/text.js';
 import type { Change } from './change.js';
+import { conform, isDevelopment } from './rules.js';
 import { contexts } from './schemas.js';
 import type { NewTask, Task, TaskState } from './task.js';
-import { conform, isDevelopment } from './types.js';
 
 const MAX_CHILDREN = 1000;
 

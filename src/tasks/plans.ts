@@ -5,10 +5,10 @@ import { plural } from '../core/text.js';
 import type { Change } from './change.js';
 import { createTask, designFor } from './create.js';
 import { completeTask, escalate, recordDecision, releaseChildren } from './flows.js';
+import { conform } from './rules.js';
 import * as schemas from './schemas.js';
 import type { TaskState } from './task.js';
 import { isClosed } from './transitions.js';
-import { conform } from './types.js';
 
 export async function submitPlan(change: Change, task: TaskState, given: unknown): Promise<void> {
   task.plan = conform(schemas.plan, given, `The plan of task ${task.id}`);
@@ -44,7 +44,7 @@ export async function reviewPlan(
   }
   recordDecision(task, 'architect', decision);
   if (isApproval(decision)) return approvePlan(change, task, message);
-  if (task.round < change.rules.thresholds.rounds) return replacePlan(change, task, message, asked);
+  if (task.round < change.rules.thresholds.maxRounds) return replacePlan(change, task, message, asked);
   task.notes.push(...asked);
   await escalate(
     change,

@@ -3,9 +3,9 @@ import type { Change } from './change.js';
 import { createTask } from './create.js';
 import { askOwner, blockTask, completeTask, escalate, failTask, recordDecision } from './flows.js';
 import { reviewPlan, submitPlan } from './plans.js';
+import { conform } from './rules.js';
 import * as schemas from './schemas.js';
 import { publicTask, type TaskState } from './task.js';
-import { conform } from './types.js';
 
 /** Routes what a claimant hands in. */
 export async function submit(change: Change, task: TaskState, given: unknown): Promise<void> {
@@ -33,7 +33,7 @@ async function submitVerification(change: Change, task: TaskState): Promise<void
   const { status, summary } = schemas.verification.parse(task.result);
   if (status === 'passed') return completeTask(change, task, summary);
   if (status === 'inconclusive') return blockTask(change, task, summary);
-  if (task.round < change.rules.thresholds.rounds) return sendBack(change, task);
+  if (task.round < change.rules.thresholds.maxRounds) return sendBack(change, task);
   await escalate(
     change,
     task,

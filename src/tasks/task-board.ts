@@ -6,23 +6,11 @@ import { expectStore, openFormat } from '../store/format.js';
 import { parseRecord, scan } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { Change, expectTaskId, noSuchTask } from './change.js';
-import {
-  type ClaimOptions,
-  claimable,
-  claimTask,
-  DEFAULT_LEASE_MS,
-  expireClaim,
-  loadClaimed,
-  until,
-} from './claims.js';
-import { createTask } from './create.js';
-import { takeDecision } from './decisions.js';
-import { blockTask, cancelTree, failTask } from './flows.js';
+import type { ClaimOptions } from './claims.js';
 import { type Entry, keys } from './keys.js';
 import { measure, type TaskMetrics } from './metrics.js';
-import { reviewPlan } from './plans.js';
 import { findTasks, readTask, readTree, type TaskFilter } from './queries.js';
-import { submit } from './results.js';
+import type { Rules } from './rules.js';
 import {
   type ClaimedTask,
   type NewTask,
@@ -32,9 +20,12 @@ import {
   type TaskState,
   type TaskTree,
 } from './task.js';
+import { BUILT_IN_TYPES, checkTypes, type TaskType } from './task-type.js';
 import { checkThresholds, type TaskThresholds } from './thresholds.js';
-import { Rules, type TaskType } from './types.js';
 import { type WorkOptions, work } from './work.js';
+
+type Operations = typeof import('./operations.js');
+type Edit = (change: Change, task: TaskState, operations: Operations) => unknown;
 
 /** How a {@link TaskBoard} is set up. Every process on one store should use the same options. */
 export interface TaskBoardOptions {
@@ -53,22 +44,24 @@ export class TaskBoard {
   readonly thresholds: TaskThresholds;
   /** The names of its task types. */
   readonly types: readonly string[];
-  readonly #rules: Rules;
+  readonly #ownTypes: Readonly<Record<string, TaskType>>;
+  #loading: Promise<{ operations: Operations; rules: Rules }> | undefined;
 
   constructor(options: TaskBoardOptions) {
     expectKeys('TaskBoard', options, 'store types thresholds');
     expectStore(options.store);
     this.store = options.store;
     this.thresholds = checkThresholds(options.thresholds);
-    this.#rules = new Rules(options.types ?? {}, this.thresholds);
-    this.types = [...this.#rules.types.keys()];
+    this.#ownTypes = options.types ?? {};
+    checkTypes(this.#ownTypes);
+    this.types = [...BUILT_IN_TYPES, ...Object.keys(this.#ownTypes)];
   }
 
   /** Adds a task. For a large `refactor`, that is the `design_proposal` which it needs first. */
   async create(task: NewTask): Promise<Task> {
     if (task?.type === 'technical_review')
       throw invalid('The board creates each technical_review itself, when a plan is handed in.');
-    return publicTask(await this.#change((change) => createTask(change, task)));
+    return publicTask(await this.#change((change, { createTask }) => createTask(change, task)));
   }
 
   /** Takes the task of the highest priority that can start, and among equals the oldest. */
@@ -78,8 +71,9 @@ export class TaskBoard {
     if (options.worker !== undefined) expectName('worker', options.worker);
     expectDuration('leaseMs', options.leaseMs);
     await this.advance();
-    for await (const id of claimable(this.store, options)) {
-      const task = await this.#change((change) => claimTask(change, id, options));
+    const { operations } = await this.#load();
+    for await (const id of operations.claimable(this.store, options)) {
+      const task = await this.#change((change, { claimTask }) => claimTask(change, id, options));
       if (task?.token) return { ...publicTask(task), token: task.token };
     }
     return undefined;
@@ -87,19 +81,19 @@ export class TaskBoard {
 
   /** Hands in what the task `needs`, and creates what follows. Like the next four, it throws `lease-lost` once the claim has gone. */
   complete(claim: Pick<ClaimedTask, 'id' | 'token'>, result: unknown = {}): Promise<Task> {
-    return this.#withClaim(claim, (change, task) => submit(change, task, result));
+    return this.#withClaim(claim, (change, task, { submit }) => submit(change, task, result));
   }
 
   /** Ends the task, and all that waits for it. */
   async fail(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
     expectName('reason', reason);
-    return this.#withClaim(claim, (change, task) => failTask(change, task, reason));
+    return this.#withClaim(claim, (change, task, { failTask }) => failTask(change, task, reason));
   }
 
   /** Puts the task to a person, who has it tried again or ends it. */
   async block(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
     expectName('reason', reason);
-    return this.#withClaim(claim, (change, task) => blockTask(change, task, reason));
+    return this.#withClaim(claim, (change, task, { blockTask }) => blockTask(change, task, reason));
   }
 
   /** Gives the task back to the board. */
@@ -110,19 +104,19 @@ export class TaskBoard {
   /** Keeps the task for `leaseMs` from now. */
   async renew(
     claim: Pick<ClaimedTask, 'id' | 'token'>,
-    { leaseMs = DEFAULT_LEASE_MS }: Pick<ClaimOptions, 'leaseMs'> = {},
+    { leaseMs }: Pick<ClaimOptions, 'leaseMs'> = {},
   ): Promise<Task> {
     expectDuration('leaseMs', leaseMs);
-    return this.#withClaim(claim, async (_change, task) => Object.assign(task, { claimedUntil: until(leaseMs) }));
+    return this.#withClaim(claim, (_change, task, { renewClaim }) => renewClaim(task, leaseMs));
   }
 
   /** Answers for a task that waits for the product owner, waits for the architect or is blocked, and carries it on. */
   async decide(id: number, answer: Answer): Promise<Task> {
     const { approvalId, type } = (await this.get(id)) ?? {};
     // A board that cannot carry the task on must not record the decision either.
-    if (type) this.#rules.type(type);
+    if (type) (await this.#load()).rules.type(type);
     if (approvalId) await new Approvals(this.store).decide(approvalId, answer);
-    return this.#edit(id, async (change, task) => {
+    return this.#edit(id, async (change, task, { takeDecision, reviewPlan }) => {
       if (approvalId) return takeDecision(change, task);
       if (task.status === 'awaiting_architect_approval') return reviewPlan(change, task, answer);
       throw new CountersignError('already-decided', `Task ${id} is ${task.status}, and waits for no decision.`);
@@ -132,7 +126,7 @@ export class TaskBoard {
   /** Fails whatever is still open of a task and all that descends from it. */
   async cancel(id: number, reason: string): Promise<Task> {
     expectName('reason', reason);
-    return this.#edit(id, (change, task) => cancelTree(change, task, reason));
+    return this.#edit(id, (change, task, { cancelTree }) => cancelTree(change, task, reason));
   }
 
   /** Takes in decisions made through {@link Approvals}, and brings back tasks whose claims ran out. `claim` does so too. */
@@ -141,7 +135,7 @@ export class TaskBoard {
     for await (const { key } of scan(this.store, keys.wake())) {
       const id = Number(key.slice(keys.wake().length));
       // A task of a type that this process does not know must not hold up the others.
-      await this.#edit(id, takeDecision).catch((error) => {
+      await this.#edit(id, (change, task, { takeDecision }) => takeDecision(change, task)).catch((error) => {
         if (error instanceof CountersignError && error.code === 'store') throw error;
         process.emitWarning(
           `The decision on task ${id} is not yet taken in: ${messageOf(error)}`,
@@ -152,7 +146,7 @@ export class TaskBoard {
     for await (const record of scan(this.store, keys.claims, undefined, 4)) {
       const { id, claimedUntil = '' } = parseRecord<Entry>(record).value;
       if (Date.parse(claimedUntil) > Date.now()) break;
-      await this.#edit(id, expireClaim);
+      await this.#edit(id, (change, task, { expireClaim }) => expireClaim(change, task));
     }
   }
 
@@ -186,7 +180,7 @@ export class TaskBoard {
   async log(id: number, message: string, { level = 'info' }: { level?: TaskLog['level'] } = {}): Promise<void> {
     expectName('message', message);
     expectOption(['info', 'warning', 'error'].includes(level), 'level', 'info, warning or error', level);
-    await this.#edit(id, async (change, task) => change.log(task, message, level));
+    await this.#edit(id, (change, task) => change.log(task, message, level));
   }
 
   /** A task's log, oldest first. Each change of status is in it. */
@@ -206,27 +200,32 @@ export class TaskBoard {
     return measure(findTasks(this.store, {}));
   }
 
-  #change<T>(work: (change: Change) => Promise<T>): Promise<T> {
-    return Change.make(this.store, this.#rules, work);
+  #load() {
+    this.#loading ??= import('./operations.js').then((operations) => ({
+      operations,
+      rules: new operations.Rules(this.#ownTypes, this.thresholds),
+    }));
+    return this.#loading;
   }
 
-  async #edit(
-    id: number,
-    work: (change: Change, task: TaskState) => Promise<unknown>,
-    load = (change: Change) => change.load(id),
-  ): Promise<Task> {
-    const task = await this.#change(async (change) => {
-      const loaded = await load(change);
-      await work(change, loaded);
+  async #change<T>(work: (change: Change, operations: Operations) => Promise<T>): Promise<T> {
+    const { operations, rules } = await this.#load();
+    return Change.make(this.store, rules, (change) => work(change, operations));
+  }
+
+  async #edit(id: number, edit: Edit): Promise<Task> {
+    const task = await this.#change(async (change, operations) => {
+      const loaded = await change.load(id);
+      await edit(change, loaded, operations);
       return loaded;
     });
     return publicTask(task);
   }
 
-  #withClaim(
-    claim: Pick<ClaimedTask, 'id' | 'token'>,
-    work: (change: Change, task: TaskState) => Promise<unknown>,
-  ): Promise<Task> {
-    return this.#edit(claim?.id, work, (change) => loadClaimed(change, claim));
+  #withClaim(claim: Pick<ClaimedTask, 'id' | 'token'>, edit: Edit): Promise<Task> {
+    return this.#edit(claim?.id, (change, task, operations) => {
+      operations.expectClaim(task, claim.token);
+      return edit(change, task, operations);
+    });
   }
 }

@@ -9,20 +9,20 @@ export interface TaskThresholds {
   /** So does one of more lines. Default: 300. */
   refactorLines: number;
   /** The most lines that a file may have. Default: 150. */
-  fileLines: number;
+  maxFileLines: number;
   /** The least line coverage, in percent. With 0, it is not measured. Default: 85. */
-  coverage: number;
+  minCoverage: number;
   /** How often a plan may be rejected, or QA fail, before a person decides. Default: 3. */
-  rounds: number;
+  maxRounds: number;
 }
 
 const DEFAULTS: TaskThresholds = {
   effortHours: 4,
   refactorFiles: 2,
   refactorLines: 300,
-  fileLines: 150,
-  coverage: 85,
-  rounds: 3,
+  maxFileLines: 150,
+  minCoverage: 85,
+  maxRounds: 3,
 };
 
 export function checkThresholds(given: Partial<TaskThresholds> = {}): TaskThresholds {
@@ -30,6 +30,6 @@ export function checkThresholds(given: Partial<TaskThresholds> = {}): TaskThresh
   const thresholds = { ...DEFAULTS, ...given };
   for (const [name, value] of Object.entries(thresholds))
     expectOption(typeof value === 'number' && value >= 0, `thresholds.${name}`, 'a number, 0 or more', value);
-  expectCount('thresholds.rounds', thresholds.rounds);
+  expectCount('thresholds.maxRounds', thresholds.maxRounds);
   return Object.freeze(thresholds);
 }

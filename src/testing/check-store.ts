@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { CountersignError, messageOf } from '../core/errors.js';
-import type { Store, Write } from '../store/store.js';
+import type { Store, StoreWrite } from '../store/store.js';
 
 type Case = (store: Store, at: string) => Promise<void>;
 
-const put = (key: string, value: string, expect?: number): Write => ({ type: 'put', key, value, expect });
+const put = (key: string, value: string, expect?: number): StoreWrite => ({ type: 'put', key, value, expect });
 const versionOf = async (store: Store, key: string) => (await store.get(key))?.version;
 const keysOf = async (store: Store, prefix: string, after?: string, limit = 100) =>
   (await store.list({ prefix, after, limit })).map(({ key }) => key.slice(prefix.length));
@@ -71,7 +71,7 @@ const CASES: Record<string, Case> = {
   },
   async 'a refused commit applies none of its writes'(store, at) {
     await store.commit([put(`${at}a`, 'one')]);
-    const writes: Write[] = [
+    const writes: StoreWrite[] = [
       put(`${at}b`, 'x'),
       { type: 'delete', key: `${at}a` },
       put(`${at}c`, 'x', 7),

@@ -6,7 +6,7 @@ import type { Baseline } from './baseline.js';
 import { type ToolingFinding, waivable } from './findings.js';
 import { judgeCommands } from './judge-commands.js';
 import { compareTests, failure, locate } from './judge-tests.js';
-import { type CoverageOptions, type Evidence, measure } from './measure.js';
+import { type CoverageOptions, measure, type ToolingEvidence } from './measure.js';
 import type { ToolingGateOptions } from './options.js';
 import { judgeRed } from './red.js';
 import { byIdentity, type TestCase, testId } from './reports/test-case.js';
@@ -15,7 +15,7 @@ import { findIgnoredConfigChanges, hashIgnoredConfig, mayBeConfig } from './tamp
 import { findLongFiles, inspectChange, readRevisions } from './tampering/inspect.js';
 import { isGenerated, isTestFile, isTestPath } from './tampering/paths.js';
 
-export interface Examination extends Evidence {
+export interface Examination extends ToolingEvidence {
   findings: ToolingFinding[];
   /** The tests that the baseline did not have. */
   added: TestCase[];
@@ -72,7 +72,7 @@ export async function examine(
     coverage: coverageOptions,
     knownFailures,
   });
-  const evidence: Evidence = { tree, ignoredConfig, ...measured };
+  const evidence: ToolingEvidence = { tree, ignoredConfig, ...measured };
   const { commands, tests } = evidence;
 
   // New tests may break the build by calling what does not exist yet.
@@ -166,7 +166,7 @@ function findUnrun(
 }
 
 function judgeCoverage(
-  { coverage }: Evidence,
+  { coverage }: ToolingEvidence,
   { minimum = 0, tolerance = 0 }: CoverageOptions,
   baseline: Baseline | undefined,
   problem = '',

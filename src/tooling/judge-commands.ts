@@ -2,7 +2,7 @@ import type { Finding } from '../core/gate.js';
 import type { Baseline } from './baseline.js';
 import { commandKey, describeCommand } from './detect/command.js';
 import { missing } from './detect/preflight.js';
-import type { Evidence } from './measure.js';
+import type { ToolingEvidence } from './measure.js';
 import type { Diagnostic } from './reports/diagnostics.js';
 import type { ToolResult } from './run-tool.js';
 
@@ -13,7 +13,7 @@ const HOW_TO_REPORT =
 
 /** What the exit codes say. `uninstalled` are declared packages that are missing, and may explain a failure. */
 export function judgeCommands(
-  { commands, tests }: Evidence,
+  { commands, tests }: ToolingEvidence,
   baseline: Baseline | undefined,
   uninstalled: readonly string[],
 ): Finding[] {

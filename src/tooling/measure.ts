@@ -20,7 +20,7 @@ export interface CoverageOptions {
 }
 
 /** What the tools said of one tree. */
-export interface Evidence {
+export interface ToolingEvidence {
   /** The git id of the tree that was checked. */
   tree: string;
   commands: ToolResult[];

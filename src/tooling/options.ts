@@ -3,7 +3,7 @@ import { expectCount, expectDuration, expectKeys, expectName, expectOption } fro
 import type { CommandRunner } from '../system/process.js';
 import { type Baseline, checkBaseline } from './baseline.js';
 import { KINDS, type ToolCommand } from './detect/command.js';
-import type { Requirements } from './detect/preflight.js';
+import type { ToolRequirements } from './detect/preflight.js';
 import type { CoverageOptions } from './measure.js';
 import type { Waiver } from './waivers.js';
 
@@ -23,7 +23,7 @@ export interface ToolingGateOptions {
   retries?: number;
   /** Added to the commands' environment. */
   env?: Readonly<Record<string, string>>;
-  requires?: Requirements;
+  requires?: ToolRequirements;
   /** Globs of files that may not change at all. */
   frozen?: readonly string[];
   coverage?: CoverageOptions;

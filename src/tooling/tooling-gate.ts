@@ -7,12 +7,12 @@ import { hashWorkTree, isSnapshot, type Snapshot, takeSnapshot } from '../system
 import { afterRed, type Baseline, toBaseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
-import type { Evidence } from './measure.js';
+import type { ToolingEvidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
 import { applyWaivers, askForWaivers, type UsedWaiver } from './waivers.js';
 
 /** A {@link ToolingGate}'s verdict. */
-export interface ToolingVerdict extends Verdict, Evidence {
+export interface ToolingVerdict extends Verdict, ToolingEvidence {
   kind: 'tooling';
   findings: ToolingFinding[];
   waivers: UsedWaiver[];
@@ -155,7 +155,7 @@ function staleVerdict({ tree }: Snapshot): ToolingVerdict {
   };
 }
 
-function summarise({ commands, tests, tree }: Evidence, baseline: Baseline | undefined): string {
+function summarise({ commands, tests, tree }: ToolingEvidence, baseline: Baseline | undefined): string {
   const passed = tests.filter(({ status }) => status === 'passed').length;
   const compared = baseline ? '' : ', with no baseline to show tampering';
   return `${passed} of ${plural(tests.length, 'test')} passed in ${plural(commands.length, 'command')}, on tree ${tree.slice(0, 10)}${compared}`;

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { Agent } from '../agent/agent.js';
 import { rethrowUnlessFault } from '../core/check-gate.js';
 import { invalid } from '../core/errors.js';
@@ -26,7 +25,6 @@ const MAX_DIFF_LENGTH = 400_000;
 const TASK = `The findings below are changes to tests, configuration or checks. An author can get past a gate by making such
 changes, so each is refused unless you waive it. Waive one only if the task in the earlier documents calls for that very
 change, and the diff does no more than that. Making a failing check pass is never a reason. When in doubt, do not waive.`;
-const decision = z.object({ waivers: z.array(z.object({ id: z.string(), reason: z.string().min(1) })) });
 
 export function applyWaivers(
   findings: readonly ToolingFinding[],
@@ -64,6 +62,8 @@ export async function askForWaivers(
     const diff = await context.scope.step('diff', () => diffOf(change), { input: change });
     if (diff.length > MAX_DIFF_LENGTH) return [];
     const list = errors.map(({ waiverId, message }) => `${waiverId}: ${message}`).join('\n');
+    const { z } = await import('zod');
+    const decision = z.object({ waivers: z.array(z.object({ id: z.string(), reason: z.string().min(1) })) });
     const { waivers } = await reviewer.ask({
       task: TASK,
       inputs: [...(context.inputs ?? []), { name: 'diff', content: diff }, { name: 'findings', content: list }],

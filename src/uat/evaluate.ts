@@ -2,12 +2,10 @@ import type { Finding, Verdict } from '../core/gate.js';
 import { excerpt, plural } from '../core/text.js';
 import type { UatResults } from './execute.js';
 import type { ScenarioResult } from './judge.js';
-import type { UatMode } from './options.js';
 
 /** A {@link UatGate}'s verdict. */
 export interface UatVerdict extends Verdict, Omit<UatResults, 'name'> {
   kind: 'uat';
-  mode: UatMode;
 }
 
 const FINDINGS = {
@@ -18,10 +16,7 @@ const FINDINGS = {
 } as const;
 
 /** Any failure fails the gate. It passes only when some scenario passed, and none is blocked. */
-export function evaluateUat(
-  { name, scenarios, service }: UatResults,
-  { mode = 'quick' }: { mode?: UatMode } = {},
-): UatVerdict {
+export function evaluateUat({ name, mode, scenarios, service }: UatResults): UatVerdict {
   const count = (status: ScenarioResult['status']) => scenarios.filter((each) => each.status === status).length;
   const status =
     count('failed') > 0 ? 'failed' : count('passed') > 0 && count('blocked') === 0 ? 'passed' : 'inconclusive';

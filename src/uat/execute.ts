@@ -4,7 +4,7 @@ import { createRedactor } from '../system/secrets.js';
 import { classifyUat } from './classify.js';
 import { judge, mayFail, notRun, type ScenarioResult } from './judge.js';
 import { missingCredential, obstacleTo } from './obstacles.js';
-import { checkUatOptions, DEFAULT_TIMEOUT_MS, environmentFor, type UatOptions } from './options.js';
+import { checkUatOptions, DEFAULT_TIMEOUT_MS, environmentFor, type UatMode, type UatOptions } from './options.js';
 import type { Scenario, UatPlan } from './scenario.js';
 import { type ServiceEvidence, withService } from './service.js';
 import { runSession, type SessionOptions } from './session.js';
@@ -13,6 +13,7 @@ import { runSession, type SessionOptions } from './session.js';
 export interface UatResults {
   /** The document's path. */
   name: string;
+  mode: UatMode;
   scenarios: ScenarioResult[];
   service?: ServiceEvidence;
 }
@@ -48,7 +49,7 @@ export async function executeUat(
     (scenario, index) => results[index] ?? withoutService(scenario, service, session.env),
   );
   return redacted(
-    { name: plan.name, scenarios, service },
+    { name: plan.name, mode: options.mode ?? 'quick', scenarios, service },
     await createRedactor(dir, { ...options.values, ...options.env }),
   );
 }
@@ -100,7 +101,7 @@ function withoutService(
   );
 }
 
-function redacted({ name, scenarios, service }: UatResults, redact: (text: string) => string): UatResults {
+function redacted({ name, mode, scenarios, service }: UatResults, redact: (text: string) => string): UatResults {
   const tidy = <T extends { command: string; output: string }>(ran: T): T => ({
     ...ran,
     command: redact(ran.command),
@@ -108,6 +109,7 @@ function redacted({ name, scenarios, service }: UatResults, redact: (text: strin
   });
   return {
     name,
+    mode,
     scenarios: scenarios.map((each) => ({
       ...each,
       reason: each.reason && redact(each.reason),

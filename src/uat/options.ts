@@ -2,7 +2,7 @@ import { expectDuration, expectKeys, expectName, expectOption } from '../core/op
 import { childEnvironment } from '../system/secrets.js';
 import { pathFor } from '../tooling/detect/preflight.js';
 import type { Allow } from './policy/policy.js';
-import type { Service } from './scenario.js';
+import type { UatService } from './scenario.js';
 
 /** `quick` runs the automatable scenarios, `full` also asks a person about the rest, and `skip` does nothing. */
 export type UatMode = 'quick' | 'full' | 'skip';
@@ -22,7 +22,7 @@ export interface UatOptions {
   /** Commands to let through besides the default ones: how each one starts, or a function of a whole command. */
   allow?: readonly string[] | ((command: string) => boolean);
   /** Replaces the one that the document declares. It is yours, so the policy does not judge it. */
-  service?: Service;
+  service?: UatService;
   /** The limit for each scenario, and for the service to be ready. Default: 30 seconds. */
   timeoutMs?: number;
 }

@@ -44,7 +44,7 @@ export interface Scenario {
 }
 
 /** A server that the scenarios need. */
-export interface Service {
+export interface UatService {
   command: string;
   /** The service is ready once this answers with a status below 500. `$PORT` stands for a free port. */
   url: string;
@@ -56,7 +56,7 @@ export interface UatPlan {
   name: string;
   scenarios: Scenario[];
   /** `held` says why the policy does not let its command run. */
-  service?: Service & { held?: string };
+  service?: UatService & { held?: string };
 }
 
 export type WrittenScenario = Pick<Scenario, 'id' | 'title' | 'line' | 'steps' | 'expectations'>;

@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runCommand } from '../system/process.js';
 import { isListening } from '../tooling/detect/preflight.js';
-import type { Service } from './scenario.js';
+import type { UatService } from './scenario.js';
 import type { SessionOptions } from './session.js';
 
 const PORT = /\$\{?PORT\}?/;
@@ -17,7 +17,7 @@ export interface ServiceEvidence {
 
 /** Starts the service, calls `work` once it answers, and stops it with all that it started. */
 export async function withService(
-  { command, url }: Service,
+  { command, url }: UatService,
   { dir, env: given, timeoutMs, signal }: SessionOptions,
   work: (env: SessionOptions['env']) => Promise<void>,
 ): Promise<ServiceEvidence> {

@@ -10,7 +10,10 @@ export function signalOf({ status, mode }: UatVerdict): UatSignal {
 }
 
 /** The lines that a shell script reads. Scenarios that the mode left out are not counted. */
-export function reportUat(verdict: UatVerdict, { fixAttempts = 0, exhausted = false } = {}): string {
+export function reportUat(
+  verdict: UatVerdict,
+  { fixAttempts = 0, exhausted }: { fixAttempts?: number; exhausted?: boolean } = {},
+): string {
   const due = verdict.scenarios.filter(({ status }) => status !== 'skipped');
   return [
     `UAT_GATE_RESULT: ${signalOf(verdict)}`,

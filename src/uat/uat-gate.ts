@@ -66,14 +66,13 @@ export class UatGate implements Gate<Snapshot | string, UatVerdict> {
     });
 
     // Nobody's time is spent on code that is about to be changed.
-    if (!asksPeople || results.scenarios.some(({ status }) => status === 'failed'))
-      return evaluateUat(results, options);
+    if (!asksPeople || results.scenarios.some(({ status }) => status === 'failed')) return evaluateUat(results);
     const scenarios = await Promise.all(
       results.scenarios.map((result, index) => {
         const scenario = classified.scenarios[index];
         return scenario ? askForResult(scenario, result, scope, redact) : result;
       }),
     );
-    return evaluateUat({ ...results, scenarios }, options);
+    return evaluateUat({ ...results, scenarios });
   }
 }

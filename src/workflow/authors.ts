@@ -1,8 +1,8 @@
-import { type ZodType, z } from 'zod';
+import type { ZodType } from 'zod';
 import { Agent } from '../agent/agent.js';
 import { paragraphs } from '../agent/prompt.js';
 import { type Assignment, type Author, Blocked } from '../core/author.js';
-import { invalid } from '../core/errors.js';
+import { conform } from '../core/conform.js';
 import type { Artifact } from '../core/gate.js';
 import { expectName, expectOption } from '../core/options.js';
 import { unwrapReply } from '../document/unwrap.js';
@@ -90,7 +90,5 @@ async function checkWritten<T>(written: T | Blocked, { name, schema }: Commissio
     expectOption(typeof written === 'string', 'author', `a function that returns the text of ${name}`, written);
     return written;
   }
-  const parsed = await schema.safeParseAsync(written);
-  if (parsed.success) return parsed.data;
-  throw invalid(`What the author of ${name} returned does not match the schema:\n${z.prettifyError(parsed.error)}`);
+  return conform(schema, written, `What the author of ${name} returned does not match the schema`);
 }

@@ -1,7 +1,7 @@
 import { CountersignError } from '../core/errors.js';
 import { hash } from '../core/hash.js';
 import { parseRecord } from '../store/records.js';
-import type { Store, StoreRecord, Write } from '../store/store.js';
+import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 import { keys } from './keys.js';
 
 /** A value whose JSON is this long is stored under its hash. */
@@ -40,7 +40,7 @@ export class Blobs {
     return json.length < BLOB_LENGTH && !json.includes('"$') ? json : this.pack(events);
   }
 
-  writes(): Write[] {
+  writes(): StoreWrite[] {
     return Array.from(this.#unsaved, ([id, value]) => ({ type: 'put', key: keys.blob(this.#runId, id), value }));
   }
 

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { Agent } from '../agent/agent.js';
 import { paragraphs } from '../agent/prompt.js';
 import { type Assignment, type Author, Blocked } from '../core/author.js';
@@ -8,17 +7,8 @@ import type { Scope } from '../core/scope.js';
 import { formatFeedback } from '../report/markdown.js';
 import { resetTo, type Snapshot, takeSnapshot } from '../system/snapshot.js';
 
-export const claimSchema = z.object({
-  summary: z.string().describe('What you did, or what stands in your way'),
-  decisions: z
-    .array(z.object({ what: z.string(), why: z.string() }))
-    .describe('Choices that later work should know of'),
-  concerns: z.array(z.string()),
-  status: z.enum(['complete', 'blocked', 'failed']),
-});
-
 /** What a coding agent says of its own work. It is recorded, and never taken as evidence. */
-export interface Claim {
+export interface AuthorClaim {
   status: 'complete' | 'blocked' | 'failed';
   summary: string;
   decisions: { what: string; why: string }[];
@@ -27,7 +17,7 @@ export interface Claim {
 
 /** A draft of code: the checkout as its author left it. */
 export interface CodeDraft extends Snapshot {
-  claim?: Claim;
+  claim?: AuthorClaim;
 }
 
 /** Who edits which checkout. */
@@ -67,6 +57,7 @@ export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
       // What a person edited while the run waited is part of where this draft starts.
       const start = await scope.step('before', snapshot);
       const undoInterrupted = () => restore(start, scope);
+      const { claimSchema } = await import('./claim-schema.js');
       const claim =
         author instanceof Agent
           ? await author.ask({
@@ -77,7 +68,7 @@ export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
               workspace: { dir, access: 'write' },
               prepare: undoInterrupted,
             })
-          : await scope.step('edit', async ({ signal }): Promise<Claim | undefined> => {
+          : await scope.step('edit', async ({ signal }): Promise<AuthorClaim | undefined> => {
               await undoInterrupted();
               const result = await author({ ...assignment, signal });
               return result instanceof Blocked

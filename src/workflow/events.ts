@@ -2,13 +2,13 @@ import type { Decision, Question } from '../core/decision.js';
 import type { Artifact } from '../core/gate.js';
 import type { ScopeEvent } from '../core/scope.js';
 import type { Usage } from '../core/usage.js';
-import type { Wait } from './run.js';
+import type { RunWait } from './run.js';
 import type { StoredError } from './stored-error.js';
 
 /** What can happen in a run. `input` is a hash of what a step declared, and `subject` the name of an artifact. */
 export type RunEventData =
   | { type: 'run-started' }
-  | { type: 'run-suspended'; waiting: Wait[] }
+  | { type: 'run-suspended'; waiting: RunWait[] }
   | { type: 'run-completed' }
   | { type: 'run-failed'; error: StoredError }
   | { type: 'run-cancelled' }

@@ -11,7 +11,7 @@ import type { RunEvent, RunEventData } from './events.js';
 import type { History } from './history.js';
 import { Journal, type Transaction } from './journal.js';
 import { Questions } from './questions.js';
-import type { RunState, Wait } from './run.js';
+import type { RunState, RunWait } from './run.js';
 import type { RunMemory } from './run-memory.js';
 import { duplicateName } from './steps.js';
 import { storeError } from './stored-error.js';
@@ -48,7 +48,7 @@ export class Execution {
   readonly #options: ExecutionOptions;
   readonly #abort = new AbortController();
   readonly #used = new Set<string>();
-  readonly #waits: Wait[] = [];
+  readonly #waits: RunWait[] = [];
   #end: End | undefined;
   #settling = false;
   #resolve = (_state: RunState) => {};
@@ -111,7 +111,7 @@ export class Execution {
   }
 
   /** Parks the calling branch until the run is resumed. */
-  park(wait?: Wait): Promise<never> {
+  park(wait?: RunWait): Promise<never> {
     if (wait) this.#waits.push(wait);
     return this.activity.park();
   }
@@ -216,6 +216,6 @@ export class Execution {
   }
 }
 
-function suspension(waiting: Wait[]): Transaction {
+function suspension(waiting: RunWait[]): Transaction {
   return { events: [{ type: 'run-suspended', waiting }], state: { status: 'suspended', waiting }, last: true };
 }

@@ -1,6 +1,6 @@
 import { CountersignError } from '../core/errors.js';
 import type { Lease } from '../store/lease.js';
-import type { Write } from '../store/store.js';
+import type { StoreWrite } from '../store/store.js';
 import type { Blobs } from './blobs.js';
 import type { RunEvent, RunEventData } from './events.js';
 import { keys } from './keys.js';
@@ -13,7 +13,7 @@ const LINGER_MS = 25;
 /** Changes that are stored together or not at all. */
 export interface Transaction {
   events: RunEventData[];
-  writes?: Write[];
+  writes?: StoreWrite[];
   state?: Partial<RunState>;
   /** Gives up the lease in the same commit. */
   last?: boolean;
@@ -109,7 +109,7 @@ export class Journal {
     const buffered = this.#buffer.splice(0);
     const entries = [...buffered, ...events.map(stamp)];
 
-    const own: Write[] = [];
+    const own: StoreWrite[] = [];
     for (let index = 0; index < entries.length; index += EVENTS_PER_RECORD) {
       const value = blobs.packEvents(entries.slice(index, index + EVENTS_PER_RECORD));
       own.push({ type: 'put', key: keys.log(runId, this.#lastSeq + index + 1), value, expect: 0 });

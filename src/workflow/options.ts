@@ -29,7 +29,7 @@ export interface CreateOptions {
   /** Stored with the run, for your own use. */
   metadata?: Record<string, string>;
   /** @internal */
-  checkout?: string;
+  checkoutId?: string;
   /** Overrides the workflow's limits for this run. */
   budget?: Budget;
 }

@@ -5,13 +5,13 @@ import { fingerprint } from '../core/hash.js';
 import { cloneJson } from '../core/json.js';
 import { expectName } from '../core/options.js';
 import { remove } from '../store/records.js';
-import type { Store, Write } from '../store/store.js';
+import type { Store, StoreWrite } from '../store/store.js';
 import type { Activity } from './activity.js';
 import type { RunEventData } from './events.js';
 import type { History } from './history.js';
 import type { Journal, Transaction } from './journal.js';
 import { keys } from './keys.js';
-import type { Wait } from './run.js';
+import type { RunWait } from './run.js';
 import { withdrawAll } from './run-records.js';
 
 interface Waiting {
@@ -68,7 +68,7 @@ export class Questions {
     return woke;
   }
 
-  get waits(): Wait[] {
+  get waits(): RunWait[] {
     return Array.from(this.#waiting, ([approvalId, { path, summary }]) => ({
       reason: 'approval',
       path,
@@ -78,8 +78,8 @@ export class Questions {
   }
 
   /** Checks that each awaited request is still pending, or `undefined` if one is not. */
-  async stillPending(): Promise<Write[] | undefined> {
-    const checks: Write[] = [];
+  async stillPending(): Promise<StoreWrite[] | undefined> {
+    const checks: StoreWrite[] = [];
     for (const id of this.#waiting.keys()) {
       const stored = await readRequest(this.store, id);
       if (stored?.value.request.decision) return undefined;

@@ -1,7 +1,7 @@
 import { readRequest, withdrawRequest } from '../approval/request.js';
 import { CountersignError } from '../core/errors.js';
 import { parseRecord, put, remove, scan } from '../store/records.js';
-import type { Store, Write } from '../store/store.js';
+import type { Store, StoreWrite } from '../store/store.js';
 import { Blobs } from './blobs.js';
 import type { RunEvent, RunEventData } from './events.js';
 import { keys, type Listing, type Ready } from './keys.js';
@@ -22,12 +22,12 @@ export function noSuchRun(id: string): CountersignError {
   return new CountersignError('not-found', `There is no run "${id}".`);
 }
 
-export function saveState(state: RunState, blobs: Blobs, expect?: number): Write {
+export function saveState(state: RunState, blobs: Blobs, expect?: number): StoreWrite {
   return { type: 'put', key: keys.run(state.id), value: blobs.pack(state), expect };
 }
 
 /** Brings the indexes into line with the run's status. */
-export function saveIndexes(state: RunState): Write[] {
+export function saveIndexes(state: RunState): StoreWrite[] {
   const { id, workflow, status } = state;
   const ready = readiness(state);
   return [
@@ -46,7 +46,7 @@ function readiness({ id, status, waiting, isRemembered }: RunState): Ready | und
   return at ? { id, at } : undefined;
 }
 
-export async function withdrawAll(store: Store, asking: RunState['asking']): Promise<Write[]> {
+export async function withdrawAll(store: Store, asking: RunState['asking']): Promise<StoreWrite[]> {
   const requests = await Promise.all(asking.map(([, id]) => readRequest(store, id)));
   return requests.flatMap((request) => (request ? withdrawRequest(request) : []));
 }

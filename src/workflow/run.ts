@@ -6,7 +6,7 @@ import type { StoredError } from './stored-error.js';
 export type RunStatus = 'pending' | 'running' | 'suspended' | 'completed' | 'failed' | 'cancelled';
 
 /** Something that a suspended run waits for. */
-export type Wait =
+export type RunWait =
   | { reason: 'approval'; path: string; message: string; approvalId: string }
   | { reason: 'budget'; path: string; message: string }
   | { reason: 'quota'; path: string; message: string; resumeAt?: string }
@@ -31,14 +31,14 @@ export interface RunFields<Input = unknown, Output = unknown> {
   /** Present while the run is failed. */
   error?: StoredError;
   /** Empty unless the run is suspended. */
-  waiting: Wait[];
+  waiting: RunWait[];
   usage: UsageTotals;
   /** The limits given to this run, which override the workflow's. */
   budget: Budget;
   /** Whatever the run's creator attached to it. */
   metadata: Record<string, string>;
   /** The id of the git checkout that it edits, and where alone it can go on. */
-  checkout?: string;
+  checkoutId?: string;
   createdAt: string;
   updatedAt: string;
 }

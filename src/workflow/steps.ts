@@ -8,7 +8,7 @@ import { isQuota, runAttempts, type StepFunction, type StepOptions } from '../co
 import { addUsage, type Usage } from '../core/usage.js';
 import { shortfall } from './budget.js';
 import type { Execution } from './execution.js';
-import type { Wait } from './run.js';
+import type { RunWait } from './run.js';
 import { takeSlots } from './slots.js';
 import { reviveError, type StoredError, storeError } from './stored-error.js';
 
@@ -21,7 +21,7 @@ export interface Place {
   limits: readonly LimitFunction[];
 }
 
-type Ending = { result?: unknown } | { error: StoredError } | { parked: Wait | undefined };
+type Ending = { result?: unknown } | { error: StoredError } | { parked: RunWait | undefined };
 
 /** Replays a step from the journal, or runs it and journals the outcome. */
 export async function runStep<T>(run: Execution, place: Place, work: StepFunction<T>, options: StepOptions) {
@@ -128,9 +128,9 @@ function meter({ journal }: Execution, before: Usage | undefined, spent: Usage, 
   return after;
 }
 
-function quotaWait(path: string, error: unknown): Wait | undefined {
+function quotaWait(path: string, error: unknown): RunWait | undefined {
   if (!isQuota(error)) return undefined;
-  const wait: Wait = { reason: 'quota', path, message: error.message };
+  const wait: RunWait = { reason: 'quota', path, message: error.message };
   if (error.retryAfterMs !== undefined) wait.resumeAt = new Date(Date.now() + error.retryAfterMs).toISOString();
   return wait;
 }

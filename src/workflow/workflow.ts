@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'eventemitter3';
 import pLimit from 'p-limit';
-import { type ZodType, z } from 'zod';
+import { conform } from '../core/conform.js';
 import { hasCode, invalid, messageOf } from '../core/errors.js';
 import { cloneJson } from '../core/json.js';
 import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
@@ -55,17 +55,15 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   }
 
   /** Stores a run as `pending` and returns at once. `resume` or `resumeReady` executes it, in any process. */
-  async create(
-    input: Given,
-    { id = randomUUID(), budget, metadata = {}, checkout }: CreateOptions = {},
-  ): Promise<Run<Input, Output>> {
+  async create(input: Given, options: CreateOptions = {}): Promise<Run<Input, Output>> {
+    const { id = randomUUID(), budget, metadata = {}, checkoutId } = options;
     expectOption(typeof id === 'string' && /^.{1,200}$/su.test(id.trim()), 'id', '1 to 200 characters', id);
     const { store } = this;
     const now = new Date().toISOString();
     const state: RunState = {
       id,
       workflow: this.name,
-      checkout,
+      checkoutId,
       status: 'pending',
       createdAt: now,
       updatedAt: now,
@@ -76,7 +74,10 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
       usage: NO_USAGE,
       budget: checkBudget(budget),
       metadata: cloneJson(metadata, 'The metadata'),
-      input: cloneJson(await conform(this.#options.input, input, 'input'), 'The input of the workflow'),
+      input: cloneJson(
+        await conform(this.#options.input, input, "The workflow's input does not match its schema"),
+        'The input of the workflow',
+      ),
     };
     await openFormat(store);
     const blobs = new Blobs(store, id);
@@ -190,7 +191,9 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
       limits: concurrency ? [pLimit(concurrency)] : [],
     });
     const input = structuredClone(state.input) as Input;
-    return execution.run(async () => conform(output, await this.#options.run(ctx, input), 'output'));
+    return execution.run(async () =>
+      conform(output, await this.#options.run(ctx, input), "The workflow's output does not match its schema"),
+    );
   }
 
   /** An ended run stays among the ready ones until this has been done, so a crash in between loses no lesson. */
@@ -232,11 +235,4 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
 
 function isFinal({ status }: RunState, { keepFailed }: ResumeOptions): boolean {
   return hasEnded(status) && (status !== 'failed' || keepFailed === true);
-}
-
-async function conform<T>(schema: ZodType<T> | undefined, value: unknown, what: string): Promise<T> {
-  const parsed = await schema?.safeParseAsync(value);
-  if (!parsed) return value as T;
-  if (parsed.success) return parsed.data;
-  throw invalid(`The workflow's ${what} does not match its schema:\n${z.prettifyError(parsed.error)}`);
 }

@@ -116,7 +116,7 @@ test.each([
     'min_user_storys: 2',
     ':45: There is no rule "min_user_storys". Did you mean "min_user_stories"?',
   ],
-  ['min 60', 'max 60', ':52: The option of the rule "readability_score" is wrong'],
+  ['min 60', 'max 60', ':52: `readability_score` must be a number'],
   ['templates/prd.md', 'templates/gone.md', ':55: The template'],
   ['quality: 20%', 'qualty: 20%', ':59: Unknown key "qualty". Did you mean "quality"?'],
   ['40%', 'forty', ':57: "completeness": Expected a number or a percentage'],

@@ -90,7 +90,7 @@ test('a commit that a person makes while a story waits stays, and the story star
   const run = await start();
   expect(run.waiting).toMatchObject([{ reason: 'quota' }]);
   write(dir, testFile('old', '"theirs";'));
-  await expect(delivery.resume(run.id)).rejects.toThrow(/story's: test\/old.test.js$/);
+  await expect(delivery.resume(run.id)).rejects.toThrow(/agent's: test\/old.test.js$/);
   git(dir, 'commit', '-qm', 'Theirs', 'test/old.test.js');
   isLimited = false;
   expect((await delivery.resume(run.id)).output.status).toBe('passed');

@@ -144,7 +144,7 @@ test.each([
 
 test.each([
   [() => only('story-atomc'), 'There is no rule "story-atomc". Did you mean "story-atomic"?'],
-  [() => only({ 'min-user-stories': 'three' }), 'The option of the rule "min-user-stories" is wrong'],
+  [() => only({ 'min-user-stories': 'three' }), '`min-user-stories` must be a whole number'],
   [() => only('unique-ids', { severity: { 'unique-id': 'off' } }), 'Did you mean "unique-ids"?'],
   [() => only('unique-ids', { severity: { 'unique-ids': 'off' } }), 'or it would pass anything'],
   [() => QualityGate.preset('brd'), '`preset` must be one of prd, epics'],

@@ -76,7 +76,7 @@ test.each([1280, 360])('no page is wider than a screen of %i pixels', async (wid
     await page.goto(address);
     expect(await page.evaluate(() => document.documentElement.scrollWidth), address).toBe(width);
     if (process.env.SCREENSHOTS)
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${width}-${index}.png`), fullPage: true });
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${width}-${index}.png`) });
   }
   expect(faults).toEqual([]);
 });

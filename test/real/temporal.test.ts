@@ -26,7 +26,7 @@ async function setUp(id) {
   const relay = { client, workflows: [workflow], taskQueue: id };
   await workflow.create(undefined, { id });
   await until(() => relayRuns(relay).catch(() => false));
-  const relaying = relayRuns({ ...relay, everyMs: 100, signal: stop.signal });
+  const relaying = relayRuns({ ...relay, watch: true, signal: stop.signal });
   onTestFinished(async () => {
     stop.abort();
     await relaying;

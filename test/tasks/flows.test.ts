@@ -158,7 +158,7 @@ test.each([
   ['revise', ['failed', 'pending']],
   ['rejected', ['failed']],
 ])('a rejected plan is replaced, and after the last round a person decides: %s', async (decision, after) => {
-  const { board, hand, approvals } = setUpBoard({ thresholds: { rounds: 2 } });
+  const { board, hand, approvals } = setUpBoard({ thresholds: { maxRounds: 2 } });
   await board.create(feature());
   await hand('architect', proposal());
   for (const _round of [1, 2]) {

@@ -99,7 +99,7 @@ test.each([
   ['a long file', { 'src/long.js': '//\n'.repeat(151) }, 'long.js'],
 ])("QA fails an outside developer's work with %s", async (_what, files, reason) => {
   const dir = repository(PROJECT);
-  const { board, hand } = setUpBoard({ thresholds: { coverage: 0 } });
+  const { board, hand } = setUpBoard({ thresholds: { minCoverage: 0 } });
   await board.create(bug());
   write(dir, files);
   await hand('developer', { summary: 'Fixed' });

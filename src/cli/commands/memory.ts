@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { readJson, readText, writeText } from '../../core/files.js';
 import { excerpt, plural } from '../../core/text.js';
-import type { Metrics, Period } from '../../memory/metrics.js';
+import type { MemoryMetrics, MetricsPeriod } from '../../memory/metrics.js';
 import type { Pattern } from '../../memory/pattern.js';
 import type { WorkflowMemory } from '../../memory/workflow-memory.js';
 import { action } from '../action.js';
@@ -121,7 +121,7 @@ export function addMemoryCommands(program: Command): void {
       new Option('--by <period>', 'how to group them').choices(['day', 'week', 'month', 'all']).default('week'),
     )
     .action(
-      reporting<{ by: Period }>(async (memory, _none, { by }) => {
+      reporting<{ by: MetricsPeriod }>(async (memory, _none, { by }) => {
         const metrics = await memory.metrics({ by });
         const header = [
           'FROM',
@@ -142,7 +142,7 @@ export function addMemoryCommands(program: Command): void {
     );
 }
 
-function toRow(row: Metrics) {
+function toRow(row: MemoryMetrics) {
   return [
     row.period,
     row.runs,

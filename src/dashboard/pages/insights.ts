@@ -1,5 +1,5 @@
 import { duration, plural } from '../../core/text.js';
-import type { Metrics } from '../../memory/metrics.js';
+import type { MemoryMetrics } from '../../memory/metrics.js';
 import type { Pattern } from '../../memory/pattern.js';
 import { type Content, html } from '../html.js';
 import { badge, card, cost, empty, figures, heading, percent, tabs } from '../parts.js';
@@ -18,7 +18,7 @@ const KINDS = {
 };
 const decimal = (value: number) => String(Number(value.toFixed(1)));
 const CHARTS: readonly [
-  key: Exclude<keyof Metrics, 'period'>,
+  key: Exclude<keyof MemoryMetrics, 'period'>,
   title: string,
   format: (value: number) => string | undefined,
 ][] = [
@@ -64,7 +64,7 @@ export async function insightsPage({ base, query, memory, board }: Site): Promis
   return { title: 'Insights', section: 'insights', body };
 }
 
-function chart(periods: readonly Metrics[], ...[key, title, format]: (typeof CHARTS)[number]): Content {
+function chart(periods: readonly MemoryMetrics[], ...[key, title, format]: (typeof CHARTS)[number]): Content {
   const points = periods.flatMap(({ period, [key]: value }, index) =>
     value === undefined ? [] : { period, value, index },
   );

@@ -1,5 +1,5 @@
-import { z } from 'zod';
 import { normalise } from '../../document/lexicon.js';
+import { texts } from '../option-types.js';
 import { defineRule } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
@@ -7,7 +7,7 @@ const PARTS = ['role', 'goal', 'benefit'] as const;
 
 export const eachUserStoryHas = defineRule({
   id: 'each-user-story-has',
-  option: z.array(z.string().min(1)),
+  option: texts,
   *check({ stories }, { lexicon }, phrases) {
     // "So that" asks for a benefit, and "so I can" gives one.
     const wanted = phrases.map((phrase) => ({

@@ -1,6 +1,6 @@
-import { z } from 'zod';
 import { readText } from '../../core/files.js';
 import { parseDocument } from '../../document/parse-document.js';
+import { text } from '../option-types.js';
 import { defineRule } from '../rule.js';
 import { hasSection } from './section-exists.js';
 
@@ -10,7 +10,7 @@ const VARIABLE = /\{|\[|<|\boptional\b|\bif applicable\b|\binclude if\b/i;
 export const followsTemplate = defineRule({
   id: 'follows-template',
   deduction: 20,
-  option: z.string().min(1),
+  option: text,
   async check(document, { inputs, lexicon }, path) {
     const template = await parseDocument(inputs.find(({ name }) => name === path)?.content ?? (await readText(path)), {
       name: path,

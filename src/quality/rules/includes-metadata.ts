@@ -1,11 +1,11 @@
-import { z } from 'zod';
 import { normalise } from '../../document/lexicon.js';
+import { texts } from '../option-types.js';
 import { defineRule } from '../rule.js';
 
 export const includesMetadata = defineRule({
   id: 'includes-metadata',
   deduction: 10,
-  option: z.array(z.string().min(1)),
+  option: texts,
   check: ({ metadata }, _context, fields) =>
     fields
       .filter((field) => !Object.hasOwn(metadata, normalise(field)))

@@ -1,11 +1,11 @@
-import { z } from 'zod';
 import { plural } from '../../core/text.js';
+import { count } from '../option-types.js';
 import { defineRule } from '../rule.js';
 
 export const minUserStories = defineRule({
   id: 'min-user-stories',
   deduction: 10,
-  option: z.int().min(1),
+  option: count,
   *check({ stories }, _context, minimum) {
     if (stories.length >= minimum) return;
     yield {

@@ -1,12 +1,12 @@
-import { z } from 'zod';
 import { anyOf } from '../../document/lexicon.js';
+import { texts } from '../option-types.js';
 import { defineRule } from '../rule.js';
 import { at, withoutQuotations } from '../wording.js';
 
 export const noAmbiguousTerms = defineRule({
   id: 'no-ambiguous-terms',
   deduction: 10,
-  option: z.array(z.string().min(1)).default(['might', 'could', 'maybe', 'probably']),
+  option: { ...texts, read: (given) => texts.read(given ?? ['might', 'could', 'maybe', 'probably']) },
   *check({ prose }, _context, terms) {
     const pattern = new RegExp(anyOf(terms), 'giu');
     // The deduction is taken once, and each place is still shown.

@@ -1,17 +1,19 @@
-import { z } from 'zod';
 import { defineRule } from '../rule.js';
 
-const minimum = z
-  .string()
-  .regex(/^\s*(?:min(?:imum)?|>=)?\s*-?\d+(?:\.\d+)?\s*$/i, 'Expected a number, or "min 60"')
-  .transform((text) => Number(/-?[\d.]+/.exec(text)?.[0]));
+const MINIMUM = /^\s*(?:min(?:imum)?|>=)?\s*(-?\d+(?:\.\d+)?)\s*$/i;
 
 /** Flesch reading ease. A list item counts as a sentence, with or without a full stop. */
 export const readabilityScore = defineRule({
   id: 'readability-score',
   deduction: 20,
   englishOnly: true,
-  option: z.union([z.number(), minimum]),
+  option: {
+    expected: 'a number, or "min 60"',
+    read(given) {
+      const number = MINIMUM.exec(String(given))?.[1];
+      return number === undefined ? undefined : Number(number);
+    },
+  },
   async check({ prose }, _context, least) {
     const { syllable } = await import('syllable');
     const text = prose.map(({ text, opensBlock }) => (opensBlock ? `\n${text}` : ` ${text}`)).join('');

@@ -1,7 +1,7 @@
 import { idKey } from '../../document/dependencies.js';
 import type { Document } from '../../document/document.js';
 import { REQUIREMENT_ID } from '../../document/requirements.js';
-import { defineRule, type Problem, type RuleContext } from '../rule.js';
+import { defineRule, type RuleContext, type RuleProblem } from '../rule.js';
 import { at } from '../wording.js';
 
 const FIX = 'Correct the id, or add what it refers to.';
@@ -24,7 +24,7 @@ export const referencesExist = defineRule({
   },
 });
 
-export async function danglingStoryDependencies(document: Document, context: RuleContext): Promise<Problem[]> {
+export async function danglingStoryDependencies(document: Document, context: RuleContext): Promise<RuleProblem[]> {
   const stories = (await withInputs(document, context)).flatMap((each) =>
     each.stories.length > 1 ? each.stories : [],
   );

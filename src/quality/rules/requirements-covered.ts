@@ -2,7 +2,7 @@ import { excerpt } from '../../core/text.js';
 import { idKey } from '../../document/dependencies.js';
 import type { Document } from '../../document/document.js';
 import { REQUIREMENT_ID } from '../../document/requirements.js';
-import { defineRule, type Problem } from '../rule.js';
+import { defineRule, type RuleProblem } from '../rule.js';
 import { stems } from '../wording.js';
 
 const MENTION = new RegExp(
@@ -18,7 +18,7 @@ export const requirementsCovered = defineRule({
     if (document.stories.length === 0 || inputs.length === 0) return [];
     const cited = citedIds(document);
     const storiesWith = indexStems(document);
-    const problems: Problem[] = [];
+    const problems: RuleProblem[] = [];
 
     for (const { name, document: input } of inputs) {
       for (const { id, kind, text, line } of input.requirements) {

@@ -1,7 +1,7 @@
-import { z } from 'zod';
 import type { Document } from '../../document/document.js';
 import { type Lexicon, normalise, type Term } from '../../document/lexicon.js';
 import { DEFAULT_VOCABULARY } from '../../document/vocabulary.js';
+import { texts } from '../option-types.js';
 import { defineRule } from '../rule.js';
 
 const TERMS = [
@@ -18,9 +18,9 @@ const TERMS = [
 export const sectionExists = defineRule({
   id: 'section-exists',
   deduction: 15,
-  option: z.union([z.string().min(1), z.array(z.string().min(1))]),
+  option: texts,
   *check(document, { lexicon }, option) {
-    for (const title of [option].flat()) {
+    for (const title of option) {
       if (hasSection(document, title, lexicon)) continue;
       const hasOwnWords = TERMS.some((term) => lexicon.vocabulary[term] !== DEFAULT_VOCABULARY[term]);
       if (!document.isEnglish && !hasOwnWords && termFor(normalise(title), lexicon)) {

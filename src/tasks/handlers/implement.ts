@@ -30,7 +30,7 @@ export function implement(job: Job) {
     const baseline = await new ToolingGate(tooling).baseline(dir, { signal });
     const tools = new ToolingGate({
       waiverReviewer: job.agentNamed('qa'),
-      maxFileLines: board.thresholds.fileLines,
+      maxFileLines: board.thresholds.maxFileLines,
       ...tooling,
       baseline,
     });

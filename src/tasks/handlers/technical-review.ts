@@ -33,15 +33,15 @@ export async function technicalReview({ task, board, agent, signal }: Job) {
 
 function withinLimits(
   { files, coverage_target, test_plan, documentation }: ReturnType<typeof schemas.plan.parse>,
-  { fileLines, coverage }: TaskThresholds,
+  { maxFileLines, minCoverage }: TaskThresholds,
 ): Gate {
   const faults = [
     ...files.flatMap(({ path, estimated_lines }) =>
-      estimated_lines > fileLines
-        ? `${path} would have ${estimated_lines} lines, and the limit is ${fileLines}. Split it.`
+      estimated_lines > maxFileLines
+        ? `${path} would have ${estimated_lines} lines, and the limit is ${maxFileLines}. Split it.`
         : [],
     ),
-    coverage_target < coverage && `The coverage target is ${coverage_target}%. Raise it to ${coverage}%.`,
+    coverage_target < minCoverage && `The coverage target is ${coverage_target}%. Raise it to ${minCoverage}%.`,
     test_plan.length === 0 && 'Plan the tests.',
     documentation.length === 0 && 'Plan the update of the documentation.',
   ];

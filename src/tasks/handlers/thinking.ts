@@ -33,11 +33,11 @@ export function design(job: Job) {
 }
 
 export function plan(job: Job) {
-  const { fileLines, coverage } = job.board.thresholds;
+  const { maxFileLines, minCoverage } = job.board.thresholds;
   return think(
     job,
     'plan',
     schemas.plan,
-    `Plan the implementation in concrete steps, with its tests and its documentation. No file may have more than ${fileLines} lines, and coverage must reach ${coverage}%. Use no abstraction that the task does not need. If it lists revisions, an earlier plan was rejected: make each of them.`,
+    `Plan the implementation in concrete steps, with its tests and its documentation. No file may have more than ${maxFileLines} lines, and coverage must reach ${minCoverage}%. Use no abstraction that the task does not need. If it lists revisions, an earlier plan was rejected: make each of them.`,
   );
 }

@@ -16,7 +16,7 @@ const FOCUS = 'Whether the change meets each condition of its approval';
 /** Measures the checkout as it is. A reviewer also reads the change when an approval set conditions. */
 export function verify(job: Job) {
   const { task, dir, agent, tooling, board } = job;
-  const { coverage: minimum, fileLines } = board.thresholds;
+  const { minCoverage: minimum, maxFileLines } = board.thresholds;
   return withCheckout(job, async (signal) => {
     const { base, files_changed: claimed } = contexts.verify_fix.parse(task.context);
     const snapshot = await takeSnapshot(dir, { base: base ?? (await startOf(job)) });
@@ -28,7 +28,7 @@ export function verify(job: Job) {
     }
 
     const coverage = tooling.coverage && { minimum, ...tooling.coverage };
-    const tools = new ToolingGate({ waiverReviewer: agent, maxFileLines: fileLines, ...tooling, coverage });
+    const tools = new ToolingGate({ waiverReviewer: agent, maxFileLines, ...tooling, coverage });
     const gates: Gate<Snapshot>[] = [tools.against(await baselineAt(snapshot, tools, signal))];
     if (task.conditions.length > 0) gates.push(new ReviewPanel({ reviewers: [{ agent, focus: FOCUS }] }));
     const parent = await board.get(task.parentId as number);
@@ -46,7 +46,7 @@ export function verify(job: Job) {
     if (coverage || minimum === 0) return { status, summary: checks[0]?.verdict.summary };
     return {
       status: 'inconclusive',
-      summary: `The tests pass, and the ${minimum}% of coverage cannot be measured. Set \`tooling.coverage\`, or the coverage threshold to 0.`,
+      summary: `The tests pass, and the ${minimum}% of coverage cannot be measured. Set \`tooling.coverage\`, or \`thresholds.minCoverage\` to 0.`,
     };
   });
 }

@@ -7,7 +7,7 @@ import { describeCommand, type ToolCommand } from './command.js';
 import { ancestors } from './node.js';
 
 /** What must be there before any command is run. */
-export interface Requirements {
+export interface ToolRequirements {
   programs?: readonly string[];
   /** Each as `host:port`. It counts as running if it accepts a connection. */
   services?: readonly string[];
@@ -42,7 +42,7 @@ export function missing(message: string, fix: string): Finding {
 export async function preflight(
   root: string,
   commands: readonly ToolCommand[],
-  { programs = [], services = [] }: Requirements,
+  { programs = [], services = [] }: ToolRequirements,
   path?: string,
 ) {
   const problems = new Map<string, Finding>();

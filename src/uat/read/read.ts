@@ -1,11 +1,11 @@
 import { invalid } from '../../core/errors.js';
 import { excerpt } from '../../core/text.js';
-import type { Service, WrittenScenario } from '../scenario.js';
+import type { UatService, WrittenScenario } from '../scenario.js';
 import { type Block, codeIn, LABEL, readBlocks } from './blocks.js';
 import { findScenarios } from './find-scenarios.js';
 import { readSteps } from './steps.js';
 
-export function readUat(text: string, name: string): { scenarios: WrittenScenario[]; service: Service | undefined } {
+export function readUat(text: string, name: string): { scenarios: WrittenScenario[]; service: UatService | undefined } {
   const blocks = readBlocks(text, name);
   const scenarios = findScenarios(blocks).map(({ id, title, line, body }, index) => ({
     id: id ?? String(index + 1),
@@ -17,7 +17,7 @@ export function readUat(text: string, name: string): { scenarios: WrittenScenari
 }
 
 /** "Service: `npm start`" and "Ready: `http://…`", above the first scenario. */
-function readService(blocks: readonly Block[], name: string, before: number): Service | undefined {
+function readService(blocks: readonly Block[], name: string, before: number): UatService | undefined {
   const stated = (wanted: RegExp) =>
     blocks.flatMap((block) => {
       const [, label = '', value = ''] = (block.kind === 'text' && block.line < before && LABEL.exec(block.text)) || [];

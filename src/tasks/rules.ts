@@ -1,25 +1,11 @@
 import { type ZodType, z } from 'zod';
 import { invalid } from '../core/errors.js';
 import { cloneJson } from '../core/json.js';
-import { expectKeys, expectName } from '../core/options.js';
 import { suggestion } from '../core/text.js';
 import * as schemas from './schemas.js';
 import type { NewTask, Task } from './task.js';
+import type { BUILT_IN_TYPES, TaskType } from './task-type.js';
 import type { TaskThresholds } from './thresholds.js';
-
-/** A kind of task. */
-export interface TaskType {
-  /** Whose work it is, unless a task says otherwise. */
-  assignee: string;
-  context?: ZodType;
-  result?: ZodType;
-  /** Whether it opens with a plan, which goes to a technical review. */
-  needsPlan?: boolean;
-  /** Whether the product owner must approve this result. */
-  needsApproval?(task: Task, thresholds: TaskThresholds): boolean;
-  /** The children to create when it completes. It may be called more than once, and must have no effects. */
-  next?(task: Task): NewTask[];
-}
 
 const { contexts } = schemas;
 
@@ -89,7 +75,7 @@ const BUILT_IN: Readonly<Record<string, TaskType>> = {
   fix_bug: { ...development, context: contexts.fix_bug },
   verify_fix: { assignee: 'qa', context: contexts.verify_fix, result: schemas.verification },
   refactor: { ...development, context: contexts.refactor, needsPlan: true },
-};
+} satisfies Record<(typeof BUILT_IN_TYPES)[number], TaskType>;
 
 /** The types and the thresholds of one board. */
 export class Rules {
@@ -99,11 +85,6 @@ export class Rules {
     own: Readonly<Record<string, TaskType>>,
     readonly thresholds: TaskThresholds,
   ) {
-    for (const [name, type] of Object.entries(own)) {
-      if (Object.hasOwn(BUILT_IN, name)) throw invalid(`The task type "${name}" is built in. Give yours another name.`);
-      expectKeys(`The task type "${name}"`, type, 'assignee context result needsPlan needsApproval next');
-      expectName(`types.${name}.assignee`, type.assignee);
-    }
     this.types = new Map(Object.entries({ ...BUILT_IN, ...own }));
   }
 

@@ -1,0 +1,11 @@
+import type { ZodType } from 'zod';
+import { invalid } from './errors.js';
+
+/** The value as the schema gives it back. The error starts with `complaint`, and names each place that is wrong. */
+export async function conform<T>(schema: ZodType<T> | undefined, value: unknown, complaint: string): Promise<T> {
+  const parsed = await schema?.safeParseAsync(value);
+  if (!parsed) return value as T;
+  if (parsed.success) return parsed.data;
+  const { prettifyError } = await import('zod');
+  throw invalid(`${complaint}:\n${prettifyError(parsed.error)}`);
+}
