@@ -23,6 +23,7 @@ async function suspend(count) {
     'timers and handles': process.getActiveResourcesInfo().filter((kind) => kind !== 'Immediate').length,
   };
 }
-const table = { 'after 1,000, to warm up': await suspend(1000), 'after 10,000 more': await suspend(10_000) };
+const table = { 'before any run': await suspend(0) };
+for (const total of ['10,000', '20,000', '30,000']) table[`after ${total}`] = await suspend(10_000);
 printMachine();
 console.table(table);

@@ -15,7 +15,10 @@ async function prepare(file, work, build) {
       ...schemas,
       execute: async ({ inputData: { index } }) => ({ index: index + 1, result: work(index) }),
     });
-  const bench = build(createWorkflow({ id: 'bench', ...schemas, options: { validateInputs: false } }), step).commit();
+  const bench = build(
+    createWorkflow({ id: 'bench', ...schemas, options: { validateInputs: false, emitStepEvents: false } }),
+    step,
+  ).commit();
   const workflow = new Mastra({ workflows: { bench }, storage, logger: false }).getWorkflow('bench');
   return {
     run: async () => (await workflow.createRun()).start({ inputData: { index: 0 } }),

@@ -1,19 +1,17 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { invalid } from '../../core/errors.js';
 import { writeText } from '../../core/files.js';
-import { DEFAULT_RETRIES } from '../../delivery/acceptance/run-acceptance.js';
 import { formatPlan, planChain, planPath } from '../../delivery/chain/plan.js';
 import { reportChain, reportPath } from '../../delivery/chain/report.js';
 import type { ChainInput } from '../../delivery/chain/run-chain.js';
 import { projectFiles, recordsFolder } from '../../delivery/files/project-files.js';
-import { UAT_MODES, type UatMode } from '../../uat/options.js';
+import type { UatMode } from '../../uat/options.js';
 import { action } from '../action.js';
-import { wholeNumber } from '../arguments.js';
 import { type AgentFlags, driveCheckout, skippedPhases, withAgentFlags, withPhaseFlags } from '../checkout-runs.js';
 import { EXIT } from '../exit.js';
 import { columns, note, print } from '../output.js';
-import { type ScenarioFlags, uatSettings, withScenarioFlags } from './uat.js';
+import { modeOption, retriesOption, type ScenarioFlags, uatSettings, withScenarioFlags } from '../uat-flags.js';
 
 type ChainFlags = AgentFlags &
   ScenarioFlags &
@@ -31,16 +29,9 @@ export function addChainCommand(program: Command): void {
     .command('chain')
     .description('deliver epics in order, each with its acceptance tests and a handoff, and report on them')
     .argument('<epics...>', 'such as 1 2 3, or 1-3')
-    .addOption(
-      new Option('--uat-gate <mode>', 'which scenarios (default: quick)').choices(UAT_MODES).env('UAT_GATE_MODE'),
-    )
+    .addOption(modeOption('--uat-gate'))
     .option('--uat-blocking', 'stop at acceptance tests that do not pass (env: UAT_BLOCKING)')
-    .addOption(
-      new Option('--uat-retries <n>', 'how many fixes to attempt')
-        .argParser(wholeNumber)
-        .default(DEFAULT_RETRIES)
-        .env('UAT_MAX_RETRIES'),
-    )
+    .addOption(retriesOption('--uat-retries'))
     .option('--no-uat', 'run no acceptance tests (env: UAT_GATE_ENABLED=false)')
     .option('--no-handoff', 'write no handoffs')
     .option('--no-report', 'write no report')

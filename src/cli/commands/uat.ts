@@ -1,35 +1,24 @@
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { invalid } from '../../core/errors.js';
+import type { Command } from 'commander';
 import type { Artifact } from '../../core/gate.js';
 import { passThrough } from '../../core/scope.js';
 import type { AcceptanceInput } from '../../delivery/acceptance/epic-acceptance.js';
 import { recordAcceptance } from '../../delivery/acceptance/record.js';
-import { DEFAULT_RETRIES } from '../../delivery/acceptance/run-acceptance.js';
 import { recordsFolder } from '../../delivery/files/project-files.js';
 import { createRedactor } from '../../system/secrets.js';
 import { classifyUat } from '../../uat/classify.js';
 import { standingOf } from '../../uat/execute.js';
 import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
-import { UAT_MODES, type UatMode, type UatOptions } from '../../uat/options.js';
+import type { UatMode, UatOptions } from '../../uat/options.js';
 import { commandsOf } from '../../uat/scenario.js';
 import { UatGate } from '../../uat/uat-gate.js';
 import { action, interruptibly } from '../action.js';
-import { amount, repeated, wholeNumber } from '../arguments.js';
 import { type AgentFlags, driveCheckout, withAgentFlags } from '../checkout-runs.js';
-import { type CheckoutSettings, uatOptions } from '../checkout-workflows.js';
+import { uatOptions } from '../checkout-workflows.js';
 import { EXIT } from '../exit.js';
 import { acceptanceOutcome } from '../outcomes.js';
 import { print } from '../output.js';
-
-export interface ScenarioFlags {
-  timeout?: number;
-  skipManual?: boolean;
-  set?: Record<string, string>;
-  allow?: string[];
-  service?: string;
-  serviceUrl?: string;
-}
+import { modeOption, retriesOption, type ScenarioFlags, uatSettings, withScenarioFlags } from '../uat-flags.js';
 
 interface UatFlags extends AgentFlags, ScenarioFlags {
   gateMode?: UatMode;
@@ -37,46 +26,13 @@ interface UatFlags extends AgentFlags, ScenarioFlags {
   dryRun?: boolean;
 }
 
-export function withScenarioFlags(command: Command): Command {
-  return command
-    .option('--timeout <seconds>', 'the limit for each scenario (default: 30)', amount)
-    .option('--skip-manual', 'in full mode, ask nobody')
-    .option('--set <name=value>', "a placeholder's value; repeatable", pair)
-    .option('--allow <command>', 'let commands that start like this run; repeatable', repeated)
-    .option('--service <command>', 'a server to start for the scenarios')
-    .option('--service-url <url>', 'answers once that server is ready');
-}
-
-export function uatSettings(
-  mode: UatMode | undefined,
-  { timeout, skipManual, set, allow, service, serviceUrl }: ScenarioFlags,
-): CheckoutSettings['uat'] {
-  if (!service !== !serviceUrl) throw invalid('--service and --service-url go together.');
-  if (timeout === 0) throw invalid('--timeout must be more than 0 seconds.');
-  return {
-    mode,
-    skipManual,
-    allow,
-    values: set,
-    timeoutMs: timeout && timeout * 1000,
-    service: service && serviceUrl ? { command: service, url: serviceUrl } : undefined,
-  };
-}
-
 export function addUatCommand(program: Command): void {
   const command = program
     .command('uat')
     .description('run acceptance tests, and with an agent have what fails mended')
     .argument('<epic|file>', "an epic's id, or a UAT document")
-    .addOption(
-      new Option('--gate-mode <mode>', 'which scenarios (default: quick)').choices(UAT_MODES).env('UAT_GATE_MODE'),
-    )
-    .addOption(
-      new Option('--max-retries <n>', 'how many fixes to attempt')
-        .argParser(wholeNumber)
-        .default(DEFAULT_RETRIES)
-        .env('UAT_MAX_RETRIES'),
-    )
+    .addOption(modeOption('--gate-mode'))
+    .addOption(retriesOption('--max-retries'))
     .option('--dry-run', 'show what would run, and run nothing');
   withAgentFlags(withScenarioFlags(command)).action(
     action<UatFlags, [string]>(async (project, options, epicOrFile) => {
@@ -144,10 +100,4 @@ async function showPlan(document: Artifact, uat: UatOptions, options: UatFlags):
     ].join('\n'),
   );
   return EXIT.passed;
-}
-
-function pair(text: string, before: Record<string, string> = {}): Record<string, string> {
-  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (!name) throw new InvalidArgumentError('Expected NAME=VALUE.');
-  return { ...before, [name]: value };
 }
