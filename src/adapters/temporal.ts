@@ -69,6 +69,7 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
   );
   const sentAt = new Map<string, number>();
   let sent = 0;
+  let warnedAt = 0;
 
   async function pass(): Promise<void> {
     for (const [mark, at] of sentAt) if (Date.now() - at > RESEND_MS) sentAt.delete(mark);
@@ -91,9 +92,11 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
   if (!watch) await pass();
   for (; watch && !signal?.aborted; await sleep(POLL_MS, undefined, { signal }).catch(() => {})) {
     // The wake records stay in the store, so an outage only delays them.
-    await pass().catch((error) =>
-      process.emitWarning(`Runs could not be relayed to Temporal: ${messageOf(error)}`, 'CountersignWarning'),
-    );
+    await pass().catch((error) => {
+      if (Date.now() - warnedAt < RESEND_MS) return;
+      warnedAt = Date.now();
+      process.emitWarning(`Runs could not be relayed to Temporal: ${messageOf(error)}`, 'CountersignWarning');
+    });
   }
   return sent;
 }

@@ -27,7 +27,7 @@ export interface DashboardOptions {
   /** Where it is mounted, such as `/admin/countersign`. Default: the root. */
   basePath?: string;
   /** The name of whoever is signed in. Without one, the form asks for it. */
-  reviewer?(request: Request): string | undefined | Promise<string | undefined>;
+  reviewer?(request: Request): string | null | undefined | Promise<string | null | undefined>;
   /** Called after a decision, to carry its run on. It is not waited for. Leave it out if a worker calls `resumeReady`. */
   resume?(runId: string): unknown;
 }

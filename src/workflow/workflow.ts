@@ -25,7 +25,7 @@ import { Runs } from './runs.js';
 /** A workflow of any input and output, for lists of them. */
 export type AnyWorkflow = Pick<
   Workflow<unknown, unknown, never>,
-  'name' | 'store' | 'runs' | 'start' | 'resume' | 'get' | 'cancel'
+  'name' | 'store' | 'runs' | 'create' | 'start' | 'resume' | 'resumeReady' | 'get' | 'cancel'
 > & {
   on(event: 'event', listener: (event: RunEvent) => void): unknown;
   off(event: 'event', listener: (event: RunEvent) => void): unknown;

@@ -102,6 +102,7 @@ test.each([
   ['Expected: shows "Saved" or similar', []],
   ['Expected: The file contains `id`', []],
   ['Expected: status 200 or 204', []],
+  [`Expected: prints ${'`a` '.repeat(600)}`, []],
 ])('%j is read as %j', async (line, expected) => {
   const { expectations } = await one(`${fence('curl localhost:1')}\n\n${line}`);
   expect(expectations.map(({ assertions }) => assertions)).toEqual([expected]);

@@ -38,6 +38,7 @@ test.each([
   ['node say.js Hello', 'The output should contain `Bye`.', 'failed'],
   ['node say.js Hello', '- Expected exit code: 0\n- Prints "Bye"', 'failed'],
   ['node say.js Hello', 'You should see:\n\n```\nBye\n```', 'failed'],
+  ['node say.js Hello', '**Result:** prints `Bye`', 'failed'],
   ['node say.js Hello', 'A greeting, more or less.', 'unchecked'],
   ['node say.js "Hello you"', 'Expected output is exactly `Hello`', 'failed'],
   ['node say.js Hello', 'Expected: does not fail and prints `Hello` instead of `undefined`', 'passed'],

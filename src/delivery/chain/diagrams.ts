@@ -1,5 +1,5 @@
 import { fenced } from '../../report/escape.js';
-import type { EpicRow } from './format-report.js';
+import type { EpicRow } from './epic-row.js';
 
 /** Mermaid gives most punctuation a meaning somewhere, so a label keeps only what has none. */
 const label = (text: string) => text.replace(/[^\p{L}\p{N}.'-]+/gu, ' ').trim();

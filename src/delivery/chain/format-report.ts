@@ -1,24 +1,9 @@
 import { bullets, paragraphs } from '../../agent/prompt.js';
-import { addUsage, NO_USAGE, type UsageTotals } from '../../core/usage.js';
+import { addUsage, NO_USAGE } from '../../core/usage.js';
 import { inline, section, table } from '../../report/escape.js';
 import type { EpicMetrics } from '../files/metrics-file.js';
 import { dependencyGraph, timeline } from './diagrams.js';
-
-export interface EpicRow {
-  id: string;
-  name: string;
-  needs: string[];
-  /** How the run says that it ended. Without a run, the metrics decide. */
-  status?: string;
-  reason?: string;
-  /** How many stories the run's plan has for it. */
-  stories?: number;
-  /** What the run spent on it, by the journal. */
-  usage?: UsageTotals;
-  metrics?: EpicMetrics;
-  /** Why its metrics file could not be read. */
-  problem?: string;
-}
+import { type EpicRow, gateOf, ownPart, scenariosPassed, scenariosTotal, statusOf, storyFixes } from './epic-row.js';
 
 type Row = EpicRow & { status: string };
 type Cell = string | number | undefined;
@@ -152,54 +137,6 @@ export function formatChainReport({
       ]),
     ),
   )}\n`;
-}
-
-/** A metrics file may be left from an earlier run, whose figures are not this one's. */
-function ownPart(epic: EpicRow, runId: string | undefined): EpicRow {
-  const { metrics } = epic;
-  if (!runId) return epic;
-  const validation = metrics?.validation?.run_id === runId ? metrics.validation : undefined;
-  const skipped = epic.status === 'unfinished' ? 0 : epic.stories;
-  const undelivered = {
-    stories: { total: epic.stories, completed: 0, failed: 0, skipped },
-    issues: [],
-    story_details: [],
-  };
-  return { ...epic, metrics: { ...(metrics?.run_id === runId ? metrics : undelivered), validation } };
-}
-
-const scenariosPassed = ({ validation }: EpicMetrics) => validation?.scenarios_passed ?? validation?.results?.passed;
-
-function scenariosTotal(metrics: EpicMetrics): number | undefined {
-  const { validation } = metrics;
-  const passed = scenariosPassed(metrics);
-  return (
-    validation?.scenarios_total ??
-    (passed === undefined ? undefined : passed + (validation?.scenarios_failed ?? validation?.results?.failed ?? 0))
-  );
-}
-
-function storyFixes({ fix_loop, story_details }: EpicMetrics): number | undefined {
-  const counts = story_details.flatMap(({ fix_attempts }) => fix_attempts ?? []);
-  return (
-    fix_loop?.total_fix_attempts ?? (counts.length > 0 ? counts.reduce((total, count) => total + count) : undefined)
-  );
-}
-
-/** The shell scripts recorded PASS where nothing ran, so a pass counts only beside a scenario that passed. */
-function gateOf(metrics: EpicMetrics | undefined): string {
-  const status = metrics?.validation?.gate_status?.toUpperCase() ?? 'PENDING';
-  if (status === 'PASS' && metrics && !(metrics.validation?.gate_executed && scenariosPassed(metrics)))
-    return 'PASS, unproved';
-  return status === 'PENDING' ? 'not run' : status;
-}
-
-function statusOf({ metrics }: EpicRow): string {
-  if (!metrics) return 'no records';
-  const { stories, execution, issues, run_id } = metrics;
-  if (stories?.failed || gateOf(metrics) === 'FAIL' || (run_id && issues.length > 0)) return 'failed';
-  if (execution && !execution.end_time) return 'unfinished';
-  return gateOf(metrics) === 'PASS' ? 'passed' : 'inconclusive';
 }
 
 function skippedChecks({ id, metrics }: Row): string[] {

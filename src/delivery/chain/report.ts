@@ -9,7 +9,8 @@ import { metricsPath, readMetrics } from '../files/metrics-file.js';
 import { projectFiles, recordsFolder } from '../files/project-files.js';
 import { expectEpicId } from '../setup.js';
 import { usageWithin } from '../usage.js';
-import { type EpicRow, formatChainReport } from './format-report.js';
+import type { EpicRow } from './epic-row.js';
+import { formatChainReport } from './format-report.js';
 import type { ChainPlan } from './plan.js';
 import type { ChainLink } from './run-chain.js';
 

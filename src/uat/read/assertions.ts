@@ -19,6 +19,8 @@ const ELSEWHERE =
   /\b(?:files?|folder|directory|e-?mail|inbox|dashboard|browser|page|screen|logs?|database|frontmatter|button)\b/i;
 const DESCRIBES =
   /^\(?(?:an?|the|some|no|nothing|none|empty|all|each|every|lists?|should|must|shows?|contains?|includes?|prints?|displays?|valid|json|same|it|similar)\b/i;
+/** A longer sentence states nothing plainly. Long output belongs in a fence. */
+const MAX_LENGTH = 2000;
 const QUOTED = new RegExp(`${CODE_SPAN.source}|"([^"]+)"|“([^“”]+)”`, 'g');
 
 /** Reads only what is stated plainly. A guess could fail good work or pass bad work, and a person can judge the rest. */
@@ -27,6 +29,7 @@ export function readAssertions(
   value: string,
   { isRequest, isCommand }: { isRequest: boolean; isCommand(code: string): boolean },
 ): Pick<Expectation, 'assertions' | 'allowsError'> {
+  if (value.length > MAX_LENGTH) return { assertions: [] };
   const prose = proseOf(value);
   const isAboutOutput = /output|stdout|stderr|response|body/i.test(label);
   // A number inside quoted output, as in `{"status": 404}`, is part of that output.

@@ -53,18 +53,15 @@ class StepReader {
 
   #text({ text, line, item }: Extract<Block, { kind: 'text' }>, next: Block | undefined): void {
     const [, label = text, value = ''] = LABEL.exec(text) ?? [];
-    const kind =
-      value || label !== text || !text.includes(' ') || /^expected \w+$/i.test(text) ? labelKind(label) : undefined;
+    const mayBeLabel = label !== text || /^(?:expected )?\S+$/i.test(text);
+    // "Result:" usually records what happened, and only with something quoted does it say what must.
+    const kind = /^result$/i.test(label) && value.includes('`') ? 'expected' : mayBeLabel && labelKind(label);
     if (kind) {
-      // A label with its value on the same line says nothing of the lines below.
-      this.#enter(
-        value && next?.kind === 'text' && !next.item ? 'steps' : value && kind !== 'expected' ? 'steps' : kind,
-        label,
-        !value,
-      );
+      // After a label with its own value, only further expectations can follow it: a list, or a fence of output.
+      const goesOn = !value || (kind === 'expected' && !item && (next?.kind !== 'text' || next.item));
+      this.#enter(goesOn ? kind : 'steps', label, !value);
       if (value && kind === 'expected') this.#expect(line, label, value);
       if (value && kind === 'steps') this.#act(line, value, next?.kind === 'fence' ? 'caption' : 'step', true);
-      if (value && item) this.#under = 'steps';
     } else if (/^if\b/i.test(text) && !item) {
       this.#enter('notes', '', false);
     } else if (this.#under !== 'notes' && !this.#addToRequest(label, value, next)) {
@@ -92,8 +89,9 @@ class StepReader {
 
   #act(line: number, text: string, place: 'step' | 'caption' | 'prose', isCommandPlace: boolean): void {
     const spans = codeIn(text);
+    const isOnlyCode = /^§\.?$/.test(proseOf(text));
     const commands = spans.filter(({ code, before, after }) => {
-      const standsAlone = /^§\.?$/.test(proseOf(text)) || /:\s*$/.test(before) || (!before && OUTCOME.test(after));
+      const standsAlone = isOnlyCode || /:\s*$/.test(before) || (!before && OUTCOME.test(after));
       const hasArguments = code.includes(' ') || code.startsWith('./');
       const isPlaced = RUN.test(before) || ((standsAlone || isCommandPlace) && (hasArguments || isRequest(code)));
       return isPlaced && COMMAND.test(code) && !/^\w+:\s/.test(code) && !/navigate|browser|visit|open\b/i.test(before);
