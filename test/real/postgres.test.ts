@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { openPostgresStore } from 'countersign/postgres';
 import { checkStore } from 'countersign/testing';
 import { expect, onTestFinished, test } from 'vitest';
@@ -46,19 +45,22 @@ test('a newer store is refused untouched, as are a bad name and an isolation lev
 
 test(
   'kill -9 at random moments repeats no finished step and loses no decision',
-  () => killAtRandom(`${postgres.url}#kills`, 400),
+  () => killAtRandom(`${postgres.url}#kills`),
   120_000 + KILLS * 3000,
 );
 
 test('a worker rides out crashes of the database', async () => {
-  const { stepsCutShort, decisions } = await underFaults(`${postgres.url}#restarts`, [3], async (restarts, readLog) => {
-    for (let count = 0; count < restarts; count++) {
-      await sleep(200);
-      postgres.crashAndRestart();
-      const before = readLog().length;
-      await until(() => readLog().length > before + 30);
-    }
-  });
+  const { stepsCutShort, decisions } = await underFaults(
+    `${postgres.url}#restarts`,
+    [3],
+    async (restarts, afterLogging) => {
+      for (let count = 0; count < restarts; count++) {
+        await afterLogging(1500);
+        postgres.crashAndRestart();
+      }
+      await afterLogging(1500);
+    },
+  );
   // Only the kill at the end may cut steps short, and at most two run at once.
   expect([stepsCutShort <= 2, decisions > 0]).toEqual([true, true]);
 });

@@ -1,10 +1,8 @@
-import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowMemory } from 'countersign';
 import fc from 'fast-check';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { openStore } from '../fixtures/open-store.js';
 import { createShift } from '../fixtures/shift.js';
 import { fixture, linesOf, startNode, tempDir, until } from './system.js';
@@ -52,11 +50,10 @@ export async function expectPromisesKept(store, readLog, log) {
 
 /** Starts a worker on the store at `place`, and lets `meanwhile` at it, for each item. Then the work is finished and checked. */
 export async function underFaults(place, items, meanwhile) {
-  const logFile = join(tempDir(), 'log');
+  const logFile = join(tempDir({ log: '' }), 'log');
   for (const item of items) {
     const { child, done } = startNode([fixture('shift-worker.js'), place, logFile]);
-    await Promise.race([once(child.stdout, 'data'), done]);
-    await meanwhile(item, () => linesOf(logFile));
+    await Promise.race([meanwhile(item, (bytes) => grown(logFile, bytes)), done]);
     child.kill('SIGKILL');
     expect(await done).toMatchObject({ signal: 'SIGKILL', stderr: '' });
   }
@@ -65,9 +62,16 @@ export async function underFaults(place, items, meanwhile) {
   return expectPromisesKept(store, () => linesOf(logFile), log).finally(() => store.close());
 }
 
-export async function killAtRandom(place, longestMs) {
-  const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: longestMs })), KILLS);
-  const figures = await underFaults(place, delays, (ms) => sleep(ms));
+function grown(file, bytes) {
+  const wanted = statSync(file).size + bytes;
+  return vi.waitUntil(() => statSync(file).size >= wanted, { timeout: 60_000, interval: 1 });
+}
+
+/** Each kill waits for a random amount of work, and not of time, so that on a slow machine too it lands in the middle of some. */
+export async function killAtRandom(place) {
+  const amounts = fc.sample(fc.noBias(fc.integer({ min: 1, max: 2000 })), KILLS);
+  const figures = await underFaults(place, amounts, (bytes, afterLogging) => afterLogging(bytes));
   if (process.env.KILLS) console.log(`${KILLS} kills:`, figures);
-  return figures;
+  expect(figures.runs).toBeGreaterThan(KILLS / 3);
+  expect(figures.decisions).toBeGreaterThan(KILLS / 3);
 }
