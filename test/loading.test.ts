@@ -10,3 +10,16 @@ test('importing the package loads no parser and no zod', async () => {
   expect(stdout).toContain('eventemitter3');
   expect(stdout).not.toMatch(/zod|yaml|remark|unified|saxes|picomatch/);
 });
+
+test.each([
+  ['a typed reply', "agent.ask({ task: 'Vote.', schema: z.object({ vote: z.string() }), scope })"],
+  ['a panel', "new ReviewPanel({ reviewers: [{ agent }] }).check({ name: 'a.md', content: 'A' }, { scope })"],
+])('a run does not suspend while the code for %s is loaded', async (_what, call) => {
+  const program = `import { Agent, InMemoryStore, ReviewPanel, Workflow } from 'countersign';
+    import { z } from 'zod';
+    const agent = new Agent({ name: 'qa', llm: { complete: async () => ({ text: '{"vote":"approve"}' }) } });
+    const run = (scope) => Promise.all([scope.approval('go', { summary: 'Go?' }), ${call}]);
+    const { status, usage } = await new Workflow({ name: 'a', store: new InMemoryStore(), run }).start();
+    console.log(status, usage.calls);`;
+  expect((await node(['--input-type=module', '-e', program])).stdout).toBe('suspended 1\n');
+});

@@ -1,6 +1,7 @@
 import type { ZodType } from 'zod';
 import { InvalidReplyError } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
+import { lazily } from '../core/lazily.js';
 import { expectCount, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import { passThrough, raisedAt, type Scope } from '../core/scope.js';
 import { withTimeout } from '../core/step.js';
@@ -11,6 +12,9 @@ import { bullets, DATA_NOTICE, delimit, formatInstruction, paragraphs } from './
 import { type Reading, readText } from './reply.js';
 import { instructionsFor } from './roles.js';
 import type { ReplyFormat } from './structured.js';
+
+/** @internal */
+export const loadReplyFormats = lazily(() => import('./structured.js'));
 
 /** How an {@link Agent} is set up. */
 export interface AgentOptions {
@@ -85,7 +89,7 @@ export class Agent {
     expectName('task', task);
     const { dependsOn = [task, inputs.map(({ name, content }) => [name, content])] } = options;
     const scope = (options.scope ?? passThrough()).child(options.purpose ?? this.name, { input: dependsOn });
-    const format = options.schema && (await import('./structured.js')).replyFormat(options.schema);
+    const format = options.schema && (await loadReplyFormats()).replyFormat(options.schema);
 
     // What never changes comes first, so that providers can cache it.
     const system = paragraphs(this.instructions, DATA_NOTICE, format && formatInstruction(format.jsonSchema));

@@ -1,11 +1,15 @@
 import { invalid } from '../core/errors.js';
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
+import { lazily } from '../core/lazily.js';
 import { expectCount, expectDistinct, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import type { Snapshot } from '../system/snapshot.js';
 import { ConsensusPolicy } from './policy.js';
 import type { Reviewer, Seat } from './reviewer.js';
 import { readSubject } from './subject.js';
 import type { PanelVerdict } from './verdict.js';
+
+/** @internal */
+export const loadSession = lazily(() => import('./session.js'));
 
 /** How a {@link ReviewPanel} is set up. */
 export interface ReviewPanelOptions {
@@ -50,7 +54,7 @@ export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
     );
     if (ownSeat)
       throw invalid(`${author} made ${subject.artifact.name}, and so cannot sit on the panel "${this.name}".`);
-    const { Session } = await import('./session.js');
+    const { Session } = await loadSession();
     return new Session(this.#settings, subject, context).run();
   }
 }

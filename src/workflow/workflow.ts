@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'eventemitter3';
 import pLimit from 'p-limit';
+import { loadReplyFormats } from '../agent/agent.js';
 import { conform } from '../core/conform.js';
 import { hasCode, invalid, messageOf } from '../core/errors.js';
 import { cloneJson } from '../core/json.js';
 import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { NO_USAGE } from '../core/usage.js';
+import { loadSession } from '../review/review-panel.js';
 import { openFormat } from '../store/format.js';
 import { Lease } from '../store/lease.js';
 import { commit, remove } from '../store/records.js';
@@ -165,6 +167,8 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
     const blobs = new Blobs(store, id);
     const state = await this.#read(id, blobs);
     if (isFinal(state, options)) return state;
+    // Waiting for these outside a step would look like idleness, and a run with a parked branch would suspend too soon.
+    await Promise.all([loadReplyFormats(), loadSession()]);
     const history = new History();
     for await (const event of readLog(store, id, blobs)) history.add(event);
 
