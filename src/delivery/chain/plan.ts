@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { invalid } from '../../core/errors.js';
 import { orderByNeeds } from '../../core/graph.js';
 import { expectOption } from '../../core/options.js';
-import { epicOf, sameId } from '../files/ids.js';
+import { epicOf, isClosed, sameId } from '../files/ids.js';
 import { leftOut } from '../run-epic.js';
 import { expectEpicId } from '../setup.js';
 import type { StorySource } from '../source.js';
@@ -42,9 +42,7 @@ export async function planChain(
     const epic = await source.load(dir, id);
     const inChain = (other: string) => epics.find((each) => sameId(each, other));
     const isOpen = (other: string) =>
-      Object.entries(epic.others).some(
-        ([story, status]) => sameId(epicOf(story), other) && !/^(?:done|superseded|cancelled|deferred)$/.test(status),
-      );
+      Object.entries(epic.others).some(([story, status]) => sameId(epicOf(story), other) && !isClosed(status));
     links.set(id, {
       id,
       name: epic.name,

@@ -34,3 +34,8 @@ export function tidyStatus(written: string | undefined): string {
       ? 'review'
       : status.replace(/^(superseded|cancelled|deferred)-.*/, '$1');
 }
+
+/** Whether a story is done, or will never be. */
+export function isClosed(status: string): boolean {
+  return /^(?:done|superseded|cancelled|deferred)$/.test(status);
+}

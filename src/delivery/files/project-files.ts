@@ -8,7 +8,7 @@ import type { Story } from '../../document/document.js';
 import { parseDocument } from '../../document/parse-document.js';
 import type { PlannedEpic, PlannedStory, StorySource } from '../source.js';
 import { epicsNamedIn, readEpicsFiles } from './epics-file.js';
-import { compareIds, epicOf, idOfFile, sameId, tidyStatus } from './ids.js';
+import { compareIds, epicOf, idOfFile, isClosed, sameId, tidyStatus } from './ids.js';
 import { readSprintStatus, setSprintStatus } from './sprint-status.js';
 import { addToSection, setStoryStatus } from './story-file.js';
 
@@ -40,7 +40,10 @@ async function findSprintStatus(dir: string): Promise<string | undefined> {
 
 /** Where metrics, handoffs and reports are kept, relative to the project. */
 export async function recordsFolder(dir: string): Promise<string> {
-  const sprintFile = await findSprintStatus(dir);
+  return recordsBeside(await findSprintStatus(dir));
+}
+
+function recordsBeside(sprintFile: string | undefined): string {
   return sprintFile ? posix.dirname(sprintFile) : 'docs/sprint-artifacts';
 }
 
@@ -87,11 +90,7 @@ export const projectFiles: StorySource = {
         key,
         title,
         content: file?.text ?? outline?.text ?? '',
-        status: file
-          ? status.replace('backlog', 'ready-for-dev')
-          : /^(?:done|superseded|cancelled|deferred)$/.test(status)
-            ? status
-            : 'backlog',
+        status: file ? status.replace('backlog', 'ready-for-dev') : isClosed(status) ? status : 'backlog',
         file: file?.path ?? posix.join(folders[0] ?? '', `${key}.md`),
         needs: needsOf(document?.stories[0], outline?.story).filter((other) => other !== id),
       });
@@ -119,7 +118,7 @@ export const projectFiles: StorySource = {
       unplaced,
       others: Object.fromEntries(others.filter((entry) => !isOurs(entry)).map(({ id, status }) => [id, status])),
       architecture: architecture ? { name: architecture, content: await readText(join(dir, architecture)) } : undefined,
-      records: await recordsFolder(dir),
+      records: recordsBeside(sprintFile),
     } satisfies PlannedEpic;
   },
 
