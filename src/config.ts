@@ -1,4 +1,5 @@
 import type { LlmClient } from './agent/llm.js';
+import type { CheckoutOptions } from './checkout/options.js';
 import type { Phase } from './delivery/story.js';
 import type { WorkflowMemoryOptions } from './memory/options.js';
 import type { QualityGateOptions } from './quality/quality-gate.js';
@@ -24,6 +25,8 @@ export interface Config {
   quality?: Partial<QualityGateOptions>;
   /** Applied wherever the CLI runs the project's tools. */
   tooling?: ToolingGateOptions;
+  /** Applied wherever the CLI runs those tools in a private folder. */
+  checkout?: CheckoutOptions;
   /** Applied to the memory that the CLI uses. */
   memory?: Partial<WorkflowMemoryOptions>;
   /** The phases of a story, for `epic`. */

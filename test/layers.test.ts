@@ -6,10 +6,11 @@ import { ROOT, read } from './support/system.js';
 const ROWS = [
   ['core'],
   ['agent', 'store', 'document', 'system'],
-  ['approval'],
+  ['approval', 'checkout'],
   ['quality', 'review', 'tooling'],
   ['uat'],
   ['report'],
+  ['change'],
   ['workflow'],
   ['memory'],
   ['definition', 'tasks', 'delivery'],

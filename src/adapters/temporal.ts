@@ -6,10 +6,10 @@
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { checkoutId } from '../checkout/repository.js';
 import { messageOf } from '../core/errors.js';
 import { expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
 import { CheckoutWorkflow } from '../delivery/checkout-workflow.js';
-import { checkoutId } from '../system/checkout.js';
 import { readyRecords } from '../workflow/run-records.js';
 import type { AnyWorkflow } from '../workflow/workflow.js';
 import { createActivities } from './temporal/activities.js';

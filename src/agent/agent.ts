@@ -53,8 +53,8 @@ export interface AskOptions<T = string> {
   timeoutMs?: number;
   /** The directory that a coding agent works in, and whether it may edit it. */
   workspace?: LlmRequest['workspace'];
-  /** @internal Runs before each call that may edit the workspace, and never on a replay. */
-  prepare?(): Promise<unknown>;
+  /** @internal Wraps each call to the client, and never runs on a replay. */
+  around?(call: () => Promise<LlmResponse>, access: 'read' | 'write' | undefined): Promise<LlmResponse>;
 }
 
 /** A role played by a model. It keeps no history: each question starts from a fresh context. */
@@ -115,21 +115,18 @@ export class Agent {
     scope: Scope,
     name: string,
     request: LlmRequest,
-    options: Pick<AskOptions, 'signal' | 'timeoutMs' | 'prepare'>,
+    options: Pick<AskOptions, 'signal' | 'timeoutMs' | 'around'>,
   ): Promise<LlmResponse> {
     const { llm, backoff = {} } = this.#options;
-    const { signal: extra, timeoutMs = this.#options.timeoutMs } = options;
-    const complete = async (signal: AbortSignal) => {
-      if (request.workspace?.access === 'write') await options.prepare?.();
-      return llm.complete({ ...request, signal });
-    };
+    const { signal: extra, timeoutMs = this.#options.timeoutMs, around = (call) => call() } = options;
+    const complete = async (signal: AbortSignal) => llm.complete({ ...request, signal });
     return scope.step(
       name,
       async (step) => {
         const signal = extra ? AbortSignal.any([step.signal, extra]) : step.signal;
         signal.throwIfAborted();
         const attempt = () => (timeoutMs ? withTimeout(this.name, timeoutMs, signal, complete) : complete(signal));
-        const response = await withBackoff(attempt, backoff, signal);
+        const response = await withBackoff(() => around(attempt, request.workspace?.access), backoff, signal);
         expectOption(typeof response?.text === 'string', 'llm.complete()', 'a promise of { text }', response);
         step.spend(response.usage ?? {});
         return { text: response.text, finishReason: response.finishReason };

@@ -28,8 +28,8 @@ export async function checkoutWorkflow(
   name: string,
   settings: CheckoutSettings,
 ): Promise<AnyWorkflow> {
-  const { tooling, phases } = project.config;
-  const common = { dir: settings.dir, store: await project.store(), memory: await project.memory(), tooling };
+  const { tooling, checkout, phases } = project.config;
+  const common = { dir: settings.dir, store: await project.store(), memory: await project.memory(), tooling, checkout };
   const uat = uatOptions(project, settings.uat);
   if (settings.onlyChecks) return new EpicAcceptance({ ...common, uat });
   const llm = await codingAgent(project, settings);

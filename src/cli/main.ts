@@ -61,5 +61,5 @@ function report(error: unknown): number {
   note(`countersign: ${!code && error instanceof Error ? error.stack : messageOf(error)}`);
   if (program.opts().json) process.stdout.write(`${JSON.stringify({ error: { code, message: messageOf(error) } })}\n`);
   if (code === 'inconclusive' || code === 'busy' || code === 'lease-lost') return EXIT.inconclusive;
-  return !code || code === 'llm' || code === 'invalid-reply' || code === 'already-decided' ? EXIT.failed : EXIT.usage;
+  return !code || ['llm', 'invalid-reply', 'already-decided', 'git'].includes(code) ? EXIT.failed : EXIT.usage;
 }

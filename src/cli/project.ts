@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { findRepository } from '../checkout/repository.js';
 import type { Config } from '../config.js';
 import { CountersignError, invalid, messageOf } from '../core/errors.js';
 import { suggestion } from '../core/text.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { Store } from '../store/store.js';
-import { tryGit } from '../system/git.js';
+import { findProgram } from '../system/process.js';
 import { TaskBoard } from '../tasks/task-board.js';
 import { connectModel } from './model.js';
 
@@ -24,6 +25,7 @@ const CONFIG_KEYS: readonly (keyof Config)[] = [
   'rules',
   'quality',
   'tooling',
+  'checkout',
   'memory',
   'phases',
   'uat',
@@ -83,8 +85,9 @@ export class Project {
 
 /** In the git directory where there is one, so that no agent's edit and no commit can take our state with it. */
 export async function stateFolder(dir = '.'): Promise<string> {
-  const gitDir = await tryGit(dir, ['rev-parse', '--absolute-git-dir']);
-  return gitDir ? join(gitDir, 'countersign') : resolve(dir, '.countersign');
+  // Documents and workflows need no git.
+  const repository = findProgram('git', dir) && (await findRepository(dir));
+  return repository ? repository.stateDir : resolve(dir, '.countersign');
 }
 
 async function loadConfig(file: string | undefined): Promise<Config> {

@@ -25,9 +25,13 @@ export async function checkGate<Subject>(
   return verdict.status === 'passed' && hasErrors(verdict.findings) ? { ...verdict, status: 'failed' } : verdict;
 }
 
-/** Lets through what is not a checker's own fault: an abort, a spent quota, or a mistake in the calling program. */
+/** Lets through what is not a checker's own fault: an abort, a spent quota, a git that failed, or a mistake in the calling program. */
 export function rethrowUnlessFault(error: unknown, scope: Scope): void {
-  if (scope.signal.aborted || isQuota(error) || hasCode(error, 'invalid-step') || hasCode(error, 'invalid-input')) {
+  if (
+    scope.signal.aborted ||
+    isQuota(error) ||
+    ['invalid-step', 'invalid-input', 'git'].some((code) => hasCode(error, code))
+  ) {
     throw error;
   }
 }

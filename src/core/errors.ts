@@ -18,6 +18,7 @@ export type ErrorCode =
   | 'invalid-step'
   | 'timeout'
   | 'inconclusive'
+  | 'git'
   | 'store';
 
 /** The base of every error that the library throws on purpose. */

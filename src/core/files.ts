@@ -1,4 +1,5 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { CountersignError, hasCode, invalid, messageOf } from './errors.js';
 
@@ -25,6 +26,23 @@ export async function readTextIfPresent(path: string): Promise<string | undefine
 export async function writeText(path: string, text: string): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   await writeFile(path, text);
+}
+
+/** Writes a file so that a crash leaves the old text or the new, and never half. */
+export async function replaceText(path: string, text: string): Promise<void> {
+  const draft = `${path}.${randomUUID()}`;
+  await writeText(draft, text);
+  await rename(draft, path);
+}
+
+/** For files of our own, whose shape is known. */
+export async function readJsonIfPresent<T>(path: string): Promise<T | undefined> {
+  try {
+    return (await readJson(path)) as T;
+  } catch (error) {
+    if (hasCode(error, 'not-found')) return undefined;
+    throw error;
+  }
 }
 
 export async function readJson(path: string): Promise<unknown> {

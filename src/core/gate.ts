@@ -68,6 +68,8 @@ export interface Gate<Subject = Artifact, V extends Verdict = Verdict> {
   readonly name: string;
   /** How many drafts this gate may fail before the loop gives up. Overrides the loop's own limit. */
   readonly maxAttempts?: number;
+  /** @internal A gate that has this runs only where it says so, and a stored run need not have known of it. */
+  appliesTo?(subject: Subject): boolean;
   check(subject: Subject, context?: GateContext<V>): V | Promise<V>;
 }
 

@@ -58,7 +58,7 @@ export async function revise<Subject>(options: ReviseOptions<Subject>): Promise<
   expectOption(gates.length > 0 || options.allowUnchecked, 'gates', 'a list of at least one gate', gates);
   await options.scope?.pin(
     'gates',
-    gates.map((gate) => gate.name),
+    gates.flatMap((gate) => (gate.appliesTo ? [] : gate.name)),
   );
   return new Loop(options).run();
 }
@@ -75,7 +75,7 @@ export function notAccepted(name: string, revision: Revision<unknown>): Error {
   return retryPath ? raisedAt(retryPath, error) : error;
 }
 
-function checkGates(gates: readonly Gate<never>[]): void {
+export function checkGates(gates: readonly Gate<never>[]): void {
   expectOption(Array.isArray(gates), 'gates', 'a list of gates', gates);
   for (const [index, gate] of gates.entries()) {
     expectOption(typeof gate?.check === 'function', `gates[${index}]`, 'a gate, with a `check` method', gate);
@@ -153,6 +153,7 @@ class Loop<Subject> {
     let status: Revision<Subject>['status'] = 'passed';
 
     for (const gate of this.#options.gates) {
+      if (gate.appliesTo?.(subject) === false) continue;
       const check = await this.#runGate(gate, subject, earlier, round);
       const { verdict } = check;
       if (verdict.status !== 'passed') {

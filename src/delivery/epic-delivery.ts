@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { Checkout } from '../checkout/checkout.js';
 import { expectKeys } from '../core/options.js';
 import { CheckoutWorkflow } from './checkout-workflow.js';
 import type { EpicResult } from './result.js';
@@ -17,9 +18,15 @@ export class EpicDelivery extends CheckoutWorkflow<EpicInput, EpicResult> {
       store,
       budget,
       memory,
-      run: (ctx, input) => runEpic(ctx, input, partsFor(ctx, options, input)),
+      run: async (ctx, input) =>
+        runEpic(ctx, input, partsFor(ctx, await Checkout.open(options.dir, options.checkout), options, input)),
     });
     this.#options = options;
+  }
+
+  /** @internal */
+  protected override commits({ commit = true }: EpicInput): boolean {
+    return commit;
   }
 
   /** @internal */

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { bullets, paragraphs } from '../agent/prompt.js';
-import { writeText } from '../core/files.js';
 import type { Artifact } from '../core/gate.js';
 import type { UsageTotals } from '../core/usage.js';
 import { inline, section, table } from '../report/escape.js';
+import { writeFiles } from './commit-records.js';
 import { metricsPath } from './files/metrics-file.js';
 import type { CriterionTrace, EpicResult, StoryResult } from './result.js';
 import type { PlannedEpic } from './source.js';
@@ -36,7 +36,8 @@ export function decisionLog({ epic, earlierLog, stories }: Ledger): string {
   return `${paragraphs(earlierLog.trim() || `# Epic ${epic.id} Decision Log`, ...entries)}\n`;
 }
 
-export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult): Promise<void> {
+/** Resolves to the paths that it wrote. */
+export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult): Promise<string[]> {
   const { epic, startedAt, stories } = ledger;
   const count = (...statuses: StoryResult['status'][]) =>
     stories.filter(({ status }) => statuses.includes(status)).length;
@@ -90,13 +91,18 @@ export async function writeRecords(dir: string, ledger: Ledger, end?: EpicResult
       waivers: story.waivers.map(({ by, rule, reason }) => ({ by, rule, reason })),
     })),
   };
-  await writeText(join(dir, metricsPath(epic.records, epic.id)), stringify(metrics, { aliasDuplicateObjects: false }));
-  await writeText(join(dir, decisionLogPath(epic)), decisionLog(ledger));
-  if (end?.traceability)
-    await writeText(
-      join(dir, epic.records, `traceability/epic-${epic.id}-traceability.md`),
-      matrix(epic, end.traceability),
-    );
+  return writeFiles(dir, [
+    { name: metricsPath(epic.records, epic.id), content: stringify(metrics, { aliasDuplicateObjects: false }) },
+    { name: decisionLogPath(epic), content: decisionLog(ledger) },
+    ...(end?.traceability
+      ? [
+          {
+            name: join(epic.records, `traceability/epic-${epic.id}-traceability.md`),
+            content: matrix(epic, end.traceability),
+          },
+        ]
+      : []),
+  ]);
 }
 
 function matrix({ id }: PlannedEpic, traces: readonly CriterionTrace[]): string {

@@ -1,5 +1,5 @@
+import type { AuthorClaim } from '../change/draft.js';
 import type { UsedWaiver } from '../tooling/waivers.js';
-import type { AuthorClaim } from '../workflow/code-author.js';
 
 /** How a story ended. Every figure comes from git, the reports or the journal, and none from an agent's word. */
 export interface StoryResult {

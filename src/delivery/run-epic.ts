@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Decision } from '../core/decision.js';
 import { CountersignError, invalid } from '../core/errors.js';
-import { readTextIfPresent, writeText } from '../core/files.js';
-import { commitRecords } from '../system/checkout.js';
+import { readTextIfPresent } from '../core/files.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import { readHandoffs } from './chain/handoff.js';
+import { commitRecords, writeFiles } from './commit-records.js';
 import { type Attempt, type Delivery, deliverStory } from './deliver-story.js';
 import { sameId } from './files/ids.js';
 import { decisionLogPath, type Ledger, writeRecords } from './records.js';
@@ -165,13 +165,12 @@ async function wrapUp(
     issues,
   };
   await ctx.step('records', async () => {
-    const ours = [...(uat ? [uat.name] : []), `${epic.records}/traceability/epic-${epic.id}-traceability.md`];
-    const write = async () => {
-      if (uat) await writeText(join(dir, uat.name), uat.content);
-      await writeRecords(dir, ledger, result);
-    };
+    const write = async () => [
+      ...(await writeFiles(dir, uat ? [uat] : [])),
+      ...(await writeRecords(dir, ledger, result)),
+    ];
     await (delivery.commit
-      ? commitRecords(dir, ctx, `docs(epic-${epic.id}): record the delivery`, write, ours)
+      ? commitRecords(delivery.checkout, ctx, `docs(epic-${epic.id}): record the delivery`, write)
       : write());
   });
   return result;

@@ -1,5 +1,8 @@
 import { resolve } from 'node:path';
 import type { LlmClient } from '../agent/llm.js';
+import type { Checkout } from '../checkout/checkout.js';
+import { isShallow } from '../checkout/history.js';
+import { type CheckoutOptions, checkCheckoutOptions } from '../checkout/options.js';
 import { expectDistinct, expectName, expectOption } from '../core/options.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import type { WorkflowContext } from '../workflow/context.js';
@@ -9,6 +12,7 @@ import { withLegacyOutput } from './legacy-output.js';
 import { STORY_PHASES } from './phases/index.js';
 import { type EpicInput, leftOut, type Parts } from './run-epic.js';
 import type { StorySource } from './source.js';
+import { baseOfImplemented, isImplemented } from './start-story.js';
 import type { Phase } from './story.js';
 import { usageWithin } from './usage.js';
 
@@ -23,11 +27,13 @@ export interface EpicDeliveryOptions extends Pick<WorkflowOptions<never, never>,
   /** Default: `projectFiles`. */
   source?: StorySource;
   tooling?: ToolingGateOptions;
+  /** For checks that run in a private folder. */
+  checkout?: CheckoutOptions;
   /** How many drafts each gate may fail. Default: 3. */
   maxAttempts?: number;
 }
 
-export const DELIVERY_OPTIONS = 'dir store llm phases source tooling maxAttempts budget memory';
+export const DELIVERY_OPTIONS = 'dir store llm phases source tooling checkout maxAttempts budget memory';
 
 export function checkDeliveryOptions(options: EpicDeliveryOptions): EpicDeliveryOptions {
   expectName('dir', options.dir);
@@ -37,6 +43,7 @@ export function checkDeliveryOptions(options: EpicDeliveryOptions): EpicDelivery
     'a client, or a function that picks one',
     options.llm,
   );
+  checkCheckoutOptions(options.checkout);
   expectDistinct(
     'phases',
     (options.phases ?? []).map(({ name }) => name),
@@ -56,7 +63,12 @@ export async function checkEpicInput(
   const skippable = [...phases.map(({ name }) => name), 'traceability', 'uat'];
   for (const name of input.skip ?? [])
     expectOption(skippable.includes(name), 'skip', `among ${skippable.join(', ')}`, name);
-  leftOut(await source.load(resolve(dir), input.epic), input);
+  const epic = await source.load(resolve(dir), input.epic);
+  const reasons = leftOut(epic, input);
+  // A shallow clone may lack the commit that a review has to start from.
+  if (await isShallow(dir))
+    for (const story of epic.stories.filter((each, index) => !reasons[index] && isImplemented(each)))
+      await baseOfImplemented(dir, story);
 }
 
 export function clientFor(llm: EpicDeliveryOptions['llm'], phase: string, legacyOutput = false): LlmClient {
@@ -65,11 +77,17 @@ export function clientFor(llm: EpicDeliveryOptions['llm'], phase: string, legacy
 }
 
 /** What an epic that is delivered in the scope `ctx` works with. */
-export function partsFor(ctx: WorkflowContext, options: EpicDeliveryOptions, input: Omit<EpicInput, 'epic'>): Parts {
+export function partsFor(
+  ctx: WorkflowContext,
+  checkout: Checkout,
+  options: EpicDeliveryOptions,
+  input: Omit<EpicInput, 'epic'>,
+): Parts {
   const { store, llm, phases = STORY_PHASES, source = projectFiles, tooling = {}, maxAttempts } = options;
   const { skip = [], byTask = false, commit = true } = input;
   return {
-    dir: resolve(options.dir),
+    dir: checkout.dir,
+    checkout,
     llmFor: (phase) => clientFor(llm, phase, input.legacyOutput),
     usage: () => usageWithin(store, ctx),
     tooling,

@@ -1,13 +1,20 @@
-import { Agent } from '../agent/agent.js';
-import type { LlmClient } from '../agent/llm.js';
+import type { Agent } from '../agent/agent.js';
+import type { AuthorClaim, CodeDraft } from '../change/draft.js';
+import type { OpenChange } from '../change/open-change.js';
 import type { Artifact, Check, Gate } from '../core/gate.js';
-import { notAccepted, revise } from '../core/revise.js';
 import type { Baseline } from '../tooling/baseline.js';
-import type { ToolingGateOptions } from '../tooling/options.js';
-import { type AuthorClaim, type CodeDraft, codeAuthor } from '../workflow/code-author.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import type { PlannedEpic, PlannedStory } from './source.js';
-import { writeDocument } from './write-document.js';
+import {
+  agentFor,
+  type Crew,
+  editFor,
+  type PhaseInput,
+  type PurePhase,
+  type StoryLog,
+  type StoryState,
+  writeFor,
+} from './phase.js';
+import type { PlannedStory } from './source.js';
 
 /** One step in the delivery of a story. Give it `run` or `gate`. */
 export interface Phase {
@@ -20,29 +27,18 @@ export interface Phase {
   gate?(story: StoryWork): Gate<CodeDraft> | undefined;
 }
 
-/** What every story of a run shares. */
-export interface Crew {
-  dir: string;
-  epic: PlannedEpic;
-  llmFor(phase: string): LlmClient;
-  tooling: ToolingGateOptions;
-  maxAttempts: number | undefined;
-  skip: readonly string[];
-  byTask: boolean;
-}
-
-/** A story while it is being delivered: what its phases are given, and what they add to. */
+/** A story while it is being delivered: what your own phases are given, and what they add to. */
 export class StoryWork {
   /** What the next phases are told: the story, the architecture, the decision log, and what earlier phases wrote. */
   readonly inputs: Artifact[];
   /** Every verdict on the code, oldest first. */
-  readonly checks: Check[] = [];
+  readonly checks: Check[];
   /** What each phase's agent said of its work. */
-  readonly claims: (AuthorClaim & { phase: string })[] = [];
+  readonly claims: (AuthorClaim & { phase: string })[];
   /** The scope of the phase that is running. */
   ctx: WorkflowContext;
   /** The phase that is running. */
-  phase = '';
+  phase: string;
   /** What the tools are compared with. After the failing tests, it requires them to pass. */
   baseline: Baseline | undefined;
 
@@ -51,25 +47,27 @@ export class StoryWork {
   readonly story: PlannedStory;
   /** The code as the last phase left it. */
   draft: CodeDraft;
+  readonly #change: OpenChange;
+  readonly #log: StoryLog;
 
   /** @internal */
-  constructor(
-    crew: Crew,
-    story: PlannedStory,
-    draft: CodeDraft,
-    ctx: WorkflowContext,
-    background: readonly Artifact[],
-  ) {
+  constructor({ crew, story, draft, baseline, inputs, ctx, phase, change, log }: PhaseInput) {
     this.crew = crew;
-    this.story = story;
+    this.story = { ...story };
     this.draft = draft;
+    this.baseline = baseline;
+    this.inputs = [...inputs];
     this.ctx = ctx;
-    this.inputs = [...background, { name: story.file, content: story.content }];
+    this.phase = phase;
+    this.checks = log.checks;
+    this.claims = log.claims;
+    this.#change = change;
+    this.#log = log;
   }
 
   /** An agent on the model of a phase: by default, the one that is running. */
   agent(role: string, phase = this.phase): Agent {
-    return new Agent({ name: role === 'developer' ? role : `${role} (${phase})`, role, llm: this.crew.llmFor(phase) });
+    return agentFor(this, role, phase);
   }
 
   /** Has an agent write a document, which later phases are then given. */
@@ -77,10 +75,7 @@ export class StoryWork {
     name: string,
     { role, task, gates }: { role: string; task: string; gates?: readonly Gate[] },
   ): Promise<Artifact> {
-    const { phase } = this;
-    const job = { name, agent: this.agent(role), purpose: phase, task, inputs: [...this.inputs], gates };
-    const { claim, ...document } = await writeDocument(this.ctx, this.crew.dir, job);
-    this.claims.push({ ...claim, phase });
+    const document = await writeFor(this.values(), name, { role, task, gates });
     this.inputs.push(document);
     return document;
   }
@@ -93,33 +88,33 @@ export class StoryWork {
     name: string,
     options: { role: string; task: string; gates?: readonly Gate<CodeDraft>[]; fixOnly?: boolean },
   ): Promise<Check[]> {
-    const { role, task, gates = [], fixOnly } = options;
-    const { phase, crew } = this;
-    const scope = this.ctx.child(name);
-    const advice = await scope.advice({ type: 'code', role, context: this.story.title });
-    const author = codeAuthor({
-      dir: crew.dir,
-      author: this.agent(role),
-      task,
-      purpose: phase,
-      base: this.draft.base,
-      advice: advice.author,
-    });
-    const revision = await revise({
-      author,
-      scope,
-      inputs: [...this.inputs],
-      advice: advice.reviewers,
-      gates,
-      initial: fixOnly ? this.draft : undefined,
-      maxAttempts: crew.maxAttempts,
-      onExhausted: 'fail' as const,
-      allowUnchecked: true,
-    });
-    this.checks.push(...revision.checks);
-    for (const { claim } of revision.drafts.slice(fixOnly ? 1 : 0)) if (claim) this.claims.push({ ...claim, phase });
-    if (!revision.accepted || !revision.subject) throw notAccepted(`The ${phase} of story ${this.story.id}`, revision);
-    this.draft = revision.subject;
-    return revision.checks.slice(revision.checks.length - gates.length);
+    const { draft, checks } = await editFor(this.values(), name, options);
+    this.draft = draft;
+    return checks;
   }
+
+  /** @internal */
+  values(): PhaseInput {
+    const { crew, draft, baseline, ctx, phase } = this;
+    const copied = { story: { ...this.story }, inputs: [...this.inputs] };
+    return { crew, draft, baseline, ctx, phase, ...copied, change: this.#change, log: this.#log };
+  }
+
+  /** @internal */
+  update({ story, inputs, ...rest }: Partial<StoryState & Pick<PhaseInput, 'ctx' | 'phase'>>): this {
+    const { draft = this.draft, baseline = this.baseline, ctx = this.ctx, phase = this.phase } = rest;
+    Object.assign(this.story, story);
+    if (inputs) this.inputs.splice(0, Infinity, ...inputs);
+    return Object.assign(this, { draft, baseline, ctx, phase });
+  }
+}
+
+/** One of our phases, in the form that users reorder, wrap and call. */
+export function toPhase({ name, writes, run, gate }: PurePhase): Phase {
+  return {
+    name,
+    ...(writes && { writes }),
+    ...(run && { run: async (work: StoryWork) => void work.update(await run(work.values())) }),
+    ...(gate && { gate: (work: StoryWork) => gate(work.values()) }),
+  };
 }

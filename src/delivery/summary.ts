@@ -1,19 +1,30 @@
 import { bullets } from '../agent/prompt.js';
+import { describeChecks, waiversIn } from '../change/verdicts.js';
 import type { Check } from '../core/gate.js';
 import { inline } from '../report/escape.js';
 import type { Baseline } from '../tooling/baseline.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
+import type { StoryLog } from './phase.js';
 import { REGRESSION_RULES } from './phases/checking.js';
 import { type StoryResult, unstarted } from './result.js';
-import type { StoryWork } from './story.js';
+import type { PlannedStory } from './source.js';
 
+export function toolingVerdictIn(checks: readonly Check[]): ToolingVerdict | undefined {
+  return checks.map(({ verdict }) => verdict).find((verdict): verdict is ToolingVerdict => verdict.kind === 'tooling');
+}
+
+/** `final` are the verdicts on the code that is committed, and so none for a story that failed. */
 export function summarise(
-  { story, checks, claims }: StoryWork,
-  startedAt: number,
-  before: Baseline | undefined,
-  final: ToolingVerdict | undefined,
-  skipped: string[],
+  story: PlannedStory,
+  { checks, claims }: StoryLog,
+  {
+    startedAt,
+    before,
+    final,
+    skipped,
+  }: { startedAt: number; before: Baseline | undefined; final: readonly Check[]; skipped: string[] },
 ): StoryResult {
+  const after = toolingVerdictIn(final);
   const tooling = checks
     .filter(({ verdict, gate }) => verdict.kind === 'tooling' && gate !== 'red')
     .map(({ verdict }) => verdict as ToolingVerdict & { checkedAt?: number });
@@ -28,7 +39,7 @@ export function summarise(
   return {
     ...unstarted(story, ''),
     reason: undefined,
-    testsAdded: final && before ? Math.max(0, final.tests.length - before.tests.length) : 0,
+    testsAdded: after && before ? Math.max(0, after.tests.length - before.tests.length) : 0,
     fixAttempts: checks.filter(
       ({ verdict, attempt, maxAttempts }) => verdict.status === 'failed' && attempt < maxAttempts,
     ).length,
@@ -36,23 +47,21 @@ export function summarise(
     regressions: failures.filter(regresses).length,
     secondsToGreen: greenAt && Math.round((greenAt - startedAt) / 1000),
     skippedPhases: skipped,
-    waivers: checks.flatMap(({ verdict, gate }) =>
-      verdict.status === 'passed' && (gate === 'red' || verdict === final) ? (verdict as ToolingVerdict).waivers : [],
-    ),
+    waivers: waiversIn([
+      ...checks.filter(({ gate, verdict }) => gate === 'red' && verdict.status === 'passed'),
+      ...final,
+    ]),
     decisions: claims.flatMap(({ phase, decisions }) => decisions.map((decision) => ({ ...decision, phase }))),
     concerns: [...new Set(claims.flatMap(({ concerns }) => concerns))],
   };
 }
 
-export function describeChecks(final: readonly Check[], skipped: readonly string[]): string[] {
-  const ran = final.map(
-    ({ gate, verdict }) => `${gate} ${verdict.status}${verdict.kind === 'tooling' ? ` (${verdict.summary})` : ''}`,
-  );
-  return [...ran, ...skipped.map((name) => `${name} skipped`)];
+export function describeStoryChecks(final: readonly Check[], skipped: readonly string[]): string[] {
+  return [...describeChecks(final), ...skipped.map((name) => `${name} skipped`)];
 }
 
-export function recordOf({ claims, ctx }: StoryWork, result: StoryResult, final: readonly Check[]) {
-  const heading = `### Run ${ctx.runId.slice(0, 8)}\n\n`;
+export function recordOf(runId: string, { claims }: StoryLog, result: StoryResult, final: readonly Check[]) {
+  const heading = `### Run ${runId.slice(0, 8)}\n\n`;
   const said = claims.filter(({ phase }) => phase === 'implement' || phase === 'fix').at(-1)?.summary;
   const work = [
     ...(said ? [`The agent's summary: ${said}`] : []),
@@ -66,6 +75,6 @@ export function recordOf({ claims, ctx }: StoryWork, result: StoryResult, final:
   const waived = result.waivers.map(({ by, message, reason }) => `Waived by ${by}: ${message} ${reason}`);
   return {
     work: heading + bullets(work.map(inline)),
-    review: heading + bullets([...describeChecks(final, result.skippedPhases), ...waived, ...open].map(inline)),
+    review: heading + bullets([...describeStoryChecks(final, result.skippedPhases), ...waived, ...open].map(inline)),
   };
 }

@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { Agent } from '../agent/agent.js';
+import { siteOf } from '../change/start.js';
+import { snapshotOf } from '../checkout/snapshot.js';
 import type { Artifact, Finding, Gate } from '../core/gate.js';
 import { parseDocument } from '../document/parse-document.js';
 import { testId } from '../tooling/reports/test-case.js';
@@ -10,8 +12,8 @@ import { classifyUat } from '../uat/classify.js';
 import { parseUat, uatPath } from '../uat/load.js';
 import type { Scenario } from '../uat/scenario.js';
 import type { WorkflowContext } from '../workflow/context.js';
+import type { Crew } from './phase.js';
 import type { CriterionTrace } from './result.js';
-import type { Crew } from './story.js';
 import { writeDocument } from './write-document.js';
 
 export interface Delivered extends Artifact {
@@ -29,7 +31,10 @@ export async function traceCriteria(
   stories: readonly Delivered[],
 ): Promise<CriterionTrace[]> {
   const passed = await ctx.step('tests', async ({ signal }) => {
-    const { tests } = await new ToolingGate({ ...tooling, skip: ['typecheck', 'lint'] }).baseline(dir, { signal });
+    const { tests } = await new ToolingGate({ ...tooling, skip: ['typecheck', 'lint'] }).baselineOf(
+      await snapshotOf(siteOf(dir, ctx.runId)),
+      signal,
+    );
     return tests.filter(({ status }) => status === 'passed');
   });
   const agent = new Agent({ name: 'qa', llm: llmFor('traceability') });

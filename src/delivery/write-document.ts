@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Agent } from '../agent/agent.js';
 import { paragraphs } from '../agent/prompt.js';
+import { claimSchema } from '../change/claim-schema.js';
+import type { AuthorClaim } from '../change/draft.js';
 import { Blocked } from '../core/author.js';
 import type { Artifact, Gate } from '../core/gate.js';
 import { formatFeedback } from '../report/markdown.js';
-import { claimSchema } from '../workflow/claim-schema.js';
-import type { AuthorClaim } from '../workflow/code-author.js';
 import type { WorkflowContext } from '../workflow/context.js';
 
 const documentSchema = claimSchema.extend({ document: z.string().describe('The whole document, in markdown') });

@@ -1,7 +1,7 @@
+import type { AuthorClaim } from '../change/draft.js';
 import type { Decision } from '../core/decision.js';
 import type { Artifact, Check } from '../core/gate.js';
 import type { UsageTotals } from '../core/usage.js';
-import type { AuthorClaim } from '../workflow/code-author.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
 import { type Advice, type AdviceQuery, typeOf } from '../workflow/run-memory.js';

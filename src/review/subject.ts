@@ -1,7 +1,8 @@
+import { isSnapshot, type Snapshot } from '../checkout/snapshot.js';
+import { diffOf } from '../checkout/trees.js';
 import type { Artifact } from '../core/gate.js';
 import { expectOption } from '../core/options.js';
 import { findQuotation } from '../core/quotation.js';
-import { diffOf, isSnapshot, type Snapshot } from '../system/snapshot.js';
 import type { Quotation } from './review.js';
 
 /** What a panel reads, and how to find a quotation in it. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
-import { CountersignError, hasCode } from '../core/errors.js';
+import { CountersignError } from '../core/errors.js';
+import { isRunning, type Owner, thisProcess } from '../core/owner.js';
 import { commit, put, read } from './records.js';
 import type { Store, StoreWrite } from './store.js';
 
@@ -9,10 +9,8 @@ const RENEW_AFTER_MS = 5000;
 /** How soon an owner in another process learns that its lease was revoked. */
 const WATCH_MS = 500;
 
-interface Holder {
+interface Holder extends Owner {
   token: string;
-  host: string;
-  pid: number;
   expiresAt: number;
 }
 
@@ -117,7 +115,7 @@ export class Lease {
 
   async #renew(): Promise<boolean> {
     const now = Date.now();
-    const holder: Holder = { token: this.#token, host: hostname(), pid: process.pid, expiresAt: now + DURATION_MS };
+    const holder: Holder = { token: this.#token, ...thisProcess(), expiresAt: now + DURATION_MS };
     if (!(await commit(this.#store, [put(this.#key, holder, this.#version)]))) return false;
     this.#version++;
     this.#renewedAt = now;
@@ -138,12 +136,6 @@ export class Lease {
   }
 }
 
-function isAlive({ host, pid, expiresAt }: Holder): boolean {
-  if (expiresAt <= Date.now()) return false;
-  if (host !== hostname()) return true;
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return !hasCode(error, 'ESRCH');
-  }
+function isAlive(holder: Holder): boolean {
+  return holder.expiresAt > Date.now() && isRunning(holder);
 }

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { parseEnv, stripVTControlCharacters } from 'node:util';
 import { readTextIfPresent } from '../core/files.js';
-import { GIT_REDIRECTS } from './git.js';
+
+/** A git hook sets these for its own repository and index, and they would redirect every command of ours. */
+export const GIT_REDIRECTS = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_PREFIX', 'GIT_COMMON_DIR'];
 
 const PROVIDER_KEY =
   /^(?:(?:OPENAI|AZURE_OPENAI|ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|MISTRAL|GROQ|COHERE|CO|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|PERPLEXITY|CEREBRAS|AI_GATEWAY|OLLAMA|HF|HUGGINGFACE)_\w*(?:KEY|TOKEN)|AWS_BEARER_TOKEN_BEDROCK)$/;
@@ -24,16 +26,23 @@ export function childEnvironment(extra: Readonly<Record<string, string>> = {}): 
 
 export type Redact = (text: string) => string;
 
-/** Cleans output for use as evidence: no colour codes, and no value of a secret that the environment or `.env` holds. */
-export async function createRedactor(dir: string, extra: Readonly<Record<string, string>> = {}): Promise<Redact> {
+/** The values of the secrets that the environment or `.env` holds, longest first. */
+export async function knownSecrets(dir: string, extra: Readonly<Record<string, string>> = {}): Promise<string[]> {
   const files = await Promise.all(
     ['.env', '.env.local', '.env.test'].map((name) => readTextIfPresent(join(dir, name)).catch(() => '')),
   );
-  const values = [process.env, extra, ...files.map((text) => parseEnv(text ?? '') as Record<string, string>)]
-    .flatMap((variables) => Object.entries(variables))
-    // A short value, such as "true", would blank out innocent text.
-    .flatMap(([name, value = '']) => (SECRET_NAME.test(name) && value.length >= 8 ? value : []))
-    .sort((a, b) => b.length - a.length);
+  return (
+    [process.env, extra, ...files.map((text) => parseEnv(text ?? '') as Record<string, string>)]
+      .flatMap((variables) => Object.entries(variables))
+      // A short value, such as "true", would blank out innocent text.
+      .flatMap(([name, value = '']) => (SECRET_NAME.test(name) && value.length >= 8 ? value : []))
+      .sort((a, b) => b.length - a.length)
+  );
+}
+
+/** Cleans output for use as evidence: no colour codes, and no secrets. */
+export async function createRedactor(dir: string, extra: Readonly<Record<string, string>> = {}): Promise<Redact> {
+  const values = await knownSecrets(dir, extra);
   return (text) =>
     values
       .reduce((clean, value) => clean.replaceAll(value, '[redacted]'), stripVTControlCharacters(text))
@@ -41,6 +50,7 @@ export async function createRedactor(dir: string, extra: Readonly<Record<string,
       .replace(URL_PASSWORD, '[redacted]');
 }
 
-export function holdsSecret(text: string): boolean {
-  return text.search(SECRET_SHAPE) >= 0;
+/** Whatever in a text has the shape of a key. */
+export function findSecrets(text: string): string[] {
+  return text.match(SECRET_SHAPE) ?? [];
 }

@@ -1,7 +1,7 @@
+import { readWork, type Snapshot, userFileTest } from '../checkout/snapshot.js';
+import { hasTree, listChanges } from '../checkout/trees.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Finding } from '../core/gate.js';
-import { tryGit } from '../system/git.js';
-import { hashWorkTree, listChanges, type Snapshot } from '../system/snapshot.js';
 import type { Baseline } from './baseline.js';
 import { type ToolingFinding, waivable } from './findings.js';
 import { judgeCommands } from './judge-commands.js';
@@ -25,11 +25,12 @@ export interface Examination extends ToolingEvidence {
 
 /** Runs the tools on a checkout and reads the change. With `isRed`, new tests are meant to fail. */
 export async function examine(
-  { dir, base, tree }: Snapshot,
+  snapshot: Snapshot,
   options: ToolingGateOptions,
   isRed: boolean,
   signal: AbortSignal,
 ): Promise<Examination> {
+  const { dir, base, tree } = snapshot;
   const { baseline, frozen = [], maxFileLines, retries = 1 } = options;
   const coverageOptions = isRed ? undefined : options.coverage;
   const unexamined = (...findings: Finding[]): Examination => ({
@@ -41,7 +42,7 @@ export async function examine(
     added: [],
     changedTestFiles: [],
   });
-  if (baseline && (await tryGit(dir, ['cat-file', '-t', baseline.tree])) !== 'tree') {
+  if (baseline && !(await hasTree(dir, baseline.tree))) {
     return unexamined(
       warning(
         'baseline-unusable',
@@ -60,10 +61,13 @@ export async function examine(
     return unexamined({ rule: 'project-unreadable', severity: 'error', message: surveyed });
   const { bench, files, tools, problems, uninstalled } = surveyed;
 
-  const [ignoredConfig, revisions] = await Promise.all([
+  const [ignoredConfig, differences, isUsers] = await Promise.all([
     hashIgnoredConfig(dir),
     readRevisions(dir, baseline?.tree ?? base, tree),
+    userFileTest(snapshot),
   ]);
+  // A baseline of the directory holds the user's untracked files, and this tree does not.
+  const revisions = differences.filter(({ path }) => !isUsers(path));
   const knownFailures = new Set(
     [...byIdentity(baseline?.tests ?? [])].flatMap(([id, { status }]) => (status === 'failed' ? id : [])),
   );
@@ -124,7 +128,7 @@ export async function examine(
         "Install the project's packages.",
       ),
     );
-  if (commands.length > 0) findings.push(...(await findEditsByTools(dir, tree)));
+  if (commands.length > 0) findings.push(...(await findEditsByTools(snapshot)));
   return { ...evidence, findings, added, changedTestFiles };
 }
 
@@ -203,8 +207,9 @@ function judgeCoverage(
 }
 
 /** If a command rewrote the files, its result is about another tree than the one that the verdict names. */
-async function findEditsByTools(dir: string, tree: string): Promise<Finding[]> {
-  const after = await hashWorkTree(dir);
+async function findEditsByTools(snapshot: Snapshot): Promise<Finding[]> {
+  const { dir, tree } = snapshot;
+  const { tree: after } = await readWork(snapshot);
   const edited =
     after === tree
       ? []

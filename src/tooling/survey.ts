@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
-import { gitList } from '../system/git.js';
+import { variablesFor } from '../checkout/private/environment.js';
+import { listFiles } from '../checkout/status.js';
 import { runCommand } from '../system/process.js';
 import { childEnvironment, createRedactor } from '../system/secrets.js';
 import { KINDS, type ToolCommand } from './detect/command.js';
@@ -14,13 +15,9 @@ import { isGenerated } from './tampering/paths.js';
 export async function survey(dir: string, options: ToolingGateOptions, signal: AbortSignal) {
   const { commands: given = [], skip = [], timeoutMs = 600_000, runner = runCommand } = options;
   const root = await realpath(dir);
-  const env = childEnvironment(options.env);
-  const [listed, deleted, redact] = await Promise.all([
-    gitList(root, ['ls-files', '-z', '--cached', '--others', '--exclude-standard']),
-    gitList(root, ['ls-files', '-z', '--deleted']).then((paths) => new Set(paths)),
-    createRedactor(root, options.env),
-  ]);
-  const files = listed.filter((path) => !isGenerated(path) && !deleted.has(path));
+  const env = childEnvironment({ ...variablesFor(root), ...options.env });
+  const [listed, redact] = await Promise.all([listFiles(root), createRedactor(root, options.env)]);
+  const files = listed.filter((path) => !isGenerated(path));
   const packages = await readPackages(root, files);
   const detected = [...nodeCommands(root, packages), ...(await otherCommands(root, files, env.PATH))];
   const ofKind = (commands: readonly ToolCommand[], kind: string) =>

@@ -1,9 +1,10 @@
+import { pinBaseline } from '../checkout/refs.js';
+import { isSnapshot, readWork, type Snapshot, takeSnapshot } from '../checkout/snapshot.js';
 import { CountersignError, invalid } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, hasErrors, type Verdict } from '../core/gate.js';
 import { expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
 import { plural } from '../core/text.js';
-import { hashWorkTree, isSnapshot, type Snapshot, takeSnapshot } from '../system/snapshot.js';
 import { afterRed, type Baseline, toBaseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
@@ -45,7 +46,14 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
 
   /** Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. */
   async baseline(dir: string, { signal = passThrough().signal }: { signal?: AbortSignal } = {}): Promise<Baseline> {
-    const examined = await examine(await takeSnapshot(dir), { ...this.#options, baseline: undefined }, false, signal);
+    const baseline = await this.baselineOf(await takeSnapshot(dir), signal);
+    await pinBaseline(dir, baseline.tree);
+    return baseline;
+  }
+
+  /** @internal For a run's own use: the tree is kept no longer than the run. */
+  async baselineOf(snapshot: Snapshot, signal: AbortSignal): Promise<Baseline> {
+    const examined = await examine(snapshot, { ...this.#options, baseline: undefined }, false, signal);
     // A baseline without the tests in it would let any of them be deleted.
     const blind = examined.findings.find(({ rule }) =>
       ['missing-tool', 'no-report', 'timeout', 'report-incomplete', 'project-unreadable'].includes(rule),
@@ -91,7 +99,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
 
   async #check(subject: Snapshot | string, context: GateContext, isRed: boolean): Promise<ToolingVerdict> {
     expectOption(typeof subject === 'string' || isSnapshot(subject), 'subject', 'a directory or a Snapshot', subject);
-    const { baseline, waivers = [], waiverReviewer } = this.#options;
+    const { baseline, waiverReviewer } = this.#options;
     const { scope = passThrough(), author } = context;
     if (waiverReviewer && waiverReviewer.name === author?.name)
       throw invalid(`${author.name} is the author, and so cannot review waivers.`);
@@ -102,8 +110,8 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
         const snapshot =
           typeof subject === 'string'
             ? await takeSnapshot(subject)
-            : { dir: subject.dir, base: subject.base, tree: subject.tree };
-        const isCurrent = typeof subject === 'string' || (await hashWorkTree(snapshot.dir)) === snapshot.tree;
+            : { dir: subject.dir, base: subject.base, tree: subject.tree, userFiles: subject.userFiles };
+        const isCurrent = typeof subject === 'string' || (await readWork(snapshot)).tree === snapshot.tree;
         return { snapshot, examined: isCurrent ? await examine(snapshot, this.#options, isRed, signal) : undefined };
       },
       { input: subject },
@@ -111,6 +119,9 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     if (!examined) return staleVerdict(snapshot);
 
     const { findings: raw, added, changedTestFiles, ...evidence } = examined;
+    // What was waived for this very tree is not asked for again.
+    const previous = context.previous as ToolingVerdict | undefined;
+    const waivers = [...(this.#options.waivers ?? []), ...(previous?.tree === snapshot.tree ? previous.waivers : [])];
     const open = applyWaivers(raw, waivers, author?.name).findings;
     const change = { ...snapshot, base: baseline?.tree ?? snapshot.base };
     const granted = waiverReviewer ? await askForWaivers(waiverReviewer, open, change, { ...context, scope }) : [];

@@ -1,9 +1,10 @@
 import type { Agent } from '../agent/agent.js';
+import type { Snapshot } from '../checkout/snapshot.js';
+import { diffOf } from '../checkout/trees.js';
 import { rethrowUnlessFault } from '../core/check-gate.js';
 import { invalid } from '../core/errors.js';
 import type { GateContext } from '../core/gate.js';
 import type { Scope } from '../core/scope.js';
-import { diffOf, type Snapshot } from '../system/snapshot.js';
 import type { ToolingFinding } from './findings.js';
 
 /** Leave for one exact change to a test or a configuration. */
@@ -55,6 +56,7 @@ export async function askForWaivers(
   findings: readonly ToolingFinding[],
   change: Snapshot,
   context: GateContext & { scope: Scope },
+  task = TASK,
 ) {
   const errors = findings.filter(({ severity }) => severity === 'error');
   if (errors.length === 0 || errors.some(({ waiverId }) => !waiverId)) return [];
@@ -65,7 +67,7 @@ export async function askForWaivers(
     const { z } = await import('zod');
     const decision = z.object({ waivers: z.array(z.object({ id: z.string(), reason: z.string().min(1) })) });
     const { waivers } = await reviewer.ask({
-      task: TASK,
+      task,
       inputs: [...(context.inputs ?? []), { name: 'diff', content: diff }, { name: 'findings', content: list }],
       schema: decision,
       purpose: 'waive',

@@ -1,3 +1,4 @@
+import { variablesFor } from '../checkout/private/environment.js';
 import { expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import { childEnvironment } from '../system/secrets.js';
 import { pathFor } from '../tooling/detect/preflight.js';
@@ -51,6 +52,6 @@ export function checkUatOptions(what: string, options: UatOptions, more = ''): v
 
 export function environmentFor(dir: string, { env }: UatOptions): Record<string, string> {
   // npm would echo each script, and an expected text could then match the command in place of its output.
-  const inherited = childEnvironment({ npm_config_loglevel: 'silent', ...env });
+  const inherited = childEnvironment({ npm_config_loglevel: 'silent', ...variablesFor(dir), ...env });
   return { ...inherited, PATH: pathFor(dir, inherited.PATH) };
 }

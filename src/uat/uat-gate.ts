@@ -1,9 +1,10 @@
+import { headOf } from '../checkout/repository.js';
+import { restore } from '../checkout/restore.js';
+import { isSnapshot, type Snapshot, snapshotKeepingIgnored } from '../checkout/snapshot.js';
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
 import { expectCount, expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
-import { headOf } from '../system/git.js';
 import { createRedactor } from '../system/secrets.js';
-import { isSnapshot, resetTo, type Snapshot, takeSnapshot } from '../system/snapshot.js';
 import { classifyUat } from './classify.js';
 import { evaluateUat, type UatVerdict } from './evaluate.js';
 import { executeUat } from './execute.js';
@@ -57,9 +58,13 @@ export class UatGate implements Gate<Snapshot | string, UatVerdict> {
         ? (command: string) => allow(command) || granted.includes(command)
         : [...allow, ...granted];
     const before =
-      tidy && (await scope.step('before', async () => ({ ...(await takeSnapshot(dir)), head: await headOf(dir) })));
+      tidy &&
+      (await scope.step('before', async () => ({
+        ...(await snapshotKeepingIgnored(typeof subject === 'string' ? { dir } : subject)),
+        head: await headOf(dir),
+      })));
     // A commit made since then is a person's, and must not be undone.
-    const undo = async () => before && before.head === (await headOf(dir)) && resetTo(before);
+    const undo = async () => before && before.head === (await headOf(dir)) && restore(before, { keepsUnheld: true });
     const results = await scope.step('scenarios', async ({ signal }) => {
       await undo();
       return executeUat(plan, { ...options, allow: widened, signal }).finally(undo);

@@ -1,7 +1,7 @@
+import { checkoutId } from '../checkout/repository.js';
 import { Lease } from '../store/lease.js';
 import { keyOf } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import { checkoutId } from '../system/checkout.js';
 
 /** Throws `busy` while another run or task has the checkout. `key` names it in the store. */
 export async function holdingCheckout<T>(

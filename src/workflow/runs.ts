@@ -6,6 +6,7 @@ import { commit, parseRecord, remove, scan } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { Blobs } from './blobs.js';
 import type { RunEvent } from './events.js';
+import { HeldRefs } from './held-refs.js';
 import { keys, type Listing } from './keys.js';
 import { hasEnded, publicRun, RUN_STATUSES, type Run, type RunState, type RunStatus } from './run.js';
 import { noSuchRun, readLog, readRun, saveIndexes, saveState, withdrawAll } from './run-records.js';
@@ -92,20 +93,24 @@ export class Runs {
     }
   }
 
-  /** Deletes the runs that ended before a time, with their journals and approvals, and resolves to their ids. */
+  /** Deletes the runs that ended before a time, with their journals, their approvals and the git refs that only they held, and resolves to their ids. */
   async prune({ before, workflow }: { before: Date; workflow?: string }): Promise<string[]> {
     expectOption(before instanceof Date && !Number.isNaN(before.getTime()), 'before', 'a valid Date', before);
     const pruned: string[] = [];
+    const held = new HeldRefs(this.#store);
     for await (const { id, status } of this.#listings(workflow)) {
       const found = hasEnded(status) ? await readRun(this.#store, id) : undefined;
       if (!found || !hasEnded(found.state.status) || Date.parse(found.state.updatedAt) >= before.getTime()) continue;
-      if (await this.#delete(found.state, found.version)) pruned.push(id);
+      const events = await this.events(id);
+      await held.add(id, events);
+      if (await this.#delete(found.state, found.version, events)) pruned.push(id);
     }
+    await held.free();
     return pruned;
   }
 
   /** One commit, so that a crash leaves the run whole or gone. It fails if the run was resumed meanwhile. */
-  async #delete(run: RunState, version: number): Promise<boolean> {
+  async #delete(run: RunState, version: number, events: readonly RunEvent[]): Promise<boolean> {
     const store = this.#store;
     const writes = [
       remove(keys.run(run.id), version),
@@ -113,7 +118,7 @@ export class Runs {
       remove(keys.ready(run)),
       remove(keys.lease(run.id)),
     ];
-    const asked = (await this.events(run.id)).flatMap((e) => (e.type === 'approval-requested' ? e.approvalId : []));
+    const asked = events.flatMap((e) => (e.type === 'approval-requested' ? e.approvalId : []));
     for (const id of new Set(asked)) {
       const request = await readRequest(store, id);
       if (request) writes.push(...deleteRequest(request));

@@ -18,11 +18,12 @@ export function addWorkCommand(program: Command): void {
     .option('--watch', 'keep waiting for tasks')
     .action(
       action<AgentFlags & { role?: string[]; watch?: boolean }>(async (project, options) => {
-        const { tooling, tasks: { handlers: own = {} } = {} } = project.config;
+        const { tooling, checkout, tasks: { handlers: own = {} } = {} } = project.config;
         const settings = agentSettings(project, options);
         const needsAgent = !options.role?.every((role) => Object.hasOwn(own, role));
         const all: Record<string, TaskHandler> = {
-          ...(needsAgent && taskHandlers({ dir: settings.dir, llm: await codingAgent(project, settings), tooling })),
+          ...(needsAgent &&
+            taskHandlers({ dir: settings.dir, llm: await codingAgent(project, settings), tooling, checkout })),
           ...own,
         };
         const { role: roles = Object.keys(all), watch } = options;

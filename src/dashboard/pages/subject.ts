@@ -1,9 +1,10 @@
 import { structuredPatch } from 'diff';
 import type { ApprovalRequest } from '../../approval/request.js';
+import { isSnapshot } from '../../checkout/snapshot.js';
+import { diffOf } from '../../checkout/trees.js';
 import { messageOf } from '../../core/errors.js';
 import type { Artifact } from '../../core/gate.js';
 import { clip } from '../../core/text.js';
-import { diffOf, isSnapshot } from '../../system/snapshot.js';
 import { describeWork } from '../../tasks/describe.js';
 import { type Content, html } from '../html.js';
 import { markdown } from '../markdown.js';

@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import { Checkout } from '../../checkout/checkout.js';
+import { checkCheckoutOptions } from '../../checkout/options.js';
 import { expectCount, expectKeys, expectName } from '../../core/options.js';
 import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
 import { checkUatOptions, type UatOptions } from '../../uat/options.js';
@@ -9,7 +11,7 @@ import { DEFAULT_RETRIES, runAcceptance } from './run-acceptance.js';
 
 /** How an {@link EpicAcceptance} is set up. */
 export interface EpicAcceptanceOptions
-  extends Pick<EpicDeliveryOptions, 'dir' | 'store' | 'tooling' | 'budget' | 'memory'> {
+  extends Pick<EpicDeliveryOptions, 'dir' | 'store' | 'tooling' | 'checkout' | 'budget' | 'memory'> {
   /** The fixer, whose phase is `uat-fix`. Without one, the scenarios are only checked, and nothing is committed. */
   llm?: EpicDeliveryOptions['llm'];
   uat?: UatOptions;
@@ -28,10 +30,11 @@ export class EpicAcceptance extends CheckoutWorkflow<AcceptanceInput, Acceptance
   readonly #dir: string;
 
   constructor(options: EpicAcceptanceOptions) {
-    expectKeys('EpicAcceptance', options, 'dir store llm uat tooling budget memory');
+    expectKeys('EpicAcceptance', options, 'dir store llm uat tooling checkout budget memory');
     const { store, budget, memory, llm, uat = {}, tooling = {} } = options;
     expectName('dir', options.dir);
     checkUatOptions('uat', uat);
+    checkCheckoutOptions(options.checkout);
     const dir = resolve(options.dir);
     super(llm && dir, {
       name: 'uat',
@@ -40,7 +43,10 @@ export class EpicAcceptance extends CheckoutWorkflow<AcceptanceInput, Acceptance
       memory,
       async run(ctx, { epicOrFile, maxRetries = DEFAULT_RETRIES }) {
         const document = await ctx.step('load', () => loadUat(epicOrFile, { dir }));
-        const llmFor = llm && ((phase: string) => clientFor(llm, phase));
+        const fixer = llm && {
+          checkout: await Checkout.open(dir, options.checkout),
+          llmFor: (phase: string) => clientFor(llm, phase),
+        };
         return runAcceptance(ctx, {
           dir,
           store,
@@ -48,7 +54,7 @@ export class EpicAcceptance extends CheckoutWorkflow<AcceptanceInput, Acceptance
           epic: epicOfUat(document.name),
           uat,
           tooling,
-          llmFor,
+          fixer,
           maxRetries,
         });
       },

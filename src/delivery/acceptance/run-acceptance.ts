@@ -1,27 +1,30 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { siteOf } from '../../change/start.js';
+import { noteUserFiles, type Snapshot, snapshotOf } from '../../checkout/snapshot.js';
 import type { Author } from '../../core/author.js';
 import { CountersignError } from '../../core/errors.js';
 import type { Gate } from '../../core/gate.js';
 import { revise } from '../../core/revise.js';
 import type { Store } from '../../store/store.js';
-import { commitRecords } from '../../system/checkout.js';
-import { type Snapshot, takeSnapshot } from '../../system/snapshot.js';
 import type { UatVerdict } from '../../uat/evaluate.js';
 import type { UatOptions } from '../../uat/options.js';
 import { UatGate } from '../../uat/uat-gate.js';
 import type { WorkflowContext } from '../../workflow/context.js';
+import { commitRecords, isRecord } from '../commit-records.js';
+import { metricsPath } from '../files/metrics-file.js';
 import { recordsFolder } from '../files/project-files.js';
 import { usageWithin } from '../usage.js';
 import { attemptFix, type FixJob, fixContextPath } from './fix.js';
 import { recordAcceptance } from './record.js';
 import type { AcceptanceResult, UatFix } from './result.js';
 
-export interface AcceptanceJob extends Pick<FixJob, 'dir' | 'epic' | 'document' | 'tooling'> {
+export interface AcceptanceJob extends Pick<FixJob, 'epic' | 'document' | 'tooling'> {
+  dir: string;
   store: Store;
   uat: UatOptions;
   /** Without one, the scenarios are only checked, and the directory need be no git checkout. */
-  llmFor: FixJob['llmFor'] | undefined;
+  fixer: Pick<FixJob, 'checkout' | 'llmFor'> | undefined;
   maxRetries: number;
   records?: string;
 }
@@ -52,31 +55,33 @@ function endingWhenBlocked(gate: UatGate): Gate<Code> {
 
 /** Runs the scenarios, and has what fails mended. After each fix, all of them run again. */
 export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): Promise<AcceptanceResult> {
-  const { dir, epic, document, llmFor, maxRetries } = job;
+  const { dir, epic, document, fixer, maxRetries } = job;
+  const site = siteOf(dir, ctx.runId);
   const opening = await ctx.step('open', async () => {
     const records = job.records ?? (await recordsFolder(dir));
     let firstNumber = 1;
     while (existsSync(join(dir, fixContextPath({ records, epic }, firstNumber)))) firstNumber++;
+    if (fixer) await noteUserFiles(site, isRecord);
     return {
       records,
       firstNumber,
       startedAt: new Date().toISOString(),
-      initial: llmFor ? await takeSnapshot(dir) : dir,
+      initial: fixer ? await snapshotOf(site) : dir,
     };
   });
 
-  const fixer: Author<Code> | undefined = llmFor && {
+  const author: Author<Code> | undefined = fixer && {
     name: 'developer',
     async write({ previous, feedback, scope }) {
       const earlier = fixesIn(previous);
       const fix = await attemptFix(
         scope as WorkflowContext,
-        { ...job, ...opening, llmFor },
+        { ...job, ...opening, ...fixer },
         feedback?.verdict as UatVerdict,
         earlier,
       );
 
-      return { ...(await scope.step('snapshot', () => takeSnapshot(dir))), fixes: [...earlier, fix] };
+      return { ...(await scope.step('snapshot', () => snapshotOf(site))), fixes: [...earlier, fix] };
     },
   };
   const {
@@ -87,8 +92,8 @@ export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): P
   } = await revise<Code>({
     scope: ctx.child('scenarios'),
     initial: opening.initial,
-    author: fixer,
-    gates: [endingWhenBlocked(new UatGate({ ...job.uat, document, tidy: llmFor !== undefined }))],
+    author,
+    gates: [endingWhenBlocked(new UatGate({ ...job.uat, document, tidy: fixer !== undefined }))],
     maxAttempts: maxRetries + 1,
     onExhausted: 'fail',
   });
@@ -99,10 +104,13 @@ export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): P
 
   await ctx.step('record', async () => {
     const run = { startedAt: opening.startedAt, runId: ctx.runId, usage: await usageWithin(job.store, ctx) };
-    const write = async () =>
-      epic ? recordAcceptance({ dir, epic, records: opening.records }, result, run) : undefined;
-    await (llmFor
-      ? commitRecords(dir, ctx, `docs${epic ? `(epic-${epic})` : ''}: record the acceptance tests`, write)
+    const { records } = opening;
+    const write = async () => {
+      if (epic) await recordAcceptance({ dir, epic, records }, result, run);
+      return [...(epic ? [metricsPath(records, epic)] : []), ...fixes.map(({ context }) => context)];
+    };
+    await (fixer
+      ? commitRecords(fixer.checkout, ctx, `docs${epic ? `(epic-${epic})` : ''}: record the acceptance tests`, write)
       : write());
   });
   return result;

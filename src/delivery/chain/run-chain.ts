@@ -1,12 +1,11 @@
-import { join, resolve } from 'node:path';
+import { Checkout } from '../../checkout/checkout.js';
 import { hasCode } from '../../core/errors.js';
-import { writeText } from '../../core/files.js';
-import { commitRecords } from '../../system/checkout.js';
 import { loadUat, uatPath } from '../../uat/load.js';
 import { signalOf } from '../../uat/signals.js';
 import type { WorkflowContext } from '../../workflow/context.js';
 import type { AcceptanceResult } from '../acceptance/result.js';
 import { DEFAULT_RETRIES, runAcceptance } from '../acceptance/run-acceptance.js';
+import { commitRecords, writeFiles } from '../commit-records.js';
 import { projectFiles } from '../files/project-files.js';
 import type { EpicResult } from '../result.js';
 import { type EpicInput, runEpic } from '../run-epic.js';
@@ -61,13 +60,14 @@ export async function runChain(
   input: ChainInput,
   options: EpicChainOptions,
 ): Promise<ChainResult> {
-  const dir = resolve(options.dir);
+  const checkout = await Checkout.open(options.dir, options.checkout);
+  const { dir } = checkout;
   const plan = await ctx.step('plan', () => planChain(dir, options.source ?? projectFiles, input));
   const order = plan.epics.map(({ id }) => id).join(', ');
-  const record = (scope: WorkflowContext, subject: string, write: () => Promise<unknown>, files: string[] = []) =>
-    scope.step('commit', () => commitRecords(dir, scope, subject, write, files));
+  const record = (scope: WorkflowContext, subject: string, write: () => Promise<string[]>) =>
+    scope.step('commit', () => commitRecords(checkout, scope, subject, write));
   await record(ctx.child('opening'), `docs(chain): plan epics ${order}`, () =>
-    writeText(join(dir, planPath(plan.records)), formatPlan(plan)),
+    writeFiles(dir, [{ name: planPath(plan.records), content: formatPlan(plan) }]),
   );
 
   const links: ChainLink[] = [];
@@ -76,20 +76,14 @@ export async function runChain(
     const link = await ctx.checkpoint(`epic-${id}`, async (scope) => {
       const kept = keptBack(planned, links, input);
       if (kept) return kept;
-      const link = await runLink(scope, planned, plan, input, options);
+      const link = await runLink(scope, checkout, planned, plan, input, options);
       const heirs = plan.epics.filter(({ needs }, at) => at === index + 1 || needs.includes(id));
       if (input.handoff === false || !link.delivery || heirs.length === 0) return link;
       const files = heirs.map((heir) => ({
         name: handoffPath(plan.records, id, heir.id),
         content: formatHandoff(link, heir.id),
       }));
-      const write = () => Promise.all(files.map(({ name, content }) => writeText(join(dir, name), content)));
-      await record(
-        scope.child('handoff'),
-        `docs(epic-${id}): hand off`,
-        write,
-        files.map(({ name }) => name),
-      );
+      await record(scope.child('handoff'), `docs(epic-${id}): hand off`, () => writeFiles(dir, files));
       return link;
     });
     ctx.emit({ type: 'progress', message: `Epic ${id}: ${link.status}. ${link.reason ?? ''}`.trim() });
@@ -99,7 +93,8 @@ export async function runChain(
   const has = (...statuses: ChainLink['status'][]) => links.some(({ status }) => statuses.includes(status));
   const status = has('failed') ? 'failed' : has('inconclusive', 'not-reached') ? 'inconclusive' : 'passed';
   if (input.report === false) return { status, epics: links };
-  const write = () => writeReport({ dir, store: options.store, runId: ctx.runId, status });
+  const write = () =>
+    writeReport({ dir, store: options.store, runId: ctx.runId, status }).then(() => [reportPath(plan.records)]);
   await record(ctx.child('report'), `docs(chain): report on epics ${order}`, write);
   return { status, epics: links, report: reportPath(plan.records) };
 }
@@ -124,6 +119,7 @@ function keptBack(
 
 async function runLink(
   ctx: WorkflowContext,
+  checkout: Checkout,
   { id, action }: PlannedLink,
   { records }: ChainPlan,
   input: ChainInput,
@@ -131,11 +127,11 @@ async function runLink(
 ): Promise<ChainLink> {
   const { skip, skipDone, byTask, legacyOutput, uatRetries: maxRetries = DEFAULT_RETRIES } = input;
   const { store, llm, uat = {}, tooling = {} } = options;
-  const dir = resolve(options.dir);
+  const { dir } = checkout;
   const given = { epic: id, skip, skipDone, byTask, legacyOutput };
   const delivery =
     action === 'deliver'
-      ? await ctx.checkpoint('delivery', (scope) => runEpic(scope, given, partsFor(scope, options, given)))
+      ? await ctx.checkpoint('delivery', (scope) => runEpic(scope, given, partsFor(scope, checkout, options, given)))
       : undefined;
   if (delivery?.status === 'failed') {
     const unfinished = delivery.stories.filter(({ status }) => status === 'failed' || status === 'blocked');
@@ -165,7 +161,7 @@ async function runLink(
     document,
     uat,
     tooling,
-    llmFor,
+    fixer: { checkout, llmFor },
     maxRetries,
   });
   const { verdict } = acceptance;

@@ -23,6 +23,12 @@ const PLANNING_FOLDERS = ['_bmad-output/planning-artifacts', 'docs'];
 const NOT_A_STORY =
   /(?:^|\/)(?:readme|index|epic[-_]|tech-spec|validation|retro|chain-)[^/]*$|\/(?:handoffs|uat-fixes|traceability|validations|retrospectives)\//i;
 
+/** Whether a markdown file is where stories and epics are looked for. */
+export function mayHoldStories(path: string): boolean {
+  const isIn = (folders: readonly string[]) => folders.some((folder) => path.startsWith(`${folder}/`));
+  return isIn(STORY_FOLDERS) || (isIn(PLANNING_FOLDERS) && /epic/i.test(path) && !path.startsWith('docs/uat/'));
+}
+
 async function filesIn(dir: string, folders: readonly string[]): Promise<string[]> {
   const listed = await Promise.all(
     folders.map(async (folder) =>

@@ -1,10 +1,10 @@
+import type { CodeDraft } from '../../change/draft.js';
 import { type Finding, type Gate, hasErrors } from '../../core/gate.js';
 import { ReviewPanel } from '../../review/review-panel.js';
 import { INCONCLUSIVE_RULES } from '../../tooling/findings.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { ToolingGate } from '../../tooling/tooling-gate.js';
-import type { CodeDraft } from '../../workflow/code-author.js';
-import type { Phase, StoryWork } from '../story.js';
+import { agentFor, type PhaseInput, type PurePhase } from '../phase.js';
 
 /** What only a comparison with the baseline can find. */
 export const REGRESSION_RULES = new Set([
@@ -18,11 +18,11 @@ export const REGRESSION_RULES = new Set([
 ]);
 
 /** The code reviewer may waive a change to a test or a configuration that the story asks for. */
-export function toolingFor(work: StoryWork, more: ToolingGateOptions = {}): ToolingGate {
+export function toolingFor(input: PhaseInput, more: ToolingGateOptions = {}): ToolingGate {
   return new ToolingGate({
-    waiverReviewer: work.agent('qa', 'review'),
-    ...work.crew.tooling,
-    baseline: work.baseline,
+    waiverReviewer: agentFor(input, 'qa', 'review'),
+    ...input.crew.tooling,
+    baseline: input.baseline,
     ...more,
   });
 }
@@ -48,21 +48,21 @@ function timed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
   };
 }
 
-export const staticAnalysis: Phase = {
+export const staticAnalysis: PurePhase = {
   name: 'static-analysis',
   // The baseline is compared here already, so that a cheat costs no review.
-  gate: (work) =>
+  gate: (input) =>
     timed(
-      work.crew.skip.includes('regression')
-        ? ignoring(toolingFor(work, { waiverReviewer: undefined }), ({ rule }) => REGRESSION_RULES.has(rule))
-        : toolingFor(work),
+      input.crew.skip.includes('regression')
+        ? ignoring(toolingFor(input, { waiverReviewer: undefined }), ({ rule }) => REGRESSION_RULES.has(rule))
+        : toolingFor(input),
     ),
 };
 
-export const regression: Phase = {
+export const regression: PurePhase = {
   name: 'regression',
-  gate(work) {
-    const own = timed(toolingFor(work, { skip: ['build', 'typecheck', 'lint'] }));
+  gate(input) {
+    const own = timed(toolingFor(input, { skip: ['build', 'typecheck', 'lint'] }));
     return {
       name: 'regression',
       check(draft, context) {
@@ -81,11 +81,13 @@ export const regression: Phase = {
   },
 };
 
-function reviewedBy(name: string, role: string, focus: string, applies = (_work: StoryWork) => true): Phase {
+function reviewedBy(name: string, role: string, focus: string, applies = (_input: PhaseInput) => true): PurePhase {
   return {
     name,
-    gate: (work) =>
-      applies(work) ? new ReviewPanel({ name, reviewers: [{ agent: work.agent(role, name), focus }] }) : undefined,
+    gate: (input) =>
+      applies(input)
+        ? new ReviewPanel({ name, reviewers: [{ agent: agentFor(input, role, name), focus }] })
+        : undefined,
   };
 }
 

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { Agent } from '../../agent/agent.js';
 import type { LlmClient } from '../../agent/llm.js';
+import { type CheckoutOptions, checkCheckoutOptions } from '../../checkout/options.js';
 import { expectKeys, expectName } from '../../core/options.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import type { TaskHandler } from '../work.js';
@@ -13,14 +14,17 @@ export interface TaskHandlerOptions {
   llm: LlmClient | ((agent: string) => LlmClient);
   /** Give it `coverage`, so that QA can measure that. */
   tooling?: ToolingGateOptions;
+  /** For checks that run in a private folder. */
+  checkout?: CheckoutOptions;
 }
 
 /** Handlers for the built-in task types, for {@link TaskBoard.work}. */
 export function taskHandlers(
   options: TaskHandlerOptions,
 ): Record<'triage' | 'architect' | 'developer' | 'qa', TaskHandler> {
-  expectKeys('taskHandlers', options, 'dir llm tooling');
+  expectKeys('taskHandlers', options, 'dir llm tooling checkout');
   expectName('dir', options.dir);
+  checkCheckoutOptions(options.checkout);
   const { llm, tooling = {} } = options;
   const agentNamed = (name: string) => new Agent({ name, llm: typeof llm === 'function' ? llm(name) : llm });
   const handlerFor = (name: string): TaskHandler => {
@@ -33,6 +37,7 @@ export function taskHandlers(
         agentNamed,
         dir: resolve(options.dir),
         tooling,
+        checkoutOptions: options.checkout,
       });
   };
   return {

@@ -1,5 +1,6 @@
 import type { Agent } from '../../agent/agent.js';
 import { bullets } from '../../agent/prompt.js';
+import type { CheckoutOptions } from '../../checkout/options.js';
 import type { Artifact, Verdict } from '../../core/gate.js';
 import { bySeverity } from '../../report/report.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
@@ -13,6 +14,7 @@ export interface Job {
   signal: AbortSignal;
   dir: string;
   tooling: ToolingGateOptions;
+  checkoutOptions: CheckoutOptions | undefined;
   agent: Agent;
   agentNamed(name: string): Agent;
 }

@@ -1,11 +1,12 @@
+import { treeAt } from '../../checkout/history.js';
+import { headTree, treeOf } from '../../checkout/repository.js';
+import { type Snapshot, takeSnapshot } from '../../checkout/snapshot.js';
+import { listChanges } from '../../checkout/trees.js';
 import type { Gate } from '../../core/gate.js';
 import { revise } from '../../core/revise.js';
 import { passThrough } from '../../core/scope.js';
 import { excerpt } from '../../core/text.js';
 import { ReviewPanel } from '../../review/review-panel.js';
-import { treeOf } from '../../system/checkout.js';
-import { tryGit } from '../../system/git.js';
-import { listChanges, type Snapshot, takeSnapshot } from '../../system/snapshot.js';
 import { ToolingGate } from '../../tooling/tooling-gate.js';
 import { contexts } from '../schemas.js';
 import { withCheckout } from './checkout.js';
@@ -17,9 +18,13 @@ const FOCUS = 'Whether the change meets each condition of its approval';
 export function verify(job: Job) {
   const { task, dir, agent, tooling, board } = job;
   const { minCoverage: minimum, maxFileLines } = board.thresholds;
-  return withCheckout(job, async (signal) => {
+  return withCheckout(job, async (checkout, signal) => {
     const { base, files_changed: claimed } = contexts.verify_fix.parse(task.context);
-    const snapshot = await takeSnapshot(dir, { base: base ?? (await startOf(job)) });
+    const from = { base: base ?? (await startOf(job)) };
+    // Beside committed work, an untracked file is the user's. Otherwise it may be part of the work.
+    const tracked = await checkout.snapshot(from);
+    const isCommitted = base !== undefined && base !== checkout.head && tracked.tree === (await headTree(dir));
+    const snapshot = isCommitted ? tracked : await takeSnapshot(dir, from);
     const changed = (await listChanges(dir, snapshot.base, snapshot.tree)).map(({ path }) => path);
     const absent = claimed.filter((file) => !changed.includes(file.replace(/^\.\//, '')));
     // A fix for QA may rightly undo a file, and so take it out of the change.
@@ -54,18 +59,18 @@ export function verify(job: Job) {
 /** Where the project stood when the work was first asked for. */
 async function startOf({ task, board, dir }: Job): Promise<string> {
   const { createdAt } = await board.tree(task.id);
-  return treeOf(dir, (await tryGit(dir, ['rev-list', '-1', `--before=${createdAt}`, 'HEAD'])) || undefined);
+  return treeAt(dir, createdAt);
 }
 
 /**
  * Nobody ran the tools on the base, and the checkout is not ours to rewind. So the files are compared with the base's,
  * which shows tampering, and no failure is excused as an old one.
  */
-async function baselineAt({ dir, base }: Snapshot, tools: ToolingGate, signal: AbortSignal) {
-  const now = await tools.baseline(dir, { signal });
+async function baselineAt(snapshot: Snapshot, tools: ToolingGate, signal: AbortSignal) {
+  const now = await tools.baselineOf(snapshot, signal);
   return {
     ...now,
-    tree: await treeOf(dir, base),
+    tree: await treeOf(snapshot.dir, snapshot.base),
     tests: now.tests.filter(({ status }) => status !== 'failed'),
     commands: now.commands.filter(({ exitCode }) => exitCode === 0),
   };

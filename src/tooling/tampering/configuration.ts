@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { listIgnored } from '../../checkout/status.js';
 import { fingerprint, hash } from '../../core/hash.js';
-import { gitList } from '../../system/git.js';
 import { KINDS } from '../detect/command.js';
 import { type Manifest, scriptsFor } from '../detect/node.js';
 import { type ToolingFinding, waivable } from '../findings.js';
@@ -155,7 +155,7 @@ function filesInCommand(command: string): string[] {
 
 /** An ignored file is in no tree, but a runner reads it all the same. */
 export async function hashIgnoredConfig(dir: string): Promise<Record<string, string>> {
-  const ignored = await gitList(dir, ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+  const ignored = await listIgnored(dir);
   const paths = ignored.filter((path) => !path.endsWith('/') && mayBeConfig(path) && !isGenerated(path));
   return Object.fromEntries(
     await Promise.all(paths.map(async (path) => [path, hash(await readFile(join(dir, path), 'utf8'))])),

@@ -1,4 +1,4 @@
-import { listChanges, readFromTree } from '../../system/snapshot.js';
+import { listChanges, readFromTree } from '../../checkout/trees.js';
 import type { Baseline } from '../baseline.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { findConfigChanges, mayBeConfig } from './configuration.js';

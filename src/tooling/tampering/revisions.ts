@@ -1,4 +1,4 @@
-import type { Change } from '../../system/snapshot.js';
+import type { Change } from '../../checkout/trees.js';
 
 /** A changed file, with its text on each side where it has one. */
 export interface FileRevision extends Change {

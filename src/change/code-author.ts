@@ -1,24 +1,13 @@
 import { Agent } from '../agent/agent.js';
-import { paragraphs } from '../agent/prompt.js';
+import { bullets, paragraphs } from '../agent/prompt.js';
+import { restoreAndTell } from '../checkout/restore.js';
+import { snapshotKeepingIgnored } from '../checkout/snapshot.js';
 import { type Assignment, type Author, Blocked } from '../core/author.js';
 import type { Artifact } from '../core/gate.js';
 import { expectName, expectOption } from '../core/options.js';
 import type { Scope } from '../core/scope.js';
 import { formatFeedback } from '../report/markdown.js';
-import { resetTo, type Snapshot, takeSnapshot } from '../system/snapshot.js';
-
-/** What a coding agent says of its own work. It is recorded, and never taken as evidence. */
-export interface AuthorClaim {
-  status: 'complete' | 'blocked' | 'failed';
-  summary: string;
-  decisions: { what: string; why: string }[];
-  concerns: string[];
-}
-
-/** A draft of code: the checkout as its author left it. */
-export interface CodeDraft extends Snapshot {
-  claim?: AuthorClaim;
-}
+import type { AuthorClaim, CodeDraft } from './draft.js';
 
 /** Who edits which checkout. */
 export interface CodeAuthorOptions {
@@ -35,28 +24,57 @@ export interface CodeAuthorOptions {
   advice?: readonly string[];
 }
 
+/** How an author's checkout is read, and lent to it. */
+export interface Workspace {
+  /** The work as it is now. `turnBegan` is given when the author has just been at it. */
+  read(previous: CodeDraft | undefined, turnBegan?: CodeDraft): Promise<CodeDraft>;
+  /** Runs one call of the author's. One that `mayEdit` starts from `start`, whatever an interrupted call has left. */
+  lend<T>(start: CodeDraft, scope: Scope, call: () => Promise<T>, mayEdit: boolean): Promise<T>;
+}
+
 const RULES = `Work in the current directory, and leave your changes uncommitted. The project's real tools will check them.
 Do not delete, skip or weaken a test, change how the checks are configured, or suppress a warning: such changes are
 detected and refused. If the task cannot honestly be done, stop, and report "blocked" with the reason.`;
+
+const madeFrom = new WeakMap<object, CodeAuthorOptions>();
 
 /**
  * An author for {@link revise} that edits a git checkout. A directory cannot be replayed, so work that a crash cut short
  * is saved under `refs/countersign/trees` and undone before the author tries again.
  */
 export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
-  const { dir, author, base } = options;
+  const { dir, base } = options;
+  const author = authorIn(options, {
+    read: (previous, turnBegan) => snapshotKeepingIgnored({ dir, base, userFiles: (turnBegan ?? previous)?.userFiles }),
+    async lend(start, scope, call, mayEdit) {
+      if (mayEdit) await restoreAndTell(start, scope);
+      return call();
+    },
+  });
+  madeFrom.set(author, options);
+  return author;
+}
+
+/** What {@link codeAuthor} was given, if it made this author. */
+export function optionsOf(author: object): CodeAuthorOptions | undefined {
+  return madeFrom.get(author);
+}
+
+export function authorIn(options: CodeAuthorOptions, workspace: Workspace): Author<CodeDraft> {
+  const { dir, author } = options;
   expectName('dir', dir);
   expectOption(author instanceof Agent || typeof author === 'function', 'author', 'an Agent or a function', author);
   if (author instanceof Agent) expectName('task', options.task);
-  const snapshot = () => takeSnapshot(dir, { base });
 
   return {
     name: author instanceof Agent ? author.name : 'author',
-    refresh: async (draft, scope) => ({ ...draft, ...(await scope.step('(snapshot)', snapshot)) }),
+    refresh: async (draft, scope) => ({
+      claim: draft.claim,
+      ...(await scope.step('(snapshot)', () => workspace.read(draft))),
+    }),
     async write({ scope, ...assignment }) {
       // What a person edited while the run waited is part of where this draft starts.
-      const start = await scope.step('before', snapshot);
-      const undoInterrupted = () => restore(start, scope);
+      const start = await scope.step('before', () => workspace.read(assignment.previous));
       const { claimSchema } = await import('./claim-schema.js');
       const claim =
         author instanceof Agent
@@ -66,16 +84,15 @@ export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
               scope,
               dependsOn: null,
               workspace: { dir, access: 'write' },
-              prepare: undoInterrupted,
+              around: (call, access) => workspace.lend(start, scope, call, access === 'write'),
             })
           : await scope.step('edit', async ({ signal }): Promise<AuthorClaim | undefined> => {
-              await undoInterrupted();
-              const result = await author({ ...assignment, signal });
+              const result = await workspace.lend(start, scope, async () => author({ ...assignment, signal }), true);
               return result instanceof Blocked
                 ? { status: 'blocked', summary: result.reason, decisions: [], concerns: [] }
                 : undefined;
             });
-      const draft = { ...(await scope.step('after', snapshot)), claim };
+      const draft = { ...(await scope.step('after', () => workspace.read(assignment.previous, start))), claim };
       return claim && claim.status !== 'complete' ? new Blocked(claim.summary) : draft;
     },
   };
@@ -83,11 +100,15 @@ export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
 
 function promptFor(
   { task, purpose = 'implement', advice = [] }: CodeAuthorOptions,
-  { inputs, feedback, notes }: Omit<Assignment<CodeDraft>, 'scope'>,
+  { inputs, feedback, notes, previous }: Omit<Assignment<CodeDraft>, 'scope'>,
 ) {
   const material: Artifact[] = [...inputs];
   if (advice.length > 0) material.push({ name: 'lessons from earlier runs', content: advice.join('\n') });
   if (feedback) material.push({ name: 'feedback', content: formatFeedback({ name: 'your change', ...feedback }) });
+  // These may be why a later gate failed, and its own findings would not say so.
+  const warnings = previous?.findings?.filter((finding) => finding.severity === 'warning') ?? [];
+  if (warnings.length > 0)
+    material.push({ name: 'about your last turn', content: bullets(warnings.map(({ message }) => message)) });
   if (notes.length > 0) material.push({ name: 'notes from the people in charge', content: notes.join('\n\n') });
   return {
     task: paragraphs(
@@ -98,12 +119,4 @@ function promptFor(
     inputs: material,
     purpose: feedback ? 'fix' : purpose,
   };
-}
-
-/** Puts a checkout back as a snapshot has it, and says where anything that this undid can be found. */
-export async function restore(snapshot: Pick<Snapshot, 'dir' | 'tree'>, scope: Scope): Promise<void> {
-  const saved = await resetTo(snapshot);
-  if (!saved) return;
-  const message = `Unfinished edits were set aside. To see them: git diff ${snapshot.tree.slice(0, 12)} ${saved.slice(0, 12)}`;
-  scope.emit({ type: 'progress', message });
 }

@@ -1,0 +1,104 @@
+import { expectBranch } from '../checkout/readiness.js';
+import { headOf } from '../checkout/repository.js';
+import { restore, restoreAndTell } from '../checkout/restore.js';
+import { snapshotOf } from '../checkout/snapshot.js';
+import { listChanges, readFromTree, withPathsFrom } from '../checkout/trees.js';
+import { inTurn, lastTrespasses, noteArrivals } from '../checkout/turn/turn.js';
+import { findUncommittable } from '../checkout/uncommittable.js';
+import { NotAcceptedError } from '../core/errors.js';
+import { matcherOf } from '../core/globs.js';
+import { type ReviseOptions, type Revision, revise } from '../core/revise.js';
+import type { Scope } from '../core/scope.js';
+import { authorIn, type CodeAuthorOptions, type Workspace } from './code-author.js';
+import type { CodeDraft } from './draft.js';
+import { checkoutGate, judgeFrozen, judgeTrespasses, judgeUncommittable } from './findings.js';
+import { alsoInFreshClone } from './fresh-clone.js';
+import type { StagedChangeOptions } from './options.js';
+import { readOnly } from './read-only-gate.js';
+import { secretsGate } from './secrets-gate.js';
+
+/** One revision loop of a change. */
+export interface Stage extends Omit<ReviseOptions<CodeDraft>, 'author' | 'allowUnchecked'> {
+  author: Omit<CodeAuthorOptions, 'dir' | 'base'>;
+  /** Whether what it accepts is to be committed. */
+  isFinal: boolean;
+}
+
+export function branchMoved(): NotAcceptedError {
+  const message = 'Someone made a commit while the work was being checked, and no gate has seen the two together.';
+  return new NotAcceptedError(message, 'blocked', undefined, []);
+}
+
+/** A change that has begun, and is neither committed nor shelved. All of its drafts are made and checked here. */
+export class OpenChange implements Workspace {
+  readonly #options: StagedChangeOptions;
+
+  constructor(options: StagedChangeOptions) {
+    this.#options = options;
+  }
+
+  revise({ author, gates, isFinal, ...loop }: Stage): Promise<Revision<CodeDraft>> {
+    const { checkout, start } = this.#options;
+    const own = gates.map((gate) => readOnly(isFinal ? alsoInFreshClone(gate, checkout) : gate, start.draft));
+    const secrets = gates.some(({ name }) => name === 'secrets') ? '(secrets)' : 'secrets';
+    return revise({
+      ...loop,
+      author: authorIn({ ...author, dir: checkout.dir }, this),
+      gates: [checkoutGate, ...(isFinal ? [secretsGate(secrets, this.#options)] : []), ...own],
+    });
+  }
+
+  async read(_previous?: CodeDraft, turnBegan?: CodeDraft): Promise<CodeDraft> {
+    const { checkout, start } = this.#options;
+    await expectBranch(checkout.dir, start.branch);
+    const found = await snapshotOf(start.draft);
+    const frozen = turnBegan ? await this.#editsToPlan(turnBegan.tree, found.tree) : [];
+    const draft = turnBegan && frozen.length > 0 ? await this.#undo(frozen, found, turnBegan.tree) : found;
+    const uncommittable = await findUncommittable(draft, start.draft.tree);
+    const findings = [
+      ...(turnBegan ? judgeTrespasses(await lastTrespasses(checkout.dir)) : []),
+      ...judgeFrozen(frozen),
+      ...judgeUncommittable(uncommittable),
+    ];
+    const isCarried = await matcherOf(checkout.options.carry ?? []);
+    const suspects = uncommittable.suspects.filter((path) => !isCarried(path));
+    return { ...draft, ...(findings.length > 0 && { findings }), ...(suspects.length > 0 && { suspects }) };
+  }
+
+  async lend<T>({ tree }: CodeDraft, scope: Scope, call: () => Promise<T>, mayEdit: boolean): Promise<T> {
+    const { draft, branch } = this.#options.start;
+    if (await this.hasMoved()) throw branchMoved();
+    if (mayEdit) {
+      await noteArrivals({ ...draft, tree });
+      await restoreAndTell({ ...draft, tree }, scope);
+    }
+    const result = await inTurn(draft, call, { isFresh: mayEdit });
+    // Work that went to another branch is not here to be checked, so the call must be made again.
+    await expectBranch(draft.dir, branch);
+    return result;
+  }
+
+  /** Whether someone has committed since the start. Throws if they have switched branches. */
+  async hasMoved(): Promise<boolean> {
+    const { checkout, start, commits = true } = this.#options;
+    await expectBranch(checkout.dir, start.branch);
+    return commits && (await headOf(checkout.dir)) !== start.head;
+  }
+
+  async #editsToPlan(from: string, to: string): Promise<string[]> {
+    const { checkout, plan = [] } = this.#options;
+    if (typeof plan !== 'function' && plan.length === 0) return [];
+    const paths = (await listChanges(checkout.dir, from, to)).map(({ path }) => path);
+    if (typeof plan !== 'function') return paths.filter(await matcherOf(plan));
+    const [before, after] = await Promise.all([from, to].map((tree) => readFromTree(checkout.dir, tree, paths)));
+    const edits = await Promise.all(
+      paths.map((path) => plan({ path, before: before?.get(path), after: after?.get(path) })),
+    );
+    return paths.filter((_, index) => edits[index]);
+  }
+
+  async #undo(paths: readonly string[], draft: CodeDraft, from: string): Promise<CodeDraft> {
+    await restore({ ...draft, tree: await withPathsFrom(draft, from, paths) }, { keepsUnheld: true });
+    return snapshotOf(draft);
+  }
+}

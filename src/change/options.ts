@@ -1,0 +1,80 @@
+import type { Agent } from '../agent/agent.js';
+import { Checkout } from '../checkout/checkout.js';
+import type { Snapshot } from '../checkout/snapshot.js';
+import type { Author } from '../core/author.js';
+import type { Artifact, Gate } from '../core/gate.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
+import { checkGates, type Revision } from '../core/revise.js';
+import type { Scope } from '../core/scope.js';
+import type { Waiver } from '../tooling/waivers.js';
+import type { CodeAuthorOptions } from './code-author.js';
+import type { CodeDraft } from './draft.js';
+import type { OpenChange } from './open-change.js';
+
+/** What {@link verifiedChange} works with. */
+export interface VerifiedChangeOptions {
+  checkout: Checkout;
+  /** An agent whose client can edit files, a function that edits them, or what {@link codeAuthor} returns. */
+  author: CodeAuthorOptions['author'] | Author<CodeDraft>;
+  /** What to do. Required for an agent. */
+  task?: string;
+  /** Run in order, after our own check for secrets. */
+  gates: readonly Gate<CodeDraft>[];
+  /** The commit's message. */
+  message: string;
+  /** Given to the author and to the gates. */
+  inputs?: readonly Artifact[];
+  /** Globs of the files that say what is to be done, or a test of an edit. The author's edit to one is undone, and is a finding. */
+  plan?: readonly string[] | ((edit: { path: string; before?: string; after?: string }) => boolean | Promise<boolean>);
+  /** How many drafts each gate may fail. Default: 3. */
+  maxAttempts?: number;
+  /** When the author cannot go on, `ask` a person, if the scope has one, or `fail`. Default: `ask`. */
+  onExhausted?: 'ask' | 'fail';
+  /** For made-up keys that look like secrets. */
+  waivers?: readonly Waiver[];
+  /** An agent, other than the author, that may waive a plainly fake key. */
+  waiverReviewer?: Agent;
+  /** Makes the change durable. Each change needs a scope of its own, such as `ctx.child('fix')`. */
+  scope?: Scope;
+  /** Stops a change that has no scope. */
+  signal?: AbortSignal;
+}
+
+/** Where a change began. */
+export interface Start {
+  /** Names the change in its commit, so that a crash cannot have it committed twice. */
+  id: string;
+  draft: Snapshot;
+  branch: string;
+  head: string | undefined;
+}
+
+/** What our own applications add. Each journals its start, and calls from inside a checkpoint of its own. */
+export interface StagedChangeOptions extends Omit<VerifiedChangeOptions, 'author' | 'gates'> {
+  start: Start;
+  /** Takes the place of one revision loop. The last loop must be one that `isFinal`. */
+  stages(change: OpenChange): Promise<Revision<CodeDraft>>;
+  /** Writes files that go into the commit beside the work, and resolves to their paths. It may be called twice. */
+  record?(filesChanged: string[]): Promise<readonly string[]>;
+  trailers?(): Record<string, string>;
+  /** The name of the ref for work that fails. */
+  shelf?: string;
+  /** False leaves work that passes in the checkout. */
+  commits?: boolean;
+}
+
+export function checkChangeOptions(options: VerifiedChangeOptions): void {
+  expectKeys(
+    'verifiedChange',
+    options,
+    'checkout author task gates message inputs plan maxAttempts onExhausted waivers waiverReviewer scope signal',
+  );
+  const { checkout, author, gates, plan = [] } = options;
+  expectOption(checkout instanceof Checkout, 'checkout', 'what `await Checkout.open(dir)` gives', checkout);
+  expectOption(author, 'author', 'an Agent or a function', author);
+  expectOption(Array.isArray(gates) && gates.length > 0, 'gates', 'a list of at least one gate', gates);
+  checkGates(gates);
+  expectName('message', options.message);
+  expectOption(Array.isArray(plan) || typeof plan === 'function', 'plan', 'a list of globs, or a function', plan);
+  expectCount('maxAttempts', options.maxAttempts);
+}

@@ -1,0 +1,115 @@
+import { oneLine } from '../core/text.js';
+import { git, OUR_IDENTITY } from './git.js';
+import { findCommit } from './history.js';
+import { listMade } from './made.js';
+import { expectBranch } from './readiness.js';
+import { SHELVED_REFS } from './refs.js';
+import { headOf, isSet, repositoryOf, resolveRevision, treeOf } from './repository.js';
+import { restoreTree } from './restore.js';
+import { SetAside } from './set-aside.js';
+import type { Site, Snapshot } from './snapshot.js';
+import { readStatus } from './status.js';
+import { applyToIndex, compareTrees, takeFrom } from './trees.js';
+import { UserFiles } from './user-files.js';
+import { readWorkTree } from './work-tree.js';
+
+export interface CommitRequest {
+  branch: string;
+  /** Where the branch must still be. */
+  parent: string | undefined;
+  /** Names the commit, so that `findCommit` finds it after a crash. */
+  step: string;
+  message: string;
+  trailers?: Record<string, string>;
+}
+
+/** Commits exactly this tree, unless the parent has it already. Hooks are not run, since they could change it. */
+export async function commitTree(dir: string, tree: string, request: CommitRequest): Promise<string | undefined> {
+  const { branch, parent, step, message, trailers } = request;
+  await expectBranch(dir, branch);
+  if (tree === (await treeOf(dir, parent))) return undefined;
+  const lines = Object.entries({ ...trailers, Step: `${step}.` }).map(
+    ([name, value]) => `Countersign-${name}: ${oneLine(value)}`,
+  );
+  const signs = await isSet(dir, 'commit.gpgsign');
+  const commit = await git(dir, ['commit-tree', ...(signs ? ['-S'] : []), ...(parent ? ['-p', parent] : []), tree], {
+    input: `${message.trim()}\n\n${lines.join('\n')}\n`,
+    mayPrompt: signs,
+  });
+  await git(dir, ['update-ref', '-m', oneLine(message), branch, commit, parent ?? '']);
+  await syncIndex(dir, { commit, parent });
+  return commit;
+}
+
+/** Brings the index up to a commit of ours. What the user has staged in other files stays staged. */
+export async function syncIndex(dir: string, { commit, parent }: { commit: string; parent: string | undefined }) {
+  const { root } = await repositoryOf(dir);
+  if ((await headOf(root)) !== commit) return;
+  await applyToIndex(root, await compareTrees(root, await treeOf(root, parent), commit));
+  await git(root, ['update-index', '-q', '--unmerged', '--ignore-missing', '--refresh']);
+}
+
+/** The work as it is now, with these files of ours in it even if they were there before it. They are relative to the project. */
+export async function treeWith({ dir, userFiles }: Site, paths: readonly string[]): Promise<string> {
+  const repository = await repositoryOf(dir);
+  const files = await UserFiles.load(repository.root, userFiles);
+  return (await readWorkTree(repository, files.without(paths.map((path) => repository.prefix + path)))).tree;
+}
+
+/** Commits the files that `write` names, relative to the project, and no others. It does so once for each step. */
+export async function commitFiles(
+  dir: string,
+  request: Omit<CommitRequest, 'parent'>,
+  write: () => Promise<readonly string[]>,
+): Promise<void> {
+  const made = await findCommit(dir, request.step);
+  if (made) return syncIndex(dir, made);
+  await expectBranch(dir, request.branch);
+  const repository = await repositoryOf(dir);
+  const { root, prefix } = repository;
+  const ours = new Set((await write()).map((path) => prefix + path));
+  const others = (await readStatus(root)).flatMap(({ path }) => (ours.has(path) ? [] : path));
+  const [{ tree }, parent] = await Promise.all([readWorkTree(repository, new UserFiles(others)), headOf(root)]);
+  const only = await takeFrom(root, await treeOf(root, parent), tree, (path) => ours.has(path));
+  await commitTree(root, only, { ...request, parent });
+}
+
+export interface ShelveRequest {
+  /** The ref's name under `refs/countersign/shelved`. */
+  name: string;
+  /** The tree to go back to. */
+  onto: string;
+  /** The author's last draft. What differs from it in other files than the author's is someone else's, and stays. */
+  draft?: string;
+}
+
+/** Moves the edits since `start` to a ref, which is absent if there were none. `folder` has the files that it cannot hold. */
+export async function shelve(
+  start: Omit<Snapshot, 'base'>,
+  { name, onto, draft }: ShelveRequest,
+): Promise<{ ref?: string; folders: string[] }> {
+  const repository = await repositoryOf(start.dir);
+  const { root } = repository;
+  const userFiles = await UserFiles.load(root, start.userFiles);
+  const { tree: found } = await readWorkTree(repository, userFiles);
+  const edited = new Set((await compareTrees(root, start.tree, draft ?? found)).map(({ path }) => path));
+  const target = await takeFrom(root, found, onto, (path) => edited.has(path));
+
+  const ref = `${SHELVED_REFS}/${name.replace(/[^\w/-]+/g, '-').replace(/\/+/g, '/')}`;
+  // After a crash halfway through the restore, the ref has more than the work tree does.
+  let shelf = await resolveRevision(root, ref);
+  if (!shelf && found !== target) {
+    const head = await headOf(root);
+    const message = ['-m', `Unfinished: ${name}`];
+    shelf = await git(root, ['commit-tree', ...(head ? ['-p', head] : []), ...message, found], { env: OUR_IDENTITY });
+    await git(root, ['update-ref', ref, shelf]);
+  }
+  const { folder } = await restoreTree(repository, userFiles, target);
+  const aside = new SetAside(repository);
+  const stillLoose = (await readStatus(root, { ignored: true })).flatMap(({ staged, path }) =>
+    staged === '!' ? path : [],
+  );
+  const ignored = new UserFiles(stillLoose);
+  for (const path of await listMade(repository)) if (ignored.has(path) && !userFiles.has(path)) await aside.take(path);
+  return { ref: shelf && ref, folders: [folder, aside.folder].filter((each) => each !== undefined) };
+}

@@ -1,0 +1,48 @@
+import { CountersignError } from '../core/errors.js';
+import { git } from './git.js';
+import { headOf, treeOf } from './repository.js';
+
+async function log(dir: string, args: readonly string[]): Promise<string[]> {
+  if (!(await headOf(dir))) return [];
+  return (await git(dir, ['log', '--no-show-signature', ...args])).split('\n').filter(Boolean);
+}
+
+/** The commit with this `Countersign-Step` trailer, if a run made it and then crashed. */
+export async function findCommit(
+  dir: string,
+  step: string,
+): Promise<{ commit: string; parent: string | undefined } | undefined> {
+  const [found] = await log(dir, ['-1', '--format=%H %P', '--fixed-strings', `--grep=Countersign-Step: ${step}.`]);
+  const [commit, parent] = found?.trim().split(' ') ?? [];
+  return commit ? { commit, parent } : undefined;
+}
+
+/** The tree just before the first commit whose message has one of `phrases`, or else that touched `file`. */
+export async function treeBeforeFirst(dir: string, phrases: readonly string[], file: string): Promise<string> {
+  const oldestFirst = ['--reverse', '--format=%H %P'];
+  const naming = await log(dir, [...oldestFirst, '--fixed-strings', '-i', ...phrases.map((each) => `--grep=${each}`)]);
+  const first = naming[0] ?? (await log(dir, [...oldestFirst, '--', file]))[0];
+  const [, parent] = first?.trim().split(' ') ?? [];
+  if (!parent) await expectWholeHistory(dir);
+  return treeOf(dir, parent);
+}
+
+/** The tree of the last commit before a time. */
+export async function treeAt(dir: string, time: string): Promise<string> {
+  const [commit] = await log(dir, ['-1', '--format=%H', `--before=${time}`]);
+  if (!commit) await expectWholeHistory(dir);
+  return treeOf(dir, commit);
+}
+
+export async function isShallow(dir: string): Promise<boolean> {
+  return (await git(dir, ['rev-parse', '--is-shallow-repository'])) === 'true';
+}
+
+/** Where a shallow clone ends, the whole project would look like one change. */
+async function expectWholeHistory(dir: string): Promise<void> {
+  if (!(await isShallow(dir))) return;
+  throw new CountersignError(
+    'inconclusive',
+    'This shallow clone lacks the commit that the work started from. Run `git fetch --unshallow`.',
+  );
+}

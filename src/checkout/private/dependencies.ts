@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { readTextIfPresent, writeText } from '../../core/files.js';
+import { hash } from '../../core/hash.js';
+import { statOf } from '../paths.js';
+import type { Installed } from './installed.js';
+import { changedSince, copy, setMark, synchronise } from './mirror.js';
+import { type Moves, relocate } from './relocate.js';
+import { homeOf, type Mismatch } from './requirements.js';
+import type { Slot } from './slots.js';
+
+/** What running the tests writes among the packages, and is no change to them. */
+const RUN_TIME_CACHE = /\/(?:\.cache|\.vite(?:st|-temp)?|__pycache__)(?:\/|$)/;
+
+export interface Provision {
+  slot: Slot;
+  moves: Moves;
+  installed: readonly Installed[];
+  mismatches: readonly Mismatch[];
+  install(mismatch: Mismatch): Promise<void>;
+}
+
+/** Gives the tree its packages: a copy of the user's, or an install where the tree asks for others. */
+export async function placeDependencies({ slot, moves, installed, mismatches, install }: Provision): Promise<void> {
+  const markOf = ({ path }: Installed) => join(slot.folder, `mark-${hash(path).slice(0, 10)}`);
+  const within = ({ kind, dir }: Mismatch) =>
+    installed.filter((each) => each.kind === kind && (dir === '.' || `${homeOf(each.path)}/`.startsWith(`${dir}/`)));
+
+  async function mirror(each: Installed): Promise<void> {
+    const { from, kind } = each;
+    const to = join(slot.tree, each.path);
+    await rm(`${markOf(each)}.installed`, { force: true });
+    // The packages of a workspace member that this tree does not have.
+    if (!existsSync(join(slot.tree, homeOf(each.path)))) return;
+    if (kind === 'cache') return existsSync(to) ? undefined : copy(from, to);
+    if (!statOf(from)?.isDirectory()) return copy(from, to);
+    await synchronise({ from, to, mark: markOf(each) }, async (copied) => {
+      for (const path of copied) await relocate(join(from, path), join(to, path), moves);
+    });
+  }
+
+  async function isAsInstalled(each: Installed, key: string): Promise<boolean> {
+    const [mark, folder] = [`${markOf(each)}.installed`, join(slot.tree, each.path)];
+    if ((await readTextIfPresent(`${mark}-for`)) !== key || !existsSync(mark)) return false;
+    if (!statOf(folder)?.isDirectory()) return false;
+    const changed = (await changedSince(folder, mark)).filter((path) => !RUN_TIME_CACHE.test(path));
+    return changed.every((path) => statOf(join(folder, path))?.isDirectory());
+  }
+
+  const replaced = new Set(mismatches.flatMap(within));
+  await Promise.all(installed.filter((each) => !replaced.has(each)).map(mirror));
+  for (const mismatch of mismatches) {
+    const folders = within(mismatch);
+    if ((await Promise.all(folders.map((each) => isAsInstalled(each, mismatch.key)))).every(Boolean)) continue;
+    // A virtual environment is added to. Node's installers start from their own caches.
+    for (const each of folders)
+      await (each.kind === 'python' ? mirror(each) : rm(join(slot.tree, each.path), { recursive: true, force: true }));
+    await install(mismatch);
+    for (const mark of folders.map(markOf)) {
+      await rm(`${mark}.ours`, { force: true });
+      await writeText(`${mark}.installed-for`, mismatch.key);
+      await setMark(`${mark}.installed`);
+    }
+  }
+}

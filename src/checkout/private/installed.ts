@@ -1,0 +1,52 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { findProgram } from '../../system/process.js';
+import { dependencyFolder } from '../paths.js';
+import { readStatus } from '../status.js';
+
+/** Something that the user has installed or built, and that a private folder can start from. */
+export interface Installed {
+  /** Where it is, past any link. */
+  from: string;
+  /** Where its copy goes, relative to the private tree. */
+  path: string;
+  /** A `cache` is copied once, and then left to its tool. */
+  kind: 'node' | 'python' | 'other' | 'cache';
+}
+
+/** Where a virtual environment that lies outside the repository is copied to. */
+export const OUTER_ENVIRONMENT = '../venv';
+const PLUG_AND_PLAY =
+  /(?:^|\/)(?:\.pnp\.(?:cjs|loader\.mjs|data\.json)|\.yarn\/(?:cache|unplugged|install-state\.gz))$/;
+
+export async function findInstalled(root: string): Promise<Installed[]> {
+  const loose = (await readStatus(root, { ignored: true })).filter(({ staged }) => '?!'.includes(staged));
+  const candidates = new Set(
+    loose.map(({ path }) =>
+      path.endsWith('/pyvenv.cfg') ? dirname(path) : (dependencyFolder(path) ?? path).replace(/\/$/, ''),
+    ),
+  );
+  const found = [...candidates].flatMap((path): Installed[] => {
+    const kind = kindOf(root, path);
+    return kind && existsSync(join(root, path)) ? [{ from: realpathSync(join(root, path)), path, kind }] : [];
+  });
+  const active = activeEnvironment();
+  const isOuter = active && relative(root, active).startsWith('..') && !found.some(({ from }) => from === active);
+  const isPython = ['pyproject.toml', 'setup.py', 'setup.cfg'].some((name) => existsSync(join(root, name)));
+  return isOuter && isPython ? [...found, { from: active, path: OUTER_ENVIRONMENT, kind: 'python' }] : found;
+}
+
+function kindOf(root: string, path: string): Installed['kind'] | undefined {
+  const isBeside = (...names: string[]) => names.some((name) => existsSync(join(root, dirname(path), name)));
+  if (/(?:^|\/)node_modules$/.test(path) || PLUG_AND_PLAY.test(path)) return 'node';
+  if (/(?:^|\/)target$/.test(path) && isBeside('Cargo.toml')) return 'cache';
+  if (/(?:^|\/)vendor$/.test(path) && isBeside('go.mod', 'Cargo.toml', 'composer.json', 'Gemfile')) return 'other';
+  return existsSync(join(root, path, 'pyvenv.cfg')) ? 'python' : undefined;
+}
+
+/** Its editable install points at the user's source, wherever the environment itself is kept. */
+function activeEnvironment(): string | undefined {
+  const python = findProgram('python3', '.');
+  const folder = process.env.VIRTUAL_ENV ?? (python && dirname(dirname(python)));
+  return folder && existsSync(join(folder, 'pyvenv.cfg')) ? realpathSync(folder) : undefined;
+}

@@ -1,0 +1,85 @@
+import { resolve } from 'node:path';
+import { invalid } from '../core/errors.js';
+import { pinTree } from './refs.js';
+import { headTree, repositoryOf, resolveRevision, type Tolerance, toleratedIn } from './repository.js';
+import { UserFiles } from './user-files.js';
+import { readWorkTree, type WorkTree } from './work-tree.js';
+
+/** Code as a subject: the exact content of a checkout at one moment, by git's ids. */
+export interface Snapshot {
+  /** The project's directory, which may lie inside a larger repository. */
+  dir: string;
+  /** The commit or tree that the change is measured from. */
+  base: string;
+  /** The tree of the whole work tree, with uncommitted and untracked files, and without ignored ones. */
+  tree: string;
+  /** @internal The name of the list of the user's own files, which the tree leaves out. */
+  userFiles?: string;
+}
+
+/** A checkout, and which of its files are not the work's. */
+export type Site = Pick<Snapshot, 'dir' | 'userFiles'>;
+
+export function isSnapshot(subject: unknown): subject is Snapshot {
+  return typeof subject === 'object' && subject !== null && 'tree' in subject && 'dir' in subject;
+}
+
+/**
+ * Records a checkout as it is now. It touches neither the index nor any branch, and a ref keeps git from collecting the
+ * tree. `base` is any revision, and defaults to HEAD.
+ */
+export function takeSnapshot(dir: string, { base }: { base?: string } = {}): Promise<Snapshot> {
+  return snapshotOf({ dir, base });
+}
+
+export async function snapshotOf({ dir, base, userFiles }: Site & { base?: string }): Promise<Snapshot> {
+  const [work, from] = await Promise.allSettled([readWork({ dir, userFiles }), resolveBase(dir, base)]);
+  // Outside a repository both fail, and the first says why.
+  if (work.status === 'rejected') throw work.reason;
+  if (from.status === 'rejected') throw from.reason;
+  const { tree } = work.value;
+  await pinTree(dir, tree);
+  return { dir: resolve(dir), base: from.value, tree, ...(userFiles && { userFiles }) };
+}
+
+export async function readWork({ dir, userFiles }: Site): Promise<WorkTree> {
+  const repository = await repositoryOf(dir);
+  return readWorkTree(repository, await UserFiles.load(repository.root, userFiles));
+}
+
+/** Notes which files are the user's as some work begins. Snapshots that are given the list's name leave them out. */
+export async function noteUserFiles({ dir, userFiles: name }: Required<Site>, tolerate?: Tolerance): Promise<void> {
+  const repository = await repositoryOf(dir);
+  const files = await UserFiles.read(repository.root, { isEdited: toleratedIn(repository, tolerate) });
+  await files.save(repository.root, name);
+}
+
+/** A snapshot that is safe to go back to: with no list yet, it starts one of what is ignored now. */
+export async function snapshotKeepingIgnored(site: Site & { base?: string }): Promise<Snapshot> {
+  if (site.userFiles) return snapshotOf(site);
+  const { root } = await repositoryOf(site.dir);
+  const ignored = await UserFiles.read(root, { ignoredOnly: true });
+  await ignored.save(root, ignored.contentName);
+  return snapshotOf({ ...site, userFiles: ignored.contentName });
+}
+
+/** Adds to that list, by paths in the repository. */
+export async function addUserFiles({ dir, userFiles }: Site, paths: readonly string[]): Promise<void> {
+  if (!userFiles || paths.length === 0) return;
+  const { root } = await repositoryOf(dir);
+  await (await UserFiles.load(root, userFiles)).with(paths).save(root, userFiles);
+}
+
+/** Whether a path, relative to the project, is one that the snapshot leaves out as the user's. */
+export async function userFileTest({ dir, userFiles }: Site): Promise<(path: string) => boolean> {
+  if (!userFiles) return () => false;
+  const { root, prefix } = await repositoryOf(dir);
+  const files = await UserFiles.load(root, userFiles);
+  return (path) => files.has(prefix + path);
+}
+
+async function resolveBase(dir: string, base: string | undefined): Promise<string> {
+  const id = await resolveRevision(dir, `${base ?? 'HEAD'}^{object}`);
+  if (id === undefined && base !== undefined) throw invalid(`"${base}" is not a revision of the repository at ${dir}.`);
+  return id ?? headTree(dir);
+}

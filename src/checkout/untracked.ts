@@ -1,0 +1,59 @@
+import { existsSync, readdirSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { statOf, toolFolder } from './paths.js';
+import { readStatus } from './status.js';
+
+/** A file that no commit holds, or a folder of them that is taken as a whole and has a slash at its end. */
+export interface Untracked {
+  path: string;
+  isIgnored: boolean;
+  stats: Stats | undefined;
+}
+
+/** An ignored folder with more files than this is taken as a whole. */
+const MAX_FOLDER_FILES = 10_000;
+
+/** Also gives the tracked paths that differ from HEAD. */
+export async function listUntracked(root: string): Promise<{ untracked: Untracked[]; changed: string[] }> {
+  const found = new Map<string, Untracked>();
+  const changed: string[] = [];
+  for (const { staged, path } of await readStatus(root, { ignored: true })) {
+    const isIgnored = staged === '!';
+    const isTracked = !'?!A'.includes(staged);
+    if (isTracked) changed.push(path);
+    const whole = toolFolder(path);
+    for (const each of isTracked ? [] : whole ? [whole] : path.endsWith('/') ? (filesIn(root, path) ?? [path]) : [path])
+      if (!found.has(each)) found.set(each, { path: each, isIgnored, stats: statOf(join(root, each)) });
+  }
+  return { untracked: [...found.values()], changed };
+}
+
+/** A virtual environment, or a cache such as Cargo's `target`, by the file that it is marked with. */
+export function isMarkedAsTools(folder: string): boolean {
+  return ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(join(folder, name)));
+}
+
+function filesIn(root: string, top: string): string[] | undefined {
+  const files: string[] = [];
+  for (const folders = [top]; folders.length > 0; ) {
+    const folder = folders.pop() as string;
+    const isWhole = folder.endsWith('/.git/') || toolFolder(folder) || isMarkedAsTools(join(root, folder));
+    const entries = isWhole ? undefined : readFolder(join(root, folder));
+    if (!entries) files.push(folder);
+    for (const entry of entries ?? []) {
+      if (entry.isDirectory()) folders.push(`${folder}${entry.name}/`);
+      else files.push(folder + entry.name);
+    }
+    if (files.length > MAX_FOLDER_FILES) return undefined;
+  }
+  return files;
+}
+
+/** A folder such as a container's volume may belong to another account. */
+function readFolder(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,92 @@
+import { hash } from '../core/hash.js';
+import { git } from './git.js';
+import { foldersAbove, MAX_FILE_BYTES } from './paths.js';
+import { resolveRevision } from './repository.js';
+import { listUntracked, type Untracked } from './untracked.js';
+
+export const USER_FILES_REFS = 'refs/countersign/user-files';
+
+/**
+ * The paths that are the user's and not the work's. They are in no snapshot, and so no commit, shelf or rollback
+ * touches them, whatever becomes of the ignore rules. The list is kept in git, under a name that snapshots carry.
+ */
+export class UserFiles {
+  static readonly NONE = new UserFiles([]);
+
+  /** A folder that is the user's as a whole has a slash at its end. */
+  readonly untracked: ReadonlySet<string>;
+  /** Tracked files whose uncommitted edits are not the work's. */
+  readonly edited: ReadonlySet<string>;
+
+  constructor(untracked: Iterable<string>, edited: Iterable<string> = []) {
+    this.untracked = new Set(untracked);
+    this.edited = new Set(edited);
+  }
+
+  /** What is ignored or untracked now, and the edited files that `isEdited` picks. */
+  static async read(
+    root: string,
+    { ignoredOnly = false, isEdited = () => false }: { ignoredOnly?: boolean; isEdited?(path: string): boolean } = {},
+  ): Promise<UserFiles> {
+    const { untracked, changed } = await listUntracked(root);
+    // No tree can hold these, so they cannot be work that a restore would bring back.
+    const isUnheld = ({ path, stats }: Untracked) => /\/\.git\/?$/.test(path) || (stats?.size ?? 0) > MAX_FILE_BYTES;
+    const own = untracked.filter((file) => !ignoredOnly || file.isIgnored || isUnheld(file));
+    return new UserFiles(
+      own.map(({ path }) => path),
+      changed.filter(isEdited),
+    );
+  }
+
+  /** A list that was never saved, or has been pruned, starts again from what is ignored now. */
+  static async load(root: string, name: string | undefined): Promise<UserFiles> {
+    if (!name) return UserFiles.NONE;
+    const blob = await resolveRevision(root, `${USER_FILES_REFS}/${name}`);
+    if (blob) {
+      const { untracked, edited } = JSON.parse(await git(root, ['cat-file', 'blob', blob]));
+      return new UserFiles(untracked, edited);
+    }
+    const ignored = await UserFiles.read(root, { ignoredOnly: true });
+    await ignored.save(root, name);
+    return ignored;
+  }
+
+  get isEmpty(): boolean {
+    return this.untracked.size + this.edited.size === 0;
+  }
+
+  /** A name that only this very list has. */
+  get contentName(): string {
+    return hash(this.#json());
+  }
+
+  has(path: string): boolean {
+    if (this.untracked.has(path) || this.edited.has(path)) return true;
+    if (foldersAbove(path).some((folder) => this.untracked.has(folder))) return true;
+    // A nested repository, which git names with a slash, or without one once it is in the index.
+    const inner = `${path.replace(/\/$/, '')}/.git`;
+    return this.untracked.has(inner) || this.untracked.has(`${inner}/`);
+  }
+
+  hasAnyIn(folder: string): boolean {
+    return [...this.untracked, ...this.edited].some((path) => path.startsWith(folder));
+  }
+
+  with(paths: readonly string[]): UserFiles {
+    return new UserFiles([...this.untracked, ...paths], this.edited);
+  }
+
+  without(paths: readonly string[]): UserFiles {
+    const stays = (path: string) => !paths.includes(path);
+    return new UserFiles([...this.untracked].filter(stays), [...this.edited].filter(stays));
+  }
+
+  async save(root: string, name: string): Promise<void> {
+    const blob = await git(root, ['hash-object', '-w', '--stdin'], { input: this.#json() });
+    await git(root, ['update-ref', `${USER_FILES_REFS}/${name}`, blob]);
+  }
+
+  #json(): string {
+    return JSON.stringify({ untracked: [...this.untracked], edited: [...this.edited] });
+  }
+}

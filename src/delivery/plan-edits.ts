@@ -1,0 +1,32 @@
+import { posix } from 'node:path';
+import { hasCode } from '../core/errors.js';
+import { parseDocument } from '../document/parse-document.js';
+import { mayHoldStories } from './files/project-files.js';
+import type { PlannedStory } from './source.js';
+
+/** Whether an author's edit changes a status or a criterion. It may still tick its tasks and add notes. */
+export function changesPlan(stories: readonly Pick<PlannedStory, 'file'>[] = []) {
+  const files = new Set(stories.map(({ file }) => file));
+  const folders = new Set(Array.from(files, posix.dirname));
+  return async ({ path, before, after }: { path: string; before?: string; after?: string }): Promise<boolean> => {
+    if (/^(?:docs|_bmad-output)\/(?:.*\/)?sprint-status\.ya?ml$/.test(path)) return true;
+    if (!/\.md$/i.test(path)) return files.has(path);
+    if (!folders.has(posix.dirname(path)) && !mayHoldStories(path)) return false;
+    return (files.has(path) && after === undefined) || (await termsOf(before)) !== (await termsOf(after));
+  };
+}
+
+async function termsOf(text = ''): Promise<string> {
+  try {
+    const { status, stories } = await parseDocument(text);
+    const terms = stories.map(({ id, criteria, dependencies }) => [
+      id,
+      criteria.map((criterion) => criterion.text),
+      dependencies.map(({ target }) => target),
+    ]);
+    return JSON.stringify([status, terms]);
+  } catch (error) {
+    if (!hasCode(error, 'limit-exceeded')) throw error;
+    return text;
+  }
+}
