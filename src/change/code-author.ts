@@ -1,7 +1,7 @@
 import { Agent } from '../agent/agent.js';
 import { bullets, paragraphs } from '../agent/prompt.js';
 import { restoreAndTell } from '../checkout/restore.js';
-import { snapshotKeepingIgnored } from '../checkout/snapshot.js';
+import { type Snapshot, snapshotKeepingIgnored } from '../checkout/snapshot.js';
 import { type Assignment, type Author, Blocked } from '../core/author.js';
 import type { Artifact } from '../core/gate.js';
 import { expectName, expectOption } from '../core/options.js';
@@ -26,8 +26,10 @@ export interface CodeAuthorOptions {
 
 /** How an author's checkout is read, and lent to it. */
 export interface Workspace {
-  /** The work as it is now. `turnBegan` is given when the author has just been at it. */
-  read(previous: CodeDraft | undefined, turnBegan?: CodeDraft): Promise<CodeDraft>;
+  /** Where a turn starts. */
+  snapshot(previous: CodeDraft | undefined): Promise<Snapshot>;
+  /** The work as a draft for the gates. `since` is the snapshot before it, where an author's turn began if `isAfterTurn`. */
+  read(since: Snapshot, isAfterTurn: boolean): Promise<CodeDraft>;
   /** Runs one call of the author's. One that `mayEdit` starts from `start`, whatever an interrupted call has left. */
   lend<T>(start: CodeDraft, scope: Scope, call: () => Promise<T>, mayEdit: boolean): Promise<T>;
 }
@@ -44,8 +46,10 @@ const madeFrom = new WeakMap<object, CodeAuthorOptions>();
  */
 export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
   const { dir, base } = options;
+  const snapshot = (previous?: Snapshot) => snapshotKeepingIgnored({ dir, base, userFiles: previous?.userFiles });
   const author = authorIn(options, {
-    read: (previous, turnBegan) => snapshotKeepingIgnored({ dir, base, userFiles: (turnBegan ?? previous)?.userFiles }),
+    snapshot,
+    read: snapshot,
     async lend(start, scope, call, mayEdit) {
       if (mayEdit) await restoreAndTell(start, scope);
       return call();
@@ -70,11 +74,11 @@ export function authorIn(options: CodeAuthorOptions, workspace: Workspace): Auth
     name: author instanceof Agent ? author.name : 'author',
     refresh: async (draft, scope) => ({
       claim: draft.claim,
-      ...(await scope.step('(snapshot)', () => workspace.read(draft))),
+      ...(await scope.step('(snapshot)', () => workspace.read(draft, false))),
     }),
     async write({ scope, ...assignment }) {
       // What a person edited while the run waited is part of where this draft starts.
-      const start = await scope.step('before', () => workspace.read(assignment.previous));
+      const start = await scope.step('before', () => workspace.snapshot(assignment.previous));
       const { claimSchema } = await import('./claim-schema.js');
       const claim =
         author instanceof Agent
@@ -92,7 +96,7 @@ export function authorIn(options: CodeAuthorOptions, workspace: Workspace): Auth
                 ? { status: 'blocked', summary: result.reason, decisions: [], concerns: [] }
                 : undefined;
             });
-      const draft = { ...(await scope.step('after', () => workspace.read(assignment.previous, start))), claim };
+      const draft = { ...(await scope.step('after', () => workspace.read(start, true))), claim };
       return claim && claim.status !== 'complete' ? new Blocked(claim.summary) : draft;
     },
   };

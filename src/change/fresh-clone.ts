@@ -3,6 +3,7 @@ import type { Checkout } from '../checkout/checkout.js';
 import { isBuildOutput, isToolState } from '../checkout/paths.js';
 import { repositoryOf } from '../checkout/repository.js';
 import { MAX_COPY_BYTES } from '../checkout/turn/backup.js';
+import { UserFiles } from '../checkout/user-files.js';
 import { checkGate } from '../core/check-gate.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, inconclusive, type Verdict } from '../core/gate.js';
@@ -53,8 +54,8 @@ async function checkWithout(
   checkout: Checkout,
   signal: AbortSignal,
 ): Promise<Pick<Verdict, 'status' | 'findings'>> {
-  const { prefix } = await repositoryOf(checkout.dir);
-  const lacking = new Set(suspects.map((path) => posix.join(prefix, path)));
+  const repository = await repositoryOf(checkout.dir);
+  const lacking = new Set(suspects.map((path) => posix.join(repository.prefix, path)));
   // The user's other files come along, so that only the suspects can make the difference.
   const alsoCarry = (path: string, size: number) =>
     !lacking.has(path) &&
@@ -62,7 +63,11 @@ async function checkWithout(
     !isToolState(path) &&
     !path.includes('/.git') &&
     size <= MAX_COPY_BYTES;
-  const check = (dir: string) => checkGate(gate, { ...draft, dir }, { ...context, scope: passThrough(signal) });
+  async function check(dir: string): Promise<Verdict> {
+    const { userFiles } = draft;
+    if (userFiles) await (await UserFiles.load(repository, userFiles)).save(await repositoryOf(dir), userFiles);
+    return checkGate(gate, { ...draft, dir }, { ...context, scope: passThrough(signal) });
+  }
   const { status, findings } = await checkout.withTree(draft, check, { signal, alsoCarry }).catch((error) => {
     if (!hasCode(error, 'inconclusive')) throw error;
     return inconclusive(RULE, messageOf(error));

@@ -1,7 +1,7 @@
 import { expectBranch } from '../checkout/readiness.js';
 import { headOf } from '../checkout/repository.js';
 import { restore, restoreAndTell } from '../checkout/restore.js';
-import { snapshotOf } from '../checkout/snapshot.js';
+import { recordWork, type Snapshot, snapshotOf } from '../checkout/snapshot.js';
 import { listChanges, readFromTree, withPathsFrom } from '../checkout/trees.js';
 import { inTurn, lastTrespasses, noteArrivals } from '../checkout/turn/turn.js';
 import { findUncommittable } from '../checkout/uncommittable.js';
@@ -14,7 +14,7 @@ import type { CodeDraft } from './draft.js';
 import { checkoutGate, judgeFrozen, judgeTrespasses, judgeUncommittable } from './findings.js';
 import { alsoInFreshClone } from './fresh-clone.js';
 import type { StagedChangeOptions } from './options.js';
-import { readOnly } from './read-only-gate.js';
+import { readOnly } from './read-only-gates.js';
 import { secretsGate } from './secrets-gate.js';
 
 /** One revision loop of a change. */
@@ -39,7 +39,7 @@ export class OpenChange implements Workspace {
 
   revise({ author, gates, isFinal, ...loop }: Stage): Promise<Revision<CodeDraft>> {
     const { checkout, start } = this.#options;
-    const own = gates.map((gate) => readOnly(isFinal ? alsoInFreshClone(gate, checkout) : gate, start.draft));
+    const own = readOnly(isFinal ? gates.map((gate) => alsoInFreshClone(gate, checkout)) : gates, start);
     const secrets = gates.some(({ name }) => name === 'secrets') ? '(secrets)' : 'secrets';
     return revise({
       ...loop,
@@ -48,13 +48,20 @@ export class OpenChange implements Workspace {
     });
   }
 
-  async read(_previous?: CodeDraft, turnBegan?: CodeDraft): Promise<CodeDraft> {
+  async snapshot(): Promise<Snapshot> {
     const { checkout, start } = this.#options;
     await expectBranch(checkout.dir, start.branch);
-    const found = await snapshotOf(start.draft);
+    return snapshotOf(start.draft);
+  }
+
+  async read(since?: Snapshot, isAfterTurn = false): Promise<CodeDraft> {
+    const { checkout, start } = this.#options;
+    await expectBranch(checkout.dir, start.branch);
+    const { snapshot: found, unheld } = await recordWork(start.draft);
+    const turnBegan = isAfterTurn ? since : undefined;
     const frozen = turnBegan ? await this.#editsToPlan(turnBegan.tree, found.tree) : [];
     const draft = turnBegan && frozen.length > 0 ? await this.#undo(frozen, found, turnBegan.tree) : found;
-    const uncommittable = await findUncommittable(draft, start.draft.tree);
+    const uncommittable = await findUncommittable(draft, unheld, start.draft.tree);
     const findings = [
       ...(turnBegan ? judgeTrespasses(await lastTrespasses(checkout.dir)) : []),
       ...judgeFrozen(frozen),

@@ -87,7 +87,7 @@ export class Checkout {
   async #site(): Promise<Site> {
     const userFiles = this.#userFiles;
     if (userFiles.isEmpty) return { dir: this.dir };
-    await userFiles.save(this.#repository.root, userFiles.contentName);
+    await userFiles.save(this.#repository, userFiles.contentName);
     return { dir: this.dir, userFiles: userFiles.contentName };
   }
 }

@@ -52,7 +52,7 @@ export async function syncIndex(dir: string, { commit, parent }: { commit: strin
 /** The work as it is now, with these files of ours in it even if they were there before it. They are relative to the project. */
 export async function treeWith({ dir, userFiles }: Site, paths: readonly string[]): Promise<string> {
   const repository = await repositoryOf(dir);
-  const files = await UserFiles.load(repository.root, userFiles);
+  const files = await UserFiles.load(repository, userFiles);
   return (await readWorkTree(repository, files.without(paths.map((path) => repository.prefix + path)))).tree;
 }
 
@@ -90,7 +90,7 @@ export async function shelve(
 ): Promise<{ ref?: string; folders: string[] }> {
   const repository = await repositoryOf(start.dir);
   const { root } = repository;
-  const userFiles = await UserFiles.load(root, start.userFiles);
+  const userFiles = await UserFiles.load(repository, start.userFiles);
   const { tree: found } = await readWorkTree(repository, userFiles);
   const edited = new Set((await compareTrees(root, start.tree, draft ?? found)).map(({ path }) => path));
   const target = await takeFrom(root, found, onto, (path) => edited.has(path));

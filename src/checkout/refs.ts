@@ -4,7 +4,7 @@ import { readJsonIfPresent } from '../core/files.js';
 import { git } from './git.js';
 import { findRepository, headTree } from './repository.js';
 import { SET_ASIDE_FOLDER } from './set-aside.js';
-import { USER_FILES_REFS } from './user-files.js';
+import { USER_FILES_FOLDER } from './user-files.js';
 
 const TREE_REFS = 'refs/countersign/trees';
 const BASELINE_REFS = 'refs/countersign/baselines';
@@ -35,13 +35,13 @@ export async function freeMentioned(dir: string, mentions: ReadonlySet<string>):
   const baseline = await readJsonIfPresent<{ tree?: string }>(join(stateDir, 'baseline.json'));
   const isFree = (name: string) => name !== baseline?.tree && mentions.has(name.slice(0, 12));
 
-  const refs = await git(root, ['for-each-ref', '--format=%(refname)', TREE_REFS, USER_FILES_REFS, SHELVED_REFS]);
+  const refs = await git(root, ['for-each-ref', '--format=%(refname)', TREE_REFS, SHELVED_REFS]);
   const freed = refs
     .split('\n')
     .filter((ref) => (ref.startsWith(SHELVED_REFS) ? mentions.has(ref) : isFree(basename(ref))));
   await git(root, ['update-ref', '--stdin'], { input: freed.map((ref) => `delete ${ref}\n`).join('') });
 
-  const folder = join(stateDir, SET_ASIDE_FOLDER);
-  for (const name of (await readdir(folder).catch(() => [])).filter(isFree))
-    await rm(join(folder, name), { recursive: true, force: true });
+  for (const folder of [SET_ASIDE_FOLDER, USER_FILES_FOLDER].map((name) => join(stateDir, name)))
+    for (const name of (await readdir(folder).catch(() => [])).filter(isFree))
+      await rm(join(folder, name), { recursive: true, force: true });
 }

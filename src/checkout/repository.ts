@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { link, rm } from 'node:fs/promises';
-import { join, posix, resolve } from 'node:path';
+import { dirname, join, posix, resolve } from 'node:path';
 import { hasCode, invalid, messageOf } from '../core/errors.js';
 import { readText, writeText } from '../core/files.js';
 import { askGit, git } from './git.js';
+import { statOf } from './paths.js';
 
 /** Where a project's directory lies in git. Inside this folder, paths are relative to `root` unless it says otherwise. */
 export interface Repository {
@@ -17,11 +18,27 @@ export interface Repository {
   stateDir: string;
 }
 
+/** Every operation starts by asking this, so git is asked again only when the nearest `.git` is another one. */
+const located = new Map<string, Repository>();
+
+function nearestDotGit(dir: string): string | undefined {
+  const stats = statOf(join(dir, '.git'));
+  if (stats) return `${dir} ${stats.ino} ${stats.isFile() ? stats.ctimeMs : stats.birthtimeMs}`;
+  return dirname(dir) === dir ? undefined : nearestDotGit(dirname(dir));
+}
+
 export async function findRepository(dir: string): Promise<Repository | undefined> {
+  if (!existsSync(dir)) return undefined;
+  const real = realpathSync(dir);
+  const key = `${real}\0${nearestDotGit(real)}`;
+  if (located.has(key)) return located.get(key);
   try {
     const found = await git(dir, ['rev-parse', '--show-toplevel', '--absolute-git-dir', '--show-prefix']);
     const [root = '', gitDir = '', prefix = ''] = found.split('\n');
-    return { root, prefix, gitDir, stateDir: join(gitDir, 'countersign') };
+    const repository = { root, prefix, gitDir, stateDir: join(gitDir, 'countersign') };
+    if (located.size >= 100) located.clear();
+    located.set(key, repository);
+    return repository;
   } catch (error) {
     const isNone = /not a git repository|cannot change to|must be run in a work tree/.test(messageOf(error));
     if (isNone && hasCode(error, 'git')) return undefined;

@@ -31,7 +31,7 @@ export async function restore(
   options?: RestoreOptions,
 ): Promise<Undone> {
   const repository = await repositoryOf(dir);
-  return restoreTree(repository, await UserFiles.load(repository.root, userFiles), tree, options);
+  return restoreTree(repository, await UserFiles.load(repository, userFiles), tree, options);
 }
 
 /** Goes back to a draft, and says where anything that this undid can be found. */

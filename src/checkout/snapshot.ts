@@ -32,50 +32,54 @@ export function takeSnapshot(dir: string, { base }: { base?: string } = {}): Pro
   return snapshotOf({ dir, base });
 }
 
-export async function snapshotOf({ dir, base, userFiles }: Site & { base?: string }): Promise<Snapshot> {
-  const [work, from] = await Promise.allSettled([readWork({ dir, userFiles }), resolveBase(dir, base)]);
-  // Outside a repository both fail, and the first says why.
-  if (work.status === 'rejected') throw work.reason;
-  if (from.status === 'rejected') throw from.reason;
-  const { tree } = work.value;
+export async function snapshotOf(site: Site & { base?: string }): Promise<Snapshot> {
+  return (await recordWork(site)).snapshot;
+}
+
+/** A snapshot, and what it could not hold. */
+export async function recordWork({ dir, base, userFiles }: Site & { base?: string }) {
+  // Outside a repository, this says so.
+  await repositoryOf(dir);
+  const [{ tree, ...unheld }, from] = await Promise.all([readWork({ dir, userFiles }), resolveBase(dir, base)]);
   await pinTree(dir, tree);
-  return { dir: resolve(dir), base: from.value, tree, ...(userFiles && { userFiles }) };
+  const snapshot: Snapshot = { dir: resolve(dir), base: from, tree, ...(userFiles && { userFiles }) };
+  return { snapshot, unheld };
 }
 
 export async function readWork({ dir, userFiles }: Site): Promise<WorkTree> {
   const repository = await repositoryOf(dir);
-  return readWorkTree(repository, await UserFiles.load(repository.root, userFiles));
+  return readWorkTree(repository, await UserFiles.load(repository, userFiles));
 }
 
 /** Notes which files are the user's as some work begins. Snapshots that are given the list's name leave them out. */
 export async function noteUserFiles({ dir, userFiles: name }: Required<Site>, tolerate?: Tolerance): Promise<void> {
   const repository = await repositoryOf(dir);
   const files = await UserFiles.read(repository.root, { isEdited: toleratedIn(repository, tolerate) });
-  await files.save(repository.root, name);
+  await files.save(repository, name);
 }
 
 /** A snapshot that is safe to go back to: with no list yet, it starts one of what is ignored now. */
 export async function snapshotKeepingIgnored(site: Site & { base?: string }): Promise<Snapshot> {
   if (site.userFiles) return snapshotOf(site);
-  const { root } = await repositoryOf(site.dir);
-  const ignored = await UserFiles.read(root, { ignoredOnly: true });
-  await ignored.save(root, ignored.contentName);
+  const repository = await repositoryOf(site.dir);
+  const ignored = await UserFiles.read(repository.root, { ignoredOnly: true });
+  await ignored.save(repository, ignored.contentName);
   return snapshotOf({ ...site, userFiles: ignored.contentName });
 }
 
 /** Adds to that list, by paths in the repository. */
 export async function addUserFiles({ dir, userFiles }: Site, paths: readonly string[]): Promise<void> {
   if (!userFiles || paths.length === 0) return;
-  const { root } = await repositoryOf(dir);
-  await (await UserFiles.load(root, userFiles)).with(paths).save(root, userFiles);
+  const repository = await repositoryOf(dir);
+  await (await UserFiles.load(repository, userFiles)).with(paths).save(repository, userFiles);
 }
 
 /** Whether a path, relative to the project, is one that the snapshot leaves out as the user's. */
 export async function userFileTest({ dir, userFiles }: Site): Promise<(path: string) => boolean> {
   if (!userFiles) return () => false;
-  const { root, prefix } = await repositoryOf(dir);
-  const files = await UserFiles.load(root, userFiles);
-  return (path) => files.has(prefix + path);
+  const repository = await repositoryOf(dir);
+  const files = await UserFiles.load(repository, userFiles);
+  return (path) => files.has(repository.prefix + path);
 }
 
 async function resolveBase(dir: string, base: string | undefined): Promise<string> {

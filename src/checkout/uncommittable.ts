@@ -8,7 +8,7 @@ import { readStatus } from './status.js';
 import { compareTrees, readFromTree, SUBMODULE_MODE, type TreeChange } from './trees.js';
 import { isPublished, readSubmodules } from './turn/submodules.js';
 import { UserFiles } from './user-files.js';
-import { readWorkTree } from './work-tree.js';
+import type { WorkTree } from './work-tree.js';
 
 /** How the work tree and the commit of a draft would differ. Paths are relative to the project. */
 export interface Uncommittable {
@@ -30,12 +30,15 @@ const COMPILED_UNASKED = /(?<!_test)\.go$|\.(?:java|kt|scala|cs|swift)$|(?:^|\/)
 const LOCAL_SETTINGS = /(?:^|\/)\.env(?:\.[^/]*)?$/;
 
 /** `since` is the tree that the work began with. */
-export async function findUncommittable(draft: Snapshot, since: string): Promise<Uncommittable> {
+export async function findUncommittable(
+  draft: Snapshot,
+  { nested, oversized }: Omit<WorkTree, 'tree'>,
+  since: string,
+): Promise<Uncommittable> {
   const repository = await repositoryOf(draft.dir);
   const { root, prefix } = repository;
-  const userFiles = await UserFiles.load(root, draft.userFiles);
-  const [{ nested, oversized }, changes, made, submodules] = await Promise.all([
-    readWorkTree(repository, userFiles),
+  const userFiles = await UserFiles.load(repository, draft.userFiles);
+  const [changes, made, submodules] = await Promise.all([
     compareTrees(root, since, draft.tree),
     listMade(repository),
     readSubmodules(root),

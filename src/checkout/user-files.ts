@@ -1,14 +1,15 @@
+import { join } from 'node:path';
+import { readJsonIfPresent, replaceText } from '../core/files.js';
 import { hash } from '../core/hash.js';
-import { git } from './git.js';
 import { foldersAbove, MAX_FILE_BYTES } from './paths.js';
-import { resolveRevision } from './repository.js';
+import type { Repository } from './repository.js';
 import { listUntracked, type Untracked } from './untracked.js';
 
-export const USER_FILES_REFS = 'refs/countersign/user-files';
+export const USER_FILES_FOLDER = 'user-files';
 
 /**
  * The paths that are the user's and not the work's. They are in no snapshot, and so no commit, shelf or rollback
- * touches them, whatever becomes of the ignore rules. The list is kept in git, under a name that snapshots carry.
+ * touches them, whatever becomes of the ignore rules. The list is kept in the git directory, under a name that snapshots carry.
  */
 export class UserFiles {
   static readonly NONE = new UserFiles([]);
@@ -39,15 +40,12 @@ export class UserFiles {
   }
 
   /** A list that was never saved, or has been pruned, starts again from what is ignored now. */
-  static async load(root: string, name: string | undefined): Promise<UserFiles> {
+  static async load(repository: Repository, name: string | undefined): Promise<UserFiles> {
     if (!name) return UserFiles.NONE;
-    const blob = await resolveRevision(root, `${USER_FILES_REFS}/${name}`);
-    if (blob) {
-      const { untracked, edited } = JSON.parse(await git(root, ['cat-file', 'blob', blob]));
-      return new UserFiles(untracked, edited);
-    }
-    const ignored = await UserFiles.read(root, { ignoredOnly: true });
-    await ignored.save(root, name);
+    const saved = await readJsonIfPresent<{ untracked: string[]; edited: string[] }>(fileOf(repository, name));
+    if (saved) return new UserFiles(saved.untracked, saved.edited);
+    const ignored = await UserFiles.read(repository.root, { ignoredOnly: true });
+    await ignored.save(repository, name);
     return ignored;
   }
 
@@ -81,12 +79,15 @@ export class UserFiles {
     return new UserFiles([...this.untracked].filter(stays), [...this.edited].filter(stays));
   }
 
-  async save(root: string, name: string): Promise<void> {
-    const blob = await git(root, ['hash-object', '-w', '--stdin'], { input: this.#json() });
-    await git(root, ['update-ref', `${USER_FILES_REFS}/${name}`, blob]);
+  save(repository: Repository, name: string): Promise<void> {
+    return replaceText(fileOf(repository, name), this.#json());
   }
 
   #json(): string {
     return JSON.stringify({ untracked: [...this.untracked], edited: [...this.edited] });
   }
+}
+
+function fileOf({ stateDir }: Repository, name: string): string {
+  return join(stateDir, USER_FILES_FOLDER, encodeURIComponent(name));
 }

@@ -7,7 +7,6 @@ import { git, OUR_IDENTITY } from '../git.js';
 import { headOf, type Repository, resolveRevision } from '../repository.js';
 import { copyIndex, withEmptyIndex } from '../status.js';
 import { listSubmodules } from '../turn/submodules.js';
-import { USER_FILES_REFS } from '../user-files.js';
 import type { Slot } from './slots.js';
 
 /** Makes the slot hold exactly a tree, apart from the folders in `kept`. Only files that differ are written. */
@@ -43,7 +42,7 @@ async function createRepository(
   const paths = ['objects', 'shallow', 'info/exclude'].flatMap((path) => ['--git-path', path]);
   const [found, refs, parent] = await Promise.all([
     git(root, ['rev-parse', '--show-object-format', '--path-format=absolute', ...paths]),
-    git(root, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags', USER_FILES_REFS]),
+    git(root, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']),
     headOf(root),
     rm(gitDir, { recursive: true, force: true }),
   ]);

@@ -100,13 +100,13 @@ export async function noteArrivals({ dir, userFiles: name, tree }: Site & { tree
   const { root } = repository;
   const { endedAt } = await readTrespasses(repository);
   if (!name || !endedAt) return;
-  const [known, status] = await Promise.all([UserFiles.load(root, name), readStatus(root)]);
+  const [known, status] = await Promise.all([UserFiles.load(repository, name), readStatus(root)]);
   const recent = status.flatMap(({ staged, path }) =>
     '?A'.includes(staged) && !known.has(path) && changedAfter(join(root, path), endedAt + CLOCK_SLACK_MS) ? path : [],
   );
   if (recent.length === 0) return;
   const isInTree = new Set(await gitList(root, ['ls-tree', '-r', '-z', '--name-only', tree]));
-  await known.with(recent.filter((path) => !isInTree.has(path))).save(root, name);
+  await known.with(recent.filter((path) => !isInTree.has(path))).save(repository, name);
 }
 
 /** Ends a turn that its process did not live to end. */
@@ -142,7 +142,7 @@ async function begin(repository: Repository, name: string | undefined): Promise<
   const { root } = repository;
   const files = filesOf(repository);
   const [known, { untracked }, made, position, submodules] = await Promise.all([
-    UserFiles.load(root, name),
+    UserFiles.load(repository, name),
     listUntracked(root),
     listMade(repository),
     readPosition(repository),
@@ -154,7 +154,7 @@ async function begin(repository: Repository, name: string | undefined): Promise<
     (file) => file.isIgnored && !known.has(file.path) && !isMade.has(file.path) && !isReplaceable(file),
   );
   const userFiles = known.with(arrived.map(({ path }) => path));
-  if (name && arrived.length > 0) await userFiles.save(root, name);
+  if (name && arrived.length > 0) await userFiles.save(repository, name);
 
   const inSubmodules = submodules.flatMap(({ path, state }) =>
     (state?.untracked ?? []).map((each) => `${path}/${each}`),
@@ -196,7 +196,7 @@ async function end(repository: Repository, turn: Turn, until: number, { keepsPos
 
   const before = new Map(turn.stamps);
   const wasMade = new Set(turn.made);
-  const known = await UserFiles.load(root, turn.userFiles);
+  const known = await UserFiles.load(repository, turn.userFiles);
   const { untracked } = await listUntracked(root);
   const isLater = ({ stats }: Untracked) => (stats?.ctimeMs ?? 0) > until;
   const isMade = (file: Untracked) => {
