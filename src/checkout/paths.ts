@@ -65,3 +65,12 @@ export function stampOf(stats: Stats | undefined): string | undefined {
 export function changedAfter(path: string, time: number): boolean {
   return (statOf(path)?.ctimeMs ?? 0) > time;
 }
+
+/** The place of a path that has one character for each byte. */
+export function onDisk(root: string, raw: string): Buffer {
+  return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(raw, 'latin1')]);
+}
+
+export function rawOf(path: string): string {
+  return Buffer.from(path).toString('latin1');
+}

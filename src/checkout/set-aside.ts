@@ -23,10 +23,14 @@ export class SetAside {
     return this.#isUsed ? this.#folder : undefined;
   }
 
-  async take(given: string): Promise<void> {
+  /** `place` is needed only for a name that is not UTF-8. */
+  async take(given: string, place?: Buffer): Promise<void> {
     const path = given.replace(/\/$/, '');
-    if (!statOf(join(this.#root, path))) return;
-    await move(join(this.#root, path), join(this.#folder, path));
+    const [from, to] = [place ?? join(this.#root, path), join(this.#folder, path)];
+    if (!statOf(from)) return;
+    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
+    await mkdir(dirname(to), { recursive: true });
+    await move(from, to);
     this.#isUsed = true;
     for (const folder of foldersAbove(path).reverse()) {
       // Only an empty folder can be removed this way. One that we stand in must stay.
@@ -37,11 +41,10 @@ export class SetAside {
 }
 
 /** A linked work tree may be on another disk than its git directory. */
-export async function move(from: string, to: string): Promise<void> {
-  await mkdir(dirname(to), { recursive: true, mode: 0o755 });
+export async function move(from: string | Buffer, to: string | Buffer): Promise<void> {
   await rename(from, to).catch(async (error) => {
     if (!hasCode(error, 'EXDEV')) throw error;
-    await cp(from, to, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+    await cp(String(from), String(to), { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
     await rm(from, { recursive: true });
   });
 }

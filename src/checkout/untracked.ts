@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
-import { join } from 'node:path';
-import { statOf, toolFolder } from './paths.js';
+import { onDisk, statOf, toolFolder } from './paths.js';
 import { readStatus } from './status.js';
 
 /** A file that no commit holds, or a folder of them that is taken as a whole and has a slash at its end. */
 export interface Untracked {
   path: string;
+  /** The path with one character for each byte, since a name need not be UTF-8. */
+  raw: string;
   isIgnored: boolean;
   stats: Stats | undefined;
 }
@@ -17,28 +18,32 @@ const MAX_FOLDER_FILES = 10_000;
 export async function listUntracked(root: string): Promise<{ untracked: Untracked[]; changed: string[] }> {
   const found = new Map<string, Untracked>();
   const changed: string[] = [];
-  for (const { staged, path } of await readStatus(root, { ignored: true })) {
-    const isIgnored = staged === '!';
+  for (const { staged, path, bytes } of await readStatus(root, { ignored: true })) {
     const isTracked = !'?!A'.includes(staged);
     if (isTracked) changed.push(path);
-    const whole = toolFolder(path);
-    for (const each of isTracked ? [] : whole ? [whole] : path.endsWith('/') ? (filesIn(root, path) ?? [path]) : [path])
-      if (!found.has(each)) found.set(each, { path: each, isIgnored, stats: statOf(join(root, each)) });
+    const raw = bytes.toString('latin1');
+    const whole = toolFolder(raw);
+    for (const each of isTracked ? [] : whole ? [whole] : raw.endsWith('/') ? (filesIn(root, raw) ?? [raw]) : [raw])
+      if (!found.has(each)) found.set(each, untrackedAt(root, each, staged === '!'));
   }
   return { untracked: [...found.values()], changed };
 }
 
+export function untrackedAt(root: string, raw: string, isIgnored: boolean): Untracked {
+  return { path: Buffer.from(raw, 'latin1').toString(), raw, isIgnored, stats: statOf(onDisk(root, raw)) };
+}
+
 /** A virtual environment, or a cache such as Cargo's `target`, by the file that it is marked with. */
-export function isMarkedAsTools(folder: string): boolean {
-  return ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(join(folder, name)));
+export function isMarkedAsTools(root: string, raw: string): boolean {
+  return ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(onDisk(root, raw + name)));
 }
 
 function filesIn(root: string, top: string): string[] | undefined {
   const files: string[] = [];
   for (const folders = [top]; folders.length > 0; ) {
     const folder = folders.pop() as string;
-    const isWhole = folder.endsWith('/.git/') || toolFolder(folder) || isMarkedAsTools(join(root, folder));
-    const entries = isWhole ? undefined : readFolder(join(root, folder));
+    const isWhole = folder.endsWith('/.git/') || toolFolder(folder) || isMarkedAsTools(root, folder);
+    const entries = isWhole ? undefined : readFolder(onDisk(root, folder));
     if (!entries) files.push(folder);
     for (const entry of entries ?? []) {
       if (entry.isDirectory()) folders.push(`${folder}${entry.name}/`);
@@ -50,9 +55,9 @@ function filesIn(root: string, top: string): string[] | undefined {
 }
 
 /** A folder such as a container's volume may belong to another account. */
-function readFolder(folder: string) {
+function readFolder(folder: Buffer) {
   try {
-    return readdirSync(folder, { withFileTypes: true });
+    return readdirSync(folder, { withFileTypes: true, encoding: 'latin1' });
   } catch {
     return undefined;
   }

@@ -2,13 +2,14 @@ import { constants } from 'node:fs';
 import { copyFile, link, mkdir, readlink, symlink, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../../core/errors.js';
-import { foldersAbove, stampOf, statOf } from '../paths.js';
+import { foldersAbove, onDisk, stampOf, statOf } from '../paths.js';
 import { move, type SetAside } from '../set-aside.js';
 import type { Untracked } from '../untracked.js';
 
 /** One of the user's files as a turn found it. */
 export interface Backup {
   path: string;
+  raw: string;
   stamp: string | undefined;
   /** Kept by a hard link, which survives a deletion but shares every write. */
   isLinked: boolean;
@@ -24,17 +25,17 @@ export async function backUp(root: string, files: readonly Untracked[], folder: 
   const backups: Backup[] = [];
   let total = 0;
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  for (const { path, stats } of files.toSorted((a, b) => (a.stats?.size ?? 0) - (b.stats?.size ?? 0))) {
+  for (const { path, raw, stats } of files.toSorted((a, b) => (a.stats?.size ?? 0) - (b.stats?.size ?? 0))) {
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
     total += stats.size;
     const isLinked =
       LIVE.test(path) || paths.has(`${path}-wal`) || stats.size > MAX_COPY_BYTES || total > MAX_TOTAL_BYTES;
-    const [from, to] = [join(root, path), join(folder, String(backups.length))];
+    const [from, to] = [onDisk(root, raw), join(folder, String(backups.length))];
     try {
       if (stats.isSymbolicLink()) await symlink(await readlink(from, 'buffer'), to);
       else if (isLinked) await link(from, to);
       else await copyFile(from, to, constants.COPYFILE_FICLONE).then(() => utimes(to, stats.atime, stats.mtime));
-      backups.push({ path, stamp: stampOf(stats), isLinked });
+      backups.push({ path, raw, stamp: stampOf(stats), isLinked });
     } catch (error) {
       // It has just gone, is another account's, or is on a disk that a link cannot reach.
       if (!['ENOENT', 'EACCES', 'EPERM', 'EXDEV'].some((code) => hasCode(error, code))) throw error;
@@ -50,16 +51,17 @@ export async function putBack(
   { folder, aside, until }: { folder: string; aside: SetAside; until: number },
 ): Promise<string[]> {
   const restored: string[] = [];
-  for (const [index, { path, stamp, isLinked }] of backups.entries()) {
-    const [file, copy] = [join(root, path), join(folder, String(index))];
+  for (const [index, { path, raw, stamp, isLinked }] of backups.entries()) {
+    const [file, copy] = [onDisk(root, raw), join(folder, String(index))];
     const [now, kept] = [statOf(file), statOf(copy)];
     if (!kept || stampOf(now) === stamp) continue;
     if (now && (now.ctimeMs > until || (isLinked && (now.ino === kept.ino || LIVE.test(path))))) continue;
     // A program that has closed its database or ended removes these itself.
     if (!now && LIVE.test(path) && !path.endsWith('.log')) continue;
     const above = foldersAbove(path).map((each) => each.slice(0, -1));
-    await aside.take(above.find((each) => statOf(join(root, each))?.isDirectory() === false) ?? path);
-    await mkdir(dirname(file), { recursive: true });
+    const obstacle = above.find((each) => statOf(join(root, each))?.isDirectory() === false);
+    await (obstacle ? aside.take(obstacle) : aside.take(path, file));
+    await mkdir(onDisk(root, dirname(raw)), { recursive: true });
     await move(copy, file);
     restored.push(path);
   }

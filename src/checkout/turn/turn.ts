@@ -7,12 +7,12 @@ import { readJsonIfPresent, replaceText, writeText } from '../../core/files.js';
 import { isRunning, type Owner, thisProcess } from '../../core/owner.js';
 import { gitList } from '../git.js';
 import { listMade, saveMade } from '../made.js';
-import { changedAfter, isBuildOutput, isToolState, stampOf, statOf } from '../paths.js';
+import { changedAfter, isBuildOutput, isToolState, rawOf, stampOf } from '../paths.js';
 import { branchOf, inProject, type Repository, repositoryOf, resolveRevision } from '../repository.js';
 import { SetAside } from '../set-aside.js';
 import type { Site } from '../snapshot.js';
 import { readStatus } from '../status.js';
-import { isMarkedAsTools, listUntracked, type Untracked } from '../untracked.js';
+import { isMarkedAsTools, listUntracked, type Untracked, untrackedAt } from '../untracked.js';
 import { UserFiles } from '../user-files.js';
 import { type Backup, backUp, putBack } from './backup.js';
 import { type Position, readPosition, returnTo } from './position.js';
@@ -135,8 +135,8 @@ function unchecked({ head = '' }: Turn, death: Death | undefined): Error {
   );
 }
 
-const isToolsOwn = (root: string, { path }: Untracked) =>
-  isToolState(path) || (path.endsWith('/') && isMarkedAsTools(join(root, path)));
+const isToolsOwn = (root: string, { path, raw }: Untracked) =>
+  isToolState(path) || (path.endsWith('/') && isMarkedAsTools(root, raw));
 
 async function begin(repository: Repository, name: string | undefined): Promise<Turn> {
   const { root } = repository;
@@ -161,8 +161,8 @@ async function begin(repository: Repository, name: string | undefined): Promise<
   );
   const precious = [
     ...untracked.filter(({ path }) => userFiles.has(path)),
-    ...inSubmodules.map((path) => ({ path, isIgnored: true, stats: statOf(join(root, path)) })),
-    ...[...userFiles.edited].map((path) => ({ path, isIgnored: false, stats: statOf(join(root, path)) })),
+    ...inSubmodules.map((path) => untrackedAt(root, rawOf(path), true)),
+    ...[...userFiles.edited].map((path) => untrackedAt(root, rawOf(path), false)),
   ].filter((file) => !isReplaceable(file));
   const draft = `${files.folder}-${randomUUID()}`;
   const turn: Turn = {
