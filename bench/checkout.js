@@ -2,12 +2,13 @@
 // A folder of packages may be given, such as any project's node_modules. Without one, 300 MB of them are made up.
 import { execFileSync, execSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Checkout, ToolingGate } from '../dist/index.js';
 import { medians, printMachine, scratch, time } from './support.js';
 
-process.env.TMPDIR = scratch();
+const ALL = scratch();
+process.env.TMPDIR = ALL;
 const COMMIT =
   'git init -q && git add . && git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com commit -qm Start';
 function write(path, text) {
@@ -71,17 +72,20 @@ async function privateFolder(given) {
 
   const checkout = await Checkout.open(cwd);
   const fromNothing = (work) => async () => {
-    process.env.TMPDIR = scratch();
+    process.env.TMPDIR = mkdtempSync(join(ALL, 'tmp-'));
     execSync('sync');
-    return time(work);
+    return work();
   };
   // As a test run does, each use leaves a cache among the packages.
-  const use = async () =>
-    checkout.withTree(await checkout.snapshot(), (dir) => write(join(dir, 'node_modules/.cache/a'), 'x'));
-  const copy = () => execFileSync('cp', ['-a', modules, join(process.env.TMPDIR, 'copy')]);
+  async function use() {
+    appendFileSync(join(cwd, 'src/0/0.js'), '// Changed.\n');
+    const draft = await checkout.snapshot();
+    return time(() => checkout.withTree(draft, (dir) => write(join(dir, 'node_modules/.cache/a'), 'x')));
+  }
+  const copy = () => time(() => execFileSync('cp', ['-a', modules, join(process.env.TMPDIR, 'copy')]));
   const [copied, first] = await medians(3, [fromNothing(copy), fromNothing(use)]);
   execSync('sync');
-  const [later] = await medians(9, [() => appendFileSync(join(cwd, 'src/0/0.js'), '// Changed.\n') ?? time(use)]);
+  const [later] = await medians(9, [use]);
   console.log(`Packages of ${String(size).trim()}. cp -a: ${copied.toFixed(0)} ms.`);
   console.log(`The first withTree: ${compare(first, copied)}. A later one: ${compare(later, copied)}.`);
 }

@@ -21,7 +21,7 @@ export function childEnvironment(extra: Readonly<Record<string, string>> = {}): 
     (entry): entry is [string, string] =>
       !PROVIDER_KEY.test(entry[0]) && !RUNNER_STATE.test(entry[0]) && !GIT_REDIRECTS.includes(entry[0]),
   );
-  return { ...Object.fromEntries(inherited), CI: 'true', NO_COLOR: '1', ...extra };
+  return { ...Object.fromEntries(inherited), CI: 'true', ...extra };
 }
 
 export type Redact = (text: string) => string;

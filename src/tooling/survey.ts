@@ -3,6 +3,7 @@ import { variablesFor } from '../checkout/private/environment.js';
 import { listFiles } from '../checkout/status.js';
 import { runCommand } from '../system/process.js';
 import { childEnvironment, createRedactor } from '../system/secrets.js';
+import type { Baseline } from './baseline.js';
 import { KINDS, type ToolCommand } from './detect/command.js';
 import { missingPackages, nodeCommands, readPackages } from './detect/node.js';
 import { otherCommands } from './detect/other-languages.js';
@@ -19,7 +20,8 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
   const [listed, redact] = await Promise.all([listFiles(root), createRedactor(root, options.env)]);
   const files = listed.filter((path) => !isGenerated(path));
   const packages = await readPackages(root, files);
-  const detected = [...nodeCommands(root, packages), ...(await otherCommands(root, files, env.PATH))];
+  const others = (await otherCommands(root, files, env.PATH)).map((command) => asInBaseline(command, options.baseline));
+  const detected = [...nodeCommands(root, packages), ...others];
   const ofKind = (commands: readonly ToolCommand[], kind: string) =>
     commands.filter((command) => command.kind === kind);
   const tools = KINDS.filter((kind) => !skip.some((skipped) => skipped === kind)).flatMap((kind) =>
@@ -30,4 +32,13 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
   // An injected runner has programs of its own, or none.
   const problems = await preflight(root, options.runner ? [] : tools, options.requires ?? {}, env.PATH);
   return { bench, files, tools, problems, uninstalled: options.runner ? [] : missingPackages(root, packages) };
+}
+
+/** A saved baseline may have run a tool with other arguments than we would choose, and its results go by those. */
+function asInBaseline(tool: ToolCommand, baseline: Baseline | undefined): ToolCommand {
+  const bare = (command: string) => command.replace(/(?: --no-fix)?(?: \.)?$/, '');
+  const earlier = baseline?.commands.find(
+    ({ kind, command }) => kind === tool.kind && bare(command) === bare(tool.command),
+  );
+  return earlier ? { ...tool, command: earlier.command } : tool;
 }

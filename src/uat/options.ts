@@ -52,6 +52,6 @@ export function checkUatOptions(what: string, options: UatOptions, more = ''): v
 
 export function environmentFor(dir: string, { env }: UatOptions): Record<string, string> {
   // npm would echo each script, and an expected text could then match the command in place of its output.
-  const inherited = childEnvironment({ npm_config_loglevel: 'silent', ...variablesFor(dir), ...env });
+  const inherited = childEnvironment({ npm_config_loglevel: 'silent', NO_COLOR: '1', ...variablesFor(dir), ...env });
   return { ...inherited, PATH: pathFor(dir, inherited.PATH) };
 }

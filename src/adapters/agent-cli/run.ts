@@ -49,6 +49,7 @@ export async function runAgent(driver: Driver, request: LlmRequest, options: Age
 function environment(driver: Driver, request: LlmRequest, { model, env }: AgentCliOptions): Record<string, string> {
   const keys = Object.entries(process.env).filter((entry): entry is [string, string] => driver.keys.test(entry[0]));
   return childEnvironment({
+    NO_COLOR: '1',
     ...Object.fromEntries(keys),
     ...env,
     ...(model && { COUNTERSIGN_MODEL: model }),

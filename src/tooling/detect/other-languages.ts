@@ -47,10 +47,17 @@ export async function otherCommands(
       if (has('uv.lock') || has('poetry.lock')) return `${has('uv.lock') ? 'uv' : 'poetry'} run ${name}`;
       return findProgram(name, root, path) ? name : `python3 -m ${name}`;
     };
-    if (settings.includes('[tool.mypy') || has('mypy.ini'))
-      commands.push({ kind: 'typecheck', command: `${tool('mypy')} .` });
+    const mypy =
+      (await readTextIfPresent(join(root, 'mypy.ini'))) ??
+      /^\[tool\.mypy[\s\S]*?(?=^\[|$(?![\s\S]))/m.exec(settings)?.[0];
+    // A path would override the project's own choice of what is typed.
+    if (mypy !== undefined)
+      commands.push({
+        kind: 'typecheck',
+        command: `${tool('mypy')}${/^(?:files|packages|modules)\s*=/m.test(mypy) ? '' : ' .'}`,
+      });
     if (settings.includes('[tool.ruff') || has('ruff.toml') || has('.ruff.toml'))
-      commands.push({ kind: 'lint', command: `${tool('ruff')} check .` });
+      commands.push({ kind: 'lint', command: `${tool('ruff')} check --no-fix .` });
     commands.push({ kind: 'test', command: tool('pytest') });
   }
   return commands;
