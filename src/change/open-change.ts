@@ -25,7 +25,7 @@ export interface Stage extends Omit<ReviseOptions<CodeDraft>, 'author' | 'allowU
 }
 
 export function branchMoved(): NotAcceptedError {
-  const message = 'Someone made a commit while the work was being checked, and no gate has seen the two together.';
+  const message = 'A commit was made while the work was under way, and no gate has checked it.';
   return new NotAcceptedError(message, 'blocked', undefined, []);
 }
 

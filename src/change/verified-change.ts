@@ -78,7 +78,11 @@ async function commitOrShelve(options: StagedChangeOptions): Promise<ChangeResul
       commitWork(options, change, { subject, checks, filesChanged }, scope),
     );
     if (done) return { ...revision, filesChanged, commit: done.commit };
-    revision = { ...revision, status: 'blocked', accepted: false, reason: branchMoved().message };
+  }
+  // Failed work would be shelved anyway, but a person must hear of a commit that no gate has checked.
+  if (revision.accepted || (await scope.step('moved', () => change.hasMoved()))) {
+    const reason = [...new Set([revision.reason, branchMoved().message])].filter(Boolean).join(' ');
+    revision = { ...revision, status: 'blocked', accepted: false, reason };
   }
   // An author that gave up may have edited files after its last draft.
   const last = revision.status === 'blocked' ? undefined : subject;

@@ -97,11 +97,16 @@ test('the CLI exits with 2 when the retries are spent, and a later run keeps the
   expect((await cli(dir, args)).stdout).toContain('epic-1-fix-context-2.md');
 });
 
-test('a fixer that commits its own work earns no pass', async () => {
+test.each([
+  ['the fixer', 'uat-fix', 2, 'Fix 1: refused', ['Start']],
+  ['anyone else', 'waive', 3, 'no gate has checked it', ['Mine', 'Start']],
+])('a commit by %s earns no pass', async (_who, purpose, code, said, log) => {
   const dir = repository(FILES);
-  const agent = `echo 'console.log("Hello")' > greet.js; git commit -qam Mine; echo '${claim()}'`;
-  expect(await cli(dir, ['uat', '1', '--agent-command', agent])).toMatchObject({
-    code: 3,
-    stdout: expect.stringContaining('no gate has checked it'),
+  const edits = `echo 'console.log("Hello")' > greet.js; echo > test/math.test.js`;
+  const agent = `${edits}; [ $COUNTERSIGN_PURPOSE != ${purpose} ] || git commit -qam Mine; echo '${claim()}'`;
+  expect(await cli(dir, ['uat', '1', '--max-retries=1', '--agent-command', agent])).toMatchObject({
+    code,
+    stdout: expect.stringContaining(said),
   });
+  expect(subjects(dir).slice(1)).toEqual(log);
 });

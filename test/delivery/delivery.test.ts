@@ -5,8 +5,8 @@ import { EpicDelivery, STORY_PHASES } from 'countersign/delivery';
 import { openSqliteStore } from 'countersign/sqlite';
 import { votes } from 'countersign/testing';
 import { expect, test } from 'vitest';
-import { commitAll, git, repository } from '../support/git.js';
-import { manifest } from '../support/projects.js';
+import { commitAll, git, repository, sh } from '../support/git.js';
+import { edit, manifest } from '../support/projects.js';
 import { cli, read, tempDir, write } from '../support/system.js';
 import { deferred, passed } from '../support/workflows.js';
 
@@ -100,12 +100,108 @@ test('a commit that a person makes while a story waits stays, and the story star
   ]);
 });
 
-test('a commit that an agent makes is not passed off as checked', async () => {
-  const { start } = setUp(
-    { ...BASE, ...story('1.1') },
-    ({ purpose, dir }) => void (purpose === 'implement' && commitAll(dir)),
+test("an agent's own commit is checked, and never becomes the next story's baseline", async () => {
+  const { dir, start } = setUp({ ...BASE, ...story('1.1'), ...story('1.2') }, ({ purpose, id, dir }) => {
+    if (purpose === 'implement' && id === '1.1') write(dir, { 'test/old.test.js': null });
+    if (purpose === 'implement') commitAll(dir, 'Theirs');
+  });
+  expect((await start()).output.stories).toMatchObject([{ status: 'failed' }, { status: 'completed' }]);
+  expect([subjects(dir).slice(1), git(dir, 'ls-files', 'test/old.test.js')]).toEqual([
+    ['feat(epic-1): complete 1.2.work', 'Start'],
+    'test/old.test.js',
+  ]);
+});
+
+test('an agent may tick its tasks, and may change no status or criterion', async () => {
+  const FILE = 'docs/stories/1.1.work.md';
+  const edits = [
+    edit('docs/sprint-status.yaml', '2-1-other: backlog', '2-1-other: done'),
+    edit(FILE, 'It works.', 'It may work.'),
+    edit('docs/stories/2.1.work.md', 'ready-for-dev', 'done'),
+    edit(FILE, '[ ] First', '[x] First'),
+  ];
+  const sprint = {
+    'docs/sprint-status.yaml': 'development_status:\n  1-1-work: ready-for-dev\n  2-1-other: backlog\n',
+  };
+  const { dir, calls, start } = setUp(
+    { ...BASE, ...sprint, ...story('1.1'), ...story('2.1') },
+    ({ access, dir }) => void (access === 'write' && edits.shift()(dir)),
+    { maxAttempts: 4 },
   );
-  expect((await start()).waiting[0].message).toContain('A commit was made while the agents were at work');
+  expect((await start()).output.status).toBe('passed');
+  expect(calls.map(({ prompt }) => prompt.includes('plan-changed'))).toEqual([false, true, true, true, false]);
+  expect(read(dir, FILE)).toMatch(/It works\.[\s\S]*\[x\] First/);
+  expect([read(dir, 'docs/sprint-status.yaml'), read(dir, 'docs/stories/2.1.work.md')].join()).toMatch(
+    /backlog[\s\S]*ready-for-dev/,
+  );
+});
+
+test("the user's files outlast stories that rewrite .gitignore, whether they fail or pass", async () => {
+  const { dir, start } = setUp(
+    { ...BASE, '.gitignore': '.env\n', ...story('1.1'), ...story('1.2'), ...story('1.3') },
+    ({ purpose, id, dir }) => {
+      if (purpose !== 'implement') return;
+      write(dir, { '.gitignore': `node_modules\n# ${id}` });
+      if (id === '1.1') write(dir, { 'node_modules/x/a.js': '', ...testFile('broken', 'throw 1;') });
+    },
+  );
+  write(dir, { '.env': 'mine', 'notes/epic-auth-decisions.md': 'mine' });
+  expect((await start()).output.stories.map(({ status }) => status)).toEqual(['failed', 'completed', 'completed']);
+  expect(git(dir, 'status', '--porcelain')).toBe('?? .env\n?? notes/');
+  expect(
+    sh(dir, 'cat .env notes/*; git log --all -- .env notes; git cat-file -t $(git hash-object .env) || true'),
+  ).toBe('minemine');
+});
+
+test('a run goes on only on the branch that it began on, unless told to move', async () => {
+  const { dir, delivery } = setUp({ ...BASE, ...story('1.1'), ...story('1.2') });
+  const { id } = await delivery.start({ epic: '1', skip: QUICK }, { budget: { calls: 2 } });
+  git(dir, 'switch', '-qc', 'other');
+  await expect(delivery.resume(id, { budget: { calls: 9 } })).rejects.toThrow('Run `git switch main`');
+  expect((await delivery.resume(id, { budget: { calls: 9 }, acceptChanges: true })).output.status).toBe('passed');
+});
+
+test('an agent that switches branches stops the run, which does its call again once the branch is back', async () => {
+  let hasSwitched = false;
+  const { dir, calls, delivery, start } = setUp({ ...BASE, ...story('1.1') }, ({ dir }) => {
+    if (!hasSwitched) sh(dir, 'git switch -qc theirs; touch a.js; git add a.js; git commit -qm Theirs');
+    hasSwitched = true;
+  });
+  const { id, error } = await start();
+  expect(error.message).toContain('is now on the branch theirs');
+  git(dir, 'switch', '-q', 'main');
+  expect((await delivery.resume(id)).output.stories[0].filesChanged).toEqual(['test/story 1.1.test.js']);
+  expect(calls.map(({ purpose }) => purpose)).toEqual(['implement', 'implement', 'review']);
+});
+
+test('a shallow clone that lacks the start of a story in review is refused, with the fix', async () => {
+  const files = Object.entries(story('1.1')).map(([name, text]) => [name, text.replace('ready-for-dev', 'review')]);
+  const { dir, calls, start } = setUp({ ...BASE, ...Object.fromEntries(files) });
+  sh(dir, 'git commit -q --allow-empty -m Later; git rev-parse HEAD > .git/shallow');
+  await expect(start()).rejects.toThrow('git fetch --unshallow');
+  expect(calls).toEqual([]);
+});
+
+test("a phase of the user's can wrap one of ours, and change what the next ones are given", async () => {
+  const own = (phase) => ({
+    ...phase,
+    async run(work) {
+      work.inputs.push({ name: 'style', content: 'Use tabs' });
+      const before = work.draft.tree;
+      await phase.run(work);
+      work.story.content += `\nChanged: ${work.draft.tree !== before}, by ${work.claims[0].phase}`;
+      work.inputs.push({ name: 'outcome', content: work.story.content });
+    },
+  });
+  const phases = STORY_PHASES.map((phase) => (phase.name === 'implement' ? own(phase) : phase));
+  const { calls, start } = setUp({ ...BASE, ...story('1.1') }, undefined, { phases });
+  await start();
+  expect(
+    calls.map(({ prompt }) => [prompt.includes('Use tabs'), prompt.includes('Changed: true, by implement')]),
+  ).toEqual([
+    [true, false],
+    [true, true],
+  ]);
 });
 
 test('a dirty tree is refused by name, and two runs cannot share a checkout', async () => {

@@ -173,3 +173,29 @@ test("in a pnpm workspace, each package reports for itself, and Turborepo's cach
     expect.stringContaining('const SUM = 3;'),
   ]);
 });
+
+test("a suite's result does not depend on our environment", async () => {
+  const { baseline } = await withBaseline(
+    {
+      'package.json': manifest(),
+      'a.test.js':
+        "import test from 'node:test';\ntest('colours', () => { if (process.env.NO_COLOR !== process.env.OURS) throw 1; });",
+    },
+    { env: process.env.NO_COLOR === undefined ? {} : { OURS: process.env.NO_COLOR } },
+  );
+  expect(baseline.tests).toMatchObject([{ status: 'passed' }]);
+});
+
+test('mypy checks the files that the project names, ruff fixes nothing, and a saved baseline keeps its commands', async () => {
+  const dir = repository({
+    'pyproject.toml': '[tool.mypy]\nfiles = ["src"]\n\n[tool.ruff]\nfix = true\n',
+    'test_a.py': '',
+    'uv.lock': '',
+  });
+  const commandsOf = async (options) =>
+    (await new ToolingGate(options).preflight(dir)).commands.map(({ command }) => command);
+  expect(await commandsOf({})).toEqual(['uv run mypy', 'uv run ruff check --no-fix .', 'uv run pytest']);
+  const commands = [{ kind: 'typecheck', command: 'uv run mypy .', exitCode: 1 }];
+  const baseline = { format: 1, tree: '0'.repeat(40), commands, tests: [], ignoredConfig: {}, frozen: [] };
+  expect((await commandsOf({ baseline }))[0]).toBe('uv run mypy .');
+});
