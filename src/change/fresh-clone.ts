@@ -68,7 +68,13 @@ async function checkWithout(
     if (userFiles) await (await UserFiles.load(repository, userFiles)).save(await repositoryOf(dir), userFiles);
     return checkGate(gate, { ...draft, dir }, { ...context, scope: passThrough(signal) });
   }
-  const { status, findings } = await checkout.withTree(draft, check, { signal, alsoCarry }).catch((error) => {
+  const { withTree } = await import('../checkout/private/with-tree.js');
+  const { status, findings } = await withTree(
+    repository,
+    draft.tree,
+    { ...checkout.options, signal, alsoCarry },
+    check,
+  ).catch((error) => {
     if (!hasCode(error, 'inconclusive')) throw error;
     return inconclusive(RULE, messageOf(error));
   });

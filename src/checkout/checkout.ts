@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import { expectName, expectOption } from '../core/options.js';
 import { type CheckoutOptions, checkCheckoutOptions } from './options.js';
 import { clearAbandoned } from './private/slots.js';
-import type { TreeOptions } from './private/with-tree.js';
 import { branchOf, headOf, type Repository, repositoryOf, resolveTree } from './repository.js';
 import { restore, type Undone } from './restore.js';
 import { isSnapshot, type Site, type Snapshot, snapshotOf } from './snapshot.js';
@@ -77,11 +76,11 @@ export class Checkout {
   async withTree<T>(
     target: Snapshot | string,
     work: (dir: string, env: Record<string, string>) => T | Promise<T>,
-    { signal, alsoCarry }: { signal?: AbortSignal /** @internal */; alsoCarry?: TreeOptions['alsoCarry'] } = {},
+    { signal }: { signal?: AbortSignal } = {},
   ): Promise<T> {
     expectOption(typeof work === 'function', 'work', 'a function', work);
     const { withTree } = await import('./private/with-tree.js');
-    return withTree(this.#repository, revisionOf(target), { ...this.options, signal, alsoCarry }, work);
+    return withTree(this.#repository, revisionOf(target), { ...this.options, signal }, work);
   }
 
   async #site(): Promise<Site> {
