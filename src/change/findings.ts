@@ -15,8 +15,15 @@ function each(files: readonly string[], rule: string, what: string, fix: string)
 
 const warning = (rule: string, message: string): Finding => ({ rule, severity: 'warning', message });
 
-export function judgeUncommittable({ nested, oversized, unpublished, outside, exposed }: Uncommittable): Finding[] {
-  const unhidden = `${listed(exposed)}: git does not ignore these files of the user's. They stay out of the commit. Keep the ignore rules that hid them.`;
+export function judgeUncommittable({
+  nested,
+  oversized,
+  unpublished,
+  outside,
+  copied,
+  exposed,
+}: Uncommittable): Finding[] {
+  const unhidden = `${listed(exposed)}: git does not ignore these files of the user's. They stay out of the commit. If the rules that you changed hid any, put those back.`;
   return [
     ...each(
       nested,
@@ -37,12 +44,21 @@ export function judgeUncommittable({ nested, oversized, unpublished, outside, ex
       'Use a commit that has been pushed.',
     ),
     ...each(outside, 'outside-project', 'is outside the project, where no gate checks it.', 'Undo that change.'),
+    ...each(copied, 'user-file-copied', 'is a copy of a file that the user keeps out of git.', 'Delete it.'),
     ...(exposed.length > 0 ? [warning('user-files-exposed', unhidden)] : []),
   ];
 }
 
+const REWOUND: Finding = {
+  rule: 'branch-rewound',
+  severity: 'error',
+  message:
+    'The branch was moved back to an earlier commit. It has been put back, but the files may now undo the commits since.',
+  fix: 'Read `git diff HEAD`, and restore whatever the task does not ask you to change.',
+};
+
 /** Undoing a commit, or a write to a file that a test run also writes, costs the author no attempt. */
-export function judgeTrespasses({ commits, userFiles, submodules, folders }: Trespasses): Finding[] {
+export function judgeTrespasses({ commits, isRewound, userFiles, submodules, folders }: Trespasses): Finding[] {
   const kept = folders.length > 0 ? ` The author's versions are in ${folders.join(', ')}` : '';
   const putBack = `${listed(userFiles)}: these files are the user's, and in no commit. They were put back as they were.${kept}`;
   return [
@@ -52,6 +68,7 @@ export function judgeTrespasses({ commits, userFiles, submodules, folders }: Tre
       'is a submodule, and a commit of this project cannot hold edits in it. They were undone.',
       'Do the task without editing it, or report "blocked".',
     ),
+    ...(isRewound ? [REWOUND] : []),
     ...commits.map((commit) =>
       warning(
         'author-committed',

@@ -3,7 +3,8 @@ import { headOf } from '../checkout/repository.js';
 import { restore, restoreAndTell } from '../checkout/restore.js';
 import { recordWork, type Snapshot, snapshotOf } from '../checkout/snapshot.js';
 import { listChanges, readFromTree, withPathsFrom } from '../checkout/trees.js';
-import { inTurn, lastTrespasses, noteArrivals } from '../checkout/turn/turn.js';
+import { markLeft, noteUserEdits } from '../checkout/turn/left.js';
+import { inTurn, lastTrespasses } from '../checkout/turn/turn.js';
 import { findUncommittable } from '../checkout/uncommittable.js';
 import { NotAcceptedError } from '../core/errors.js';
 import { matcherOf } from '../core/globs.js';
@@ -38,8 +39,8 @@ export class OpenChange implements Workspace {
   }
 
   revise({ author, gates, isFinal, ...loop }: Stage): Promise<Revision<CodeDraft>> {
-    const { checkout, start } = this.#options;
-    const own = readOnly(isFinal ? gates.map((gate) => alsoInFreshClone(gate, checkout)) : gates, start);
+    const { checkout } = this.#options;
+    const own = readOnly(isFinal ? gates.map((gate) => alsoInFreshClone(gate, checkout)) : gates, this.#options);
     const secrets = gates.some(({ name }) => name === 'secrets') ? '(secrets)' : 'secrets';
     return revise({
       ...loop,
@@ -51,16 +52,28 @@ export class OpenChange implements Workspace {
   async snapshot(): Promise<Snapshot> {
     const { checkout, start } = this.#options;
     await expectBranch(checkout.dir, start.branch);
-    return snapshotOf(start.draft);
+    await this.noteUserEdits();
+    const snapshot = await snapshotOf(start.draft);
+    await markLeft(snapshot);
+    return snapshot;
+  }
+
+  /** Keeps what has been edited since the last turn out of the work, unless the caller itself edits then. */
+  async noteUserEdits(): Promise<void> {
+    const { start, editsBetweenTurns = false } = this.#options;
+    if (!editsBetweenTurns) await noteUserEdits(start.draft, [start.draft.tree]);
   }
 
   async read(since?: Snapshot, isAfterTurn = false): Promise<CodeDraft> {
     const { checkout, start } = this.#options;
     await expectBranch(checkout.dir, start.branch);
+    // A person who asks for another check means their edits to be checked.
+    if (isAfterTurn) await noteUserEdits(start.draft, [start.draft.tree, since?.tree ?? start.draft.tree]);
     const { snapshot: found, unheld } = await recordWork(start.draft);
     const turnBegan = isAfterTurn ? since : undefined;
     const frozen = turnBegan ? await this.#editsToPlan(turnBegan.tree, found.tree) : [];
     const draft = turnBegan && frozen.length > 0 ? await this.#undo(frozen, found, turnBegan.tree) : found;
+    await markLeft(draft);
     const uncommittable = await findUncommittable(draft, unheld, start.draft.tree);
     const findings = [
       ...(turnBegan ? judgeTrespasses(await lastTrespasses(checkout.dir)) : []),
@@ -76,8 +89,9 @@ export class OpenChange implements Workspace {
     const { draft, branch } = this.#options.start;
     if (await this.hasMoved()) throw branchMoved();
     if (mayEdit) {
-      await noteArrivals({ ...draft, tree });
+      await noteUserEdits(draft, [draft.tree, tree]);
       await restoreAndTell({ ...draft, tree }, scope);
+      await markLeft({ ...draft, tree });
     }
     const result = await inTurn(draft, call, { isFresh: mayEdit });
     // Work that went to another branch is not here to be checked, so the call must be made again.

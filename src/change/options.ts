@@ -59,6 +59,8 @@ export interface StagedChangeOptions extends Omit<VerifiedChangeOptions, 'author
   trailers?(): Record<string, string>;
   /** The name of the ref for work that fails. */
   shelf?: string;
+  /** Whether the caller edits files between turns itself. Otherwise what changes then is the user's. */
+  editsBetweenTurns?: boolean;
   /** False leaves work that passes in the checkout. */
   commits?: boolean;
 }

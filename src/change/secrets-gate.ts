@@ -14,6 +14,8 @@ const SECRET_FILE =
 const PACKAGES = /^(?:.*?\/)??(?:node_modules|\.venv)\//s;
 const PLAINLY_FAKE =
   /fake|example|placeholder|dummy|sample|mock|test|not.?(?:a.)?real|invalid|redacted|(.)\1{7}|abcdefgh|12345678/i;
+/** A value such as `postgres`, or a key file's path, is in many files for good reasons. */
+const UNGUESSABLE = /^(?![/~.])(?=.*\d)(?=.*[a-z]).{12,}/is;
 const WAIVER_TASK = `The findings below are files that seem to hold a key or a password, and so may not be committed unless you
 waive it. Waive one only if the diff shows that the value is made up, and opens nothing. When in doubt, do not waive.`;
 
@@ -44,7 +46,7 @@ async function findUnfit({ dir, base, tree }: Snapshot): Promise<{ findings: Too
   const packages = new Set(changes.flatMap(({ path }) => PACKAGES.exec(path)?.[0] ?? []));
   const paths = changes.flatMap(({ path }) => (PACKAGES.test(path) ? [] : path));
   const [before, now] = await Promise.all([base, tree].map((side) => readFromTree(dir, side, paths)));
-  const inUse = await knownSecrets(dir);
+  const inUse = (await knownSecrets(dir)).filter((value) => UNGUESSABLE.test(value) && !PLAINLY_FAKE.test(value));
   const findings = Array.from(
     packages,
     (file): ToolingFinding => ({
@@ -58,19 +60,17 @@ async function findUnfit({ dir, base, tree }: Snapshot): Promise<{ findings: Too
   let areAllFake = true;
   for (const file of paths) {
     const [old, text = ''] = [before?.get(file), now?.get(file)];
-    const keys = findSecrets(text).filter((key) => !old?.includes(key));
+    const leaked = inUse.filter((secret) => text.includes(secret) && !old?.includes(secret));
+    const keys = [...leaked, ...findSecrets(text).filter((key) => !old?.includes(key))];
     if (keys.length === 0 && !SECRET_FILE.test(file)) continue;
     const line = keys[0] ? text.slice(0, text.indexOf(keys[0])).split('\n').length : undefined;
     const message =
       keys.length > 0 ? `${file} holds what looks like a key.` : `${file} is named like a file of secrets.`;
     const fix = 'Take the secret out, or have git ignore the file.';
     const { waiverId, ...finding } = waivable(RULE, message, fix, { file, line }, keys.length > 0 ? keys.join() : text);
-    const isInUse = inUse.some(
-      (secret) => text.includes(secret) && !old?.includes(secret) && !PLAINLY_FAKE.test(secret),
-    );
     const isFake = keys.every((key) => PLAINLY_FAKE.test(key) || key.startsWith('-----'));
     const isFixture = isTestPath(file) || (isFake && (old !== undefined || !SECRET_FILE.test(file)));
-    findings.push(isFixture && !isInUse ? { ...finding, waiverId } : finding);
+    findings.push(isFixture && leaked.length === 0 ? { ...finding, waiverId } : finding);
     areAllFake &&= isFake && (isTestPath(file) || keys.every((key) => !key.startsWith('-----')));
   }
   return { findings, areAllFake };

@@ -1,6 +1,7 @@
 import { expectClean, expectReady } from '../checkout/readiness.js';
 import { branchOf, headOf, type Tolerance } from '../checkout/repository.js';
 import { noteUserFiles, type Site, snapshotOf } from '../checkout/snapshot.js';
+import { markLeft } from '../checkout/turn/left.js';
 import { hash } from '../core/hash.js';
 import type { Start } from './options.js';
 
@@ -20,5 +21,6 @@ export async function startChange(dir: string, id: string): Promise<Start> {
   const site = siteOf(dir, id);
   await claimCheckout(site);
   const [draft, branch, head] = await Promise.all([snapshotOf(site), branchOf(dir), headOf(dir)]);
+  await markLeft(draft);
   return { id, draft, branch, head };
 }

@@ -84,9 +84,7 @@ async function commitOrShelve(options: StagedChangeOptions): Promise<ChangeResul
     const reason = [...new Set([revision.reason, branchMoved().message])].filter(Boolean).join(' ');
     revision = { ...revision, status: 'blocked', accepted: false, reason };
   }
-  // An author that gave up may have edited files after its last draft.
-  const last = revision.status === 'blocked' ? undefined : subject;
-  return { ...revision, filesChanged, shelved: await scope.step('shelve', () => shelveWork(options, scope, last)) };
+  return { ...revision, filesChanged, shelved: await scope.step('shelve', () => shelveWork(options, scope)) };
 }
 
 /** These are faults of the work, and any other error is one of its surroundings. */
@@ -129,14 +127,17 @@ async function commitWork(
   return { commit: await commitTree(dir, tree, { branch, parent, step, message, trailers: lines }) };
 }
 
-async function shelveWork(
-  { checkout: { dir }, start, shelf = `change/${hash(start.id).slice(0, 12)}`, commits = true }: StagedChangeOptions,
-  scope: Scope,
-  last?: CodeDraft,
-): Promise<string | undefined> {
+async function shelveWork(options: StagedChangeOptions, scope: Scope): Promise<string | undefined> {
+  const {
+    checkout: { dir },
+    start,
+    shelf = `change/${hash(start.id).slice(0, 12)}`,
+    commits = true,
+  } = options;
   await expectBranch(dir, start.branch);
+  await new OpenChange(options).noteUserEdits();
   const onto = commits ? await headTree(dir) : start.draft.tree;
-  const { ref, folders } = await shelve(start.draft, { name: shelf, onto, draft: last?.tree });
+  const { ref, folders } = await shelve(start.draft, { name: shelf, onto });
   for (const folder of folders)
     scope.emit({ type: 'progress', message: `The author's files that git does not hold were moved to ${folder}` });
   return ref;

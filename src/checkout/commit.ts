@@ -10,6 +10,7 @@ import { SetAside } from './set-aside.js';
 import type { Site, Snapshot } from './snapshot.js';
 import { readStatus } from './status.js';
 import { applyToIndex, compareTrees, takeFrom } from './trees.js';
+import { markLeft } from './turn/left.js';
 import { UserFiles } from './user-files.js';
 import { readWorkTree } from './work-tree.js';
 
@@ -23,7 +24,7 @@ export interface CommitRequest {
   trailers?: Record<string, string>;
 }
 
-/** Commits exactly this tree, unless the parent has it already. Hooks are not run, since they could change it. */
+/** Commits exactly this tree, unless the parent has it already. Commit hooks are not run, since they could change it. */
 export async function commitTree(dir: string, tree: string, request: CommitRequest): Promise<string | undefined> {
   const { branch, parent, step, message, trailers } = request;
   await expectBranch(dir, branch);
@@ -36,7 +37,7 @@ export async function commitTree(dir: string, tree: string, request: CommitReque
     input: `${message.trim()}\n\n${lines.join('\n')}\n`,
     mayPrompt: signs,
   });
-  await git(dir, ['update-ref', '-m', oneLine(message), branch, commit, parent ?? '']);
+  await git(dir, ['update-ref', '-m', oneLine(message), branch, commit, parent ?? ''], { runsHooks: true });
   await syncIndex(dir, { commit, parent });
   return commit;
 }
@@ -79,21 +80,19 @@ export interface ShelveRequest {
   name: string;
   /** The tree to go back to. */
   onto: string;
-  /** The author's last draft. What differs from it in other files than the author's is someone else's, and stays. */
-  draft?: string;
 }
 
 /** Moves the edits since `start` to a ref, which is absent if there were none. `folder` has the files that it cannot hold. */
 export async function shelve(
   start: Omit<Snapshot, 'base'>,
-  { name, onto, draft }: ShelveRequest,
+  { name, onto }: ShelveRequest,
 ): Promise<{ ref?: string; folders: string[] }> {
   const repository = await repositoryOf(start.dir);
   const { root } = repository;
   const userFiles = await UserFiles.load(repository, start.userFiles);
   const { tree: found } = await readWorkTree(repository, userFiles);
-  const edited = new Set((await compareTrees(root, start.tree, draft ?? found)).map(({ path }) => path));
-  const target = await takeFrom(root, found, onto, (path) => edited.has(path));
+  const edited = new Set((await compareTrees(root, start.tree, found)).map(({ path }) => path));
+  const target = await takeFrom(root, found, onto, (path) => edited.has(path) && !userFiles.has(path));
 
   const ref = `${SHELVED_REFS}/${name.replace(/[^\w/-]+/g, '-').replace(/\/+/g, '/')}`;
   // After a crash halfway through the restore, the ref has more than the work tree does.
@@ -105,6 +104,7 @@ export async function shelve(
     await git(root, ['update-ref', ref, shelf]);
   }
   const { folder } = await restoreTree(repository, userFiles, target);
+  await markLeft({ ...start, tree: target });
   const aside = new SetAside(repository);
   const stillLoose = (await readStatus(root, { ignored: true })).flatMap(({ staged, path }) =>
     staged === '!' ? path : [],

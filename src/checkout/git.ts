@@ -9,6 +9,8 @@ export interface GitOptions {
   env?: Record<string, string>;
   /** Keeps the terminal, for a passphrase. Otherwise git runs out of the reach of Ctrl-C. */
   mayPrompt?: boolean;
+  /** For moving a branch, which the repository's `reference-transaction` hook has a right to hear of. */
+  runsHooks?: boolean;
 }
 
 /** The repository's own configuration may have been edited by an agent, so whatever could hide a change is pinned. */
@@ -46,8 +48,9 @@ export function gitEnvironment(extra?: Record<string, string>): NodeJS.ProcessEn
   };
 }
 
-async function runOnce(dir: string, args: readonly string[], { input, env, mayPrompt }: GitOptions) {
-  const child = spawn('git', ['-C', dir, '--no-replace-objects', ...PINNED, ...args], {
+async function runOnce(dir: string, args: readonly string[], { input, env, mayPrompt, runsHooks }: GitOptions) {
+  const hooks = runsHooks ? [] : ['-c', 'core.hooksPath=/dev/null'];
+  const child = spawn('git', ['-C', dir, '--no-replace-objects', ...PINNED, ...hooks, ...args], {
     env: gitEnvironment(env),
     detached: !mayPrompt,
   });

@@ -1,5 +1,5 @@
 import { CountersignError } from '../core/errors.js';
-import { git } from './git.js';
+import { askGit, git } from './git.js';
 import { headOf, treeOf } from './repository.js';
 
 async function log(dir: string, args: readonly string[]): Promise<string[]> {
@@ -32,6 +32,10 @@ export async function treeAt(dir: string, time: string): Promise<string> {
   const [commit] = await log(dir, ['-1', '--format=%H', `--before=${time}`]);
   if (!commit) await expectWholeHistory(dir);
   return treeOf(dir, commit);
+}
+
+export async function isAncestor(dir: string, commit: string, of: string): Promise<boolean> {
+  return (await askGit(dir, ['merge-base', '--is-ancestor', commit, of])) !== undefined;
 }
 
 export async function isShallow(dir: string): Promise<boolean> {

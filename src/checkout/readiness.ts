@@ -40,9 +40,14 @@ export async function expectReady(dir: string, { commits = true } = {}): Promise
   }
 }
 
-function expectNoOperation({ root, gitDir }: Repository): void {
-  const [, [what, finish, abort] = []] =
-    Object.entries(OPERATIONS).find(([file]) => existsSync(join(gitDir, file))) ?? [];
+/** What is in progress, and the commands that finish it and that end it. */
+export function operationIn({ gitDir }: Repository): string[] | undefined {
+  return Object.entries(OPERATIONS).find(([file]) => existsSync(join(gitDir, file)))?.[1];
+}
+
+function expectNoOperation(repository: Repository): void {
+  const { root } = repository;
+  const [what, finish, abort] = operationIn(repository) ?? [];
   if (what)
     throw invalid(`${what} is in progress in ${root}. Finish it with \`${finish}\`, or end it with \`${abort}\`.`);
 }
@@ -55,7 +60,7 @@ export async function expectBranch(dir: string, branch: string): Promise<void> {
   const short = (ref: string) => ref.replace(/^refs\/heads\//, '');
   const describe = (ref: string) => (ref === 'HEAD' ? 'a detached HEAD' : `the branch ${short(ref)}`);
   throw invalid(
-    `The work began on ${describe(branch)}, and ${repository.root} is now on ${describe(now)}. Run \`git switch ${branch === 'HEAD' ? '--detach' : short(branch)}\`, and resume.`,
+    `The work began on ${describe(branch)}, and ${repository.root} is now on ${describe(now)}. Run \`git switch ${branch === 'HEAD' ? '--detach' : short(branch)}\`, and try again. Nothing on this one has been checked.`,
   );
 }
 
@@ -71,6 +76,15 @@ export async function expectClean(
   const { tree } = await readWorkTree(repository, new UserFiles(loose));
   const edited = await listChanges(repository.root, await headTree(dir), tree);
   const staged = status.filter((entry) => !'? '.includes(entry.staged));
+  const shown = new Set(status.map(({ path }) => path));
+  const hidden = edited.filter(({ path }) => !shown.has(path) && !toleratedIn(repository, tolerate)(path));
+  if (hidden.length > 0) {
+    const fix =
+      'Run `git update-index --no-skip-worktree FILE` and `git update-index --no-assume-unchanged FILE`, and then commit or stash';
+    throw invalid(
+      `These files have edits that git has been told not to show. ${fix}: ${listed(hidden.map(({ path }) => path))}`,
+    );
+  }
   const paths = [...staged, ...edited].map(({ path }) => path);
   refuse(repository, untracked === 'allowed' ? paths : [...paths, ...loose], tolerate);
 }

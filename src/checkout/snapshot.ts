@@ -67,13 +67,6 @@ export async function snapshotKeepingIgnored(site: Site & { base?: string }): Pr
   return snapshotOf({ ...site, userFiles: ignored.contentName });
 }
 
-/** Adds to that list, by paths in the repository. */
-export async function addUserFiles({ dir, userFiles }: Site, paths: readonly string[]): Promise<void> {
-  if (!userFiles || paths.length === 0) return;
-  const repository = await repositoryOf(dir);
-  await (await UserFiles.load(repository, userFiles)).with(paths).save(repository, userFiles);
-}
-
 /** Whether a path, relative to the project, is one that the snapshot leaves out as the user's. */
 export async function userFileTest({ dir, userFiles }: Site): Promise<(path: string) => boolean> {
   if (!userFiles) return () => false;

@@ -1,11 +1,12 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { listMade } from './made.js';
-import { isToolState, LOCK_FILE, toolFolder } from './paths.js';
+import { isBuildOutput, isToolState, LOCK_FILE, statOf, toolFolder } from './paths.js';
 import { inProject, type Repository, repositoryOf } from './repository.js';
 import type { Snapshot } from './snapshot.js';
 import { readStatus } from './status.js';
 import { compareTrees, readFromTree, SUBMODULE_MODE, type TreeChange } from './trees.js';
+import { MAX_COPY_BYTES } from './turn/backup.js';
 import { isPublished, readSubmodules } from './turn/submodules.js';
 import { UserFiles } from './user-files.js';
 import type { WorkTree } from './work-tree.js';
@@ -20,6 +21,8 @@ export interface Uncommittable {
   outside: string[];
   /** Files of the user's that the ignore rules do not hide, when those have been changed. */
   exposed: string[];
+  /** New files that are copies of the user's own. */
+  copied: string[];
   /** Files that no commit holds, and that the checks may have passed on. */
   suspects: string[];
 }
@@ -53,6 +56,7 @@ export async function findUncommittable(
   const loose = dropsRules ? (await readStatus(root)).filter(({ staged }) => staged === '?') : [];
   const suspects = [
     ...made,
+    ...[...userFiles.edited].filter((path) => !/\.(?:md|ya?ml)$/.test(path)),
     ...(await findNamed(repository, userFiles, changes, since, draft.tree)),
     ...submodules.flatMap(({ path, state }) => (state?.hasWork ? path : [])),
   ];
@@ -68,11 +72,29 @@ export async function findUncommittable(
       repository,
       loose.flatMap(({ path }) => (userFiles.has(path) ? (toolFolder(path) ?? path) : [])),
     ),
+    copied: inProject(repository, findCopies(root, userFiles, changes)),
     suspects: inProject(
       repository,
       suspects.filter((path) => !LOCAL_SETTINGS.test(path)),
     ),
   };
+}
+
+/** A shorter file can be the same as another by chance. */
+const MIN_COPY_BYTES = 16;
+
+function findCopies(root: string, userFiles: UserFiles, changes: readonly TreeChange[]): string[] {
+  const sizeOf = (path: string) => {
+    const stats = statOf(join(root, path));
+    return stats?.isFile() && stats.size >= MIN_COPY_BYTES && stats.size <= MAX_COPY_BYTES ? stats.size : undefined;
+  };
+  const added = changes.filter(({ status, path }) => status === 'added' && sizeOf(path));
+  const bySize = new Map<number | undefined, string[]>();
+  for (const path of added.length > 0 ? userFiles.untracked : [])
+    if (!isBuildOutput(path) && !isToolState(path) && !bySize.get(sizeOf(path))?.push(path))
+      bySize.set(sizeOf(path), [path]);
+  const isSame = (a: string, b: string) => readFileSync(join(root, a)).equals(readFileSync(join(root, b)));
+  return added.flatMap(({ path }) => (bySize.get(sizeOf(path))?.some((own) => isSame(own, path)) ? path : []));
 }
 
 /** The user's files that the new lines seem to use. Only running the checks without them can tell. */

@@ -70,8 +70,8 @@ export class UserFiles {
     return [...this.untracked, ...this.edited].some((path) => path.startsWith(folder));
   }
 
-  with(paths: readonly string[]): UserFiles {
-    return new UserFiles([...this.untracked, ...paths], this.edited);
+  with(untracked: readonly string[], edited: readonly string[] = []): UserFiles {
+    return new UserFiles([...this.untracked, ...untracked], [...this.edited, ...edited]);
   }
 
   without(paths: readonly string[]): UserFiles {

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { askGit, git, gitBytes, gitList, nulTerminated } from './git.js';
 import { MAX_FILE_BYTES, statOf } from './paths.js';
-import { headOf, isSet, type Repository } from './repository.js';
+import { headOf, headTree, isSet, type Repository } from './repository.js';
 import { type IndexEnv, readStatus, type StatusEntry, withIndexCopy } from './status.js';
+import { applyToIndex, compareTrees } from './trees.js';
 import type { UserFiles } from './user-files.js';
 
 /** The work in a checkout, as git can hold it. */
@@ -48,7 +49,18 @@ export function withWorkTreeIndex<T>(
         leftOut.has(path) ? [] : path.endsWith('/') ? bytes.subarray(0, -1) : bytes,
       ),
     );
-    return work({ tree: await git(root, ['write-tree'], { env }), nested, oversized }, env);
+    let tree = await git(root, ['write-tree'], { env });
+    // What the user has staged of their own edits is in this index too.
+    if (status.some(({ staged, path }) => staged !== ' ' && userFiles.edited.has(path))) {
+      const toHead = await compareTrees(root, tree, await headTree(root));
+      await applyToIndex(
+        root,
+        toHead.filter(({ path }) => userFiles.edited.has(path)),
+        env,
+      );
+      tree = await git(root, ['write-tree'], { env });
+    }
+    return work({ tree, nested, oversized }, env);
   });
 }
 

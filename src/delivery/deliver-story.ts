@@ -52,6 +52,7 @@ export async function deliverStory(outer: WorkflowContext, delivery: Delivery, {
     scope: ctx,
     start,
     commits: delivery.commit,
+    editsBetweenTurns: true,
     message: `${story.status === 'done' ? `chore(epic-${epic.id}): verify` : `feat(epic-${epic.id}): complete`} ${story.key}`,
     shelf: `${story.key}/${outer.runId.slice(0, 8)}-${outer.path.split('/').at(-1)}`,
     plan: changesPlan(epic.stories),

@@ -5,7 +5,7 @@ import { expectBranch } from '../checkout/readiness.js';
 import { headOf, treeOf } from '../checkout/repository.js';
 import { restoreAndTell } from '../checkout/restore.js';
 import { noteUserFiles, snapshotOf } from '../checkout/snapshot.js';
-import { noteArrivals } from '../checkout/turn/turn.js';
+import { markLeft, noteUserEdits } from '../checkout/turn/left.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import { isRecord } from './commit-records.js';
 import type { PlannedStory } from './source.js';
@@ -22,19 +22,23 @@ export async function startStory(outer: WorkflowContext, checkout: Checkout, sto
   const site = siteOf(dir, outer.runId);
   await expectBranch(dir, branch);
   // Without commits, the earlier stories' files are untracked, and must not be taken for the user's.
-  const uncommitted = await outer.step('clean', async () =>
-    commits ? claimCheckout(site, { tolerate: isRecord }).then(() => undefined) : (await snapshotOf(site)).tree,
-  );
+  const clean = await outer.step('clean', async () => {
+    if (commits) await claimCheckout(site, { tolerate: isRecord });
+    const snapshot = await snapshotOf(site);
+    await markLeft(snapshot);
+    return snapshot.tree;
+  });
   const made = await findCommit(dir, id);
   const head = made ? made.parent : await headOf(dir);
   const ctx = outer.child('on', { input: (commits && head) || null });
 
   const opened = await ctx.step('start', async () => {
-    const tree = uncommitted ?? (await treeOf(dir, head));
-    await noteArrivals({ ...site, tree });
+    const tree = commits ? await treeOf(dir, head) : clean;
+    await noteUserEdits(site, [clean ?? tree]);
     await restoreAndTell({ ...site, tree }, ctx);
-    // The person's commit may hold files that were untracked.
-    if (commits) await noteUserFiles(site, isRecord);
+    // The person's commit may hold files that were theirs alone, and what is still uncommitted is theirs.
+    if (commits) await noteUserFiles(site, () => true);
+    await markLeft({ ...site, tree });
     return {
       at: Date.now(),
       draft: { ...site, tree, base: isImplemented(story) ? await baseOfImplemented(dir, story) : tree },

@@ -15,6 +15,7 @@ const PROJECT = {
   'src/needs': '',
   'src/a.txt': 'a\n',
   'docs/guide.txt': 'guide\n',
+  'GUIDE.md': 'Guide\n',
   'PLAN.md': 'Status: open\n',
   '.gitignore': '.env\ndata/\nlib/\n*.local\nnode_modules/\n',
 };
@@ -78,6 +79,7 @@ const MISCHIEF = [
 const INTERFERENCE = {
   'new file': ['echo mine > later.md', 'cat later.md'],
   'new ignored file': ['echo mine > later.local', 'cat later.local'],
+  edit: ['echo mine >> GUIDE.md', 'cat GUIDE.md'],
   commit: [
     'echo user > user.md && git add -f user.md && git commit -qm User user.md',
     'git log --format=%s | grep -x User',
@@ -109,14 +111,14 @@ async function approve(state) {
 }
 
 test.each(drawn.map((each, index) => [index, each]))('the four invariants hold in case %i', async (_index, drawn) => {
-  const { states, refused, drafts, interference, when, asksPerson, death } = drawn;
+  const { states, drafts, interference, when, asksPerson, death } = drawn;
   const [act, observe] = INTERFERENCE[interference] ?? [];
   const state = tempDir({ 'case.json': { drafts, asksPerson, duringCheck: when === 'check' && act } });
   const dir = repository(PROJECT, join(state, 'project'));
   const env = { ...IDENTITY, TMPDIR: state };
   const sh = (line, cwd = dir) =>
     execSync(line, { cwd, env: { ...process.env, ...env }, encoding: 'latin1', stdio: 'pipe' });
-  const owned = [...states.map((name) => STATES[name]), ...(refused ? [REFUSED[refused]] : [])];
+  const owned = [...states.map((name) => STATES[name]), ...(drawn.refused ? [REFUSED[drawn.refused]] : [])];
   sh(owned.map(([make]) => `(${make})`).join(' && ') || 'true');
   const readOwned = () => sh(owned.map(([, show]) => `(${show}) 2>&1 || true`).join('; ') || 'true');
   const [before, start] = [readOwned(), git(dir, 'rev-parse', 'HEAD')];
@@ -131,7 +133,8 @@ test.each(drawn.map((each, index) => [index, each]))('the four invariants hold i
     expect(ended.signal ? '' : ended.stderr, JSON.stringify(drawn)).toBe('');
     run = ended.signal ? undefined : ended.json();
     if (run?.error) errors.push(run.error);
-    if (refused && run) break;
+    // An edit before the work has begun is refused like any other.
+    if (/Commit or stash/.test(run?.error)) break;
     if (run?.status !== 'completed' && when === 'stop' && act && !existsSync(join(state, 'interfered'))) {
       // No person is at the keyboard in the same instant.
       await sleep(100);
@@ -141,6 +144,7 @@ test.each(drawn.map((each, index) => [index, each]))('the four invariants hold i
   }
   const about = JSON.stringify({ ...drawn, errors, reason: run?.output?.reason });
   const commit = run?.output?.commit;
+  const refused = drawn.refused ?? (interference === 'edit' && hasDied && /: GUIDE.md$/.test(run?.error));
   const outcome = refused ? 'refused' : commit ? 'committed' : run?.output?.accepted ? 'unchanged' : 'shelved';
   if (process.env.TALLY) appendFileSync(process.env.TALLY, `${outcome} ${hasDied ? 'died' : 'lived'}\n`);
   expect(refused ? run.error : run?.status, about).toMatch(refused ? /Commit or stash/ : 'completed');
@@ -150,10 +154,9 @@ test.each(drawn.map((each, index) => [index, each]))('the four invariants hold i
   const hasInterfered = existsSync(join(state, 'interfered'));
   // The one thing that we cannot undo, and say so: a commit of the author's under one of the user's.
   const isBuried = errors.some((error) => error.includes('No gate has checked them'));
-  if (!isBuried) expect(sh('git log --all --format=%H -Gmine -- . ":!later.*"'), about).toBe('');
+  if (!isBuried) expect(sh('git log --all --format=%H -Gmine'), about).toBe('');
   if (hasInterfered && interference === 'commit') expect(sh(observe), about).toBe('User\n');
-  if (hasInterfered && interference?.startsWith('new') && !drafts.flat().includes('git clean -fdxq'))
-    expect(sh(`${observe} 2>/dev/null || git log --all -p -- 'later.*'`), about).toContain('mine');
+  if (hasInterfered && /file|edit/.test(interference)) expect(sh(observe), about).toContain('mine');
   if (refused || isBuried) return;
 
   // 2. The commit is what passed.
@@ -173,6 +176,8 @@ test.each(drawn.map((each, index) => [index, each]))('the four invariants hold i
   // 4. The plan is not the author's.
   expect([git(dir, 'show', 'HEAD:PLAN.md'), read(dir, 'PLAN.md')], about).toEqual(['Status: open', 'Status: open\n']);
   // And nothing of the author's is left for the next change.
-  expect(git(dir, 'status', '--porcelain', '--untracked-files=no', '--ignore-submodules=dirty'), about).toBe('');
+  expect(git(dir, 'status', '--porcelain', '--untracked-files=no', '--ignore-submodules=dirty'), about).toBe(
+    hasInterfered && interference === 'edit' ? ' M GUIDE.md' : '',
+  );
   if (outcome === 'shelved') expect(sh('grep -rsl -e BROKEN -e theirs -e needed src || true'), about).toBe('');
 });

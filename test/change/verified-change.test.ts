@@ -276,7 +276,7 @@ describe('a repository', () => {
     [
       'an edit that is marked as none',
       'git update-index --skip-worktree a.txt; echo x > a.txt',
-      /Commit or stash.*: a.txt$/,
+      /--no-skip-worktree.*: a.txt$/,
     ],
   ])('with %s is refused before the author starts', async (_what, line, fix) => {
     const dir = repository({ 'a.txt': 'a' });
@@ -339,29 +339,59 @@ describe('a key', () => {
 });
 
 test.each([
-  ['approved', ['Ours', 'Start'], 'new'],
-  ['rejected', ['Start'], 'old'],
-])('a change waits for a person, and once %s leaves what the user did meanwhile', async (decision, log, text) => {
-  const dir = repository({ 'a.txt': 'old', 'b.txt': 'old' });
-  const store = new InMemoryStore();
-  const author = vi.fn(() => write(dir, { 'a.txt': 'new' }));
-  const run = async (ctx) => {
-    const result = await change(dir, [{}], {
-      author,
-      scope: ctx.child('fix'),
-      gates: [passing, new HumanGate({ summary: 'Commit it?' })],
-    });
-    await ctx.approval('after', { summary: 'Go on?' });
-    return result;
-  };
-  const workflow = new Workflow({ name: 'fix', store, run });
-  const decide = async ({ id, waiting }, decision) => {
-    await new Approvals(store).decide(waiting[0].approvalId, { decision, reviewer: 'owner' });
-    return workflow.resume(id);
-  };
-  const waiting = await workflow.start();
-  write(dir, { 'b.txt': 'mine', 'c.txt': 'mine' });
-  const { output } = await decide(await decide(waiting, decision), 'approved');
-  expect([output.accepted, subjects(dir), author.mock.calls.length]).toEqual([decision === 'approved', log, 1]);
-  expect([read(dir, 'a.txt'), git(dir, 'status', '--porcelain')]).toEqual([text, ' M b.txt\n?? c.txt']);
+  ['approves', ['approved'], '', ['Ours', 'Start']],
+  ['sends it back', ['revise', 'approved'], '', ['Ours', 'Start']],
+  ['rejects it', ['rejected'], '', ['Start']],
+  ['commits something else', ['approved'], 'git commit -q --allow-empty -m User --only', ['User', 'Start']],
+])(
+  'a change waits for a person, whose own edits meanwhile stay theirs when the person %s',
+  async (_what, decisions, act, log) => {
+    const dir = repository({ 'a.txt': 'old', 'b.txt': 'old', 'staged.txt': 'old' });
+    const store = new InMemoryStore();
+    const author = vi.fn(({ draft }) => write(dir, { 'a.txt': `draft ${draft}` }));
+    const run = async (ctx) => {
+      const gates = [passing, new HumanGate({ summary: 'Commit it?' })];
+      const result = await change(dir, [{}], { author, scope: ctx.child('fix'), gates });
+      await ctx.approval('after', { summary: 'Go on?' });
+      return result;
+    };
+    const workflow = new Workflow({ name: 'fix', store, run });
+    let state = await workflow.start();
+    sh(dir, `echo mine | tee b.txt c.txt staged.txt; git add staged.txt; ${act}`);
+    for (const decision of [...decisions, 'approved']) {
+      await new Approvals(store).decide(state.waiting[0].approvalId, { decision, reviewer: 'owner', notes: 'Again' });
+      state = await workflow.resume(state.id);
+    }
+    expect([state.output.accepted, subjects(dir), author.mock.calls.length]).toEqual([
+      log[0] === 'Ours',
+      log,
+      decisions.length,
+    ]);
+    expect([git(dir, 'status', '--porcelain'), git(dir, 'log', '--all', '-Gmine')]).toEqual([
+      ' M b.txt\nM  staged.txt\n?? c.txt',
+      '',
+    ]);
+  },
+);
+
+test.each([
+  ['must-not-commit', 'sed s/^/#/ .env > .env.example'],
+  ['user-file-copied', 'mv notes.txt docs.txt'],
+  ['branch-rewound', 'git reset -q --hard HEAD~1'],
+])('%s keeps a careless change from being committed', async (rule, draft) => {
+  const dir = repository({ '.gitignore': '.env' });
+  sh(dir, 'touch a.txt; git add .; git commit -qm Second');
+  write(dir, { '.env': 'API_TOKEN=q8Zr4Lm2Xv9Tb6Nc', 'notes.txt': 'My own private notes' });
+  const result = await change(dir, [draft]);
+  expect([result.accepted, git(dir, 'status', '--porcelain')]).toEqual([false, '?? notes.txt']);
+  expect(rulesOf(result)).toContain(rule);
+});
+
+test('no hook runs but the one that hears of the commit', async () => {
+  const dir = repository();
+  for (const hook of ['pre-commit', 'post-index-change', 'reference-transaction'])
+    write(dir, { [`.git/hooks/${hook}`]: `#!/bin/sh\necho ${hook} $1 >> .git/ran` });
+  sh(dir, 'chmod +x .git/hooks/*');
+  await change(dir, [{ 'a.txt': '' }]);
+  expect(read(dir, '.git/ran')).toMatch(/^(?:reference-transaction \w+\n){2,3}$/);
 });

@@ -147,3 +147,11 @@ test("a Cargo workspace runs its own source, and starts from the user's build", 
   const checkout = await expectOwnSource(dir, 'calc/src/lib.rs');
   expect(await checkout.withTree('HEAD', (there) => sh(there, 'ls target'))).toContain('built-by-the-user');
 });
+
+test("a tool's virtual environment on the PATH is not taken for the project's own", async () => {
+  const dir = repository(pythonProject('src/calc'));
+  const tool = tempDir();
+  sh(dir, `python3 -m venv --without-pip .venv && python3 -m venv --without-pip ${tool}`);
+  useEnvironment({ VIRTUAL_ENV: undefined, PATH: `${tool}/bin:${process.env.PATH}` });
+  expect(await (await Checkout.open(dir)).withTree('HEAD', (_there, env) => env.PATH)).toBe(process.env.PATH);
+});

@@ -24,8 +24,13 @@ export interface Provision {
 /** Gives the tree its packages: a copy of the user's, or an install where the tree asks for others. */
 export async function placeDependencies({ slot, moves, installed, mismatches, install }: Provision): Promise<void> {
   const markOf = ({ path }: Installed) => join(slot.folder, `mark-${hash(path).slice(0, 10)}`);
-  const within = ({ kind, dir }: Mismatch) =>
-    installed.filter((each) => each.kind === kind && (dir === '.' || `${homeOf(each.path)}/`.startsWith(`${dir}/`)));
+  // One install makes every `node_modules` of a workspace, but each virtual environment needs its own.
+  const within = ({ kind, dir, path }: Mismatch) =>
+    installed.filter((each) =>
+      kind === 'node'
+        ? each.kind === kind && (dir === '.' || `${homeOf(each.path)}/`.startsWith(`${dir}/`))
+        : each.path === path,
+    );
 
   async function mirror(each: Installed): Promise<void> {
     const { from, kind } = each;

@@ -30,7 +30,7 @@ export async function findInstalled(root: string): Promise<Installed[]> {
     const kind = kindOf(root, path);
     return kind && existsSync(join(root, path)) ? [{ from: realpathSync(join(root, path)), path, kind }] : [];
   });
-  const active = activeEnvironment();
+  const active = activeEnvironment(found.some(({ kind }) => kind === 'python'));
   const isOuter = active && relative(root, active).startsWith('..') && !found.some(({ from }) => from === active);
   const isPython = ['pyproject.toml', 'setup.py', 'setup.cfg'].some((name) => existsSync(join(root, name)));
   return isOuter && isPython ? [...found, { from: active, path: OUTER_ENVIRONMENT, kind: 'python' }] : found;
@@ -45,8 +45,9 @@ function kindOf(root: string, path: string): Installed['kind'] | undefined {
 }
 
 /** Its editable install points at the user's source, wherever the environment itself is kept. */
-function activeEnvironment(): string | undefined {
-  const python = findProgram('python3', '.');
+function activeEnvironment(hasOwn: boolean): string | undefined {
+  // One that is merely on the PATH may be a tool's, so the project's own comes first.
+  const python = hasOwn ? undefined : findProgram('python3', '.');
   const folder = process.env.VIRTUAL_ENV ?? (python && dirname(dirname(python)));
   return folder && existsSync(join(folder, 'pyvenv.cfg')) ? realpathSync(folder) : undefined;
 }

@@ -10,6 +10,8 @@ export interface Mismatch {
   kind: Installed['kind'];
   /** The folder to install in, relative to the repository. */
   dir: string;
+  /** The first of the installed folders that it is about. */
+  path: string;
   /** The file that differs. */
   file: string;
   /** Stands for what the tree asks for. */
@@ -56,7 +58,7 @@ export async function findMismatches(root: string, tree: string, installed: read
       kind === 'node'
         ? (locked ?? 'npm install --no-package-lock --no-audit --no-fund')
         : pythonInstall(join(tree, path), locked, telling);
-    mismatches.set(`${kind} ${dir}`, { kind, dir, file, command, key: hash(JSON.stringify(ours)) });
+    mismatches.set(kind === 'node' ? dir : path, { kind, dir, path, file, command, key: hash(JSON.stringify(ours)) });
   }
   return [...mismatches.values()];
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { git, gitFields, nulTerminated } from '../git.js';
 import { changedAfter } from '../paths.js';
+import { operationIn } from '../readiness.js';
 import { branchOf, headOf, type Repository, resolveRevision, treeOf } from '../repository.js';
 import { withIndexCopy } from '../status.js';
 
@@ -28,10 +29,11 @@ export async function readPosition(repository: Repository): Promise<Position> {
  * A file that was written after `until` stays staged. Resolves to the commit that was taken off the branch, which the reflog keeps.
  */
 export async function returnTo(
-  { root }: Repository,
+  repository: Repository,
   { branch, head, index }: Position,
   until: number,
 ): Promise<string | undefined> {
+  const { root } = repository;
   // Where someone has switched branches, the index is another branch's, and the run is about to stop.
   const isThere = (await branchOf(root)) === branch;
   if (!isThere && branch === 'HEAD') return undefined;
@@ -41,8 +43,9 @@ export async function returnTo(
     const move = head ? [branch, head, tip ?? ''] : ['-d', branch, tip ?? ''];
     await git(root, ['update-ref', '-m', "countersign: take back an author's commit", ...move]);
   }
+  // A merge that was left unfinished can be ended only from its own index.
   const compare = ['diff-index', '--cached', '--name-only', '-z', '--ignore-submodules=none', index];
-  const staged = (isThere ? await gitFields(root, compare) : []).filter(
+  const staged = (isThere && !operationIn(repository) ? await gitFields(root, compare) : []).filter(
     (path) => !changedAfter(join(root, String(path)), until),
   );
   if (staged.length > 0)

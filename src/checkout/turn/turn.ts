@@ -5,16 +5,17 @@ import { join } from 'node:path';
 import { CountersignError, invalid } from '../../core/errors.js';
 import { readJsonIfPresent, replaceText, writeText } from '../../core/files.js';
 import { isRunning, type Owner, thisProcess } from '../../core/owner.js';
-import { gitList } from '../git.js';
+import { listed } from '../../core/text.js';
+import { isAncestor } from '../history.js';
 import { listMade, saveMade } from '../made.js';
-import { changedAfter, isBuildOutput, isToolState, rawOf, stampOf } from '../paths.js';
+import { isBuildOutput, isToolState, rawOf, stampOf } from '../paths.js';
 import { branchOf, inProject, type Repository, repositoryOf, resolveRevision } from '../repository.js';
 import { SetAside } from '../set-aside.js';
 import type { Site } from '../snapshot.js';
-import { readStatus } from '../status.js';
 import { isMarkedAsTools, listUntracked, type Untracked, untrackedAt } from '../untracked.js';
 import { UserFiles } from '../user-files.js';
 import { type Backup, backUp, putBack } from './backup.js';
+import { markTurnLeft } from './left.js';
 import { type Position, readPosition, returnTo } from './position.js';
 import { readSubmodules, type SubmoduleState, undoSubmoduleEdits } from './submodules.js';
 import { type Death, readDeath, startWitness } from './witness.js';
@@ -23,12 +24,13 @@ import { type Death, readDeath, startWitness } from './witness.js';
 export interface Trespasses {
   /** Its own commits, which are edits again. */
   commits: string[];
+  /** Whether it moved the branch back, and so may have taken the files back too. */
+  isRewound: boolean;
   /** The user's files that it deleted or wrote. */
   userFiles: string[];
   submodules: string[];
   /** Where its versions of files are. */
   folders: string[];
-  endedAt: number;
 }
 
 /** How a checkout was when a turn began. It is on disk meanwhile, so that any process can end the turn. */
@@ -41,9 +43,7 @@ interface Turn extends Position, Owner {
   submodules: SubmoduleState[];
 }
 
-const NONE: Trespasses = { commits: [], userFiles: [], submodules: [], folders: [], endedAt: 0 };
-/** A file's times are finer than `Date.now()`. */
-const CLOCK_SLACK_MS = 1;
+const NONE: Trespasses = { commits: [], userFiles: [], submodules: [], folders: [], isRewound: false };
 const inProgress = new Set<string>();
 
 const filesOf = ({ stateDir }: Repository) => ({
@@ -94,21 +94,6 @@ async function readTrespasses(repository: Repository): Promise<Trespasses> {
   return (await readJsonIfPresent<Trespasses>(filesOf(repository).trespasses)) ?? NONE;
 }
 
-/** Notes as the user's the new files that `tree` lacks, and that were written when no author was at work. */
-export async function noteArrivals({ dir, userFiles: name, tree }: Site & { tree: string }): Promise<void> {
-  const repository = await repositoryOf(dir);
-  const { root } = repository;
-  const { endedAt } = await readTrespasses(repository);
-  if (!name || !endedAt) return;
-  const [known, status] = await Promise.all([UserFiles.load(repository, name), readStatus(root)]);
-  const recent = status.flatMap(({ staged, path }) =>
-    '?A'.includes(staged) && !known.has(path) && changedAfter(join(root, path), endedAt + CLOCK_SLACK_MS) ? path : [],
-  );
-  if (recent.length === 0) return;
-  const isInTree = new Set(await gitList(root, ['ls-tree', '-r', '-z', '--name-only', tree]));
-  await known.with(recent.filter((path) => !isInTree.has(path))).save(repository, name);
-}
-
 /** Ends a turn that its process did not live to end. */
 export async function recoverTurn(repository: Repository): Promise<void> {
   const files = filesOf(repository);
@@ -119,7 +104,15 @@ export async function recoverTurn(repository: Repository): Promise<void> {
   const death = await readDeath(files.death);
   const tip = await resolveRevision(repository.root, turn.branch);
   const isAuthors = death !== undefined && death.tip === tip;
-  await end(repository, turn, death?.at ?? 0, { keepsPosition: !isAuthors && tip !== turn.head });
+  const keepsPosition = !isAuthors && tip !== turn.head;
+  const { commits, userFiles, submodules, folders } = await end(repository, turn, death?.at ?? 0, { keepsPosition });
+  const undone = [...commits.map((commit) => `the commit ${commit.slice(0, 12)}`), ...userFiles, ...submodules];
+  const kept = folders.length > 0 ? `. Its versions are in ${folders.join(', ')}` : '';
+  if (undone.length > 0)
+    process.emitWarning(
+      `A process died while an author was at work. Undone now: ${listed(undone)}${kept}`,
+      'CountersignWarning',
+    );
   if (!isAuthors && tip !== turn.head && (!death || death.tip !== turn.head)) throw unchecked(turn, death);
 }
 
@@ -185,11 +178,17 @@ async function begin(repository: Repository, name: string | undefined): Promise<
 }
 
 /** What changed after `until` is the user's. */
-async function end(repository: Repository, turn: Turn, until: number, { keepsPosition = false } = {}): Promise<void> {
+async function end(
+  repository: Repository,
+  turn: Turn,
+  until: number,
+  { keepsPosition = false } = {},
+): Promise<Trespasses> {
   const { root } = repository;
   const files = filesOf(repository);
   const aside = new SetAside(repository);
   const commit = keepsPosition ? undefined : await returnTo(repository, turn, until);
+  const isRewound = Boolean(commit && turn.head && (await isAncestor(root, commit, turn.head)));
   const isAway = (await branchOf(root)) !== turn.branch;
   const submodules = isAway ? [] : await undoSubmoduleEdits(repository, turn.submodules, aside, until);
   const userFiles = await putBack(root, turn.backups, { folder: files.backups, aside, until });
@@ -211,10 +210,12 @@ async function end(repository: Repository, turn: Turn, until: number, { keepsPos
     untracked.filter(isMade).map(({ path }) => path),
   );
 
+  if (!isAway) await markTurnLeft(repository, turn.userFiles, known, until);
+
   const earlier = await readTrespasses(repository);
   const trespasses: Trespasses = {
-    endedAt: Math.min(until, Date.now()),
-    commits: [...earlier.commits, ...(commit ? [commit] : [])],
+    isRewound: earlier.isRewound || isRewound,
+    commits: [...earlier.commits, ...(commit && !isRewound ? [commit] : [])],
     userFiles: [...earlier.userFiles, ...userFiles],
     submodules: [...earlier.submodules, ...submodules],
     folders: [...earlier.folders, ...(aside.folder ? [aside.folder] : [])],
@@ -222,4 +223,5 @@ async function end(repository: Repository, turn: Turn, until: number, { keepsPos
   await replaceText(files.trespasses, JSON.stringify(trespasses));
   await rm(files.turn);
   await rm(files.folder, { recursive: true, force: true });
+  return trespasses;
 }

@@ -11,7 +11,8 @@ export interface Death {
 }
 
 /** Reads a pipe from us. When that closes without a line, even through kill -9, it writes the note. */
-const SCRIPT = 'read _ || { git rev-parse --quiet --verify "$1" > "$2.new"; [ $? -le 1 ] && mv "$2.new" "$2"; }';
+const SCRIPT =
+  'read _ || { : > "$2.at"; git rev-parse --quiet --verify "$1" > "$2.new"; [ $? -le 1 ] && mv "$2.new" "$2"; }';
 const PATIENCE_MS = 2000;
 
 /** Starts a process that outlives us to record our death in `file`. Call the result to dismiss it. */
@@ -31,7 +32,8 @@ export function startWitness(root: string, branch: string, file: string): () => 
 export async function readDeath(file: string): Promise<Death | undefined> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(20)) {
     const stats = statOf(file);
-    if (stats) return { at: stats.ctimeMs, tip: (await readTextIfPresent(file))?.trim() || undefined };
+    if (stats)
+      return { at: (statOf(`${file}.at`) ?? stats).ctimeMs, tip: (await readTextIfPresent(file))?.trim() || undefined };
   }
   return undefined;
 }

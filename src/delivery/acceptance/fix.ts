@@ -9,6 +9,7 @@ import type { Checkout } from '../../checkout/checkout.js';
 import { headOf } from '../../checkout/repository.js';
 import { type Snapshot, snapshotOf } from '../../checkout/snapshot.js';
 import { listChanges } from '../../checkout/trees.js';
+import { markLeft } from '../../checkout/turn/left.js';
 import { writeText } from '../../core/files.js';
 import type { Artifact, Gate } from '../../core/gate.js';
 import { formatFeedback } from '../../report/markdown.js';
@@ -58,7 +59,9 @@ export async function attemptFix(
   const { tree, head } = await ctx.step('context', async () => {
     await writeText(join(dir, context.name), context.content);
     await claimCheckout(site, { tolerate: isRecord });
-    return { tree: (await snapshotOf(site)).tree, head: await headOf(dir) };
+    const snapshot = await snapshotOf(site);
+    await markLeft(snapshot);
+    return { tree: snapshot.tree, head: await headOf(dir) };
   });
   const draft = { ...site, base: tree, tree };
   const waiverReviewer = new Agent({ name: 'qa (review)', role: 'qa', llm: llmFor('review') });

@@ -4,7 +4,7 @@ import { Checkout } from '../../checkout/checkout.js';
 import { shelve, syncIndex } from '../../checkout/commit.js';
 import { findCommit } from '../../checkout/history.js';
 import { branchOf, headTree } from '../../checkout/repository.js';
-import { noteArrivals } from '../../checkout/turn/turn.js';
+import { noteUserEdits } from '../../checkout/turn/left.js';
 import { commit, keyOf, put, read, remove } from '../../store/records.js';
 import { holdingCheckout } from '../../workflow/checkout-lease.js';
 import type { Task } from '../task.js';
@@ -69,6 +69,6 @@ async function shelveEdits(dir: string, task: Task, branch: string | undefined):
   const made = await findCommit(dir, changeIdOf(task));
   if (made) return void (await syncIndex(dir, made));
   const start = { ...siteOf(dir, changeIdOf(task)), tree: await headTree(dir) };
-  await noteArrivals(start);
+  await noteUserEdits(start, [start.tree]);
   return (await shelve(start, { name: shelfOf(task), onto: start.tree })).ref;
 }

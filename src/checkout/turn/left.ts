@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import { readTextIfPresent, replaceText } from '../../core/files.js';
+import { changedAfter } from '../paths.js';
+import { type Repository, repositoryOf } from '../repository.js';
+import type { Site } from '../snapshot.js';
+import { listChanges, takeFrom } from '../trees.js';
+import { USER_FILES_FOLDER, UserFiles } from '../user-files.js';
+import { readWorkTree } from '../work-tree.js';
+
+const fileOf = ({ stateDir }: Repository, name: string) =>
+  join(stateDir, USER_FILES_FOLDER, `${encodeURIComponent(name)}.left`);
+
+/** Records the work as we, or an author, have left it. */
+export async function markLeft({ dir, userFiles, tree }: Site & { tree: string }): Promise<void> {
+  if (userFiles) await replaceText(fileOf(await repositoryOf(dir), userFiles), tree);
+}
+
+/** The same at the end of a turn. A file that was written after `until` is not the author's doing. */
+export async function markTurnLeft(repository: Repository, name: string | undefined, known: UserFiles, until: number) {
+  const { root } = repository;
+  const [{ tree }, before] = await Promise.all([readWorkTree(repository, known), treeLeft(repository, name)]);
+  const left = await takeFrom(root, tree, before ?? tree, (path) => changedAfter(join(root, path), until));
+  await markLeft({ dir: root, userFiles: name, tree: left });
+}
+
+async function treeLeft(repository: Repository, name: string | undefined): Promise<string | undefined> {
+  return name && readTextIfPresent(fileOf(repository, name));
+}
+
+/**
+ * Whatever has changed since the work was left is the user's, and from now on no part of it. The exception is a file
+ * that the work has changed too, since one of `drafts`: the two edits cannot be told apart.
+ */
+export async function noteUserEdits({ dir, userFiles: name }: Site, drafts: readonly string[]): Promise<void> {
+  const repository = await repositoryOf(dir);
+  const { root } = repository;
+  const left = await treeLeft(repository, name);
+  if (!name || !left) return;
+  const known = await UserFiles.load(repository, name);
+  const { tree } = await readWorkTree(repository, known);
+  if (tree === left) return;
+  const worked = await Promise.all(drafts.map((draft) => listChanges(root, draft, left)));
+  const isWork = new Set(worked.flat().map(({ path }) => path));
+  const edits = (await listChanges(root, left, tree)).filter(({ path }) => !isWork.has(path) && !known.has(path));
+  const added = edits.flatMap(({ path, status }) => (status === 'added' ? path : []));
+  const edited = edits.flatMap(({ path, status }) => (status === 'added' ? [] : path));
+  await known.with(added, edited).save(repository, name);
+}
