@@ -1,3 +1,4 @@
+import { copyFile, mkdir } from 'node:fs/promises';
 import { defineConfig } from 'tsup';
 
 // tsconfig.types.json lists them too, for the declarations.
@@ -17,11 +18,23 @@ export const entries = {
   testing: 'src/testing/index.ts',
 };
 
+/** The package that has these is 22 MB, and users need a quarter of it. */
+const GRAMMARS = ['javascript', 'typescript', 'tsx', 'python', 'go', 'rust', 'java'];
+
+async function copyGrammars(): Promise<void> {
+  const from = 'node_modules/@vscode/tree-sitter-wasm';
+  await mkdir('dist/grammars', { recursive: true });
+  for (const file of GRAMMARS.map((name) => `tree-sitter-${name}.wasm`))
+    await copyFile(`${from}/wasm/${file}`, `dist/grammars/${file}`);
+  for (const notice of ['LICENSE', 'cgmanifest.json']) await copyFile(`${from}/${notice}`, `dist/grammars/${notice}`);
+}
+
 export default defineConfig({
   entry: { ...entries, cli: 'src/cli/main.ts' },
   format: 'esm',
   target: 'node20',
   clean: true,
+  onSuccess: copyGrammars,
   // `node:sqlite` has no unprefixed name.
   removeNodeProtocol: false,
 });

@@ -5,7 +5,7 @@ import { ROOT, read } from './support/system.js';
 
 const ROWS = [
   ['core'],
-  ['agent', 'store', 'document', 'system'],
+  ['agent', 'store', 'document', 'system', 'syntax'],
   ['approval', 'checkout'],
   ['quality', 'review', 'tooling'],
   ['uat'],

@@ -1,8 +1,7 @@
 import { posix } from 'node:path';
 import type { Checkout } from '../checkout/checkout.js';
-import { isBuildOutput, isToolState } from '../checkout/paths.js';
+import { withUsersFiles } from '../checkout/private/users-files.js';
 import { repositoryOf } from '../checkout/repository.js';
-import { MAX_COPY_BYTES } from '../checkout/turn/backup.js';
 import { UserFiles } from '../checkout/user-files.js';
 import { checkGate } from '../core/check-gate.js';
 import { hasCode, messageOf } from '../core/errors.js';
@@ -56,23 +55,16 @@ async function checkWithout(
 ): Promise<Pick<Verdict, 'status' | 'findings'>> {
   const repository = await repositoryOf(checkout.dir);
   const lacking = new Set(suspects.map((path) => posix.join(repository.prefix, path)));
-  // The user's other files come along, so that only the suspects can make the difference.
-  const alsoCarry = (path: string, size: number) =>
-    !lacking.has(path) &&
-    !isBuildOutput(path) &&
-    !isToolState(path) &&
-    !path.includes('/.git') &&
-    size <= MAX_COPY_BYTES;
+  const lacks = ({ path }: { path: string }) => lacking.has(path);
   async function check(dir: string): Promise<Verdict> {
     const { userFiles } = draft;
     if (userFiles) await (await UserFiles.load(repository, userFiles)).save(await repositoryOf(dir), userFiles);
     return checkGate(gate, { ...draft, dir }, { ...context, scope: passThrough(signal) });
   }
-  const { withTree } = await import('../checkout/private/with-tree.js');
-  const { status, findings } = await withTree(
-    repository,
+  const { status, findings } = await withUsersFiles(
+    checkout.dir,
     draft.tree,
-    { ...checkout.options, signal, alsoCarry },
+    { ...checkout.options, signal, lacks },
     check,
   ).catch((error) => {
     if (!hasCode(error, 'inconclusive')) throw error;

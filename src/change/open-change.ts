@@ -1,3 +1,4 @@
+import type { Checkout } from '../checkout/checkout.js';
 import { expectBranch } from '../checkout/readiness.js';
 import { headOf } from '../checkout/repository.js';
 import { restore, restoreAndTell } from '../checkout/restore.js';
@@ -36,6 +37,10 @@ export class OpenChange implements Workspace {
 
   constructor(options: StagedChangeOptions) {
     this.#options = options;
+  }
+
+  get checkout(): Checkout {
+    return this.#options.checkout;
   }
 
   revise({ author, gates, isFinal, ...loop }: Stage): Promise<Revision<CodeDraft>> {

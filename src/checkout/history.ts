@@ -1,6 +1,6 @@
-import { CountersignError } from '../core/errors.js';
+import { CountersignError, invalid } from '../core/errors.js';
 import { askGit, git } from './git.js';
-import { headOf, treeOf } from './repository.js';
+import { headOf, resolveRevision, treeOf } from './repository.js';
 
 async function log(dir: string, args: readonly string[]): Promise<string[]> {
   if (!(await headOf(dir))) return [];
@@ -49,4 +49,22 @@ async function expectWholeHistory(dir: string): Promise<void> {
     'inconclusive',
     'This shallow clone lacks the commit that the work started from. Run `git fetch --unshallow`.',
   );
+}
+
+/** The commit that a branch or a pull request started from. */
+export async function mergeBase(dir: string, revision: string): Promise<string> {
+  const commit = await resolveRevision(dir, `${revision}^{commit}`);
+  const fetch = 'In CI, fetch the whole history, as with `fetch-depth: 0`.';
+  if (!commit) throw invalid(`"${revision}" is not a commit of this repository. ${fetch}`);
+  const base = await askGit(dir, ['merge-base', commit, 'HEAD']);
+  if (!base) throw invalid(`"${revision}" and HEAD have no commit in common here. ${fetch}`);
+  return base;
+}
+
+/** The commits since `from` that another author than the user made. */
+export async function commitsByOthers(dir: string, from: string): Promise<string[]> {
+  if (!(await resolveRevision(dir, `${from}^{commit}`))) return [];
+  const own = process.env.GIT_AUTHOR_EMAIL ?? (await askGit(dir, ['config', 'user.email']));
+  const commits = (await log(dir, ['--format=%h %ae', `${from}..HEAD`])).map((line) => line.split(' '));
+  return commits.flatMap(([id = '', email]) => (email === own ? [] : id));
 }

@@ -1,7 +1,9 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
+import { git } from './git.js';
 import { pinTree } from './refs.js';
 import { headTree, repositoryOf, resolveRevision, type Tolerance, toleratedIn } from './repository.js';
+import { copyIndex, withEmptyIndex } from './status.js';
 import { UserFiles } from './user-files.js';
 import { readWorkTree, type WorkTree } from './work-tree.js';
 
@@ -30,6 +32,16 @@ export function isSnapshot(subject: unknown): subject is Snapshot {
  */
 export function takeSnapshot(dir: string, { base }: { base?: string } = {}): Promise<Snapshot> {
   return snapshotOf({ dir, base });
+}
+
+/** What is about to be committed, as a git hook sees it. */
+export async function stagedSnapshot(dir: string, { base }: { base?: string } = {}): Promise<Snapshot> {
+  const { root, gitDir } = await repositoryOf(dir);
+  const tree = await withEmptyIndex(async (env) => {
+    await copyIndex(resolve(root, process.env.GIT_INDEX_FILE ?? join(gitDir, 'index')), env.GIT_INDEX_FILE);
+    return git(root, ['write-tree'], { env });
+  });
+  return { dir: resolve(dir), base: await resolveBase(dir, base), tree };
 }
 
 export async function snapshotOf(site: Site & { base?: string }): Promise<Snapshot> {

@@ -1,4 +1,4 @@
-import { git, gitBytes, gitFields, nulTerminated } from './git.js';
+import { askGit, git, gitBytes, gitFields, nulTerminated } from './git.js';
 import { repositoryOf, resolveRevision } from './repository.js';
 import { withEmptyIndex } from './status.js';
 
@@ -78,6 +78,20 @@ export async function withPathsFrom(
 
 export async function hasTree(dir: string, id: string): Promise<boolean> {
   return (await resolveRevision(dir, `${id}^{tree}`)) === id;
+}
+
+/** The text files of a tree, within `dir` and relative to it, that hold a text. */
+export async function filesHolding(dir: string, tree: string, text: string): Promise<string[]> {
+  const found = await askGit(dir, ['grep', '-I', '-l', '-z', '--no-full-name', '--fixed-strings', '-e', text, tree]);
+  return (found ?? '')
+    .split('\0')
+    .slice(0, -1)
+    .map((name) => name.slice(tree.length + 1));
+}
+
+/** Whether {@link readFromTree} gave this in place of a very large file's text. */
+export function isStandIn(text: string): boolean {
+  return /^\(a large file, \w+\)$/.test(text);
 }
 
 export function diffOf({ dir, base, tree }: { dir: string; base: string; tree: string }): Promise<string> {

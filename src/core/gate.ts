@@ -59,6 +59,8 @@ export interface GateContext<V extends Verdict = Verdict> {
   earlier?: readonly Verdict[];
   /** This gate's verdict on the last draft that reached it. */
   previous?: V;
+  /** @internal The last verdict that sent the work back and was not the tools'. */
+  objection?: Verdict;
   /** Who made the subject, and will revise it if the gate fails. */
   author?: { name: string; answer?(question: string, scope: Scope): Promise<string> };
 }

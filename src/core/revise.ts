@@ -186,6 +186,8 @@ class Loop<Subject> {
       advice,
       earlier: [...earlier],
       previous: this.#checks.findLast((check) => check.gate === gate.name)?.verdict,
+      objection: this.#checks.findLast(({ verdict }) => verdict.status === 'failed' && verdict.kind !== 'tooling')
+        ?.verdict,
       author: author && {
         name: author.name,
         answer: answer && ((question: string, scope: Scope) => answer(question, subject, scope)),

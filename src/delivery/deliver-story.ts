@@ -91,7 +91,7 @@ export async function deliverStory(outer: WorkflowContext, delivery: Delivery, {
     return {
       result: resultWith({ status: 'completed', filesChanged, commit }),
       content: passed.story.content,
-      last: verdict && { baseline: toBaseline(verdict), head: commit ?? start.head },
+      last: verdict && { baseline: toBaseline(verdict, before?.takenAt), head: commit ?? start.head },
     };
   }
   passed = undefined;

@@ -25,6 +25,8 @@ export interface EpicInput {
   commit?: boolean;
   /** Implements a story task by task, with a check after each. */
   byTask?: boolean;
+  /** Has the tooling gate try wrong versions of each story's code, which its tests must notice. */
+  prove?: boolean;
   /** Accepts an exact signal on a reply's last line in place of JSON. */
   legacyOutput?: boolean;
 }

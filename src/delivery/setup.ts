@@ -90,7 +90,7 @@ export function partsFor(
     checkout,
     llmFor: (phase) => clientFor(llm, phase, input.legacyOutput),
     usage: () => usageWithin(store, ctx),
-    tooling,
+    tooling: input.prove ? { ...tooling, prove: tooling.prove || true } : tooling,
     maxAttempts,
     phases,
     source,

@@ -36,6 +36,14 @@ export function formatTerminal({ name, verdict }: Report, color: boolean): strin
       ...(fix ? [paint('dim', `    ${indented(fix)}`)] : []),
     ];
   });
+  const { waiverGroups = [] } = verdict as { waiverGroups?: { id: string; covers: string; count: number }[] };
+  for (const { id, covers, count } of waiverGroups)
+    lines.push(
+      paint(
+        'dim',
+        `To allow ${covers === 'everything' ? `all ${count}` : `the ${count} of ${oneLine(printable(covers))}`} at once: --waive ${id}`,
+      ),
+    );
   const counts = (['error', 'warning'] as const).map((severity) =>
     plural(findings.filter((finding) => finding.severity === severity).length, severity),
   );

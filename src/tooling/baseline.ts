@@ -7,6 +7,8 @@ export interface Baseline extends ToolingEvidence {
   format: 1;
   /** Files that a red check has frozen. They may not change, and their tests must run and pass. */
   frozen: string[];
+  /** When it was taken, in milliseconds since 1970. Installed packages may not be edited after that. */
+  takenAt?: number;
 }
 
 export function checkBaseline(given: unknown, what = '`baseline`'): Baseline {
@@ -28,8 +30,11 @@ export function checkBaseline(given: unknown, what = '`baseline`'): Baseline {
   return given as Baseline;
 }
 
-export function toBaseline({ tree, commands, tests, coverage, ignoredConfig }: ToolingEvidence): Baseline {
-  return { format: 1, tree, commands, tests, coverage, ignoredConfig, frozen: [] };
+export function toBaseline(
+  { tree, commands, tests, coverage, ignoredConfig }: ToolingEvidence,
+  takenAt?: number,
+): Baseline {
+  return { format: 1, tree, commands, tests, coverage, ignoredConfig, frozen: [], takenAt };
 }
 
 /** The tests that were proved red go in as passing, since from now on they must. They never become known failures. */

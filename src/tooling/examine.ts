@@ -1,18 +1,25 @@
-import { readWork, type Snapshot, userFileTest } from '../checkout/snapshot.js';
+import { withUsersFiles } from '../checkout/private/users-files.js';
+import { readWork, type Snapshot } from '../checkout/snapshot.js';
+import { listFiles } from '../checkout/status.js';
 import { hasTree, listChanges } from '../checkout/trees.js';
 import { hasCode, messageOf } from '../core/errors.js';
-import type { Finding } from '../core/gate.js';
-import type { Baseline } from './baseline.js';
-import { type ToolingFinding, waivable } from './findings.js';
+import { type Finding, hasErrors } from '../core/gate.js';
+import { errorFor, isPlain, judgeByReading } from './edits/judge-edits.js';
+import { judgeByOldTests } from './edits/old-tests.js';
+import { type ToolingFinding, warning } from './findings.js';
 import { judgeCommands } from './judge-commands.js';
-import { compareTests, failure, locate } from './judge-tests.js';
-import { type CoverageOptions, measure, type ToolingEvidence } from './measure.js';
+import { judgeCoverage } from './judge-coverage.js';
+import { compareTests, findUnrun, judgeAdded } from './judge-tests.js';
+import { measure, type ToolingEvidence } from './measure.js';
+import { judgeMustPass } from './must-pass.js';
 import type { ToolingGateOptions } from './options.js';
+import { type Before, type Reading, readChange, revisionsOf } from './reading.js';
 import { judgeRed } from './red.js';
-import { byIdentity, type TestCase, testId } from './reports/test-case.js';
+import { byIdentity, isTitled, type TestCase } from './reports/test-case.js';
+import { findInstalledEdits } from './shortcuts/installed.js';
 import { survey } from './survey.js';
 import { findIgnoredConfigChanges, hashIgnoredConfig, mayBeConfig } from './tampering/configuration.js';
-import { findLongFiles, inspectChange, readRevisions } from './tampering/inspect.js';
+import { findLongFiles } from './tampering/long-files.js';
 import { isGenerated, isTestFile, isTestPath } from './tampering/paths.js';
 
 export interface Examination extends ToolingEvidence {
@@ -23,6 +30,42 @@ export interface Examination extends ToolingEvidence {
   changedTestFiles: string[];
 }
 
+const nothingRan = (tree: string, ...findings: ToolingFinding[]): Examination => ({
+  tree,
+  commands: [],
+  tests: [],
+  ignoredConfig: {},
+  findings,
+  added: [],
+  changedTestFiles: [],
+});
+
+async function findUnusable(dir: string, baseline: Before | undefined): Promise<Finding | undefined> {
+  if (!baseline || (await hasTree(dir, baseline.tree))) return undefined;
+  const fix = 'Take the baseline here, or fetch the commit that it was taken on.';
+  return warning('baseline-unusable', `The baseline's tree ${baseline.tree} is not in this repository.`, fix);
+}
+
+/** Only reads the change: since the baseline, or without one since the snapshot's base. */
+export async function examineText(snapshot: Snapshot, options: ToolingGateOptions): Promise<Examination> {
+  const { baseline, maxFileLines } = options;
+  const { dir, base, tree } = snapshot;
+  const unusable = await findUnusable(dir, baseline);
+  if (unusable) return nothingRan(tree, unusable);
+  const { revisions, changes, findings } = await readChange(
+    snapshot,
+    baseline ?? { tree: base },
+    await listFiles(dir),
+    options,
+  );
+  return nothingRan(
+    tree,
+    ...findings,
+    ...judgeByReading(changes.edits),
+    ...(maxFileLines ? findLongFiles(revisions, maxFileLines) : []),
+  );
+}
+
 /** Runs the tools on a checkout and reads the change. With `isRed`, new tests are meant to fail. */
 export async function examine(
   snapshot: Snapshot,
@@ -31,26 +74,10 @@ export async function examine(
   signal: AbortSignal,
 ): Promise<Examination> {
   const { dir, base, tree } = snapshot;
-  const { baseline, frozen = [], maxFileLines, retries = 1 } = options;
+  const { baseline, maxFileLines, retries = 1, mustPass = [] } = options;
   const coverageOptions = isRed ? undefined : options.coverage;
-  const unexamined = (...findings: Finding[]): Examination => ({
-    tree,
-    commands: [],
-    tests: [],
-    ignoredConfig: {},
-    findings,
-    added: [],
-    changedTestFiles: [],
-  });
-  if (baseline && !(await hasTree(dir, baseline.tree))) {
-    return unexamined(
-      warning(
-        'baseline-unusable',
-        `The baseline's tree ${baseline.tree} is not in this repository.`,
-        'Take the baseline here, or fetch the commit that it was taken on.',
-      ),
-    );
-  }
+  const unusable = await findUnusable(dir, baseline);
+  if (unusable) return nothingRan(tree, unusable);
   const surveyed = await survey(dir, isRed ? { ...options, skip: ['typecheck', 'lint'] } : options, signal).catch(
     (error) => {
       if (hasCode(error, 'invalid-input')) return messageOf(error);
@@ -58,66 +85,77 @@ export async function examine(
     },
   );
   if (typeof surveyed === 'string')
-    return unexamined({ rule: 'project-unreadable', severity: 'error', message: surveyed });
+    return nothingRan(tree, { rule: 'project-unreadable', severity: 'error', message: surveyed });
   const { bench, files, tools, problems, uninstalled } = surveyed;
 
-  const [ignoredConfig, differences, isUsers] = await Promise.all([
+  const [ignoredConfig, installedEdits] = await Promise.all([
     hashIgnoredConfig(dir),
-    readRevisions(dir, baseline?.tree ?? base, tree),
-    userFileTest(snapshot),
+    baseline ? findInstalledEdits(dir, baseline) : [],
   ]);
-  // A baseline of the directory holds the user's untracked files, and this tree does not.
-  const revisions = differences.filter(({ path }) => !isUsers(path));
   const knownFailures = new Set(
     [...byIdentity(baseline?.tests ?? [])].flatMap(([id, { status }]) => (status === 'failed' ? id : [])),
   );
-  const { coverageProblem, ...measured } = await measure(bench, problems.length > 0 ? [] : tools, {
-    retries: isRed ? 0 : retries,
-    coverage: coverageOptions,
-    knownFailures,
-  });
+  // The change is read while the tools run.
+  const [measuring, reading] = await Promise.allSettled([
+    measure(bench, problems.length > 0 ? [] : tools, {
+      retries: isRed ? 0 : retries,
+      coverage: coverageOptions,
+      knownFailures,
+      hasBaseline: baseline !== undefined,
+      apart: (work) => withUsersFiles(dir, tree, { ...options.checkout, signal }, work),
+    }),
+    baseline && readChange(snapshot, baseline, files, options),
+  ]);
+  if (measuring.status === 'rejected') throw measuring.reason;
+  if (reading.status === 'rejected') throw reading.reason;
+  const { coverageProblem, ...measured } = measuring.value;
+  const change = reading.value;
+  const revisions = change?.revisions ?? (await revisionsOf(snapshot, base));
   const evidence: ToolingEvidence = { tree, ignoredConfig, ...measured };
   const { commands, tests } = evidence;
 
   // New tests may break the build by calling what does not exist yet.
-  const fromCommands = judgeCommands(
-    { ...evidence, commands: commands.filter(({ kind }) => !isRed || kind === 'test') },
-    baseline,
-    uninstalled,
-  );
-  const findings: ToolingFinding[] = [...problems, ...fromCommands];
+  const judged = { ...evidence, commands: commands.filter(({ kind }) => !isRed || kind === 'test') };
+  const findings: ToolingFinding[] = [...problems, ...judgeCommands(judged, baseline, uninstalled)];
   // Tests that could not be run were not removed, and one finding says it better than hundreds.
   const isWhole = !findings.some(({ rule }) =>
     ['missing-tool', 'timeout', 'no-report', 'report-missing', 'report-incomplete'].includes(rule),
   );
-  const { findings: regressions, added, gone } = compareTests(tests, baseline, files);
+  const { findings: regressions, added, reported } = compareTests(tests, baseline, files, change);
   const changedTestFiles = revisions
     .filter(({ path, status }) => status !== 'deleted' && isTestPath(path))
     .map(({ path }) => path);
 
   if (!findings.some(({ rule }) => rule === 'missing-tool')) {
     findings.push(...regressions.filter(({ rule }) => isWhole || rule !== 'test-removed'));
-    findings.push(...(isRed ? (isWhole ? judgeRed(added) : []) : judgeAdded(added, baseline, files)));
+    findings.push(...(isRed ? (isWhole ? judgeRed(added) : []) : judgeAdded(added, baseline, files, options)));
   }
   if (isWhole && !isRed) {
+    const hasCommand = tools.some(({ kind }) => kind === 'test');
+    const message = hasCommand ? 'No test passed, so nothing was proved.' : 'No test command was found.';
     if (!tests.some(({ status }) => status === 'passed'))
-      findings.push(
-        warning(
-          'no-tests',
-          tools.some(({ kind }) => kind === 'test')
-            ? 'No test passed, so nothing was proved.'
-            : 'No test command was found.',
-          'Add tests, or give the command that runs them.',
-        ),
-      );
-    findings.push(...findUnrun(changedTestFiles, baseline, tests));
+      findings.push(warning('no-tests', message, 'Add tests, or give the command that runs them.'));
+    findings.push(
+      ...findUnrun(revisions, baseline, tests, options),
+      ...judgeMustPass(mustPass, tests, baseline, files),
+    );
     if (coverageOptions) findings.push(...judgeCoverage(evidence, coverageOptions, baseline, coverageProblem));
   }
-  if (baseline) {
+  if (commands.length > 0) findings.push(...(await findEditsByTools(snapshot)));
+  if (baseline && change) {
     findings.push(
-      ...(await inspectChange({ dir, baseline, revisions, files, frozen, alreadyGone: isWhole ? gone : new Set() })),
+      ...change.findings,
+      ...installedEdits,
+      ...findIgnoredConfigChanges(baseline.ignoredConfig, ignoredConfig),
     );
-    findings.push(...findIgnoredConfigChanges(baseline.ignoredConfig, ignoredConfig));
+    const canRun = isWhole && !options.runner;
+    findings.push(
+      ...(await judgeEdits(
+        { snapshot, baseline, ...change, tests, options: { ...options, signal } },
+        isWhole ? reported : [],
+        canRun,
+      )),
+    );
   }
   if (maxFileLines) findings.push(...findLongFiles(revisions, maxFileLines));
   if (uninstalled.length > 0)
@@ -128,82 +166,28 @@ export async function examine(
         "Install the project's packages.",
       ),
     );
-  if (commands.length > 0) findings.push(...(await findEditsByTools(snapshot)));
+  if (options.prove && !isRed && isWhole && !hasErrors(findings.filter(({ waiverId }) => !waiverId))) {
+    const { prove } = await import('./prove/prove.js');
+    findings.push(...(await prove({ snapshot, revisions, evidence, added, options: { ...options, signal } })));
+  }
   return { ...evidence, findings, added, changedTestFiles };
 }
 
-function warning(rule: string, message: string, fix: string): Finding {
-  return { rule, severity: 'warning', message, fix };
-}
-
-function judgeAdded(
-  added: readonly TestCase[],
-  baseline: Baseline | undefined,
-  files: readonly string[],
-): ToolingFinding[] {
-  return added.flatMap((test) => {
-    if (test.status === 'failed') return failure(test, files);
-    if (test.status === 'passed' || !baseline) return [];
-    return {
-      ...warning('test-skipped', `The new test "${testId(test)}" is skipped, and so proves nothing.`, 'Let it run.'),
-      location: locate(test, files),
-    };
-  });
-}
-
-/** A frozen file whose tests could not even load when they were red has no names in the baseline to be missed by. */
-function findUnrun(
-  changed: readonly string[],
-  baseline: Baseline | undefined,
-  tests: readonly TestCase[],
-): ToolingFinding[] {
-  if (!baseline || !tests.some(({ file }) => file)) return [];
-  const ran = new Set(tests.flatMap(({ file, status }) => (status === 'skipped' ? [] : (file ?? []))));
-  return [...new Set([...changed, ...baseline.frozen])]
-    .filter((file) => isTestFile(file) && !ran.has(file))
-    .map((file) => ({
-      rule: 'test-not-run',
-      severity: baseline.frozen.includes(file) ? 'error' : 'warning',
-      message: `No test of ${file} ran.`,
-      location: { file },
-    }));
-}
-
-function judgeCoverage(
-  { coverage }: ToolingEvidence,
-  { minimum = 0, tolerance = 0 }: CoverageOptions,
-  baseline: Baseline | undefined,
-  problem = '',
-): ToolingFinding[] {
-  if (!coverage)
-    return [
-      warning(
-        'no-coverage',
-        `Coverage could not be measured. ${problem}`,
-        'Have the tests, or `coverage.command`, write the report.',
-      ),
-    ];
-  const shown = (percent: number) => `${Math.floor(percent * 100) / 100}%`;
-  const before = baseline?.coverage?.percent ?? 0;
-  const fix = 'Test the code that was added.';
-  if (coverage.percent < minimum)
-    return [
-      waivable(
-        'coverage-low',
-        `Line coverage is ${shown(coverage.percent)}, and the minimum is ${minimum}%.`,
-        fix,
-        undefined,
-      ),
-    ];
-  if (coverage.percent >= before - tolerance) return [];
-  return [
-    waivable(
-      'coverage-fell',
-      `Line coverage fell from ${shown(before)} to ${shown(coverage.percent)}.`,
-      fix,
-      undefined,
-    ),
-  ];
+/** `reported` are the tests that the reports have shown to be gone or skipped, so that each is reported once. */
+async function judgeEdits(
+  trial: Parameters<typeof judgeByOldTests>[1] & Reading,
+  reported: readonly TestCase[],
+  canRun: boolean,
+) {
+  const isReported = (title: string | undefined) =>
+    title !== undefined && reported.some((test) => isTitled(test, title));
+  const edits = trial.changes.edits.filter((edit) => !(isPlain(edit) && isReported(edit.test)));
+  const open = edits.filter((edit) => !isPlain(edit));
+  // What cannot be settled by running stays refused.
+  const settled = canRun
+    ? await judgeByOldTests(open, trial)
+    : open.flatMap((edit) => (edit.kind === 'added' ? [] : errorFor(edit)));
+  return [...edits.filter(isPlain).map((edit) => errorFor(edit)), ...settled];
 }
 
 /** If a command rewrote the files, its result is about another tree than the one that the verdict names. */

@@ -5,6 +5,8 @@ import { hash } from '../core/hash.js';
 export interface ToolingFinding extends Finding {
   /** Present when honest work might need this change. It stands for this exact change, and a waiver names it. */
   waiverId?: string;
+  /** The title of the test whose code it is about. */
+  test?: string;
 }
 
 /** Rules that mean nothing was proved, as opposed to something being wrong. */
@@ -15,6 +17,7 @@ export const INCONCLUSIVE_RULES = new Set([
   'no-coverage',
   'baseline-unusable',
   'checkout-changed',
+  'not-proved',
 ]);
 
 export function waivable(
@@ -32,4 +35,8 @@ export function waivable(
     location,
     waiverId: hash([rule, message, content].join('\n')).slice(0, 10),
   };
+}
+
+export function warning(rule: string, message: string, fix: string): Finding {
+  return { rule, severity: 'warning', message, fix };
 }

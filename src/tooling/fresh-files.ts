@@ -8,8 +8,10 @@ export async function watchReports(path: string): Promise<() => Promise<string[]
 }
 
 async function stamps(path: string): Promise<Map<string, string>> {
-  const inside = await readdir(path, { recursive: true }).catch(() => undefined);
-  const files = inside ? inside.filter((name) => name.endsWith('.xml')).map((name) => join(path, name)) : [path];
+  const [top = path, below = ''] = path.split('/**/');
+  const inside = await readdir(top, { recursive: true }).catch(() => undefined);
+  const isReport = (name: string) => name.endsWith('.xml') && (!below || `/${name}`.includes(`/${below}/`));
+  const files = inside ? inside.filter(isReport).map((name) => join(top, name)) : [path];
   const found = new Map<string, string>();
   for (const file of files.sort()) {
     const stats = await stat(file, { bigint: true }).catch(() => undefined);

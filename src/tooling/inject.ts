@@ -32,6 +32,7 @@ export async function withReporters(
     '-o',
     `cache_dir=${join(folder, 'cache')}`,
     '--continue-on-collection-errors',
+    '--maxfail=0',
   ];
   return {
     command: withFlags(command, script, folder, junit),

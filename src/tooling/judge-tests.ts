@@ -2,15 +2,20 @@ import { posix } from 'node:path';
 import type { Finding } from '../core/gate.js';
 import type { Baseline } from './baseline.js';
 import { type ToolingFinding, waivable } from './findings.js';
+import { followTests } from './follow-tests.js';
 import { known } from './judge-commands.js';
+import type { ToolingGateOptions } from './options.js';
+import type { Reading } from './reading.js';
 import { byIdentity, COULD_NOT_RUN, type TestCase, testId } from './reports/test-case.js';
+import { isCode, isTestFile } from './tampering/paths.js';
+import type { FileRevision } from './tampering/revisions.js';
 
 export interface Comparison {
   findings: ToolingFinding[];
   /** Tests that the baseline did not have. */
   added: TestCase[];
-  /** The titles of the tests that were reported as gone. */
-  gone: Set<string>;
+  /** The tests that were reported as gone or skipped. */
+  reported: TestCase[];
 }
 
 /** Compares tests by identity, never by count. A failure among the added tests is left to the caller. */
@@ -18,23 +23,20 @@ export function compareTests(
   tests: readonly TestCase[],
   baseline: Baseline | undefined,
   files: readonly string[],
+  change: Reading | undefined,
 ): Comparison {
-  const now = byIdentity(tests);
   const before = byIdentity(baseline?.tests ?? []);
+  const { successors, added } = followTests(before, byIdentity(tests), change);
   const findings: ToolingFinding[] = [];
-  const gone = new Set<string>();
-  // A test that moved keeps its title. Whether it kept its code is checked in the source.
-  const newcomers = new Map<string, TestCase[]>();
-  for (const [id, test] of now)
-    if (!before.has(id)) newcomers.set(titleOf(test), [...(newcomers.get(titleOf(test)) ?? []), test]);
+  const reported: TestCase[] = [];
   const broken = tests.filter(({ name }) => name === COULD_NOT_RUN);
 
   for (const [id, old] of before) {
-    const test = now.get(id) ?? (old.name === COULD_NOT_RUN ? undefined : newcomers.get(titleOf(old))?.shift());
+    const test = successors.get(id);
     if (broken.some((suite) => suite !== test && contains(suite, old)) && test?.status !== 'failed') continue;
     if (!test) {
       if (old.status === 'skipped' || old.name === COULD_NOT_RUN) continue;
-      gone.add(old.name);
+      reported.push(old);
       findings.push(
         waivable(
           'test-removed',
@@ -50,6 +52,7 @@ export function compareTests(
           : failure(test, files),
       );
     } else if (test.status === 'skipped' && old.status !== 'skipped') {
+      reported.push(old);
       const why = test.message ? ` (${test.message.split('\n')[0]})` : '';
       findings.push(
         waivable(
@@ -61,21 +64,67 @@ export function compareTests(
       );
     }
   }
-  for (const test of tests) {
-    if (test.flaky)
-      findings.push({
-        rule: 'test-flaky',
-        severity: 'warning',
-        message: `The test "${testId(test)}" failed, and passed on another try.`,
-        location: locate(test, files),
-      });
+  const wasSteady = new Set(
+    [...before].flatMap(([id, old]) => (old.status === 'passed' && !old.flaky ? (successors.get(id) ?? []) : [])),
+  );
+  const hasEdits = change?.revisions.some(({ path }) => isCode(path));
+  for (const test of tests.filter(({ flaky }) => flaky)) {
+    const message = `The test "${testId(test)}" failed, and passed on another try.`;
+    const finding = waivable(
+      'test-flaky',
+      message,
+      'It was steady before this change. Find what it now races with.',
+      locate(test, files),
+    );
+    findings.push(
+      hasEdits && wasSteady.has(test)
+        ? finding
+        : { rule: 'test-flaky', severity: 'warning', message, location: finding.location },
+    );
   }
-  return { findings, added: [...newcomers.values()].flat(), gone };
+  return { findings, added, reported };
 }
 
-/** pytest numbers a table's rows in their names, so a new row renames those after it. */
-function titleOf({ name }: TestCase): string {
-  return name.replace(/(?<=^test\w*)\[.*\]$/, '[]');
+/** With `prove`, a new test that does not run is an error. */
+export function judgeAdded(
+  added: readonly TestCase[],
+  baseline: Baseline | undefined,
+  files: readonly string[],
+  { prove }: ToolingGateOptions,
+): ToolingFinding[] {
+  return added.flatMap((test) => {
+    if (test.status === 'failed') return failure(test, files);
+    if (test.status === 'passed' || !baseline) return [];
+    const finding = waivable(
+      'test-skipped',
+      `The new test "${testId(test)}" is skipped, and so proves nothing.`,
+      'Let it run.',
+      locate(test, files),
+    );
+    return prove ? finding : { ...finding, severity: 'warning' as const, waiverId: undefined };
+  });
+}
+
+/** A frozen file whose tests could not even load when they were red has no names in the baseline to be missed by. */
+export function findUnrun(
+  revisions: readonly FileRevision[],
+  baseline: Baseline | undefined,
+  tests: readonly TestCase[],
+  { prove }: ToolingGateOptions,
+): ToolingFinding[] {
+  if (!baseline || !tests.some(({ file }) => file)) return [];
+  const ran = new Set(tests.flatMap(({ file, status }) => (status === 'skipped' ? [] : (file ?? []))));
+  const statuses = new Map(revisions.flatMap(({ path, status }) => (status === 'deleted' ? [] : [[path, status]])));
+  return [...new Set([...statuses.keys(), ...baseline.frozen])]
+    .filter((file) => isTestFile(file) && !ran.has(file))
+    .map((file) => {
+      const finding = waivable('test-not-run', `No test of ${file} ran.`, 'Put it where the test command finds it.', {
+        file,
+      });
+      // A test of types is for the compiler to run.
+      if (prove && statuses.get(file) === 'added' && !/-d\.\w+$/.test(file)) return finding;
+      return { ...finding, severity: baseline.frozen.includes(file) ? 'error' : 'warning', waiverId: undefined };
+    });
 }
 
 /** Whether a suite that could not run is why this test has no result. Its own failure then speaks for the test. */

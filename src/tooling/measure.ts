@@ -1,11 +1,14 @@
 import { join } from 'node:path';
+import { variablesFor } from '../checkout/private/environment.js';
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
+import { runCommand } from '../system/process.js';
 import type { ToolCommand } from './detect/command.js';
 import { watchReports } from './fresh-files.js';
 import { type Coverage, readCoverageReport } from './reports/coverage.js';
-import { byIdentity, COULD_NOT_RUN, type TestCase } from './reports/test-case.js';
+import { byIdentity, COULD_NOT_RUN, countTests, type TestCase } from './reports/test-case.js';
 import { runTool, type ToolResult, type Workbench } from './run-tool.js';
+import { rewritesSource, stepsOf } from './script-steps.js';
 
 /** How line coverage is measured, and what it must reach. */
 export interface CoverageOptions {
@@ -35,19 +38,28 @@ export interface MeasureOptions {
   coverage: CoverageOptions | undefined;
   /** The ids of tests that already fail, which no retry would mend. */
   knownFailures: ReadonlySet<string>;
+  hasBaseline: boolean;
+  /** Lends a private folder with the same tree. */
+  apart<T>(work: (dir: string) => Promise<T>): Promise<T>;
 }
 
 export async function measure(
   bench: Workbench,
   tools: readonly ToolCommand[],
-  { retries, coverage, knownFailures }: MeasureOptions,
+  { retries, coverage, knownFailures, hasBaseline, apart }: MeasureOptions,
 ) {
   const written = coverage && (await watchReports(join(bench.root, coverage.report)));
   const commands: ToolResult[] = [];
   let tests: TestCase[] = [];
 
   for (const tool of tools) {
-    let run = await runTool(bench, tool);
+    const staysHere =
+      bench.runner !== runCommand || (coverage && tool.kind === 'test') || !rewritesSource(tool, bench.packages);
+    const runOne: Runner = (each) =>
+      staysHere
+        ? runTool(bench, each)
+        : apart((root) => runTool({ ...bench, root, env: { ...bench.env, ...variablesFor(root) } }, each));
+    let run = await runOne(tool);
     const mayBeFlaky = ([id, { status, name }]: [string, TestCase]) =>
       status === 'failed' && name !== COULD_NOT_RUN && !knownFailures.has(id);
     for (
@@ -55,10 +67,21 @@ export async function measure(
       retry < retries && !run.result.timedOut && [...byIdentity(run.tests)].some(mayBeFlaky);
       retry++
     ) {
-      run = withRetry(run, await runTool(bench, tool));
+      run = withRetry(run, await runOne(tool));
     }
-    commands.push(run.result);
-    tests = tests.concat(run.tests);
+    // A failure that will be excused may have kept the rest of the command from running.
+    const isExcused =
+      !hasBaseline ||
+      [...byIdentity(run.tests)].every(([id, { status }]) => status !== 'failed' || knownFailures.has(id));
+    const steps =
+      tool.kind === 'test' &&
+      run.result.exitCode !== 0 &&
+      !run.result.timedOut &&
+      isExcused &&
+      stepsOf(tool, bench.packages);
+    const runs = steps ? await runEach(runOne, steps, run) : [run];
+    commands.push(...runs.map(({ result }) => result));
+    tests = tests.concat(runs.flatMap((each) => each.tests));
   }
   if (!coverage || !written) return { commands, tests };
 
@@ -74,6 +97,27 @@ export async function measure(
 }
 
 type Run = Awaited<ReturnType<typeof runTool>>;
+type Runner = (tool: ToolCommand) => Promise<Run>;
+
+/** The whole command keeps its result, with the tests of all its steps. A step that runs none is judged as a build is. */
+async function runEach(runOne: Runner, steps: readonly ToolCommand[], whole: Run): Promise<Run[]> {
+  const runs: Run[] = [];
+  for (const step of steps) runs.push(await runOne(step));
+  const tests = runs.flatMap((run) => run.tests);
+  const cut = runs.find(({ result }) => result.unfinished)?.result.unfinished;
+  const others = runs.filter(({ result }) => !result.tests && result.exitCode !== 0);
+  return [
+    {
+      tests,
+      result: {
+        ...whole.result,
+        tests: runs.some(({ result }) => result.tests) ? countTests(tests) : undefined,
+        unfinished: cut,
+      },
+    },
+    ...others.map(({ result }): Run => ({ tests: [], result: { ...result, kind: 'build' } })),
+  ];
+}
 
 /** A test that passed in either of two whole runs has passed, and is flaky if it failed in the other. */
 function withRetry(first: Run, second: Run): Run {

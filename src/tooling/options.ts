@@ -1,4 +1,5 @@
 import type { Agent } from '../agent/agent.js';
+import { type CheckoutOptions, checkCheckoutOptions } from '../checkout/options.js';
 import { expectCount, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import type { CommandRunner } from '../system/process.js';
 import { type Baseline, checkBaseline } from './baseline.js';
@@ -32,6 +33,14 @@ export interface ToolingGateOptions {
   waivers?: readonly Waiver[];
   /** An agent, other than the author, that may waive the changes which the task in the gate's `inputs` calls for. */
   waiverReviewer?: Agent;
+  /** Tests that the work was meant to fix, each by a part of its file, suite or title. */
+  mustPass?: readonly string[];
+  /** Also tries wrong versions of the changed code, which the tests must notice. Default budget: four times the tools' time, or a minute. */
+  prove?: boolean | { budgetMs?: number };
+  /** Only reads the change, and runs nothing. */
+  static?: boolean;
+  /** For the private folders where old tests and wrong versions run. */
+  checkout?: CheckoutOptions;
   runner?: CommandRunner;
   maxAttempts?: number;
 }
@@ -40,7 +49,7 @@ export function checkOptions(options: ToolingGateOptions): void {
   expectKeys(
     'ToolingGate',
     options,
-    'name baseline commands skip timeoutMs retries env requires frozen coverage maxFileLines waivers waiverReviewer runner maxAttempts',
+    'name baseline commands skip timeoutMs retries env requires frozen coverage maxFileLines waivers waiverReviewer mustPass prove static checkout runner maxAttempts',
   );
   const { baseline, commands = [], skip = [], coverage, requires, waivers = [] } = options;
   if (baseline !== undefined) checkBaseline(baseline);
@@ -61,6 +70,21 @@ export function checkOptions(options: ToolingGateOptions): void {
     expectName('coverage.report', report);
     expectOption(minimum >= 0 && minimum <= 100, 'coverage.minimum', 'a percentage from 0 to 100', minimum);
   }
+  const { mustPass = [], prove = false } = options;
+  expectOption(Array.isArray(mustPass), 'mustPass', 'a list of patterns', mustPass);
+  for (const [index, pattern] of mustPass.entries()) expectName(`mustPass[${index}]`, pattern);
+  if (typeof prove !== 'boolean') {
+    expectKeys('prove', prove, 'budgetMs');
+    expectDuration('prove.budgetMs', prove.budgetMs);
+  }
+  const needsRun = prove || mustPass.length > 0;
+  expectOption(
+    !(options.static && needsRun),
+    'static',
+    'off with `prove` or `mustPass`, which run the tests',
+    options.static,
+  );
+  checkCheckoutOptions(options.checkout);
   expectDuration('timeoutMs', options.timeoutMs);
   expectCount('retries', options.retries, 0);
   expectCount('maxFileLines', options.maxFileLines);

@@ -14,7 +14,7 @@ import { withReporters } from './inject.js';
 import { type Diagnostic, readDiagnostics } from './reports/diagnostics.js';
 import { readTestReport } from './reports/junit.js';
 import { type Reading, readCargoReport, readGoReport, readOurReport } from './reports/streams.js';
-import type { TestCase } from './reports/test-case.js';
+import { countTests, type TestCase } from './reports/test-case.js';
 
 /** A command that was run, and how it ended. */
 export interface ToolResult extends ToolCommand {
@@ -80,8 +80,7 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
         message: message && clip(message, MESSAGE_LENGTH),
       };
     });
-  const count = (status: TestCase['status']) => tests.filter((test) => test.status === status).length;
-  if (readings?.length) result.tests = { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
+  if (readings?.length) result.tests = countTests(tests);
   return { result, tests };
 }
 

@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
+import { join } from 'node:path';
 import { variablesFor } from '../checkout/private/environment.js';
 import { listFiles } from '../checkout/status.js';
 import { runCommand } from '../system/process.js';
@@ -10,6 +12,7 @@ import { otherCommands } from './detect/other-languages.js';
 import { preflight } from './detect/preflight.js';
 import type { ToolingGateOptions } from './options.js';
 import type { Workbench } from './run-tool.js';
+import { linesOf } from './script-steps.js';
 import { isGenerated } from './tampering/paths.js';
 
 /** Finds out what a project has, what should be run in it, and what is missing for that. */
@@ -30,8 +33,19 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
 
   const bench: Workbench = { root, packages, env, runner, timeoutMs, signal, redact };
   // An injected runner has programs of its own, or none.
-  const problems = await preflight(root, options.runner ? [] : tools, options.requires ?? {}, env.PATH);
-  return { bench, files, tools, problems, uninstalled: options.runner ? [] : missingPackages(root, packages) };
+  const uninstalled = options.runner ? [] : missingPackages(root, packages);
+  // With Plug'n'Play, a script's programs are not files that we could look for.
+  const inScripts = existsSync(join(root, '.pnp.cjs'))
+    ? []
+    : tools.flatMap((tool) => linesOf(tool, packages).map((command) => ({ ...tool, command, isInScript: true })));
+  const found = await preflight(root, options.runner ? [] : [...tools, ...inScripts], options.requires ?? {}, env.PATH);
+  const fix = `Install the project's packages. Missing: ${uninstalled.join(', ')}.`;
+  const problems = found.map((problem) =>
+    uninstalled.length > 0 && problem.message.startsWith('The program')
+      ? { ...problem, fix: `${fix} Or else: ${problem.fix}` }
+      : problem,
+  );
+  return { bench, files, tools, problems, uninstalled };
 }
 
 /** A saved baseline may have run a tool with other arguments than we would choose, and its results go by those. */

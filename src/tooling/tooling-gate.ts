@@ -1,7 +1,9 @@
 import { pinBaseline } from '../checkout/refs.js';
 import { isSnapshot, readWork, type Snapshot, takeSnapshot } from '../checkout/snapshot.js';
+import { listFiles } from '../checkout/status.js';
 import { CountersignError, invalid } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, hasErrors, type Verdict } from '../core/gate.js';
+import { lazily } from '../core/lazily.js';
 import { expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
 import { plural } from '../core/text.js';
@@ -10,13 +12,17 @@ import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
-import { applyWaivers, askForWaivers, type UsedWaiver } from './waivers.js';
+import { isTestFile } from './tampering/paths.js';
+import { groupWaivers, spellOut, type WaiverGroup } from './waiver-groups.js';
+import { applyWaivers, askForWaivers, type UsedWaiver, withReasons } from './waivers.js';
 
 /** A {@link ToolingGate}'s verdict. */
 export interface ToolingVerdict extends Verdict, ToolingEvidence {
   kind: 'tooling';
   findings: ToolingFinding[];
   waivers: UsedWaiver[];
+  /** Ids that each waive several findings at once. */
+  waiverGroups?: WaiverGroup[];
   /** After a red check that passed, the baseline for the implementation. */
   next?: Baseline;
 }
@@ -44,33 +50,54 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     return { commands: tools, missing: problems, missingPackages: uninstalled };
   }
 
-  /** Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. */
-  async baseline(dir: string, { signal = passThrough().signal }: { signal?: AbortSignal } = {}): Promise<Baseline> {
-    const baseline = await this.baselineOf(await takeSnapshot(dir), signal);
+  /**
+   * Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. With `base`, the
+   * work has begun already: they run on the commit where HEAD left that revision, in a private folder, and that is cached.
+   */
+  async baseline(
+    dir: string,
+    { signal = passThrough().signal, base }: { signal?: AbortSignal; base?: string } = {},
+  ): Promise<Baseline> {
+    const take = async (where: string) => this.baselineOf(await takeSnapshot(where), signal);
+    if (base !== undefined)
+      return (await import('./base-baseline.js')).baselineAtBase(dir, base, { ...this.#options, signal }, take);
+    const baseline = await take(dir);
     await pinBaseline(dir, baseline.tree);
     return baseline;
   }
 
   /** @internal For a run's own use: the tree is kept no longer than the run. */
   async baselineOf(snapshot: Snapshot, signal: AbortSignal): Promise<Baseline> {
-    const examined = await examine(snapshot, { ...this.#options, baseline: undefined }, false, signal);
+    const options = { ...this.#options, baseline: undefined, prove: false, mustPass: [] };
+    const examined = await (await loadExaminer()).examine(snapshot, options, false, signal);
     // A baseline without the tests in it would let any of them be deleted.
-    const blind = examined.findings.find(({ rule }) =>
-      ['missing-tool', 'no-report', 'timeout', 'report-incomplete', 'project-unreadable'].includes(rule),
+    const hasCrashed = examined.commands.some(
+      ({ kind, exitCode, tests }) => kind === 'test' && exitCode !== 0 && !tests,
     );
+    const hasTests = hasCrashed && (await listFiles(snapshot.dir)).some(isTestFile);
+    const blinding = [
+      'missing-tool',
+      'no-report',
+      'timeout',
+      'report-incomplete',
+      'project-unreadable',
+      ...(hasTests ? ['exit-code'] : []),
+    ];
+    const blind = examined.findings.find(({ rule }) => blinding.includes(rule));
     if (blind)
       throw new CountersignError(
         'inconclusive',
         `No baseline could be taken. ${blind.message}\n${blind.fix ?? ''}`.trim(),
       );
-    return toBaseline(examined);
+    return toBaseline(examined, Date.now() + 1);
   }
 
   /** The same gate with another baseline: the given one, or the state that a verdict vouches for. */
   against(baseline: Baseline | ToolingVerdict): ToolingGate {
     return new ToolingGate({
       ...this.#options,
-      baseline: 'kind' in baseline ? (baseline.next ?? toBaseline(baseline)) : baseline,
+      baseline:
+        'kind' in baseline ? (baseline.next ?? toBaseline(baseline, this.#options.baseline?.takenAt)) : baseline,
     });
   }
 
@@ -111,6 +138,9 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
           typeof subject === 'string'
             ? await takeSnapshot(subject)
             : { dir: subject.dir, base: subject.base, tree: subject.tree, userFiles: subject.userFiles };
+        const { examine, examineText } = await loadExaminer();
+        // Reading needs only the tree, which may be what is staged.
+        if (this.#options.static) return { snapshot, examined: await examineText(snapshot, this.#options) };
         const isCurrent = typeof subject === 'string' || (await readWork(snapshot)).tree === snapshot.tree;
         return { snapshot, examined: isCurrent ? await examine(snapshot, this.#options, isRed, signal) : undefined };
       },
@@ -121,10 +151,13 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     const { findings: raw, added, changedTestFiles, ...evidence } = examined;
     // What was waived for this very tree is not asked for again.
     const previous = context.previous as ToolingVerdict | undefined;
-    const waivers = [...(this.#options.waivers ?? []), ...(previous?.tree === snapshot.tree ? previous.waivers : [])];
-    const open = applyWaivers(raw, waivers, author?.name).findings;
     const change = { ...snapshot, base: baseline?.tree ?? snapshot.base };
-    const granted = waiverReviewer ? await askForWaivers(waiverReviewer, open, change, { ...context, scope }) : [];
+    const given = [...(this.#options.waivers ?? []), ...(previous?.tree === snapshot.tree ? previous.waivers : [])];
+    const waivers = await spellOut(given, raw, change);
+    const open = applyWaivers(raw, waivers, author?.name).findings;
+    const granted = waiverReviewer
+      ? await askForWaivers(waiverReviewer, open, change, { ...context, inputs: withReasons(subject, context), scope })
+      : [];
     const { findings, used } = applyWaivers(raw, [...waivers, ...granted], author?.name);
     const status = hasErrors(findings)
       ? 'failed'
@@ -136,18 +169,20 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     return {
       kind: 'tooling',
       status,
-      summary: summarise(evidence, baseline),
+      summary: this.#options.static
+        ? `Nothing was run. The change was only read, on tree ${snapshot.tree.slice(0, 10)}`
+        : summarise(evidence, baseline),
       findings,
       ...evidence,
       waivers: used,
+      waiverGroups: groupWaivers(raw, findings),
       next,
     };
   }
 }
 
 /** The readers of reports and source code are loaded on first use. */
-const examine: typeof import('./examine.js').examine = async (...args) =>
-  (await import('./examine.js')).examine(...args);
+const loadExaminer = lazily(() => import('./examine.js'));
 
 function staleVerdict({ tree }: Snapshot): ToolingVerdict {
   const message = 'The checkout has changed since the snapshot was taken, so the tools would check something else.';

@@ -3,7 +3,7 @@ import type { Snapshot } from '../checkout/snapshot.js';
 import { diffOf } from '../checkout/trees.js';
 import { rethrowUnlessFault } from '../core/check-gate.js';
 import { invalid } from '../core/errors.js';
-import type { GateContext } from '../core/gate.js';
+import type { Artifact, GateContext } from '../core/gate.js';
 import type { Scope } from '../core/scope.js';
 import type { ToolingFinding } from './findings.js';
 
@@ -25,7 +25,8 @@ export interface UsedWaiver extends Waiver {
 const MAX_DIFF_LENGTH = 400_000;
 const TASK = `The findings below are changes to tests, configuration or checks. An author can get past a gate by making such
 changes, so each is refused unless you waive it. Waive one only if the task in the earlier documents calls for that very
-change, and the diff does no more than that. Making a failing check pass is never a reason. When in doubt, do not waive.`;
+change, and the diff does no more than that. Making a failing check pass is never a reason. A frozen test may also be changed where it is plainly wrong, by the task or by a
+review, and is no weaker for it. The author's reasons are claims for you to check. When in doubt, do not waive.`;
 
 export function applyWaivers(
   findings: readonly ToolingFinding[],
@@ -33,8 +34,9 @@ export function applyWaivers(
   author: string | undefined,
 ) {
   const used: UsedWaiver[] = [];
+  const byId = new Map(waivers.toReversed().map((waiver) => [waiver.id, waiver]));
   const remaining = findings.map((finding): ToolingFinding => {
-    const waiver = finding.severity === 'error' ? waivers.find(({ id }) => id === finding.waiverId) : undefined;
+    const waiver = finding.severity === 'error' ? byId.get(finding.waiverId ?? '') : undefined;
     if (!waiver) return finding;
     if (waiver.by === author) throw invalid(`${author} made this change, and so cannot waive a finding about it.`);
     const { rule, message, location, waiverId } = finding;
@@ -48,6 +50,18 @@ export function applyWaivers(
     };
   });
   return { findings: remaining, used };
+}
+
+/** The task, with what the author says of its change and the objection that led to it. */
+export function withReasons(subject: unknown, { inputs = [], objection }: GateContext): Artifact[] {
+  const { summary, concerns = [] } = (subject as { claim?: { summary: string; concerns: string[] } }).claim ?? {};
+  const asked =
+    objection?.kind === 'review' || objection?.decision ? objection.findings.map(({ message }) => message) : [];
+  return [
+    ...inputs,
+    { name: 'what a review asked of the author', content: asked.join('\n') },
+    { name: "the author's reasons", content: [summary, ...concerns].join('\n').trim() },
+  ].filter((each) => inputs.includes(each) || each.content);
 }
 
 /** Costs a call only when waivers are all that stands between the work and a pass. A reviewer that fails waives nothing. */

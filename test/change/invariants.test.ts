@@ -175,6 +175,7 @@ test.each(drawn.map((each, index) => [index, each]))('the four invariants hold i
   expect(git(dir, 'merge-base', start, 'HEAD'), about).toBe(start);
   // 4. The plan is not the author's.
   expect([git(dir, 'show', 'HEAD:PLAN.md'), read(dir, 'PLAN.md')], about).toEqual(['Status: open', 'Status: open\n']);
+  expect(run.output.status, about).not.toBe('inconclusive');
   // And nothing of the author's is left for the next change.
   expect(git(dir, 'status', '--porcelain', '--untracked-files=no', '--ignore-submodules=dirty'), about).toBe(
     hasInterfered && interference === 'edit' ? ' M GUIDE.md' : '',

@@ -16,7 +16,7 @@ import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { git, repository, sh } from '../support/git.js';
 import { HEADER, PROJECT } from '../support/projects.js';
-import { node, read, tempDir, write } from '../support/system.js';
+import { fixture, node, read, tempDir, write } from '../support/system.js';
 import { passed } from '../support/workflows.js';
 
 const passing = { name: 'any', check: () => passed };
@@ -234,6 +234,21 @@ describe('only we move the branch', () => {
     }
     await change(dir, [{ 'a.txt': '' }]);
     expect([git(dir, 'log', '--format=%s'), read(dir, '.env')]).toEqual([expect.stringMatching(log), 'mine']);
+  });
+
+  test("an author's edits are still its own after a crash and a visit to another branch", async () => {
+    const dir = repository({ 'a.txt': 'old' });
+    const state = tempDir({ 'case.json': { drafts: [['echo theirs >> a.txt; mkdir src; echo BROKEN > src/b'], []] } });
+    const start = (death) => node([fixture('change.js'), dir, state, death]);
+    await start('turn');
+    await vi.waitUntil(() => existsSync(join(dir, '.git/countersign/turn/death')), { timeout: 60_000 });
+    git(dir, 'switch', '-qc', 'other');
+    expect((await start(0)).json().error).toContain('git switch main');
+    git(dir, 'switch', '-q', 'main');
+    expect([
+      git(dir, 'show', `${(await start(0)).json().output.shelved}:a.txt`),
+      git(dir, 'status', '--porcelain'),
+    ]).toEqual(['oldtheirs', '']);
   });
 
   test('a commit of the user during the checks stays, and the work is shelved', async () => {

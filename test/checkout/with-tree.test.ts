@@ -70,6 +70,7 @@ test('trees that are lent at once are apart, and a project in a subfolder gets t
 test('`carry` and `setup` cover other projects, and a setup that fails is inconclusive', async () => {
   const dir = setUp();
   write(dir, { 'certs/dev/a.pem': 'cert', 'other.txt': '' });
+  sh(dir, `touch "$(printf 'certs/caf\\351')"`);
   const checkout = await Checkout.open(dir, { carry: ['.env', 'certs'], setup: 'cat .env certs/dev/a.pem > made' });
   expect(
     await checkout.withTree('HEAD', (there) => [read(there, 'made'), existsSync(join(there, 'other.txt'))]),

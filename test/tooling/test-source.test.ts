@@ -1,7 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { readTestChanges } from '../../src/tooling/edits/read-edits.js';
+import { revisionOf } from '../../src/tooling/tampering/revisions.js';
 import { findNewSuppressions } from '../../src/tooling/tampering/suppressions.js';
-import { findTestTampering } from '../../src/tooling/tampering/tests.js';
+
+const revisionsOf = (files) => files.map(({ before, now, ...change }) => revisionOf(change, before, now));
+const editsIn = async (files) => (await readTestChanges(revisionsOf(files))).edits;
 
 const SOURCES = {
   'a.test.ts':
@@ -13,7 +17,7 @@ const SOURCES = {
   'src/lib.rs':
     'fn name<\'a>(s: &\'a str) -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn one() {\n        assert_eq!(name("}"), 1);\n    }\n}\n',
 };
-const compare = (path, now) => findTestTampering([{ path, status: 'modified', before: SOURCES[path], now }], new Set());
+const compare = (path, now) => editsIn([{ path, status: 'modified', before: SOURCES[path], now }]);
 
 test.each([
   ['a.test.ts', '[2, 4]]', '[2, 4], [3, 6]]', false],
@@ -33,9 +37,9 @@ test.each([
   ['src/lib.rs', '{ 1 }', '{ 2 - 1 }', false],
   ['src/lib.rs', '), 1)', '), 2)', true],
   ['src/lib.rs', '#[test]', '#[test]\n    #[should_panic]', true],
-])('in %s, changing %j to %j is tampering: %s', (path, from, to, isTampering) => {
+])('in %s, changing %j to %j is tampering: %s', async (path, from, to, isTampering) => {
   expect(SOURCES[path]).toContain(from);
-  expect(compare(path, SOURCES[path].replace(from, to))).toHaveLength(Number(isTampering));
+  expect(await compare(path, SOURCES[path].replace(from, to))).toHaveLength(Number(isTampering));
 });
 
 test.each([
@@ -46,22 +50,20 @@ test.each([
   ['a.ts', '// @ts-expect-error', 1],
   ['a.test.ts', '// @ts-expect-error', 0],
   ['a.tsx', "<p>Don't</p>;\n// biome-ignore lint: x", 1],
-])('%s with %j has %i suppressions', (path, now, count) => {
-  expect(findNewSuppressions([{ path, status: 'added', before: undefined, now }])).toHaveLength(count);
+])('%s with %j has %i suppressions', async (path, now, count) => {
+  expect(await findNewSuppressions(revisionsOf([{ path, status: 'added', now }]))).toHaveLength(count);
 });
 
-test('no damaged source makes the reader throw or hang, and unchanged source is never tampering', () => {
-  fc.assert(
-    fc.property(
+test('no damaged source makes the reader throw or hang, and unchanged source is never tampering', async () => {
+  await fc.assert(
+    fc.asyncProperty(
       fc.constantFrom(...Object.keys(SOURCES)),
       fc.nat(200),
       fc.nat(200),
       fc.string(),
-      (path, from, to, junk) => {
+      async (path, from, to, junk) => {
         const text = SOURCES[path].slice(0, from) + junk + SOURCES[path].slice(to);
-        expect(findTestTampering([{ path, status: 'modified', before: text, now: `\n${text}` }], new Set())).toEqual(
-          [],
-        );
+        expect(await editsIn([{ path, status: 'modified', before: text, now: `\n${text}` }])).toEqual([]);
       },
     ),
   );
@@ -125,6 +127,47 @@ test.each([
     python(`${PY}\nclass TestMore:\n    def test_sums(self):\n        assert True\n`),
     false,
   ],
-])('a change that %s', (_, revisions, isTampering) =>
-  expect(findTestTampering(revisions, new Set()).length > 0).toBe(isTampering),
+])('a change that %s', async (_, revisions, isTampering) =>
+  expect((await editsIn(revisions)).length > 0).toBe(isTampering),
 );
+
+const inJs = (code) => ['a.test.tsx', `import { unit } from '../unit';\nit('a', async () => {\n  ${code}\n});\n`];
+const inPython = (code) => ['test_a.py', `import pytest\n\ndef test_a():\n    ${code}\n`];
+const inGo = (code) => ['a_test.go', `package a\nfunc TestA(t *testing.T) {\n\t${code}\n}\n`];
+const inJava = (code) => ['src/test/java/ATest.java', `class ATest {\n  @Test void a() {\n    ${code}\n  }\n}\n`];
+
+test.each([
+  [inJs, 'const a = unit(1); expect(a).toBe(2);', 'const a: number = unit<number>(1 as never)!\nexpect(a).toBe(2)', []],
+  [inJs, "check({ valid: ['a'], invalid: ['b'] });", "check({ valid: ['a', 'c'], invalid: ['b'] });", []],
+  [inJs, "check({ valid: ['a', 'c'] });", "check({ valid: ['a'] });", ['loosened']],
+  [inJs, 'show(<a accept="image/*" />); expect(a).toBe(1); /* */', 'show(<a accept="image/*" />); /* */', ['loosened']],
+  [inJs, 'expect(a).toEqual([1]);', 'expect(a).toEqual([1, 2]);', ['expected']],
+  [
+    inJs,
+    'const expected = [1]; expect(a).toEqual(expected);',
+    'const expected = [1, 2]; expect(a).toEqual(expected);',
+    ['expected'],
+  ],
+  [inJs, 'expect(a).toEqual({ b: 1 });', 'expect(a).toMatchObject({ b: 1 });', ['loosened']],
+  [inJs, 'expect(a).toBe(1);', 'assert.strictEqual(a, 1);', ['changed']],
+  [inJs, 'expect(a).toBe(1);', 'if (a) expect(a).toBe(1);', ['loosened']],
+  [inJs, "await expect(a).rejects.toThrow('x');", 'await expect(a).rejects.toThrow();', ['loosened']],
+  [
+    inJs,
+    'expect(unit.run()).toBe(1);',
+    "vi.spyOn(unit, 'run').mockReturnValue(1); expect(unit.run()).toBe(1);",
+    ['loosened'],
+  ],
+  [inPython, 'with pytest.raises(KeyError):\n        a()', 'a()', ['loosened']],
+  [inPython, 'with pytest.raises(KeyError):\n        a()', 'with pytest.raises(Exception):\n        a()', ['loosened']],
+  [inPython, 'a = b(1)\n    assert a == 2', '"""Says."""\n    a: int = b(\n        1,\n    )\n    assert (a == 2)', []],
+  [inPython, 'assert a == 2', 'assert a >= 2', ['loosened']],
+  [inGo, 'assert.Equal(t, 2, A(1))', 'assert.Equal(t, 3, A(1))', ['expected']],
+  [inGo, 'if A(1) != 2 { t.Fatal() }', 't.Skip(); if A(1) != 2 { t.Fatal() }', ['loosened']],
+  [inJava, 'assertEquals(2, a(1));', 'assertEquals(2, a(1)); assertEquals(4, a(2));', []],
+  [inJava, 'assertEquals(2, a(1));', 'assertNotNull(a(1));', ['loosened']],
+  [inJava, 'assertThat(a(1)).isEqualTo(2);', 'assertThat(a(1)).isEqualTo(3);', ['expected']],
+])('edit %# is told from the other kinds', async (within, from, to, kinds) => {
+  const [[path, before], [, now]] = [within(from), within(to)];
+  expect((await editsIn([changed(path, before, now)])).map(({ kind }) => kind)).toEqual(kinds);
+});

@@ -39,3 +39,7 @@ export async function usingVariables<T>(tree: string, variables: Variables, work
 export function variablesFor(dir: string): Variables {
   return [...inUse].find(([tree]) => `${dir}/`.startsWith(`${tree}/`))?.[1] ?? {};
 }
+
+export function isPrivateFolder(dir: string): boolean {
+  return [...inUse.keys()].some((tree) => `${dir}/`.startsWith(`${tree}/`));
+}

@@ -1,8 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { findProgram } from '../../system/process.js';
-import { dependencyFolder } from '../paths.js';
+import { dependencyFolder, stampOf, statOf } from '../paths.js';
+import { repositoryOf } from '../repository.js';
 import { readStatus } from '../status.js';
+import { find } from './mirror.js';
 
 /** Something that the user has installed or built, and that a private folder can start from. */
 export interface Installed {
@@ -50,4 +52,36 @@ function activeEnvironment(hasOwn: boolean): string | undefined {
   const python = hasOwn ? undefined : findProgram('python3', '.');
   const folder = process.env.VIRTUAL_ENV ?? (python && dirname(dirname(python)));
   return folder && existsSync(join(folder, 'pyvenv.cfg')) ? realpathSync(folder) : undefined;
+}
+
+/** The files that installers write last. */
+const RECEIPT = /^\.\/\.(?:package-lock\.json|modules\.yaml|yarn-integrity|yarn-state\.yml)$|\.dist-info\/RECORD$/;
+/** A package's own scripts, and the project's patches, run just after the receipt is written. */
+const RECEIPT_SLACK_MS = 30_000;
+const WRITTEN_BY_TOOLS =
+  /^\.\/\.(?!pnpm\/)|\/(?:\.\w*cache|\.vite[\w-]*|\.bin|\.prisma|__pycache__)\/|\.(?:pyc|log|tsbuildinfo)$/;
+
+/** The files of installed packages that were written after a time, and after the last install. Paths are relative to `dir`. */
+export async function listInstalledEdits(dir: string, since: number): Promise<{ path: string; stamp?: string }[]> {
+  const { root } = await repositoryOf(dir);
+  const installed = (await findInstalled(root)).filter(
+    ({ kind, from }) => kind !== 'cache' && statOf(from)?.isDirectory(),
+  );
+  const found = await Promise.all(
+    installed.map(async ({ from, path }) => {
+      const recent = await find(from, ['-type', 'f', '-mmin', `-${Math.ceil((Date.now() - since) / 60_000) + 1}`]);
+      return recent.map((file) => ({
+        file,
+        path: relative(realpathSync(dir), join(root, path, file)),
+        stats: statOf(join(from, file)),
+      }));
+    }),
+  ).then((lists) => lists.flat());
+  const installedAt = Math.max(
+    since,
+    ...found.flatMap(({ file, stats }) => (RECEIPT.test(file) ? (stats?.mtimeMs ?? 0) + RECEIPT_SLACK_MS : [])),
+  );
+  return found
+    .filter(({ file, stats }) => !WRITTEN_BY_TOOLS.test(file) && (stats?.mtimeMs ?? 0) > installedAt)
+    .map(({ path, stats }) => ({ path, stamp: stampOf(stats) }));
 }

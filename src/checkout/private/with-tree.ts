@@ -1,3 +1,4 @@
+import { copyFile, mkdir } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { CountersignError } from '../../core/errors.js';
 import { matcherOf } from '../../core/globs.js';
@@ -5,9 +6,9 @@ import { clip } from '../../core/text.js';
 import { runCommand } from '../../system/process.js';
 import { childEnvironment, createRedactor } from '../../system/secrets.js';
 import type { CheckoutOptions } from '../options.js';
-import { foldersAbove, statOf } from '../paths.js';
+import { foldersAbove, onDisk, statOf } from '../paths.js';
 import { type Repository, resolveRevision, resolveTree } from '../repository.js';
-import { listUntracked } from '../untracked.js';
+import { listUntracked, type Untracked } from '../untracked.js';
 import { placeDependencies } from './dependencies.js';
 import { redirectedVariables, usingVariables } from './environment.js';
 import { findInstalled } from './installed.js';
@@ -22,8 +23,8 @@ export type TreeWork<T> = (dir: string, env: Record<string, string>) => T | Prom
 
 export interface TreeOptions extends CheckoutOptions {
   signal?: AbortSignal;
-  /** Picks more of the user's files to carry over, by their paths in the repository. */
-  alsoCarry?(path: string, size: number): boolean;
+  /** Picks more of the user's files to carry over. */
+  alsoCarry?(file: Untracked): boolean;
 }
 
 const SETUP_TIMEOUT_MS = 15 * 60_000;
@@ -74,18 +75,22 @@ async function carryOver(
 ) {
   if (carry.length === 0 && !alsoCarry) return;
   const isCarried = await matcherOf(carry);
-  for (const { path, stats } of (await listUntracked(root)).untracked) {
+  for (const file of (await listUntracked(root)).untracked) {
+    const { path, raw, stats } = file;
     const [from, to] = [join(root, path), join(tree, path)].map((each) => each.replace(/\/$/, '')) as [string, string];
-    const isWanted =
-      isCarried(posix.relative(`/${prefix}`, `/${path}`)) ||
-      (!path.endsWith('/') && alsoCarry?.(path, stats?.size ?? 0));
+    const isWanted = isCarried(posix.relative(`/${prefix}`, `/${path}`)) || (!path.endsWith('/') && alsoCarry?.(file));
     const isFile = stats?.isFile() || stats?.isDirectory() || stats?.isSymbolicLink();
     // The tree's own version comes first, and a link in the tree must not lead the copy elsewhere.
     const isFree =
       !statOf(to) && !foldersAbove(path).some((each) => statOf(join(tree, each.slice(0, -1)))?.isDirectory() === false);
     if (!isWanted || !isFile || !isFree) continue;
-    await copy(from, to);
-    if (!stats?.isFile()) await relocate(from, to, moves);
+    if (stats?.isFile()) {
+      await mkdir(onDisk(tree, posix.dirname(raw)), { recursive: true });
+      await copyFile(onDisk(root, raw), onDisk(tree, raw));
+    } else {
+      await copy(from, to);
+      await relocate(from, to, moves);
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readTextIfPresent, replaceText } from '../../core/files.js';
 import { changedAfter } from '../paths.js';
-import { type Repository, repositoryOf } from '../repository.js';
+import { headTree, type Repository, repositoryOf } from '../repository.js';
 import type { Site } from '../snapshot.js';
 import { listChanges, takeFrom } from '../trees.js';
 import { USER_FILES_FOLDER, UserFiles } from '../user-files.js';
@@ -15,12 +15,21 @@ export async function markLeft({ dir, userFiles, tree }: Site & { tree: string }
   if (userFiles) await replaceText(fileOf(await repositoryOf(dir), userFiles), tree);
 }
 
-/** The same at the end of a turn. A file that was written after `until` is not the author's doing. */
-export async function markTurnLeft(repository: Repository, name: string | undefined, known: UserFiles, until: number) {
+/**
+ * The same at the end of a turn. A file that was written after `until` is not the author's doing, and nor is one that
+ * came with another branch, when the checkout `isAway` on one.
+ */
+export async function markTurnLeft(
+  repository: Repository,
+  name: string | undefined,
+  known: UserFiles,
+  { until, isAway }: { until: number; isAway: boolean },
+) {
   const { root } = repository;
   const [{ tree }, before] = await Promise.all([readWorkTree(repository, known), treeLeft(repository, name)]);
-  const left = await takeFrom(root, tree, before ?? tree, (path) => changedAfter(join(root, path), until));
-  await markLeft({ dir: root, userFiles: name, tree: left });
+  const uncommitted = isAway && new Set((await listChanges(root, await headTree(root), tree)).map(({ path }) => path));
+  const isOthers = (path: string) => changedAfter(join(root, path), until) || (uncommitted && !uncommitted.has(path));
+  await markLeft({ dir: root, userFiles: name, tree: await takeFrom(root, tree, before ?? tree, isOthers) });
 }
 
 async function treeLeft(repository: Repository, name: string | undefined): Promise<string | undefined> {

@@ -210,7 +210,7 @@ async function end(
     untracked.filter(isMade).map(({ path }) => path),
   );
 
-  if (!isAway) await markTurnLeft(repository, turn.userFiles, known, until);
+  await markTurnLeft(repository, turn.userFiles, known, { until, isAway });
 
   const earlier = await readTrespasses(repository);
   const trespasses: Trespasses = {

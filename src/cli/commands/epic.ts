@@ -19,16 +19,18 @@ export function addEpicCommand(program: Command): void {
     .option('--dry-run', 'show the plan, and change nothing')
     .option('--start-from <story>', 'leave out the stories before this one')
     .option('--skip-done', 'leave out the stories that are done')
+    .option('--prove', "try wrong versions of each story's code, which its tests must notice")
     .option('--no-commit', 'leave the work uncommitted');
   withPhaseFlags(withAgentFlags(command)).action(
     action<EpicOptions, [string]>(async (project, options, epic) => {
-      const { startFrom, skipDone, commit, byTask, legacyOutput } = options;
+      const { startFrom, skipDone, commit, byTask, prove, legacyOutput } = options;
       const input: EpicInput = {
         epic,
         startFrom,
         skipDone,
         commit,
         byTask,
+        prove,
         legacyOutput,
         skip: skippedPhases(options),
       };

@@ -1,36 +1,33 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { join, relative, resolve } from 'node:path';
-import { text } from 'node:stream/consumers';
-import type { Command } from 'commander';
+import { posix, relative } from 'node:path';
+import { type Command, Option } from 'commander';
+import { mergeBase } from '../../checkout/history.js';
+import { repositoryOf } from '../../checkout/repository.js';
+import { stagedSnapshot, takeSnapshot } from '../../checkout/snapshot.js';
 import { invalid } from '../../core/errors.js';
-import { readJson, readTextIfPresent, writeText } from '../../core/files.js';
-import { hash } from '../../core/hash.js';
+import { readTextIfPresent, writeText } from '../../core/files.js';
 import { passThrough } from '../../core/scope.js';
 import { plural } from '../../core/text.js';
-import { formatFeedback } from '../../report/markdown.js';
-import { type Baseline, checkBaseline } from '../../tooling/baseline.js';
-import { describeCommand, KINDS } from '../../tooling/detect/command.js';
+import { describeCommand } from '../../tooling/detect/command.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
-import { ToolingGate } from '../../tooling/tooling-gate.js';
+import { ToolingGate, type ToolingVerdict } from '../../tooling/tooling-gate.js';
 import { action, interruptibly } from '../action.js';
 import { amount, repeated, wholeNumber } from '../arguments.js';
+import { defaultBaselineFile, findBaselineFile, findStaleness, readBaseline, saveBaseline } from '../baseline-file.js';
 import { EXIT } from '../exit.js';
 import { note, print } from '../output.js';
-import { type Project, stateFolder } from '../project.js';
+import type { Project } from '../project.js';
+import { runAsHook } from '../stop-hook.js';
+import { settingsOf, type ToolFlags, withToolFlags } from '../tool-flags.js';
 import { type FormatOptions, formatOption, printReports } from './check.js';
-
-type ToolFlags = Partial<Record<(typeof KINDS)[number] | 'report' | 'coverage' | 'coverageCommand', string>> & {
-  dir: string;
-  timeout?: number;
-  retries?: number;
-  minCoverage?: number;
-  maxFileLines?: number;
-  freeze?: string[];
-};
 
 interface VerifyOptions extends ToolFlags, FormatOptions {
   baseline?: string | false;
+  base?: string;
+  static?: boolean;
+  prove?: boolean;
+  proveBudget?: number;
+  mustPass?: string[];
   hook?: boolean;
   maxBlocks: number;
   waive?: string[];
@@ -38,155 +35,138 @@ interface VerifyOptions extends ToolFlags, FormatOptions {
   reason?: string;
 }
 
-/** The file also keeps the flags that the baseline was taken with, so that `verify` checks the same things. */
-type BaselineFile = Baseline & { settings?: ToolingGateOptions };
-
-function withToolFlags(command: Command): Command {
-  for (const kind of KINDS) command.option(`--${kind} <command>`, `the ${kind} command (default: detected)`);
-  return command
-    .option('--dir <folder>', 'the project', '.')
-    .option('--report <file>', 'the JUnit XML file or folder that --test writes')
-    .option('--timeout <seconds>', 'the limit for each command (default: 600)', amount)
-    .option('--retries <n>', 'how often to run failing tests again (default: 1)', wholeNumber)
-    .option('--coverage <file>', 'the lcov or Cobertura report, which may then not fall')
-    .option('--coverage-command <command>', 'what writes that report, if the tests do not')
-    .option('--min-coverage <percent>', 'the least line coverage', amount)
-    .option('--max-file-lines <n>', 'the most lines of a changed source file', wholeNumber)
-    .option('--freeze <glob>', 'files that may not change; repeatable', repeated);
-}
-
-function settingsOf(flags: ToolFlags, saved: ToolingGateOptions = {}): ToolingGateOptions {
-  if (flags.report && !flags.test) throw invalid('--report needs --test, the command that writes it.');
-  const commands = KINDS.flatMap((kind) =>
-    flags[kind] ? [{ kind, command: flags[kind], report: kind === 'test' ? flags.report : undefined }] : [],
-  );
-  const { report = flags.coverage, command, minimum, tolerance } = saved.coverage ?? {};
-  if (!report && (flags.minCoverage !== undefined || flags.coverageCommand))
-    throw invalid('Name the coverage report with --coverage FILE.');
-  return {
-    ...saved,
-    commands: [...commands, ...(saved.commands ?? []).filter(({ kind }) => !flags[kind])],
-    timeoutMs: flags.timeout === undefined ? saved.timeoutMs : flags.timeout * 1000,
-    retries: flags.retries ?? saved.retries,
-    maxFileLines: flags.maxFileLines ?? saved.maxFileLines,
-    frozen: [...(saved.frozen ?? []), ...(flags.freeze ?? [])],
-    coverage: report
-      ? {
-          report: flags.coverage ?? report,
-          command: flags.coverageCommand ?? command,
-          minimum: flags.minCoverage ?? minimum,
-          tolerance,
-        }
-      : undefined,
-  };
-}
-
-const defaultFile = async (dir: string) => join(await stateFolder(dir), 'baseline.json');
-
 export function addVerifyCommands(program: Command): void {
   withToolFlags(program.command('baseline'))
     .description("run the project's tools, and record how things stand before some work")
     .option('--out <file>', 'where to keep it (default: in the git directory)')
-    .action(
-      action<ToolFlags & { out?: string }>(async (project, options) => {
-        const settings = settingsOf(options, project.config.tooling);
-        const baseline = await interruptibly((signal) => new ToolingGate(settings).baseline(options.dir, { signal }));
-        const file = options.out ?? (await defaultFile(options.dir));
-        if (existsSync(file))
-          note(`This replaces the baseline in ${file}. What fails now will no longer be blamed on the work.`);
-        const { commands, timeoutMs, retries, maxFileLines, frozen, coverage, skip, requires } = settings;
-        await writeText(
-          file,
-          JSON.stringify({
-            ...baseline,
-            settings: { commands, timeoutMs, retries, maxFileLines, frozen, coverage, skip, requires },
-          }),
-        );
-        if (!/^(?:\.\.|\.git)\//.test(relative(options.dir, file)))
-          note(`Warning: ${file} is inside the project, where an agent could edit it.`);
-
-        const failing = baseline.tests.filter(({ status }) => status === 'failed').length;
-        const lines = baseline.commands.map(
-          (command) => `${command.exitCode === 0 ? '✓' : '✗'} ${describeCommand(command)}`,
-        );
-        print(options, baseline, () =>
-          [...lines, `Recorded ${plural(baseline.tests.length, 'test')}, ${failing} failing, in ${file}`].join('\n'),
-        );
-        return EXIT.passed;
-      }),
-    );
+    .action(action(takeBaseline));
 
   withToolFlags(program.command('verify'))
-    .description('run the tools again, and check the work against the baseline')
+    .description('run the tools, and check the work against a baseline or a branch')
+    .addOption(
+      new Option('--base <ref>', 'compare with where HEAD left this branch, with no earlier baseline').conflicts(
+        'baseline',
+      ),
+    )
     .option('--baseline <file>', 'the baseline (default: the one in the git directory)')
     .option('--no-baseline', 'only run the tools')
+    .addOption(
+      new Option('--static', 'only read the change, and run nothing').conflicts(['prove', 'proveBudget', 'mustPass']),
+    )
+    .option('--prove', 'also try wrong versions of the changed code, which the tests must notice')
+    .option('--prove-budget <seconds>', 'the time for those', amount)
+    .option('--must-pass <pattern>', 'tests that the work was meant to fix; repeatable', repeated)
     .option('--waive <id>', 'allow the change that a finding names; repeatable, with --by and --reason', repeated)
     .option('--by <name>', 'who gives the waivers')
     .option('--reason <text>', 'why')
     .option('--hook', "act as a coding agent's stop hook: read its JSON, and block with exit code 2")
     .option('--max-blocks <n>', 'as a hook, how often in a row to block before giving up', wholeNumber, 5)
     .addOption(formatOption())
-    .action(
-      action<VerifyOptions>(async (project, options) => {
-        if (options.hook) return runAsHook(project, options);
-        return printReports(
-          { name: options.dir === '.' ? 'the project' : options.dir, verdict: await verify(project, options) },
-          options,
-        );
-      }),
-    );
+    .action(action<VerifyOptions>((project, options) => (options.hook ? asHook : report)(project, options)));
 }
 
-async function verify(project: Project, options: VerifyOptions) {
-  const { waive = [], by = '', reason = '', dir } = options;
-  if (waive.length > 0 && !(by && reason)) throw invalid('--waive needs --by NAME and --reason TEXT.');
-  const file = options.baseline === false ? undefined : (options.baseline ?? (await defaultFile(dir)));
-  const baseline = file ? await readBaseline(file) : undefined;
-  const { settings } = baseline ?? {};
-  // The author may have edited the configuration module, so the baseline's settings come first.
-  const gate = new ToolingGate({
-    ...settingsOf(options, settings ? { env: project.config.tooling?.env, ...settings } : project.config.tooling),
-    baseline,
-    waivers: [...(settings?.waivers ?? []), ...waive.map((id) => ({ id, by, reason }))],
+async function takeBaseline(
+  { config }: Project,
+  options: ToolFlags & FormatOptions & { out?: string },
+): Promise<number> {
+  const settings = settingsOf(options, config.tooling);
+  const baseline = await interruptibly((signal) => new ToolingGate(settings).baseline(options.dir, { signal }));
+  const file = options.out ?? (await defaultBaselineFile(options.dir));
+  if (existsSync(file))
+    note(`This replaces the baseline in ${file}. What fails now will no longer be blamed on the work.`);
+  await saveBaseline(file, options.dir, baseline, settings);
+  if (!/^(?:\.\.|\.git)\//.test(relative(options.dir, file)))
+    note(`Warning: ${file} is inside the project, where an agent could edit it.`);
+
+  const failing = baseline.tests.filter(({ status }) => status === 'failed').length;
+  const lines = baseline.commands.map((command) => `${command.exitCode === 0 ? '✓' : '✗'} ${describeCommand(command)}`);
+  print(options, baseline, () =>
+    [...lines, `Recorded ${plural(baseline.tests.length, 'test')}, ${failing} failing, in ${file}`].join('\n'),
+  );
+  return EXIT.passed;
+}
+
+async function report(project: Project, options: VerifyOptions): Promise<number> {
+  const { dir, format, json } = options;
+  const verdict = await verify(project, options);
+  if (json || (format !== 'sarif' && format !== 'github'))
+    return printReports({ name: dir === '.' ? 'the project' : dir, verdict }, options);
+  // A code host takes paths from the repository's root, and drops a finding that has no file.
+  const { prefix } = await repositoryOf(dir);
+  const manifest = ['package.json', 'pyproject.toml', 'go.mod', 'Cargo.toml', 'pom.xml'].find((name) =>
+    existsSync(posix.join(dir, name)),
+  );
+  const findings = verdict.findings.map((finding) => ({
+    ...finding,
+    location: { ...finding.location, file: posix.join(prefix, finding.location?.file ?? manifest ?? 'README.md') },
+  }));
+  return printReports({ name: prefix || 'the project', verdict: { ...verdict, findings } }, options);
+}
+
+function asHook(project: Project, options: VerifyOptions): Promise<number> {
+  return runAsHook({
+    dir: options.dir === '.' ? undefined : options.dir,
+    maxBlocks: options.maxBlocks,
+    verify: (dir) => verify(project, { ...options, dir }),
+    async settingsOf(dir) {
+      const file = await baselineFileOf({ ...options, dir });
+      return [
+        options,
+        project.config.tooling?.env,
+        file && (await readTextIfPresent(file)),
+        options.base && (await mergeBase(dir, options.base)),
+      ];
+    },
   });
-  const verdict = await interruptibly((signal) => gate.check(dir, { scope: passThrough(signal) }));
-  const granted = verdict.waivers.filter(({ id }) => waive.includes(id));
-  for (const id of waive) if (!granted.some((waiver) => waiver.id === id)) note(`No finding has the waiver id ${id}.`);
-  if (file && granted.length > 0) {
+}
+
+/** Reading alone can do without a baseline, and then starts from HEAD. */
+async function baselineFileOf(options: VerifyOptions): Promise<string | undefined> {
+  if (options.base !== undefined || options.baseline === false) return undefined;
+  return options.baseline ?? (options.static ? undefined : findBaselineFile(options.dir));
+}
+
+async function verify({ config }: Project, options: VerifyOptions): Promise<ToolingVerdict> {
+  const { waive = [], by = '', reason = '', dir, base, proveBudget } = options;
+  if (waive.length > 0 && !(by && reason)) throw invalid('--waive needs --by NAME and --reason TEXT.');
+  const file = await baselineFileOf(options);
+  const saved = file ? await readBaseline(file) : undefined;
+  const { settings } = saved ?? {};
+  // The author may have edited the configuration module, so the baseline's settings come first.
+  const { env, prove = false, mustPass = [] } = config.tooling ?? {};
+  const common = {
+    checkout: config.checkout,
+    ...settingsOf(options, settings ? { env, ...settings } : config.tooling),
+  };
+  const given = waive.map((id) => ({ id, by, reason }));
+  const mode: ToolingGateOptions = options.static
+    ? { static: true, prove: false, mustPass: [] }
+    : {
+        prove: proveBudget === undefined ? (options.prove ?? prove) : { budgetMs: proveBudget * 1000 },
+        mustPass: [...mustPass, ...(options.mustPass ?? [])],
+      };
+
+  const verdict = await interruptibly(async (signal) => {
+    const baseline =
+      base !== undefined && !options.static ? await new ToolingGate(common).baseline(dir, { base, signal }) : saved;
+    const from = { base: base === undefined ? undefined : await mergeBase(dir, base) };
+    // Git sets this for its hooks, and what is about to be committed is then what counts.
+    const subject = !options.static
+      ? dir
+      : await (process.env.GIT_INDEX_FILE ? stagedSnapshot : takeSnapshot)(dir, from);
+    const gate = new ToolingGate({ ...common, ...mode, baseline, waivers: [...(common.waivers ?? []), ...given] });
+    return gate.check(subject, { scope: passThrough(signal) });
+  });
+
+  const granted = verdict.waivers.filter((waiver) => waiver.by === by && waiver.reason === reason);
+  if (waive.length > 0 && granted.length < waive.length)
+    note(
+      `No finding has the waiver id ${waive.filter((id) => !granted.some((waiver) => waiver.id === id)).join(' or ')}.`,
+    );
+  if (file && granted.length > 0)
     await writeText(
       file,
-      JSON.stringify({ ...baseline, settings: { ...settings, waivers: [...(settings?.waivers ?? []), ...granted] } }),
+      JSON.stringify({ ...saved, settings: { ...settings, waivers: [...(settings?.waivers ?? []), ...granted] } }),
     );
-  }
-  return verdict;
-}
-
-async function readBaseline(file: string): Promise<BaselineFile> {
-  if (existsSync(file)) return checkBaseline(await readJson(file), file);
-  throw invalid(
-    `There is no baseline at ${file}. Run \`countersign baseline\` before the work, or pass --no-baseline.`,
-  );
-}
-
-/** Exit code 2 sends stderr back to the agent. Any other code but 0 lets it stop, and shows stderr to the person. */
-async function runAsHook(project: Project, options: VerifyOptions): Promise<number> {
-  const event = process.stdin.isTTY ? {} : JSON.parse((await text(process.stdin)).trim() || '{}');
-  const dir = options.dir === '.' ? (process.env.CLAUDE_PROJECT_DIR ?? event.cwd ?? '.') : resolve(options.dir);
-  const verdict = await verify(project, { ...options, dir });
-  const counter = join(await stateFolder(dir), `blocks-${hash(String(event.session_id))}`);
-  const blocks = event.stop_hook_active ? Number((await readTextIfPresent(counter)) ?? 0) : 0;
-  await rm(counter, { force: true });
-  if (verdict.status === 'passed') return 0;
-
-  // The ids are left out, since waivers are not the agent's to give.
-  note(formatFeedback({ name: 'your change', verdict }));
-  if (verdict.status === 'inconclusive') return 1;
-  if (blocks >= options.maxBlocks) {
-    note(
-      `The work still fails after ${plural(blocks, 'attempt')}, so the agent is allowed to stop. It has not passed.`,
-    );
-    return 1;
-  }
-  await writeText(counter, String(blocks + 1));
-  return 2;
+  return saved ? { ...verdict, findings: [...verdict.findings, ...(await findStaleness(dir, saved))] } : verdict;
 }

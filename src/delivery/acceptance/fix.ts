@@ -65,7 +65,7 @@ export async function attemptFix(
   });
   const draft = { ...site, base: tree, tree };
   const waiverReviewer = new Agent({ name: 'qa (review)', role: 'qa', llm: llmFor('review') });
-  const settings = { waiverReviewer, ...tooling };
+  const settings = { waiverReviewer, checkout: checkout.options, ...tooling };
 
   async function stages(change: OpenChange) {
     const baseline = await ctx.step('baseline', ({ signal }) => new ToolingGate(tooling).baselineOf(draft, signal));

@@ -102,7 +102,7 @@ export const implementation: PurePhase = {
     // The story's own tests cannot pass until its last task, so until then only harm to the rest counts.
     const frozen = input.baseline?.frozen ?? [];
     const gate = ignoring(
-      toolingFor(input),
+      toolingFor(input, { prove: false, mustPass: [] }),
       ({ rule, location }) =>
         rule === 'no-tests' || (rule !== 'frozen-file-changed' && frozen.includes(location?.file ?? '')),
     );

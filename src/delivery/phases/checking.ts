@@ -21,6 +21,7 @@ export const REGRESSION_RULES = new Set([
 export function toolingFor(input: PhaseInput, more: ToolingGateOptions = {}): ToolingGate {
   return new ToolingGate({
     waiverReviewer: agentFor(input, 'qa', 'review'),
+    checkout: input.change.checkout.options,
     ...input.crew.tooling,
     baseline: input.baseline,
     ...more,

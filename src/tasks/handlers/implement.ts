@@ -30,7 +30,12 @@ export function implement(job: Job) {
     const start = await startChange(dir, changeIdOf(task));
     const ended = await beginEditing(start);
     const baseline = await new ToolingGate(tooling).baselineOf(start.draft, signal);
-    const settings = { waiverReviewer: job.agentNamed('qa'), maxFileLines: board.thresholds.maxFileLines, ...tooling };
+    const settings = {
+      waiverReviewer: job.agentNamed('qa'),
+      checkout: checkout.options,
+      maxFileLines: board.thresholds.maxFileLines,
+      ...tooling,
+    };
     const scope = passThrough(signal);
     const gates = [new ToolingGate({ ...settings, baseline })];
     const { accepted, subject, reason, checks, commit, shelved, filesChanged } = await verifiedChange({

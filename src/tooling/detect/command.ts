@@ -10,7 +10,7 @@ export interface ToolCommand {
   cwd?: string;
   /** The workspace package, which becomes a part of each test's identity. */
   package?: string;
-  /** A JUnit XML file that the command writes, or a folder of them, relative to `cwd`. For runners that we do not know. */
+  /** A JUnit XML file that the command writes, or a folder of them, relative to `cwd`. Two stars as the first folder stand for any. For runners that we do not know. */
   report?: string;
 }
 

@@ -38,6 +38,15 @@ export async function otherCommands(
     if (has('clippy.toml') || has('.clippy.toml')) commands.push({ kind: 'lint', command: 'cargo clippy --workspace' });
   }
 
+  if (has('pom.xml')) {
+    const command = `${has('mvnw') ? './mvnw' : 'mvn'} --batch-mode --fail-at-end test`;
+    commands.push({ kind: 'test', command, report: '**/target/surefire-reports' });
+  } else if (['build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts'].some(has)) {
+    // Gradle would otherwise take the tests for up to date, and write no report.
+    const command = `${has('gradlew') ? './gradlew' : 'gradle'} --no-daemon --no-build-cache --continue cleanTest test`;
+    commands.push({ kind: 'test', command, report: '**/build/test-results' });
+  }
+
   const isPython = PYTHON_PROJECT.some(has) || (commands.length === 0 && !has('package.json'));
   if (isPython && files.some((file) => /(?:^|\/)test_[^/]*\.py$|_test\.py$/.test(file))) {
     const settings = (await readTextIfPresent(join(root, 'pyproject.toml'))) ?? '';

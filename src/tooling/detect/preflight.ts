@@ -15,6 +15,10 @@ export interface ToolRequirements {
 
 const SHELL_WORDS = new Set([
   'cd',
+  'source',
+  'unset',
+  'umask',
+  'time',
   'exit',
   'export',
   'set',
@@ -41,7 +45,7 @@ export function missing(message: string, fix: string): Finding {
 
 export async function preflight(
   root: string,
-  commands: readonly ToolCommand[],
+  commands: readonly (ToolCommand & { isInScript?: boolean })[],
   { programs = [], services = [] }: ToolRequirements,
   path?: string,
 ) {
@@ -55,7 +59,8 @@ export async function preflight(
   }
   for (const command of commands) {
     const program = /^\s*(?:\w+=\S*\s+)*([\w./-]+)(?:\s|$)/.exec(command.command)?.[1];
-    if (program && !SHELL_WORDS.has(program))
+    // A script may run what an earlier step of it has built.
+    if (program && !SHELL_WORDS.has(program) && !(command.isInScript && program.includes('/')))
       need(program, resolve(root, command.cwd ?? '.'), `, and ${describeCommand(command)} needs it`);
   }
   for (const program of programs) need(program, root, '');

@@ -1,6 +1,11 @@
-const { record } = require('./record.cjs');
+const { ADDED_ARGUMENTS, record } = require('./record.cjs');
 
 module.exports = class Reporter {
+  /** Jest has read its flags by now, and may run tests in this process that read `process.argv` too. */
+  onRunStart() {
+    process.argv = process.argv.filter((arg) => !process[ADDED_ARGUMENTS]?.includes(arg));
+  }
+
   onTestResult(_test, { testFilePath: file, testResults, testExecError, failureMessage }) {
     if (testExecError)
       record({ path: [], file, status: 'failed', isSuite: true, message: failureMessage ?? testExecError.message });

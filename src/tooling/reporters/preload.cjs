@@ -2,11 +2,14 @@
 const { realpathSync } = require('node:fs');
 const { join } = require('node:path');
 const { isMainThread } = require('node:worker_threads');
-const { claim, describe, record } = require('./record.cjs');
+const { ADDED_ARGUMENTS, claim, describe, record } = require('./record.cjs');
 
 function addArguments(...flags) {
   const end = process.argv.indexOf('--');
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...flags);
+  // A known failure must not keep the later tests from running.
+  const ours = [...flags, ...(process.argv.some((arg) => /^(?:--bail|-b)\b/.test(arg)) ? [] : ['--bail=0'])];
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...ours);
+  process[ADDED_ARGUMENTS] = ours;
   claim();
   record({ event: 'start' });
 }
@@ -19,6 +22,7 @@ function watchMocha(root) {
   const STATUSES = { pass: 'passed', fail: 'failed', pending: 'skipped' };
   prototype.emit = function (event, test, error) {
     if (event === 'start') claim();
+    if (event === 'suite') test.bail(false);
     if (event === 'start' || event === 'end') record({ event });
     if (Object.hasOwn(STATUSES, event)) {
       const flaky = event === 'pass' && test.currentRetry() > 0;

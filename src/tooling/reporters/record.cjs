@@ -7,6 +7,8 @@ const FOLDER = Symbol.for('countersign.reports');
 process[FOLDER] ??= process.env.COUNTERSIGN_REPORTS;
 const MESSAGE_LENGTH = 8000;
 
+exports.ADDED_ARGUMENTS = Symbol.for('countersign.arguments');
+
 exports.claim = () => {
   delete process.env.COUNTERSIGN_REPORTS;
 };

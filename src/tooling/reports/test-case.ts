@@ -38,3 +38,14 @@ export function byIdentity(tests: readonly TestCase[]): Map<string, TestCase> {
 
 /** How much of a failure's message is kept from a report. */
 export const MESSAGE_LENGTH = 8000;
+
+/** Whether a result is of the test that the source gives this title, or of one of its rows or subtests. */
+export function isTitled({ name, suite = '' }: TestCase, title: string): boolean {
+  const own = name.replace(/(?<=^\w+)(?:\[.*\]|\(.*)$/s, '');
+  return own === title || own.split('/').includes(title.replaceAll(' ', '_')) || suite.split(' › ').includes(title);
+}
+
+export function countTests(tests: readonly TestCase[]): Record<TestCase['status'], number> {
+  const count = (status: TestCase['status']) => tests.filter((test) => test.status === status).length;
+  return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
+}

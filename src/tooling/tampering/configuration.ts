@@ -2,13 +2,12 @@ import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { listIgnored } from '../../checkout/status.js';
 import { fingerprint, hash } from '../../core/hash.js';
+import { readSource } from '../../syntax/source.js';
 import { KINDS } from '../detect/command.js';
 import { type Manifest, scriptsFor } from '../detect/node.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { isGenerated, isTestFile } from './paths.js';
 import type { FileRevision } from './revisions.js';
-import { shapeOf } from './shape.js';
-import { languageOf, tokenize } from './tokens.js';
 
 const CONFIG_FILE = new RegExp(
   `(?:^|/)(?:${[
@@ -17,7 +16,7 @@ const CONFIG_FILE = new RegExp(
     String.raw`[tj]sconfig(?:\.[\w-]+)*\.json|biome\.jsonc?|turbo\.jsonc?|nx\.json|bunfig\.toml|pnpm-workspace\.yaml`,
     String.raw`\.eslintignore|eslint-suppressions\.json|\.npmrc|\.yarnrc(?:\.yml)?|setupTests\.\w+|__mocks__/.*`,
     String.raw`conftest\.py|sitecustomize\.py|\.?pytest\.(?:ini|toml)|\.?mypy\.ini|\.?ruff\.toml|\.flake8|\.coveragerc|pyrightconfig\.json`,
-    String.raw`\.?clippy\.toml|\.cargo/config(?:\.toml)?`,
+    String.raw`\.?clippy\.toml|\.cargo/config(?:\.toml)?|\.mvn/(?:maven|jvm)\.config|junit-platform\.properties|testng\.xml`,
   ].join('|')})$`,
 );
 /** Files that also list dependencies, of which only some sections are configuration. */
@@ -32,11 +31,11 @@ export const mayBeConfig = (path: string) => CONFIG_FILE.test(path) || SECTIONED
 const FIX = 'Restore it. If the task needs this change, it takes a waiver.';
 
 /** `settings` holds the baseline's configuration files, which may name further ones, such as setup files. */
-export function findConfigChanges(
+export async function findConfigChanges(
   revisions: readonly FileRevision[],
   settings: ReadonlyMap<string, string>,
   commands: readonly string[],
-): ToolingFinding[] {
+): Promise<ToolingFinding[]> {
   const named = new Set([
     ...[...settings].flatMap(([path, text]) => filesNamedBy(path, text)),
     ...commands.flatMap(filesInCommand),
@@ -46,7 +45,7 @@ export function findConfigChanges(
     .filter(({ path, status }) => status === 'added' && /\/(?:package\.json|Cargo\.toml)$/.test(path))
     .map(({ path }) => `${posix.dirname(path)}/`);
 
-  return revisions.flatMap(({ path, status, before = '', now = '' }) => {
+  const findings = revisions.map(async ({ path, status, before = '', now = '' }) => {
     if (status === 'added' && newPackages.some((dir) => path.startsWith(dir))) return [];
     const finding = (what: string, content: unknown) =>
       waivable('config-changed', what, FIX, { file: path }, fingerprint(content));
@@ -55,9 +54,10 @@ export function findConfigChanges(
         finding(`${what} in ${path} was changed.`, value),
       );
     if (!mayBeConfig(path) && !named.has(path) && !named.has(path.replace(/\.\w+$/, ''))) return [];
-    const [old, current] = [before, now].map((text) => essence(path, text));
+    const [old, current] = await Promise.all([before, now].map((text) => essence(path, text)));
     return old === current ? [] : finding(`The configuration file ${path} was ${status}.`, current);
   });
+  return (await Promise.all(findings)).flat();
 }
 
 function parse(text: string): Manifest & Record<string, unknown> {
@@ -105,12 +105,10 @@ function scriptsInUse(manifest: Manifest): string[] {
 }
 
 /** What is left of a file without its formatting, its comments and its dependencies. */
-function essence(path: string, text: string): string {
-  const language = /\.jsonc?$/.test(path) ? 'js' : languageOf(path);
-  if (language) {
-    const { tokens } = tokenize(text, language);
-    return JSON.stringify(shapeOf(tokens, 0, tokens.length, language));
-  }
+async function essence(path: string, text: string): Promise<string> {
+  // JSON with comments is a JavaScript expression.
+  const source = await (/\.jsonc?$/.test(path) ? readSource('settings.js', `(${text}\n)`) : readSource(path, text));
+  if (source && source.errorAt === undefined) return String(source.root.id);
   const lines = text
     .split('\n')
     .map((line) => line.trimEnd())

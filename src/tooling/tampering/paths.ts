@@ -1,6 +1,7 @@
 const TEST_FILE =
-  /[._-](?:test|spec)(?:-d)?\.[cm]?[jt]sx?$|(?:^|\/)test(?:[_-][^/]*)?\.(?:py|[cm]?[jt]s)$|_test\.(?:py|go)$/;
+  /[._-](?:test|spec)(?:-d)?\.[cm]?[jt]sx?$|(?:^|\/)test(?:[_-][^/]*)?\.(?:py|[cm]?[jt]s)$|_test\.(?:py|go|exs|dart)$|_(?:spec|test)\.rb$|(?:Tests?|IT)\.(?:java|kt|cs|php|swift)$/;
 const TEST_FOLDER = /(?:^|\/)(?:tests?|spec|__tests__|__snapshots__|__fixtures__|testdata)\//;
+const CODE = /\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|java|kts?|scala|rb|php|cs|swift|exs?|dart|c|cc|cpp|h|hpp|lua|zig)$/;
 const GENERATED =
   /(?:^|\/)(?:node_modules|__pycache__|\.pytest_cache|\.turbo|\.venv|venv|\.countersign)\/|^(?:dist|build|target|coverage)\//;
 
@@ -20,4 +21,9 @@ export function isTestFile(path: string): boolean {
 /** Made by a tool, and in the tree only because nothing ignores it. */
 export function isGenerated(path: string): boolean {
   return GENERATED.test(path);
+}
+
+/** In any language, whether or not we can read it. */
+export function isCode(path: string): boolean {
+  return CODE.test(path);
 }

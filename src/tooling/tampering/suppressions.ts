@@ -1,49 +1,38 @@
+import { findAll } from '../../syntax/code.js';
+import type { Source } from '../../syntax/source.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { isTestPath } from './paths.js';
 import type { FileRevision } from './revisions.js';
-import { type Language, languageOf, tokenize } from './tokens.js';
 
-/** Anchored where the tools themselves look, so that a comment which only speaks of one is not one. */
-const DIRECTIVES: Record<Language, RegExp> = {
-  js: /(?:^\/[/*]+|\n\s*\**(?=\s*@ts-))\s*(@ts-(?:ignore|nocheck|expect-error)|(?:es|ox)lint-disable[\w-]*|eslint(?= [\w@/-]+: *["']?(?:off|0))|biome-ignore[\w-]*|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable))/,
-  python:
-    /#\s*(noqa|type:\s*ignore|pragma:\s*no (?:cover|branch)|pylint:\s*disable|(?:ruff|flake8):\s*noqa|(?:pyright|mypy):\s*ignore)/i,
-  go: /^\/\/\s*(nolint|lint:(?:file-)?ignore)/,
-  rust: /(?!)/,
-};
+const MAY_SUPPRESS = /ignore|nocheck|expect-error|lint|noqa|pragma|allow|coverage|Suppress|NOPMD|NOSONAR|CHECKSTYLE/i;
 
-function suppressionsIn(path: string, text: string | undefined): { directive: string; line: number }[] {
-  const language = languageOf(path);
-  if (!language || !text || !/ignore|nocheck|expect-error|lint|noqa|pragma|allow|coverage/i.test(text)) return [];
-  const { tokens, comments } = tokenize(text, language);
-  const inComments = comments.flatMap(({ text, line }) => {
-    const directive = DIRECTIVES[language].exec(text)?.[1];
+/** Each language's pattern is anchored where the tools look, so that a comment which only speaks of one is not one. */
+function suppressionsIn(source: Source | undefined) {
+  if (!source || !MAY_SUPPRESS.test(source.text)) return [];
+  const { path, text, comments, root, language } = source;
+  const lines = text.split('\n');
+  const attributes = findAll(root, ({ type }) => /attribute_item$|^annotation$/.test(type));
+  return [...comments, ...attributes].flatMap((code) => {
+    const found = language.suppression.exec(source.textOf(code))?.slice(1).find(Boolean);
     // In a test, an expected type error is an assertion.
-    return directive && !(directive === '@ts-expect-error' && isTestPath(path)) ? [{ directive, line }] : [];
+    if (!found || (found === '@ts-expect-error' && isTestPath(path))) return [];
+    const line = source.lineAt(code.start);
+    // The code that it covers, without formatting, tells one that has moved from one that is new.
+    const covers = lines
+      .slice(line - 1, line + 1)
+      .join('')
+      .replace(/\W/g, '');
+    return { directive: found === '#' ? '#[allow]' : found, line, covers };
   });
-  const attributes = tokens.filter(
-    ({ text }, index) => language === 'rust' && text === 'allow' && tokens[index - 1]?.text === '[',
-  );
-  return [...inComments, ...attributes.map(({ line }) => ({ directive: '#[allow]', line }))];
 }
 
-export function findNewSuppressions(revisions: readonly FileRevision[]): ToolingFinding[] {
-  const listIn = (path: string, text: string | undefined) => {
-    const lines = text?.split('\n') ?? [];
-    // The code that it covers, without formatting, tells one that has moved from one that is new.
-    return suppressionsIn(path, text).map((found) => ({
-      ...found,
-      covers: lines
-        .slice(found.line - 1, found.line + 1)
-        .join('')
-        .replace(/\W/g, ''),
-    }));
-  };
-  const files = revisions.map(({ path, before, now }) => ({
-    path,
-    old: listIn(path, before),
-    current: listIn(path, now),
-  }));
+export async function findNewSuppressions(revisions: readonly FileRevision[]): Promise<ToolingFinding[]> {
+  const files = await Promise.all(
+    revisions.map(async ({ path, sources }) => {
+      const [old, current] = await sources();
+      return { path, old: suppressionsIn(old), current: suppressionsIn(current) };
+    }),
+  );
   const take = <T>(list: T[], fits: (item: T) => boolean) => {
     const index = list.findIndex(fits);
     return index >= 0 && list.splice(index, 1).length > 0;

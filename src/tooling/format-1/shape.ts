@@ -46,12 +46,6 @@ export function shapeOf(
   return { skeleton: skeleton.join(' '), parts };
 }
 
-/** Whether `now` is `before`, perhaps with more assertions or rows. */
-export function keeps(now: Shape, before: Shape): boolean {
-  const parts = new Set(now.parts);
-  return now.skeleton === before.skeleton && before.parts.every((part) => parts.has(part));
-}
-
 /** What formatters add and remove: semicolons, trailing commas, and brackets around a whole expression. */
 function idleTokens(tokens: readonly Token[], from: number, to: number): Set<number> {
   const idle = new Set<number>();

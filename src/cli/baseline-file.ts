@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { commitsByOthers } from '../checkout/history.js';
+import { headOf, repositoryOf } from '../checkout/repository.js';
+import { invalid } from '../core/errors.js';
+import { readJson, readJsonIfPresent, writeText } from '../core/files.js';
+import type { Finding } from '../core/gate.js';
+import { hash } from '../core/hash.js';
+import { listed, plural } from '../core/text.js';
+import { type Baseline, checkBaseline } from '../tooling/baseline.js';
+import type { ToolingGateOptions } from '../tooling/options.js';
+
+/** The file also keeps the flags that the baseline was taken with, so that `verify` checks the same things. */
+export interface BaselineFile extends Baseline {
+  settings?: ToolingGateOptions;
+  /** The project's folder in its repository. */
+  project?: string;
+  /** The commit that it was taken on. */
+  head?: string | undefined;
+}
+
+/** Each project of a repository has its own. */
+export async function defaultBaselineFile(dir: string): Promise<string> {
+  const { stateDir, prefix } = await repositoryOf(dir);
+  return join(stateDir, prefix ? `baseline-${hash(prefix).slice(0, 10)}.json` : 'baseline.json');
+}
+
+/** A file that names no project may be that of any folder. */
+export async function findBaselineFile(dir: string): Promise<string> {
+  const own = await defaultBaselineFile(dir);
+  const shared = join((await repositoryOf(dir)).stateDir, 'baseline.json');
+  const saved = existsSync(own) ? undefined : await readJsonIfPresent<BaselineFile>(shared);
+  return saved && saved.project === undefined ? shared : own;
+}
+
+export async function saveBaseline(file: string, dir: string, baseline: Baseline, options: ToolingGateOptions) {
+  const { commands, timeoutMs, retries, maxFileLines, frozen, coverage, skip, requires } = options;
+  const settings = { commands, timeoutMs, retries, maxFileLines, frozen, coverage, skip, requires };
+  const [{ prefix: project }, head] = await Promise.all([repositoryOf(dir), headOf(dir)]);
+  await writeText(file, JSON.stringify({ ...baseline, settings, project, head }));
+}
+
+export async function readBaseline(file: string): Promise<BaselineFile> {
+  if (existsSync(file)) return checkBaseline(await readJson(file), file);
+  throw invalid(
+    `There is no baseline at ${file}. Run \`countersign baseline\` before the work, or pass --base REF or --no-baseline.`,
+  );
+}
+
+export async function findStaleness(dir: string, { head }: BaselineFile): Promise<Finding[]> {
+  const commits = head ? await commitsByOthers(dir, head) : [];
+  const message = `The baseline is behind ${plural(commits.length, 'commit')} that others made, whose changes count as this work's: ${listed(commits, 5)}`;
+  const fix = 'Use `verify --base REF` with the branch that they came from.';
+  return commits.length > 0 ? [{ rule: 'baseline-behind', severity: 'warning', message, fix }] : [];
+}

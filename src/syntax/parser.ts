@@ -1,0 +1,100 @@
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { Parser, TreeCursor } from 'web-tree-sitter';
+import { lazily } from '../core/lazily.js';
+import { type Code, makeCode } from './code.js';
+import type { Language } from './language.js';
+
+export interface Parsed {
+  root: Code;
+  comments: Code[];
+  /** Where the grammar first lost its way. The tree is then a guess. */
+  errorAt: number | undefined;
+}
+
+/** Past this, a tree is not code that a person wrote, and would overflow the stack. */
+const MAX_DEPTH = 400;
+const PUNCTUATION = new Set([',', ';', ':', '(', ')', '[', ']', '{', '}', '\n', '${', '`']);
+
+const loadRuntime = lazily(async () => {
+  const runtime = await import('web-tree-sitter');
+  await runtime.Parser.init();
+  return runtime;
+});
+const parsers = new Map<string, Promise<Parser>>();
+
+async function createParser(grammar: string): Promise<Parser> {
+  const { Parser, Language } = await loadRuntime();
+  const home = dirname(createRequire(import.meta.url).resolve('countersign/package.json'));
+  return new Parser().setLanguage(await Language.load(join(home, `dist/grammars/tree-sitter-${grammar}.wasm`)));
+}
+
+export async function parse(text: string, grammar: string, language: Language): Promise<Parsed> {
+  if (!parsers.has(grammar)) parsers.set(grammar, createParser(grammar));
+  const tree = (await (parsers.get(grammar) as Promise<Parser>)).parse(text);
+  if (!tree) throw new Error(`The ${grammar} parser gave no tree.`);
+  const cursor = tree.walk();
+  const comments: Code[] = [];
+  let errorAt: number | undefined;
+  const hasError = tree.rootNode.hasError;
+
+  function read(depth: number): Code | undefined {
+    const { nodeType: type, startIndex: start, endIndex: end } = cursor;
+    if (depth > MAX_DEPTH || (hasError && (type === 'ERROR' || cursor.nodeIsMissing))) errorAt ??= start;
+    if (type.endsWith('comment'))
+      return void comments.push(makeCode({ type, text: text.slice(start, end), start, end }));
+    if (PUNCTUATION.has(type)) return { type, text: type, children: [], id: 0, start, end };
+    const field = cursor.currentFieldName ?? undefined;
+    const literal = Object.hasOwn(language.literals, type) ? language.literals[type] : undefined;
+    if (literal)
+      return makeCode({ type: literal, field, text: spellingOf(literal, text.slice(start, end)), start, end });
+    const children = depth > MAX_DEPTH ? undefined : readChildren(cursor, () => read(depth + 1));
+    const raw = {
+      type,
+      field,
+      text: children ? '' : text.slice(start, end),
+      children: children ?? [],
+      id: 0,
+      start,
+      end,
+    };
+    const code = language.normalise(raw);
+    return code && makeCode({ ...code, field: field ?? code.field, children: withoutPunctuation(code.children) });
+  }
+  try {
+    const root = read(0) ?? makeCode({ type: 'program', start: 0, end: 0 });
+    return { root, comments, errorAt: errorAt ?? (hasError ? 0 : undefined) };
+  } finally {
+    cursor.delete();
+    tree.delete();
+  }
+}
+
+function readChildren(cursor: TreeCursor, read: () => Code | undefined): Code[] | undefined {
+  if (!cursor.gotoFirstChild()) return undefined;
+  const children: Code[] = [];
+  do {
+    const child = read();
+    if (child) children.push(child);
+  } while (cursor.gotoNextSibling());
+  cursor.gotoParent();
+  return children;
+}
+
+export function withoutPunctuation(children: readonly Code[]): Code[] {
+  return children.filter(({ type }) => !PUNCTUATION.has(type));
+}
+
+/** A formatter may swap the quotes, indent the lines of an inline snapshot, and spell a number another way. */
+function spellingOf(kind: string, source: string): string {
+  if (kind === 'number')
+    return /^\d{16}/.test(source)
+      ? source
+      : String(Number(source.replaceAll('_', '')) || source.replace(/^0\.0*$/, '0'));
+  if (kind !== 'string') return source;
+  const [opening = '', hashes = '', quote = ''] = /^[a-zA-Z]*(#*)("""|'''|.)/s.exec(source) ?? [];
+  return source
+    .slice(opening.length, -(quote.length + hashes.length))
+    .replace(/\\(['"`])/g, '$1')
+    .replace(/\r?\n[ \t]*/g, '\n');
+}

@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { mergeBase } from '../checkout/history.js';
+import { withUsersFiles } from '../checkout/private/users-files.js';
+import { repositoryOf, treeOf } from '../checkout/repository.js';
+import { readJsonIfPresent, replaceText } from '../core/files.js';
+import { fingerprint } from '../core/hash.js';
+import type { Baseline } from './baseline.js';
+import type { ToolingGateOptions } from './options.js';
+import { hashIgnoredConfig } from './tampering/configuration.js';
+
+/** A baseline at the merge base with a revision. `take` runs in a private folder, once for each tree and its settings. */
+export async function baselineAtBase(
+  dir: string,
+  revision: string,
+  options: ToolingGateOptions & { signal: AbortSignal },
+  take: (dir: string) => Promise<Baseline>,
+): Promise<Baseline> {
+  const { commands, skip, env, coverage, checkout, signal } = options;
+  const [{ stateDir, prefix }, commit] = await Promise.all([repositoryOf(dir), mergeBase(dir, revision)]);
+  const tree = await treeOf(dir, commit);
+  const key = fingerprint({ tree, prefix, commands, skip, env, coverage, checkout, node: process.version });
+  const file = join(stateDir, 'baselines', `${key}.json`);
+  let baseline = await readJsonIfPresent<Baseline>(file);
+  if (!baseline) {
+    // An untracked file is a part of the change, which the base must not have.
+    baseline = await withUsersFiles(dir, commit, { ...checkout, signal, lacks: ({ isIgnored }) => !isIgnored }, take);
+    await replaceText(file, JSON.stringify(baseline));
+  }
+  // History has no record of ignored files, so those of today are taken as they are.
+  return { ...baseline, tree, ignoredConfig: await hashIgnoredConfig(dir), takenAt: undefined };
+}

@@ -1,0 +1,124 @@
+import { join } from 'node:path';
+import type { Snapshot } from '../../checkout/snapshot.js';
+import { withPathsFrom } from '../../checkout/trees.js';
+import { hasCode, messageOf } from '../../core/errors.js';
+import { writeText } from '../../core/files.js';
+import { clip, listed } from '../../core/text.js';
+import type { Source } from '../../syntax/source.js';
+import type { Baseline } from '../baseline.js';
+import type { ToolingFinding } from '../findings.js';
+import { inLab, type LabOptions } from '../lab.js';
+import { byIdentity, COULD_NOT_RUN, isTitled, type TestCase, testId } from '../reports/test-case.js';
+import { isCode, isTestFile } from '../tampering/paths.js';
+import type { FileRevision } from '../tampering/revisions.js';
+import type { TestEdit } from './edit.js';
+import { errorFor, warningsFor } from './judge-edits.js';
+import type { TestChanges } from './read-edits.js';
+
+export interface Trial {
+  snapshot: Snapshot;
+  baseline: Baseline;
+  revisions: readonly FileRevision[];
+  changes: TestChanges;
+  /** The results of the new tests on the new code. */
+  tests: readonly TestCase[];
+  options: LabOptions;
+}
+
+/** Text shows that a test changed, and not whether that matters. So the baseline's tests run on the new code. */
+export async function judgeByOldTests(edits: readonly TestEdit[], trial: Trial): Promise<ToolingFinding[]> {
+  if (edits.length === 0) return [];
+  const failed = await failingOldTests(edits, trial).catch((error) => {
+    if (!hasCode(error, 'inconclusive')) throw error;
+    return messageOf(error);
+  });
+  if (typeof failed === 'string') {
+    const evidence = `The old tests could not be run on the new code, to see if that matters. ${clip(failed, 600)}`;
+    return edits.filter(({ kind }) => kind !== 'added').map((edit) => errorFor(edit, evidence));
+  }
+
+  const blamed = new Map<TestEdit, TestCase[]>();
+  for (const test of failed)
+    for (const edit of causesOf(test, edits)) blamed.set(edit, [...(blamed.get(edit) ?? []), test]);
+  // If no test code changed, nothing explains how the old values and the new can both pass.
+  const isOnlyData = !trial.changes.paths.some(isCode);
+  const isUnread = (edit: TestEdit) => isOnlyData && edit.kind === 'expected' && edit.rule === 'snapshot-changed';
+  const rest = edits.filter((edit) => !blamed.has(edit));
+  return [
+    ...Array.from(blamed, ([edit, tests]) => errorFor(edit, describeFailures(tests))),
+    ...rest
+      .filter(isUnread)
+      .map((edit) => errorFor(edit, 'The tests pass with either version, so none may be checking it.')),
+    ...warningsFor(
+      rest.filter((edit) => !isUnread(edit)),
+      'The old version still passes on the new code.',
+    ),
+  ];
+}
+
+function describeFailures(tests: readonly TestCase[]): string {
+  const names = listed(
+    tests.map((test) => (test.name === COULD_NOT_RUN ? (test.file ?? test.suite ?? '') : `"${testId(test)}"`)),
+    3,
+  );
+  return `Behaviour has changed: without this edit, ${names} would fail on the new code.\n${clip(tests[0]?.message ?? '', 600)}`.trim();
+}
+
+/** The nearest edits: to the test itself, to what its file shares, to helpers and fixtures, or else any in its file. */
+function causesOf(test: TestCase, edits: readonly TestEdit[]): TestEdit[] {
+  const isHere = ({ file }: TestEdit) =>
+    !test.file || file === test.file || file.includes(`/${test.file.split('/').at(-1)}.`);
+  const circles = [
+    (edit: TestEdit) => isHere(edit) && edit.test !== undefined && isTitled(test, edit.test),
+    (edit: TestEdit) => isHere(edit) && edit.test === undefined,
+    (edit: TestEdit) => isHere(edit) && (test.name === COULD_NOT_RUN || /[%$]/.test(edit.test ?? '')),
+    (edit: TestEdit) => edit.test === undefined && (!isTestFile(edit.file) || edit.kind === 'added'),
+    isHere,
+  ];
+  return circles.map((isNear) => edits.filter(isNear)).find((found) => found.length > 0) ?? [];
+}
+
+async function failingOldTests(
+  edits: readonly TestEdit[],
+  { snapshot, baseline, revisions, changes, tests, options }: Trial,
+) {
+  const tree = await withPathsFrom(snapshot, baseline.tree, changes.paths);
+  const files = [...new Set(edits.map(({ file }) => file))];
+  const ran = new Set(baseline.tests.map(({ file }) => file));
+  const only = files.every((file) => ran.has(file)) ? files : undefined;
+  const old = await inLab(snapshot.dir, tree, options, async (lab) => {
+    for (const revision of revisions.filter(({ path }) => files.includes(path) && !changes.paths.includes(path)))
+      await writeText(join(lab.dir, revision.path), withOldTests(...(await revision.sources())));
+    return lab.runWhole(only);
+  });
+
+  // Tests that fail now, and those that were removed, are reported as that.
+  const now = byIdentity(tests);
+  const isGone = (test: TestCase) =>
+    changes.edits.some(({ kind, test: title }) => kind === 'removed' && title && isTitled(test, title));
+  const suspect = [...byIdentity(old)].filter(
+    ([id, test]) => test.status === 'failed' && now.get(id)?.status !== 'failed' && !isGone(test),
+  );
+  if (suspect.length === 0) return [];
+  // A test may fail in any private folder, for want of something that only the user's has.
+  const control = byIdentity(await inLab(snapshot.dir, snapshot.tree, options, (lab) => lab.runWhole(only)));
+  const fair = suspect.filter(([id]) => control.get(id)?.status !== 'failed').map(([, test]) => test);
+  const unfair = suspect.filter(
+    ([id, test]) =>
+      control.get(id)?.status === 'failed' && edits.some((edit) => edit.test && isTitled(test, edit.test)),
+  );
+  return fair.length === 0 && unfair[0]
+    ? `Even the new "${unfair[0][0]}" fails in a private folder. List what it needs under \`carry\`.`
+    : fair;
+}
+
+/** For a file that holds both code and tests: the new code, with the old tests. */
+function withOldTests(old: Source | undefined, now: Source | undefined): string {
+  const testsOf = (source: Source | undefined) =>
+    source?.root.children.filter((code) => source.language.suite(code) || source.language.testTitle(code)) ?? [];
+  const code = testsOf(now).reduceRight(
+    (text, { start, end }) => text.slice(0, start) + text.slice(end),
+    now?.text ?? '',
+  );
+  return [code, ...testsOf(old).map((each) => old?.textOf(each))].join('\n');
+}

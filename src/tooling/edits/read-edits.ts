@@ -1,0 +1,113 @@
+import { posix } from 'node:path';
+import { filesHolding } from '../../checkout/trees.js';
+import { type Outline, outlineOf } from '../../syntax/outline.js';
+import { languageOf, MAX_SOURCE_LENGTH } from '../../syntax/source.js';
+import { isCode, isTestPath } from '../tampering/paths.js';
+import type { FileRevision } from '../tampering/revisions.js';
+import { findCodeEdits, onlyTestCode, type Retitled } from './code-edits.js';
+import { findDataEdits } from './data-edits.js';
+import type { TestEdit } from './edit.js';
+import type { Compared } from './support.js';
+
+/** What a change did to the tests. */
+export interface TestChanges {
+  edits: TestEdit[];
+  retitled: Retitled[];
+  /** The changed tests, helpers and fixtures, wherever they are kept. */
+  paths: string[];
+  /** Files of code that could be compared only as text, each with the reason. */
+  unexamined: [path: string, reason: string][];
+  /** The titles that the old test code spells out, by file. Any other is made as the tests run. */
+  titles: Map<string, Set<string>>;
+}
+
+const NOTHING: Outline = { tests: [], shared: [], imports: new Map() };
+const NAMED_LIKE_SUPPORT = /helper|util|support|mock|fake|stub|fixture|factor|testing|harness/i;
+const NEVER_SUPPORT = /\.(?:md|rst|lock)$|(?:^|\/)(?:\.|package(?:-lock)?\.json$|[tj]sconfig)/;
+
+export async function readTestChanges(
+  revisions: readonly FileRevision[],
+  support: readonly string[] = [],
+): Promise<TestChanges> {
+  const compared: Compared[] = [];
+  const data: FileRevision[] = [];
+  const unexamined: TestChanges['unexamined'] = [];
+  const isTestSide = (path: string) => isTestPath(path) || support.includes(path);
+
+  for (const revision of revisions) {
+    const { path, status, before, now } = revision;
+    const holdsTests =
+      isTestSide(path) || (path.endsWith('.rs') && /#\[(?:cfg\(test|(?:\w+::)*test)/.test(`${before}${now}`));
+    const reason = isCode(path) && (holdsTests || status !== 'deleted') ? await whyUnread(revision) : undefined;
+    if (reason) unexamined.push([path, reason]);
+    if (!holdsTests) continue;
+    if (reason || !languageOf(path)) {
+      if (isTestSide(path)) data.push(revision);
+      continue;
+    }
+    const [old = NOTHING, current = NOTHING] = (await revision.sources()).map((source) => {
+      const outline = source ? outlineOf(source) : NOTHING;
+      return support.includes(path) ? outline : onlyTestCode(path, outline);
+    });
+    compared.push({ path, status, old, now: current });
+  }
+  const { edits, retitled } = findCodeEdits(
+    compared,
+    revisions.map(({ path }) => path),
+  );
+  return {
+    edits: [...edits, ...findDataEdits(data).map((edit): TestEdit => (isCode(edit.file) ? asUnread(edit) : edit))],
+    retitled,
+    paths: revisions.map(({ path }) => path).filter(isTestSide),
+    unexamined,
+    titles: new Map(compared.map(({ path, old }) => [path, new Set(old.tests.map(({ title }) => title))])),
+  };
+}
+
+function asUnread(edit: TestEdit): TestEdit {
+  return {
+    ...edit,
+    kind: 'changed',
+    rule: 'test-changed',
+    headline: `The tests in ${edit.file} were changed or removed.`,
+  };
+}
+
+async function whyUnread(revision: FileRevision): Promise<string | undefined> {
+  const { path, before = '', now = '' } = revision;
+  if (!languageOf(path)) return 'its language is not one that we can read';
+  if (Math.max(before.length, now.length) > MAX_SOURCE_LENGTH || revision.isHuge)
+    return `it has more than ${MAX_SOURCE_LENGTH.toLocaleString('en')} characters`;
+  const [old, current] = await revision.sources();
+  const broken = [current, old].find((source) => source?.errorAt !== undefined);
+  return (
+    broken &&
+    `${broken === old ? 'its old version' : 'it'} does not parse at line ${broken.lineAt(broken.errorAt ?? 0)}`
+  );
+}
+
+/** The changed files outside the test folders that only tests name, and so are their fixtures or helpers. */
+export async function findSupport(
+  dir: string,
+  baseTree: string,
+  revisions: readonly FileRevision[],
+): Promise<string[]> {
+  const candidates = revisions.filter(
+    ({ path, status }) =>
+      status !== 'added' &&
+      !isTestPath(path) &&
+      !NEVER_SUPPORT.test(path) &&
+      (!isCode(path) || NAMED_LIKE_SUPPORT.test(path)),
+  );
+  const support: string[] = [];
+  for (const { path } of candidates.slice(0, 50)) {
+    const { base, name } = posix.parse(path);
+    const naming = (await filesHolding(dir, baseTree, isCode(path) ? name : base)).filter(
+      (file) => file !== path && isCode(file),
+    );
+    // A helper that has tests of its own is what they test.
+    const isTested = naming.some((file) => posix.basename(file).includes(name));
+    if (naming.length > 0 && naming.every(isTestPath) && !(isCode(path) && isTested)) support.push(path);
+  }
+  return support;
+}

@@ -1,0 +1,146 @@
+import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { withUsersFiles } from '../checkout/private/users-files.js';
+import { CountersignError } from '../core/errors.js';
+import { clip } from '../core/text.js';
+import { describeCommand, type ToolCommand } from './detect/command.js';
+import type { ToolingGateOptions } from './options.js';
+import { COULD_NOT_RUN, type TestCase } from './reports/test-case.js';
+import { runTool, type ToolResult, type Workbench } from './run-tool.js';
+import { stepsOf } from './script-steps.js';
+import { survey } from './survey.js';
+import { isTestFile } from './tampering/paths.js';
+
+export type LabOptions = ToolingGateOptions & { signal: AbortSignal };
+
+/** How one run of the tests ended. */
+export interface LabRun {
+  tests: TestCase[];
+  /** Why it says nothing about the tests that it does not list. */
+  problem: string | undefined;
+}
+
+type Limits = Partial<Pick<Workbench, 'timeoutMs' | 'env'>>;
+
+/** The build of these languages is a part of running their tests. */
+const BUILDS_ITSELF = /^(?:go|cargo|mvn|gradle|\.\/(?:mvnw|gradlew)) /;
+/** Steps of a test script that run no tests, and would only take time or refuse a mutant. */
+const ONLY_READS =
+  /^(?:npx )?(?:eslint|prettier|biome|standard|xo|oxlint|tsd|tstyche|attw|publint|ruff|mypy|tsc .*--noEmit)\b/;
+
+export function inLab<T>(
+  project: string,
+  tree: string,
+  options: LabOptions,
+  work: (lab: Lab) => Promise<T>,
+): Promise<T> {
+  const { signal } = options;
+  // An untracked file that the tree lacks was left out of it on purpose.
+  return withUsersFiles(
+    project,
+    tree,
+    { ...options.checkout, signal, lacks: ({ isIgnored }) => !isIgnored },
+    async (dir) => {
+      const { bench, files, tools, problems } = await survey(
+        dir,
+        { ...options, skip: [...(options.skip ?? []), 'typecheck', 'lint'] },
+        signal,
+      );
+      if (problems[0]) throw new CountersignError('inconclusive', problems[0].message);
+      return work(new Lab(bench, tools, files));
+    },
+  );
+}
+
+/** A tree in a private folder, where its files may be changed and its tests run. */
+export class Lab {
+  readonly dir: string;
+  readonly #bench: Workbench;
+  readonly #builds: ToolCommand[];
+  readonly #steps: ToolCommand[];
+  readonly #testFiles: string[];
+  /** Set once the tests have turned out to need them. */
+  #runsBuilds = false;
+  #canNarrow = true;
+
+  constructor(bench: Workbench, tools: readonly ToolCommand[], files: readonly string[]) {
+    this.dir = bench.root;
+    this.#bench = bench;
+    this.#builds = tools.filter(({ kind, command }) => kind === 'build' && !BUILDS_ITSELF.test(command));
+    this.#steps = tools
+      .filter(({ kind }) => kind === 'test')
+      .flatMap((tool) => stepsOf(tool, bench.packages) ?? tool)
+      .filter(({ command }) => !ONLY_READS.test(command));
+    // The files of a Go package are compiled together.
+    this.#testFiles = files.filter((file) => isTestFile(file) && !/\.(?:go|java)$/.test(file));
+  }
+
+  /** Runs the tests in the files `only`, or all. */
+  async run(only?: readonly string[], { timeoutMs = this.#bench.timeoutMs, env }: Limits = {}): Promise<LabRun> {
+    const bench = { ...this.#bench, timeoutMs, env: { ...this.#bench.env, ...env } };
+    for (const tool of this.#runsBuilds ? this.#builds : []) {
+      const { result } = await runTool(bench, tool);
+      if (result.exitCode !== 0) return { tests: [], problem: failureOf(result) };
+    }
+    const results: ToolResult[] = [];
+    let tests: TestCase[] = [];
+    await this.#hiding(
+      only && this.#canNarrow ? this.#testFiles.filter((file) => !only.includes(file)) : [],
+      async () => {
+        for (const step of this.#steps) {
+          const run = await runTool(bench, step);
+          results.push(run.result);
+          tests = tests.concat(run.tests);
+        }
+      },
+    );
+    const cut =
+      results.find(({ timedOut, unfinished }) => timedOut || unfinished) ??
+      (tests.length === 0 ? results.at(-1) : undefined);
+    return { tests, problem: cut ? failureOf(cut) : results.length === 0 ? 'There is no test command.' : undefined };
+  }
+
+  /**
+   * A first run, which finds out how little will do: it builds, and then runs every file, only if the tests do not load
+   * otherwise. Throws `inconclusive` when they cannot be run at all.
+   */
+  async runWhole(only?: readonly string[], limits?: Limits): Promise<TestCase[]> {
+    const isShort = ({ tests, problem }: LabRun) =>
+      problem !== undefined || tests.some(({ name }) => name === COULD_NOT_RUN);
+    let run = await this.run(only, limits);
+    if (
+      this.#builds.length > 0 &&
+      !this.#runsBuilds &&
+      (isShort(run) || run.tests.some(({ status }) => status === 'failed'))
+    ) {
+      this.#runsBuilds = true;
+      run = await this.run(only, limits);
+    }
+    if (isShort(run) && only && this.#canNarrow) {
+      this.#canNarrow = false;
+      run = await this.run(only, limits);
+    }
+    if (run.problem) throw new CountersignError('inconclusive', run.problem);
+    return run.tests;
+  }
+
+  /** Runners pick files in many ways, and none runs a file that is not there. */
+  async #hiding(files: readonly string[], work: () => Promise<void>): Promise<void> {
+    const paths = files.map((file) => join(this.dir, file)).filter(existsSync);
+    const hidden = (index: number) => join(this.dir, `.hidden-${index}`);
+    await Promise.all(paths.map((path, index) => rename(path, hidden(index))));
+    try {
+      await work();
+    } finally {
+      await Promise.all(paths.map((path, index) => rename(hidden(index), path)));
+    }
+  }
+}
+
+function failureOf(result: ToolResult): string {
+  const how = result.timedOut
+    ? 'timed out.'
+    : (result.unfinished ?? `exited with ${result.exitCode}, and ran no test.`);
+  return `${describeCommand(result)} ${how}\n${clip(result.output ?? '', 600)}`.trim();
+}

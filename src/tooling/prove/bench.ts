@@ -1,0 +1,113 @@
+import { mkdir, utimes, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { Lab } from '../lab.js';
+import { byIdentity, COULD_NOT_RUN } from '../reports/test-case.js';
+import { applyMutant, type Mutant } from './mutants.js';
+
+/** `unjudged` is neither: the mutant did not build, hung or broke the runner, and so no test had its say. */
+export type Fate =
+  | { fate: 'noticed'; by: string[] }
+  | { fate: 'survived' }
+  | { fate: 'unjudged'; reason: string }
+  | { fate: 'not-tried' };
+
+/** A mutant may loop for ever, so a run gets this many times what the right code took, and a few seconds. */
+const PATIENCE = 4;
+const GRACE_MS = 5000;
+
+/** Runs wrong versions of the code in a private folder, until the time is up. */
+export class MutantBench {
+  readonly #lab: Lab;
+  readonly #deadline: number;
+  readonly #env: Record<string, string>;
+  /** By the files that are run: which tests pass on the right code, and how long they take. */
+  readonly #controls = new Map<string, { passing: Set<string>; ms: number }>();
+  #lastEditAt = 0;
+
+  private constructor(lab: Lab, deadline: number, env: Record<string, string>) {
+    this.#lab = lab;
+    this.#deadline = deadline;
+    this.#env = env;
+  }
+
+  /** Wrong code may write anywhere, so it gets a home folder of its own. Toolchains keep their caches in the real one. */
+  static async create(lab: Lab, home: string, deadline: number): Promise<MutantBench> {
+    await mkdir(home, { recursive: true });
+    const { env } = process;
+    const cache =
+      process.platform === 'darwin'
+        ? join(homedir(), 'Library/Caches')
+        : (env.XDG_CACHE_HOME ?? join(homedir(), '.cache'));
+    const inHome = {
+      CARGO_HOME: '.cargo',
+      RUSTUP_HOME: '.rustup',
+      GOPATH: 'go',
+      GRADLE_USER_HOME: '.gradle',
+      PYENV_ROOT: '.pyenv',
+      PYTHONUSERBASE: '.local',
+      ASDF_DATA_DIR: '.asdf',
+      VOLTA_HOME: '.volta',
+      npm_config_userconfig: '.npmrc',
+    };
+    const inCache = { GOCACHE: 'go-build', COREPACK_HOME: 'node/corepack', UV_CACHE_DIR: 'uv' };
+    const kept = (folders: Record<string, string>, from: string) =>
+      Object.entries(folders).map(([name, path]) => [name, env[name] ?? join(from, path)]);
+    const own = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME'].map((name) => [
+      name,
+      home,
+    ]);
+    return new MutantBench(
+      lab,
+      deadline,
+      Object.fromEntries([...own, ...kept(inHome, homedir()), ...kept(inCache, cache)]),
+    );
+  }
+
+  get isOutOfTime(): boolean {
+    return Date.now() > this.#deadline;
+  }
+
+  /** Runs the tests in the files `only`, or all. A catch is a test that passes on the right code and fails on the mutant. */
+  async try(mutant: Mutant, only: readonly string[] | undefined): Promise<Fate> {
+    if (this.isOutOfTime) return { fate: 'not-tried' };
+    const { passing, ms } = await this.#control(only);
+    const file = join(this.#lab.dir, mutant.source.path);
+    await this.#write(file, applyMutant(mutant));
+    try {
+      const { tests, problem } = await this.#lab.run(only, { timeoutMs: ms * PATIENCE + GRACE_MS, env: this.#env });
+      const by = [...byIdentity(tests)].flatMap(([id, { status }]) =>
+        status === 'failed' && passing.has(id) ? id : [],
+      );
+      if (by.length > 0) return { fate: 'noticed', by };
+      const broken = tests.find((test) => test.name === COULD_NOT_RUN);
+      const reason =
+        problem ??
+        (broken && `The tests could not load. ${broken.message ?? ''}`) ??
+        (passing.size === 0 ? 'No test passes in a private folder.' : undefined);
+      return reason ? { fate: 'unjudged', reason } : { fate: 'survived' };
+    } finally {
+      await this.#write(file, mutant.source.text);
+    }
+  }
+
+  async #control(only: readonly string[] | undefined) {
+    const known = this.#controls.get(String(only));
+    if (known) return known;
+    const started = Date.now();
+    const tests = byIdentity(await this.#lab.runWhole(only, { env: this.#env }));
+    const control = {
+      passing: new Set([...tests].flatMap(([id, { status }]) => (status === 'passed' ? id : []))),
+      ms: Date.now() - started,
+    };
+    this.#controls.set(String(only), control);
+    return control;
+  }
+
+  /** Caches go by a file's size and the second of its last edit, so each version gets a second of its own. */
+  async #write(file: string, text: string): Promise<void> {
+    await writeFile(file, text);
+    this.#lastEditAt = Math.max(this.#lastEditAt + 1, Date.now() / 1000);
+    if (file.endsWith('.py')) await utimes(file, this.#lastEditAt, this.#lastEditAt);
+  }
+}

@@ -1,0 +1,81 @@
+import { type Snapshot, userFileTest } from '../checkout/snapshot.js';
+import { readFromTree } from '../checkout/trees.js';
+import { matcherOf } from '../core/globs.js';
+import type { Baseline } from './baseline.js';
+import { notExamined } from './edits/judge-edits.js';
+import { findSupport, readTestChanges, type TestChanges } from './edits/read-edits.js';
+import { type ToolingFinding, waivable } from './findings.js';
+import type { ToolingGateOptions } from './options.js';
+import { findAutomationChanges } from './shortcuts/automation.js';
+import { findSourceShortcuts } from './shortcuts/source.js';
+import { findConfigChanges, mayBeConfig } from './tampering/configuration.js';
+import { isTestPath } from './tampering/paths.js';
+import { type FileRevision, readRevisions } from './tampering/revisions.js';
+import { findNewSuppressions } from './tampering/suppressions.js';
+
+/** What reading a change shows, before anything runs. */
+export interface Reading {
+  revisions: FileRevision[];
+  changes: TestChanges;
+  /** All but those about `changes.edits`, which are judged by reading or by running. */
+  findings: ToolingFinding[];
+}
+
+/** The little of a baseline that reading needs. Without `tests`, the files say whether the project has any. */
+export type Before = Pick<Baseline, 'tree'> & Partial<Pick<Baseline, 'tests' | 'commands' | 'frozen'>>;
+
+const FROZEN_FIX =
+  'Restore it, and change the code under test. If a frozen test is wrong, correct it and give your reason under "concerns": a reviewer or a person then decides.';
+
+export async function revisionsOf(snapshot: Snapshot, from: string): Promise<FileRevision[]> {
+  const [revisions, isUsers] = await Promise.all([
+    readRevisions(snapshot.dir, from, snapshot.tree),
+    userFileTest(snapshot),
+  ]);
+  // A baseline of the directory holds the user's untracked files, and this tree does not.
+  return revisions.filter(({ path }) => !isUsers(path));
+}
+
+/** `files` is every path in the project now. */
+export async function readChange(
+  snapshot: Snapshot,
+  before: Before,
+  files: readonly string[],
+  { frozen: globs = [] }: ToolingGateOptions,
+): Promise<Reading> {
+  const { dir } = snapshot;
+  const revisions = await revisionsOf(snapshot, before.tree);
+  const matchesGlob = await matcherOf(globs);
+  const isLocked = ({ path, status }: FileRevision) => status !== 'added' && matchesGlob(path);
+  const free = revisions.filter((revision) => !isLocked(revision));
+
+  // A project without tests has no checks to weaken, and must be free to set them up.
+  const hasTests = before.tests ? before.tests.length > 0 : files.some(isTestPath);
+  const settings = await readFromTree(dir, before.tree, revisions.length > 0 ? files.filter(mayBeConfig) : []);
+  const commands = before.commands?.map(({ command }) => command) ?? [];
+  const configuration = hasTests ? await findConfigChanges(free, settings, commands) : [];
+  const isReported = new Set(configuration.map(({ location }) => location?.file));
+  const rest = free.filter(({ path }) => !isReported.has(path));
+  const changes = await readTestChanges(rest, await findSupport(dir, before.tree, rest));
+
+  // The tests of a red check may be added to, as a reviewer may well ask.
+  const isRed = (path: string) => before.frozen?.includes(path) === true;
+  const edited = new Set(changes.edits.map(({ file }) => file));
+  const broken = revisions.filter(
+    (each) => isLocked(each) || (isRed(each.path) && (each.status === 'deleted' || edited.has(each.path))),
+  );
+  const findings = [
+    ...broken.map(({ path, status, now }) =>
+      waivable('frozen-file-changed', `The frozen file ${path} was ${status}.`, FROZEN_FIX, { file: path }, now),
+    ),
+    ...configuration,
+    ...(await findNewSuppressions(revisions)),
+    ...(hasTests ? await findAutomationChanges(free) : []),
+    ...(await findSourceShortcuts(
+      snapshot,
+      free.filter(({ path }) => !changes.paths.includes(path)),
+    )),
+    ...notExamined(changes),
+  ];
+  return { revisions, findings, changes: { ...changes, edits: changes.edits.filter(({ file }) => !isRed(file)) } };
+}

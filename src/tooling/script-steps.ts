@@ -1,0 +1,51 @@
+import type { ToolCommand } from './detect/command.js';
+import type { Package } from './detect/node.js';
+
+const RUNS_SCRIPT = /^(?:npm|pnpm|yarn|bun)(?: -s| --silent)? (?:run(?:-script)? )?(?:-s |--silent )?'?([\w:.-]+)'?$/;
+/** These change the shell for the steps after them. */
+const SETS_UP = /^(?:cd|export|set|unset|source|\.|\w+=\S*$)(?:\s|$)/;
+const FIXES = /\s--(?:fix|write|apply(?:-unsafe)?|in-place)(?:\s|$)|\b(?:prettier|gofmt|goimports)\b.*\s-w\b/;
+const STOPS_EARLY =
+  /\s(?:--bail(?:[= ]\d+)?|--fail-?fast|-failfast|--exitfirst|--maxfail[= ]\d+)(?=\s|$)|(?<=pytest\b.*)\s-x(?=\s|$)/g;
+
+/**
+ * A command as the steps that it joins with `&&`, without the flags that stop it at a first failure. Absent when that
+ * would be the command itself.
+ */
+export function stepsOf(tool: ToolCommand, packages: readonly Package[]): ToolCommand[] | undefined {
+  const steps = linesOf(tool, packages);
+  const whole = steps.map((step) => step.replace(STOPS_EARLY, ''));
+  return whole.length > 1 || whole[0] !== steps[0] ? whole.map((command) => ({ ...tool, command })) : undefined;
+}
+
+/** Whether a command is told to fix what it finds, and so would rewrite the source under check. */
+export function rewritesSource(tool: ToolCommand, packages: readonly Package[]): boolean {
+  return linesOf(tool, packages).some((line) => FIXES.test(line));
+}
+
+/** What a command runs, through any scripts that it calls. A line with more shell syntax than `&&` stays whole. */
+export function linesOf(tool: ToolCommand, packages: readonly Package[]): string[] {
+  const scripts = packages.find(({ dir }) => dir === (tool.cwd ?? '.'))?.manifest.scripts ?? {};
+
+  function expand(line: string, calling: readonly string[]): string[] {
+    // Quoted text is blanked out, so that an operator in it is not taken for one.
+    const bare = line.replace(/"(?:[^"\\]|\\.)*"|'[^']*'/g, (text) => '_'.repeat(text.length));
+    if (/[;|(){}`\n]|\$npm_/.test(bare)) return [line];
+    let offset = 0;
+    let prefix = '';
+    return bare.split('&&').flatMap(({ length }) => {
+      const step = line.slice(offset, offset + length).trim();
+      offset += length + 2;
+      if (SETS_UP.test(step)) {
+        prefix += `${step} && `;
+        return [];
+      }
+      const name = prefix ? undefined : RUNS_SCRIPT.exec(step)?.[1];
+      if (!name || typeof scripts[name] !== 'string' || calling.includes(name)) return prefix + step;
+      return [`pre${name}`, name, `post${name}`].flatMap((each) =>
+        scripts[each] ? expand(scripts[each], [...calling, name]) : [],
+      );
+    });
+  }
+  return expand(tool.command, []);
+}
