@@ -8,7 +8,7 @@ test('importing the package loads no parser and no zod', async () => {
     await import('countersign'); await import('countersign/sqlite');`;
   const { stdout } = await node(['--input-type=module', '-e', program]);
   expect(stdout).toContain('eventemitter3');
-  expect(stdout).not.toMatch(/zod|yaml|remark|unified|saxes|picomatch/);
+  expect(stdout).not.toMatch(/zod|yaml|remark|unified|saxes|picomatch|tree-sitter/);
 });
 
 test.each([

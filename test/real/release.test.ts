@@ -5,7 +5,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { PROJECT as CHAIN } from '../../examples/chain/project.js';
 import { PROJECT as EPIC } from '../../examples/epic/project.js';
 import { git, repository, sh } from '../support/git.js';
-import { fixture, linesOf, node, ROOT, read, tempDir, write } from '../support/system.js';
+import { apply, BROKEN_MATH, edit, PROJECT } from '../support/projects.js';
+import { cli, fixture, linesOf, node, ROOT, read, tempDir, write } from '../support/system.js';
 
 const FORMAT_1 = '9b5c969';
 const released = mkdtempSync(join(tmpdir(), 'countersign-release-'));
@@ -53,3 +54,25 @@ test.each(STOPS)(
   },
   300_000,
 );
+
+test('a baseline and its waivers that format 1 saved still hold, for that exact change', async () => {
+  const FILE = 'test/math.test.js';
+  const dir = repository({ ...PROJECT, 'tsconfig.json': '{ "strict": true }' });
+  const old = (...args) => node([join(released, 'dist/cli.js'), ...args, '--json'], { cwd: dir });
+  await old('baseline', '--test', 'node --test', '--retries', '0');
+  apply(
+    dir,
+    { 'src/math.js': BROKEN_MATH, 'tsconfig.json': '{}' },
+    edit(FILE, 'SUM = 3', 'SUM = -1'),
+    edit(FILE, 'equal(double(2), 4)', 'ok(double(2))'),
+  );
+  const ids = (await old('verify')).stdout.match(/(?<="waiverId": ?")\w+/g);
+  expect([
+    ids.length,
+    (await old('verify', ...ids.flatMap((id) => ['--waive', id]), '--by', 'owner', '--reason', 'Asked for')).code,
+  ]).toEqual([3, 0]);
+
+  expect((await cli(dir, ['verify'])).code).toBe(0);
+  edit(FILE, 'ok(double(2))', 'ok(true)')(dir);
+  expect((await cli(dir, ['verify'])).code).toBe(1);
+});

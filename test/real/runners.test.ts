@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { ToolingGate } from 'countersign';
 import { describe, expect, test } from 'vitest';
 import { repository } from '../support/git.js';
-import { edit, errors, manifest, PROJECT, withBaseline } from '../support/projects.js';
+import { apply, edit, errors, manifest, PROJECT, withBaseline } from '../support/projects.js';
 import { ROOT, write } from '../support/system.js';
 
 const modules = join(ROOT, 'test/toolbox/node_modules');
@@ -199,3 +199,73 @@ test('mypy checks the files that the project names, ruff fixes nothing, and a sa
   const baseline = { format: 1, tree: '0'.repeat(40), commands, tests: [], ignoredConfig: {}, frozen: [] };
   expect((await commandsOf({ baseline }))[0]).toBe('uv run mypy .');
 });
+
+test.each([
+  ['Jest, whose tests read their arguments', 'jest', "test('a', () => expect(process.argv.slice(2)).toEqual([]));"],
+  [
+    'Mocha with --bail in its settings',
+    'mocha a.test.js',
+    "it('broken', () => { throw new Error(); }); it('a', () => {});",
+  ],
+  ['Mocha behind a wrapper, as under nyc', 'node wrap.js', "it('a', () => {});"],
+  ['borp', 'borp a.test.js', "require('node:test')('a', () => {});"],
+])('%s reports its tests', async (_what, script, source) => {
+  const wrap =
+    "process.argv.splice(1, 1, require.resolve('mocha/bin/mocha.js'), 'a.test.js'); require('node:module').runMain();";
+  const files = {
+    ...ignore,
+    'package.json': { scripts: { test: script } },
+    'a.test.js': source,
+    'wrap.js': wrap,
+    '.mocharc.json': { bail: true },
+  };
+  const { baseline } = await withBaseline(files, { modules, env });
+  expect(baseline.tests.at(-1)).toMatchObject({ name: 'a', status: 'passed' });
+});
+
+describe.each([
+  ['pytest', edit('calc.py', 'def add', 'def half(n):\n    return n / 2\n\ndef add')],
+  ['go', edit('calc.go', 'func Add', 'func Half(n int) int { return n / 2 }\nfunc Add')],
+  ['cargo', edit('src/lib.rs', 'pub fn add', 'pub fn half(n: i32) -> i32 { n / 2 }\npub fn add')],
+])('with %s', (name, untested) => {
+  const { files, file, bug } = RUNNERS[name];
+  test('the old tests show changed behaviour, and an emptied function shows what no test notices', async () => {
+    const { dir, baseline, after } = await withBaseline(
+      { ...ignore, ...files },
+      { env, skip: ['build', 'typecheck', 'lint'] },
+    );
+    const source = Object.keys(files).find((path) => files[path].includes('a + b'));
+    apply(dir, untested, edit(source, 'a + b', 'b + a'));
+    const proved = await new ToolingGate({ env, baseline, prove: true, skip: ['build', 'typecheck', 'lint'] }).check(
+      dir,
+    );
+    expect([errors(proved), proved.findings.at(-1).message]).toEqual([
+      [expect.stringMatching(/^untested-change.* half /i)],
+      expect.stringContaining('1 of 2 emptied'),
+    ]);
+    const changed = await after(
+      edit(source, 'b + a', 'a + b'),
+      bug,
+      edit(file, name === 'cargo' ? '), 3' : '= 3', name === 'cargo' ? '), -1' : '= -1'),
+    );
+    expect(errors(changed)).toEqual([expect.stringMatching(/^test-changed.*Behaviour has changed/s)]);
+  });
+});
+
+test('Maven reports its tests, and a changed expected value is run against the old test', async () => {
+  const pom = `<project><modelVersion>4.0.0</modelVersion><groupId>demo</groupId><artifactId>demo</artifactId><version>1</version>
+    <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
+    <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency></dependencies></project>`;
+  const [SOURCE, TEST] = ['src/main/java/Calc.java', 'src/test/java/CalcTest.java'];
+  const { baseline, after } = await withBaseline({
+    ...ignore,
+    'pom.xml': pom,
+    [SOURCE]: 'class Calc { static int add(int a, int b) { return a + b; } }',
+    [TEST]:
+      'public class CalcTest { @org.junit.Test public void adds() { org.junit.Assert.assertEquals(3, Calc.add(1, 2)); } }',
+  });
+  expect(baseline.tests).toMatchObject([{ name: 'adds', status: 'passed' }]);
+  expect(errors(await after(edit(SOURCE, 'a + b', 'a - b'), edit(TEST, '(3,', '(-1,')))).toEqual([
+    expect.stringMatching(/CalcTest › adds.*Behaviour has changed/s),
+  ]);
+}, 600_000);

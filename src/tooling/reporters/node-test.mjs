@@ -1,38 +1,10 @@
-import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import nodeEvents from './node-events.cjs';
 import shared from './record.cjs';
-
-const { describe, record } = shared;
 
 /** Writes to its own file, and yields nothing to the destination that Node gave it. */
 export default async function* reporter(events) {
-  record({ event: 'start' });
-  const titles = [];
-  const stderr = new Map();
-  for await (const { type, data } of events) {
-    const file = data?.file && resolve(data.file.startsWith('file:') ? fileURLToPath(data.file) : data.file);
-    if (type === 'test:stderr') stderr.set(file, `${stderr.get(file) ?? ''}${data.message}`.slice(-4000));
-    if (type === 'test:start') titles.splice(data.nesting, Infinity, data.name);
-    if (type !== 'test:pass' && type !== 'test:fail') continue;
-
-    const { error, type: kind } = data.details;
-    const isFile = data.nesting === 0 && resolve(data.name) === file;
-    const isSuite = isFile || kind === 'suite';
-    // A suite is worth a line only for a failure of its own, such as a syntax error or a hook that threw.
-    if (isSuite && (!error || error.failureType === 'subtestsFailed')) continue;
-    const note = data.todo ? 'todo' : data.expectFailure ? 'expected to fail' : undefined;
-    const status = data.skip || note ? 'skipped' : error ? 'failed' : 'passed';
-    const message = status !== 'failed' ? undefined : (isFile && stderr.get(file)) || describe(error.cause ?? error);
-    record({
-      path: isFile ? [] : [...titles.slice(0, data.nesting), data.name],
-      file,
-      line: data.line,
-      status,
-      note,
-      isSuite,
-      message,
-    });
-  }
-  record({ event: 'end' });
+  const take = nodeEvents.startReport();
+  for await (const { type, data } of events) take(type, data);
+  shared.record({ event: 'end' });
   yield '';
 }

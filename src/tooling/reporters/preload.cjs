@@ -1,5 +1,6 @@
 // Loaded into each Node process of a test command. Where that process is a test runner, it adds our reporter.
 const { realpathSync } = require('node:fs');
+const Module = require('node:module');
 const { join } = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 const { ADDED_ARGUMENTS, claim, describe, record } = require('./record.cjs');
@@ -50,6 +51,20 @@ function watchExit() {
   };
 }
 
+/** borp starts node:test from code, where no flag gives it a reporter. */
+function watchRun() {
+  const nodeTest = require('node:test');
+  const { run } = nodeTest;
+  nodeTest.run = (...args) => {
+    const stream = run(...args);
+    const take = require('./node-events.cjs').startReport();
+    for (const type of ['test:start', 'test:pass', 'test:fail', 'test:stderr'])
+      stream.on(type, (data) => take(type, data));
+    return stream.on('end', () => record({ event: 'end' }));
+  };
+  Module.syncBuiltinESMExports();
+}
+
 function scriptPath() {
   try {
     return realpathSync(process.argv[1]);
@@ -58,14 +73,27 @@ function scriptPath() {
   }
 }
 
-if (process.env.COUNTERSIGN_REPORTS && isMainThread) {
-  const script = scriptPath();
+function watch(script) {
   const mocha = /^(.*\/mocha)\/(?:bin\/_?mocha(?:\.js)?|lib\/cli\/cli\.js)$/.exec(script);
-  if (process.env.NODE_TEST_CONTEXT) watchExit();
-  else if (mocha) watchMocha(mocha[1]);
+  if (mocha) watchMocha(mocha[1]);
   else if (script.endsWith('/vitest/vitest.mjs')) {
     addArguments('--reporter=default', `--reporter=${join(__dirname, 'vitest.mjs')}`);
   } else if (/\/jest(?:-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(script)) {
     addArguments('--testLocationInResults', '--reporters=default', `--reporters=${join(__dirname, 'jest.cjs')}`);
-  }
+  } else if (script.includes('/node_modules/borp/')) watchRun();
+}
+
+if (process.env.COUNTERSIGN_REPORTS && isMainThread) {
+  let script = scriptPath();
+  if (process.env.NODE_TEST_CONTEXT) watchExit();
+  else watch(script);
+  // A wrapper such as nyc starts the real program later, in its own process.
+  const { runMain } = Module;
+  Module.runMain = function (...args) {
+    if (script !== scriptPath() && process.env.COUNTERSIGN_REPORTS) {
+      script = scriptPath();
+      watch(script);
+    }
+    return runMain.apply(this, args);
+  };
 }
