@@ -247,9 +247,15 @@ test("an edit by a user's phase after the tools passed runs all the gates again"
 });
 
 test('the first story may set up the tooling, and the reviewer may waive a change that a story asks for', async () => {
+  const limit = (value) => ({
+    'limit.js': `export const limit = ${value};\n`,
+    'test/limit.test.js': `import assert from 'node:assert';
+import { test } from 'node:test';
+import { limit } from '../limit.js';
+test('limit', () => { assert.equal(limit, ${value}); });`,
+  });
   const { start } = setUp({ ...story('1.1'), ...story('1.2') }, ({ purpose, id, dir, prompt }) => {
-    if (purpose === 'implement')
-      write(dir, id === '1.1' ? { ...BASE, 'tsconfig.json': {} } : testFile('old', '"changed";'));
+    if (purpose === 'implement') write(dir, id === '1.1' ? { ...BASE, 'tsconfig.json': {}, ...limit(1) } : limit(2));
     if (purpose === 'waive')
       return JSON.stringify({ waivers: [{ id: /(\w{10}): The test/.exec(prompt)[1], reason: 'The story asks.' }] });
   });

@@ -8,13 +8,18 @@ import { readJson } from '../../src/agent/reply.js';
 import { markdown } from '../../src/dashboard/markdown.js';
 import { readMetrics } from '../../src/delivery/files/metrics-file.js';
 import { readSprintStatus } from '../../src/delivery/files/sprint-status.js';
+import { outlineOf } from '../../src/syntax/outline.js';
+import { readSource } from '../../src/syntax/source.js';
 import { readDiagnostics } from '../../src/tooling/reports/diagnostics.js';
-import { readTestSource } from '../../src/tooling/tampering/test-source.js';
-import { languageOf } from '../../src/tooling/tampering/tokens.js';
 import { includesExpected } from '../../src/uat/output-match.js';
 import { GOOD_PRD } from '../support/documents.js';
 import { TESTS } from '../support/projects.js';
 import { fixture, read, tempDir, write } from '../support/system.js';
+
+const outlining = (path) => async (text) => {
+  const source = await readSource(path, text);
+  return source && outlineOf(source);
+};
 
 const SYNTAX = [
   '\n',
@@ -86,12 +91,8 @@ test.each([
       classifyUat(await parseUat(`## Scenario 1\n\`\`\`\`sh\n${text}\n\`\`\`\``), { dir, values: { name: 'a' } }),
   ],
   ['expected output', '{"a": [1, {"b": "..."}]}', (text) => includesExpected(text.repeat(2), text)],
-  ['JavaScript tests', TESTS, (text) => readTestSource(text, languageOf('a.ts'))],
-  [
-    'Python tests',
-    '@mark.skip("a")\ndef test_a():\n    assert f(1) == """b"""  # c\n',
-    (text) => readTestSource(text, languageOf('a.py')),
-  ],
+  ['JavaScript tests', TESTS, outlining('a.ts')],
+  ['Python tests', '@mark.skip("a")\ndef test_a():\n    assert f(1) == """b"""  # c\n', outlining('a.py')],
   ['diagnostics', 'src/a.ts(1,2): error TS1: b\n/a.js\n  3:4  error  c  no-d\n', readDiagnostics],
   ['replies', 'Here it is:\n```json\n{"a": ["b", {"c": 1}]}\n```', (text) => readJson(text, '')],
   ['usage limits', 'Usage limit reached. Resets at 3pm (Europe/Berlin), in 2 hours', resetDelay],
