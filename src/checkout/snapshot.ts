@@ -20,7 +20,7 @@ export interface Snapshot {
 }
 
 /** A checkout, and which of its files are not the work's. */
-export type Site = Pick<Snapshot, 'dir' | 'userFiles'>;
+export type Site = { dir: string; userFiles?: string };
 
 export function isSnapshot(subject: unknown): subject is Snapshot {
   return typeof subject === 'object' && subject !== null && 'tree' in subject && 'dir' in subject;

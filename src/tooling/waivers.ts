@@ -52,7 +52,10 @@ export function applyWaivers(
   return { findings: remaining, used };
 }
 
-/** The task, with what the author says of its change and the objection that led to it. */
+/**
+ * The task, with what the author says of its change and the objection that led to it.
+ * @internal
+ */
 export function withReasons(subject: unknown, { inputs = [], objection }: GateContext): Artifact[] {
   const { summary, concerns = [] } = (subject as { claim?: { summary: string; concerns: string[] } }).claim ?? {};
   const asked =

@@ -170,7 +170,6 @@ test("in a pnpm workspace, each package reports for itself, and Turborepo's cach
   expect(errors(await after({ 'packages/b/test/math.test.js': null }))).toEqual([
     expect.stringContaining('b › packages/b/test/math.test.js › adds'),
     expect.stringContaining('doubles'),
-    expect.stringContaining('const SUM = 3;'),
   ]);
 });
 

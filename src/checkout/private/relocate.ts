@@ -21,7 +21,7 @@ const HOLDS_PATHS = [
 ].flatMap((test, index) => (index > 0 ? ['-o', ...test] : test));
 const MAX_SCRIPT_BYTES = 2 ** 20;
 
-/** Replaces each of the user's folders where it stands whole, so that `/work/app` leaves `/work/app-data` alone. */
+/** Replaces each of the user's folders where it stands whole, so that `/srv/app` leaves `/srv/app-data` alone. */
 export function relocateText(text: string, moves: Moves): string {
   const targets = new Map(moves);
   const folders = moves.map(([from]) => from.replace(/[^\w/]/g, '\\$&')).join('|');
