@@ -100,7 +100,14 @@ const cases = fc.record({
   asksPerson: fc.boolean(),
   death: fc.oneof(fc.constant(0), fc.constant('turn'), { weight: 4, arbitrary: fc.integer({ min: 1, max: 190 }) }),
 });
-const drawn = fc.sample(fc.noBias(cases), Number(process.env.CASES ?? 30));
+const COMMIT_OVER_STAGED_WORK = {
+  states: [],
+  drafts: [['git mv PLAN.md OLD.md'], ['git mv PLAN.md OLD.md']],
+  interference: 'commit',
+  when: 'stop',
+  death: 'turn',
+};
+const drawn = [...fc.sample(fc.noBias(cases), Number(process.env.CASES ?? 30)), COMMIT_OVER_STAGED_WORK];
 
 async function approve(state) {
   const store = await openSqliteStore(join(state, 'state.db'));

@@ -27,18 +27,20 @@ export async function readPosition(repository: Repository): Promise<Position> {
 /**
  * Puts the branch and the index back, and leaves the files, so that whatever was committed or staged is an edit again.
  * A file that was written after `until` stays staged. Resolves to the commit that was taken off the branch, which the reflog keeps.
+ * With `keepsBranch`, someone else has committed since, and what was staged in the turn gives way to their commit.
  */
 export async function returnTo(
   repository: Repository,
   { branch, head, index }: Position,
   until: number,
+  { keepsBranch = false } = {},
 ): Promise<string | undefined> {
   const { root } = repository;
   // Where someone has switched branches, the index is another branch's, and the run is about to stop.
   const isThere = (await branchOf(root)) === branch;
   if (!isThere && branch === 'HEAD') return undefined;
   const tip = await resolveRevision(root, branch);
-  const hasMoved = tip !== head;
+  const hasMoved = tip !== head && !keepsBranch;
   if (hasMoved) {
     const move = head ? [branch, head, tip ?? ''] : ['-d', branch, tip ?? ''];
     await git(root, ['update-ref', '-m', "countersign: take back an author's commit", ...move]);
@@ -48,8 +50,9 @@ export async function returnTo(
   const staged = (isThere && !operationIn(repository) ? await gitFields(root, compare) : []).filter(
     (path) => !changedAfter(join(root, String(path)), until),
   );
+  const target = keepsBranch ? await treeOf(root, tip) : index;
   if (staged.length > 0)
-    await git(root, ['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', index], {
+    await git(root, ['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', target], {
       input: nulTerminated(staged),
     });
   return hasMoved ? tip : undefined;

@@ -104,8 +104,8 @@ export async function recoverTurn(repository: Repository): Promise<void> {
   const death = await readDeath(files.death);
   const tip = await resolveRevision(repository.root, turn.branch);
   const isAuthors = death !== undefined && death.tip === tip;
-  const keepsPosition = !isAuthors && tip !== turn.head;
-  const { commits, userFiles, submodules, folders } = await end(repository, turn, death?.at ?? 0, { keepsPosition });
+  const keepsBranch = !isAuthors && tip !== turn.head;
+  const { commits, userFiles, submodules, folders } = await end(repository, turn, death?.at ?? 0, { keepsBranch });
   const undone = [...commits.map((commit) => `the commit ${commit.slice(0, 12)}`), ...userFiles, ...submodules];
   const kept = folders.length > 0 ? `. Its versions are in ${folders.join(', ')}` : '';
   if (undone.length > 0)
@@ -182,12 +182,12 @@ async function end(
   repository: Repository,
   turn: Turn,
   until: number,
-  { keepsPosition = false } = {},
+  { keepsBranch = false } = {},
 ): Promise<Trespasses> {
   const { root } = repository;
   const files = filesOf(repository);
   const aside = new SetAside(repository);
-  const commit = keepsPosition ? undefined : await returnTo(repository, turn, until);
+  const commit = await returnTo(repository, turn, until, { keepsBranch });
   const isRewound = Boolean(commit && turn.head && (await isAncestor(root, commit, turn.head)));
   const isAway = (await branchOf(root)) !== turn.branch;
   const submodules = isAway ? [] : await undoSubmoduleEdits(repository, turn.submodules, aside, until);
