@@ -1,4 +1,4 @@
-import { expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectOption } from '../core/options.js';
 import type { Usage } from '../core/usage.js';
 
 /** What a million tokens cost, in the currency of your budgets. */
@@ -24,7 +24,7 @@ export interface ProviderOptions<Params> {
 /** `reserved` lists the parameters that the adapter sets itself, and `own` its other options. */
 export function checkProviderOptions(options: ProviderOptions<object>, reserved: readonly string[], own = ''): void {
   expectOption(isObject(options), 'options', 'an object', options);
-  warnOfKeys("A model's adapter", options, `pricing structuredOutput params ${own}`.trim());
+  expectKeys("A model's adapter", options, `pricing structuredOutput params ${own}`.trim());
   const { pricing, structuredOutput = true, params = {} } = options as ProviderOptions<object>;
   expectOption(typeof structuredOutput === 'boolean', 'structuredOutput', 'true or false', structuredOutput);
   expectOption(isObject(params), 'params', 'an object', params);
@@ -33,7 +33,7 @@ export function checkProviderOptions(options: ProviderOptions<object>, reserved:
   }
   if (pricing === undefined) return;
   expectOption(isObject(pricing), 'pricing', 'an object', pricing);
-  warnOfKeys('`pricing`', pricing, Object.keys(withDefaults(pricing)).join(' '));
+  expectKeys('`pricing`', pricing, Object.keys(withDefaults(pricing)).join(' '));
   for (const [name, price] of Object.entries(withDefaults(pricing))) {
     expectOption(Number.isFinite(price) && price >= 0, `pricing.${name}`, 'a number, 0 or more', price);
   }

@@ -7,7 +7,7 @@ import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, messageOf } from '../core/errors.js';
-import { expectName, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectName } from '../core/options.js';
 import { openFormat } from '../store/format.js';
 import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 import { type Database, loadDriver } from './sqlite-driver.js';
@@ -31,7 +31,7 @@ const BUSY_TIMEOUT_MS = 10_000;
 /** Opens the file at `path`, creating it and its folder if need be. */
 export async function openSqliteStore(path: string, options: SqliteOptions = {}): Promise<SqliteStore> {
   expectName('path', path);
-  warnOfKeys('openSqliteStore', options, 'durability');
+  expectKeys('openSqliteStore', options, 'durability');
   const Driver = loadDriver();
   let db: Database | undefined;
   try {

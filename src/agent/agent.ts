@@ -3,7 +3,7 @@ import { InvalidReplyError, LlmError } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
 import { observe } from '../core/observe.js';
-import { expectCount, expectDuration, expectKeys, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import { passThrough, raisedAt, type Scope } from '../core/scope.js';
 import { type Activity, heeding, type StepContext, withTimeout } from '../core/step.js';
 import { plural } from '../core/text.js';
@@ -86,7 +86,7 @@ export class Agent {
     expectOption(typeof options.llm?.complete === 'function', 'llm', 'a client with a `complete` method', options.llm);
     expectCount('maxReplies', options.maxReplies);
     expectDuration('timeoutMs', options.timeoutMs);
-    warnOfKeys('`backoff`', options.backoff, 'retries delayMs maxDelayMs');
+    expectKeys('`backoff`', options.backoff ?? {}, 'retries delayMs maxDelayMs');
     expectCount('backoff.retries', options.backoff?.retries, 0);
     expectDuration('backoff.delayMs', options.backoff?.delayMs, 0);
     expectDuration('backoff.maxDelayMs', options.backoff?.maxDelayMs, 0);
@@ -103,7 +103,7 @@ export class Agent {
    */
   async ask<T = string>(options: AskOptions<T>): Promise<T> {
     const known = 'task inputs schema validate purpose scope dependsOn signal timeoutMs workspace onActivity around';
-    warnOfKeys('agent.ask', options, known);
+    expectKeys('agent.ask', options, known);
     const { task, inputs = [], purpose = 'ask', workspace } = options;
     expectName('task', task);
     const { dependsOn = [task, inputs.map(({ name, content }) => [name, content])] } = options;
@@ -129,7 +129,11 @@ export class Agent {
     if (workspace) request.workspace = workspace;
 
     for (let count = 1, turns = 0; ; count++) {
-      const response = await this.#call(scope, String(count), request, options);
+      // A coding agent that died may have worked for an hour, so starting it again counts as another call.
+      const response = await this.#call(scope, String(count), request, options).catch((error) => {
+        if (!(error instanceof LlmError && error.isCrash)) throw error;
+        return this.#call(scope, `${count} again`, request, options);
+      });
       const unusable = (message: string) => raisedAt(scope.path, new InvalidReplyError(message, response.text));
       if (toolbox && callsTools(response)) {
         if (++turns > maxTurns)

@@ -16,7 +16,7 @@ export async function withBackoff<T>(
   { retries = 5, delayMs = 1000, maxDelayMs = 120_000 }: BackoffOptions,
   signal: AbortSignal,
 ): Promise<T> {
-  for (let retry = 0, crashes = 0; ; retry++) {
+  for (let retry = 0; ; retry++) {
     try {
       return await call();
     } catch (error) {
@@ -25,7 +25,7 @@ export async function withBackoff<T>(
       if (retryAfterMs !== undefined && retryAfterMs > maxDelayMs) {
         throw new LlmError(error.message, { kind: 'quota', retryAfterMs, cause: error });
       }
-      if (retry >= retries || (error.isCrash && ++crashes > 1)) throw error;
+      if (retry >= retries || error.isCrash) throw error;
       // Jitter keeps the reviewers of a panel from all coming back at once.
       const jittered = delayMs * 2 ** retry * (1 + Math.random() / 2);
       await sleep(retryAfterMs ?? Math.min(jittered, maxDelayMs), undefined, { signal });

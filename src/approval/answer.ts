@@ -1,6 +1,6 @@
 import { type Choice, type Decision, isApproval, textOf } from '../core/decision.js';
 import { CountersignError, invalid } from '../core/errors.js';
-import { expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectName, expectOption } from '../core/options.js';
 import { policyIn, samePerson, whyNotApprove, whyNotAsked } from './policy.js';
 import type { ApprovalRequest } from './request.js';
 
@@ -21,7 +21,7 @@ export interface Answer {
 type Asked = Pick<ApprovalRequest, 'choices' | 'needsNotes' | 'author'> & Partial<ApprovalRequest>;
 
 export function toDecision(answer: Answer, request: Asked): Decision {
-  warnOfKeys('An answer', answer, 'decision reviewer roles notes conditions content');
+  expectKeys('An answer', answer, 'decision reviewer roles notes conditions content');
   const { decision, reviewer, roles = [], notes, conditions = [] } = answer;
   expectOption(request.choices.includes(decision), 'decision', `one of ${request.choices.join(', ')}`, decision);
   expectName('reviewer', reviewer);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describeDecision } from '../core/decision.js';
 import { CountersignError } from '../core/errors.js';
-import { expectCount, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { expectStore, openFormat } from '../store/format.js';
 import { commit, put, scan } from '../store/records.js';
 import type { Store } from '../store/store.js';
@@ -45,7 +45,7 @@ export class Approvals {
 
   /** Pending requests, then decided ones, then withdrawn ones; within each, the oldest first. */
   async list(filter: ApprovalFilter = {}): Promise<ApprovalRequest[]> {
-    warnOfKeys('approvals.list', filter, 'status runId limit');
+    expectKeys('approvals.list', filter, 'status runId limit');
     const { status, runId, limit = Infinity } = filter;
     expectOption(!status || APPROVAL_STATUSES.includes(status), 'status', APPROVAL_STATUSES.join(' or '), status);
     expectCount('limit', limit);

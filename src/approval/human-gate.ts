@@ -6,7 +6,7 @@ import {
   SIGN_OFF_CHOICES,
 } from '../core/decision.js';
 import { type Finding, type Gate, type GateContext, inconclusive, type Verdict } from '../core/gate.js';
-import { expectName, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectName } from '../core/options.js';
 import { approversOf, POLICY_KEYS, policyIn, whyNotApprove } from './policy.js';
 
 /** How a {@link HumanGate} asks, and whom. */
@@ -25,7 +25,7 @@ export class HumanGate implements Gate<unknown> {
   readonly #options: HumanGateOptions;
 
   constructor(options: HumanGateOptions) {
-    warnOfKeys('HumanGate', options, `name summary excludeEarlierApprovers ${POLICY_KEYS}`);
+    expectKeys('HumanGate', options, `name summary excludeEarlierApprovers ${POLICY_KEYS}`);
     const { name = 'person', summary, excludeEarlierApprovers } = options;
     expectName('summary', summary);
     this.name = name;

@@ -1,6 +1,6 @@
 import type { ApprovalPolicy, Decision } from '../core/decision.js';
 import { invalid } from '../core/errors.js';
-import { expectCount, expectOption, LONGEST_WAIT_MS, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectOption, LONGEST_WAIT_MS } from '../core/options.js';
 import { listed } from '../core/text.js';
 
 export const POLICY_KEYS = 'approvers roles quorum exclude timeoutMs onTimeout remindAfterMs';
@@ -64,7 +64,7 @@ function timeoutAction(action: ApprovalPolicy['onTimeout'], timeoutMs: number | 
     '"reject", "approve" or { escalate: { approvers or roles } }',
     action,
   );
-  warnOfKeys(`\`${option}.escalate\``, others, POLICY_KEYS);
+  expectKeys(`\`${option}.escalate\``, others, POLICY_KEYS);
   return { escalate: policyIn(others, `${option}.escalate.`) };
 }
 

@@ -5,7 +5,7 @@ import { type Snapshot, snapshotKeepingIgnored } from '../checkout/snapshot.js';
 import { announced } from '../core/announce.js';
 import { type Assignment, type Author, Blocked } from '../core/author.js';
 import type { Artifact } from '../core/gate.js';
-import { expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectName, expectOption } from '../core/options.js';
 import type { Scope } from '../core/scope.js';
 import { formatFeedback } from '../report/markdown.js';
 import type { AuthorClaim, CodeDraft } from './draft.js';
@@ -46,7 +46,7 @@ const madeFrom = new WeakMap<object, CodeAuthorOptions>();
  * is saved under `refs/countersign/trees` and undone before the author tries again.
  */
 export function codeAuthor(options: CodeAuthorOptions): Author<CodeDraft> {
-  warnOfKeys('codeAuthor', options, 'dir author task purpose base advice');
+  expectKeys('codeAuthor', options, 'dir author task purpose base advice');
   const { dir, base } = options;
   const snapshot = (previous?: Snapshot) => snapshotKeepingIgnored({ dir, base, userFiles: previous?.userFiles });
   const author = authorIn(options, {

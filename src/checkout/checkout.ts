@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectName, expectOption } from '../core/options.js';
 import { type CheckoutOptions, checkCheckoutOptions } from './options.js';
 import { clearAbandoned } from './private/slots.js';
 import { branchOf, headOf, type Repository, repositoryOf, resolveTree } from './repository.js';
@@ -55,7 +55,7 @@ export class Checkout {
 
   /** The work as a git tree. It touches neither the index nor any branch. `base` is any revision, and defaults to HEAD. */
   async snapshot(options: { base?: string } = {}): Promise<Snapshot> {
-    warnOfKeys('checkout.snapshot', options, 'base');
+    expectKeys('checkout.snapshot', options, 'base');
     const { base } = options;
     return snapshotOf({ ...(await this.#site()), base });
   }
@@ -80,7 +80,7 @@ export class Checkout {
     work: (dir: string, env: Record<string, string>) => T | Promise<T>,
     options: { signal?: AbortSignal } = {},
   ): Promise<T> {
-    warnOfKeys('checkout.withTree', options, 'signal');
+    expectKeys('checkout.withTree', options, 'signal');
     const { signal } = options;
     expectOption(typeof work === 'function', 'work', 'a function', work);
     const { withTree } = await import('./private/with-tree.js');

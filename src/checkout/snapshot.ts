@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
-import { warnOfKeys } from '../core/options.js';
+import { expectKeys } from '../core/options.js';
 import { git } from './git.js';
 import { pinTree } from './refs.js';
 import { headTree, repositoryOf, resolveRevision, type Tolerance, toleratedIn } from './repository.js';
@@ -32,7 +32,7 @@ export function isSnapshot(subject: unknown): subject is Snapshot {
  * tree. `base` is any revision, and defaults to HEAD.
  */
 export function takeSnapshot(dir: string, options: { base?: string } = {}): Promise<Snapshot> {
-  warnOfKeys('takeSnapshot', options, 'base');
+  expectKeys('takeSnapshot', options, 'base');
   const { base } = options;
   return snapshotOf({ dir, base });
 }

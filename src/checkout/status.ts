@@ -1,6 +1,6 @@
-import { copyFile, mkdtemp, rm, utimes } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { copyFile, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { withScratch } from '../system/scratch.js';
 import { gitFields, gitList } from './git.js';
 import { isOurState, statOf } from './paths.js';
 import type { Repository } from './repository.js';
@@ -51,13 +51,8 @@ export function listIgnored(dir: string): Promise<string[]> {
   return gitList(dir, ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
 }
 
-export async function withEmptyIndex<T>(work: (env: IndexEnv) => Promise<T>): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), 'countersign-index-'));
-  try {
-    return await work({ GIT_INDEX_FILE: join(scratch, 'index') });
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+export function withEmptyIndex<T>(work: (env: IndexEnv) => Promise<T>): Promise<T> {
+  return withScratch((folder) => work({ GIT_INDEX_FILE: join(folder, 'index') }));
 }
 
 /** Lends a copy of the user's index, whose file times save hashing. */

@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { invalid, messageOf } from '../core/errors.js';
 import { readJson } from '../core/files.js';
 
@@ -14,6 +14,10 @@ export function amount(text: string): number {
 
 export function repeated(text: string, before: string[] = []): string[] {
   return [...before, text];
+}
+
+export function fixAttemptsOption(description: string, byDefault: number): Option {
+  return new Option('--max-fix-attempts <n>', description).argParser(wholeNumber).default(byDefault);
 }
 
 /** JSON, or `@` and the file that holds it. */

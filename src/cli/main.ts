@@ -20,6 +20,7 @@ import { addWorkCommand } from './commands/work.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { EXIT } from './exit.js';
 import { note } from './output.js';
+import { withReplacement } from './removed-flags.js';
 import { answerHookUsage } from './stop-hook.js';
 
 const program = new Command('countersign')
@@ -29,6 +30,7 @@ const program = new Command('countersign')
   .option('--config <file>', 'the configuration module (default: countersign.config.js)')
   .option('--store <file>', "the SQLite file of runs and approvals (default: the project's own)")
   .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: (error, write) => write(withReplacement(error)) })
   .exitOverride();
 
 for (const add of [

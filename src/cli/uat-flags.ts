@@ -2,9 +2,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { invalid } from '../core/errors.js';
 import { DEFAULT_FIX_ATTEMPTS } from '../delivery/acceptance/run-acceptance.js';
 import { UAT_MODES, type UatMode } from '../uat/options.js';
-import { amount, repeated } from './arguments.js';
+import { amount, fixAttemptsOption, repeated } from './arguments.js';
 import type { CheckoutSettings } from './checkout-workflows.js';
-import { fixAttemptsOption } from './fix-attempts-flag.js';
 
 export interface ScenarioFlags {
   timeout?: number;

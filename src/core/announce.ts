@@ -1,15 +1,13 @@
-let listener: ((work: Promise<unknown>) => void) | undefined;
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+/** The part of a run that the calling code is in. The engine lies above this folder, and keeps more in it. */
+export const currentRun = new AsyncLocalStorage<{ waitFor?(work: Promise<unknown>): void } | undefined>();
 
 /**
- * Tells the run whose code calls this, outside any step, to wait for `work` before it suspends. It is for what the engine
- * could not see for itself, such as a module that a loader's thread is reading, or a model's reply.
+ * Has the run whose code calls this, outside any step, wait for `work` before it suspends. It is for the library's own
+ * work that has no result to journal, such as loading a module or preparing a worktree.
  */
 export function announced<T>(work: Promise<T>): Promise<T> {
-  listener?.(work);
+  currentRun.getStore()?.waitFor?.(work);
   return work;
-}
-
-/** The engine lies above this folder, and so subscribes. */
-export function hearAnnouncements(hear: (work: Promise<unknown>) => void): void {
-  listener = hear;
 }

@@ -17,23 +17,6 @@ export function expectCount(option: string, value: number | undefined, least = 1
   expectOption(ok, option, `a whole number, ${least} or more`, value);
 }
 
-/** The value of a count that also has a deprecated name. Accepts one that was left out under both. */
-export function renamedCount<Name extends string>(
-  options: Partial<Record<NoInfer<Name>, number>> | undefined,
-  name: Name,
-  deprecated: Name,
-  least = 1,
-): number | undefined {
-  const [value, old] = [options?.[name], options?.[deprecated]];
-  expectCount(name, value, least);
-  expectCount(deprecated, old, least);
-  if (value !== undefined && old !== undefined && value !== old)
-    throw invalid(
-      `\`${deprecated}\` is the deprecated name of \`${name}\`, and the two differ. Give only \`${name}\`.`,
-    );
-  return value ?? old;
-}
-
 /** For a wait that the store keeps, and no timer. */
 export const LONGEST_WAIT_MS = 100 * 365 * 86_400_000;
 
@@ -51,25 +34,17 @@ export function expectDistinct(what: string, names: readonly string[]): void {
   if (repeated !== undefined) throw invalid(`Two ${what} are named "${repeated}". Give each its own name.`);
 }
 
-/** A misspelt option would silently leave a check out. `known` lists the names, separated by spaces. */
-export function expectKeys(what: string, options: object, known: string): void {
+/**
+ * Refuses an unknown option, since a misspelt one would silently leave a check or a limit out. `known` lists the names,
+ * separated by spaces. `renamed` has the new name of each option that is gone.
+ */
+export function expectKeys(what: string, options: unknown, known: string, renamed: Record<string, string> = {}): void {
   expectOption(typeof options === 'object' && options !== null, 'options', `an object, for ${what}`, options);
   const names = known.split(' ');
   const unknown = Object.keys(options).find((key) => !names.includes(key));
-  if (unknown !== undefined) throw invalid(`${what} has no option "${unknown}".${suggestion(unknown, names)}`);
-}
-
-const warned = new Set<string>();
-
-/** The same where a released program may pass anything, and must go on working. Each mistake is told once. */
-export function warnOfKeys(what: string, options: unknown, known: string): void {
-  if (typeof options !== 'object' || options === null) return;
-  for (const key of Object.keys(options)) {
-    if (` ${known} `.includes(` ${key} `) || warned.has(`${what} ${key}`)) continue;
-    warned.add(`${what} ${key}`);
-    const message = `${what} has no option "${key}", which is ignored.${suggestion(key, known.split(' '))}`;
-    process.emitWarning(message, 'CountersignWarning');
-  }
+  if (unknown === undefined) return;
+  const hint = Object.hasOwn(renamed, unknown) ? ` It is now "${renamed[unknown]}".` : suggestion(unknown, names);
+  throw invalid(`${what} has no option "${unknown}".${hint}`);
 }
 
 function show(value: unknown): string {

@@ -10,7 +10,7 @@ import {
 } from './decision.js';
 import { NotAcceptedError } from './errors.js';
 import type { Artifact, Check, Gate, Verdict } from './gate.js';
-import { expectCount, expectDistinct, expectName, expectOption, warnOfKeys } from './options.js';
+import { expectCount, expectDistinct, expectKeys, expectName, expectOption } from './options.js';
 import { joinPath, passThrough, raisedAt, type Scope } from './scope.js';
 import { plural } from './text.js';
 
@@ -62,7 +62,7 @@ export interface Revision<Subject> {
  */
 export async function revise<Subject>(options: ReviseOptions<Subject>): Promise<Revision<Subject>> {
   const known = 'initial author gates maxAttempts onExhausted escalation inputs advice scope allowUnchecked firstDraft';
-  warnOfKeys('revise', options, known);
+  expectKeys('revise', options, known);
   const { initial, author, gates, maxAttempts, onExhausted = 'ask' } = options;
   expectOption(initial !== undefined || author, 'author', 'given when there is no `initial` draft', author);
   expectOption(['ask', 'fail'].includes(onExhausted), 'onExhausted', '"ask" or "fail"', onExhausted);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, LlmError } from './errors.js';
-import { expectCount, expectDuration, expectOption, warnOfKeys } from './options.js';
+import { expectCount, expectDuration, expectKeys, expectOption } from './options.js';
 import type { Usage } from './usage.js';
 
 /** What a step's function is given. */
@@ -56,7 +56,7 @@ export interface StepOptions {
 
 export function checkStep(work: unknown, options: StepOptions): void {
   expectOption(typeof work === 'function', 'work', 'a function', work);
-  warnOfKeys('A step', options, 'input retries retryDelayMs timeoutMs calls agent tool');
+  expectKeys('A step', options, 'input retries retryDelayMs timeoutMs calls agent tool');
   expectCount('retries', options.retries, 0);
   expectCount('calls', options.calls, 0);
   expectDuration('retryDelayMs', options.retryDelayMs, 0);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { Agent } from '../agent/agent.js';
 import type { Artifact, Gate } from '../core/gate.js';
-import { expectDistinct, warnOfKeys } from '../core/options.js';
+import { expectDistinct, expectKeys } from '../core/options.js';
 import { notAccepted, revise } from '../core/revise.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { WorkflowContext } from '../workflow/context.js';
@@ -24,7 +24,7 @@ type Artifacts = Map<string, Artifact & Partial<Produced>>;
 
 /** Builds every agent and gate now, so that a mistake in the file costs no LLM call. */
 export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowParts): Workflow<Files, Files> {
-  warnOfKeys('definition.workflow', parts, 'llm store memory notify');
+  expectKeys('definition.workflow', parts, 'llm store memory notify');
   const { llm, store, memory, notify } = parts;
   if (plan.stages.length === 0) throw source.error(['workflow'], 'There are no steps under "workflow".');
   const agentFor = (name: string) =>

@@ -1,7 +1,7 @@
 import type { LlmClient } from '../agent/llm.js';
 import type { Notifier } from '../approval/notification.js';
 import { readText } from '../core/files.js';
-import { warnOfKeys } from '../core/options.js';
+import { expectKeys } from '../core/options.js';
 import type { QualityGate } from '../quality/quality-gate.js';
 import type { Rule } from '../quality/rule.js';
 import type { Store } from '../store/store.js';
@@ -40,7 +40,7 @@ export interface Definition {
  * may name by their id.
  */
 export async function loadDefinition(file: string, options: { rules?: readonly Rule[] } = {}): Promise<Definition> {
-  warnOfKeys('loadDefinition', options, 'rules');
+  expectKeys('loadDefinition', options, 'rules');
   const { rules = [] } = options;
   const [text, { readDefinition }] = await Promise.all([readText(file), import('./read.js')]);
   return readDefinition(file, text, rules);

@@ -3,7 +3,7 @@ import type { LlmClient } from '../agent/llm.js';
 import type { Checkout } from '../checkout/checkout.js';
 import { isShallow } from '../checkout/history.js';
 import { type CheckoutOptions, checkCheckoutOptions } from '../checkout/options.js';
-import { expectDistinct, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
 import { projectFiles } from '../plan/bmad/project-files.js';
 import type { StorySource } from '../plan/bmad/source.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
@@ -62,7 +62,7 @@ export async function checkEpicInput(
   input: EpicInput,
 ) {
   expectEpicId(input?.epic);
-  warnOfKeys("An epic's input", input, 'epic startFrom skipDone skip commit byTask prove legacyOutput');
+  expectKeys("An epic's input", input, 'epic startFrom skipDone skip commit byTask prove legacyOutput');
   const skippable = [...phases.map(({ name }) => name), 'design-review', 'traceability', 'uat'];
   for (const name of input.skip ?? [])
     expectOption(skippable.includes(name), 'skip', `among ${skippable.join(', ')}`, name);

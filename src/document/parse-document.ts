@@ -1,5 +1,5 @@
 import { announced } from '../core/announce.js';
-import { expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectOption } from '../core/options.js';
 import type { Document } from './document.js';
 import { Lexicon } from './lexicon.js';
 import { checkSize } from './markdown/limits.js';
@@ -18,7 +18,7 @@ export interface ParseOptions {
  * 64 levels of nesting. It is async because the markdown parser is loaded on first use.
  */
 export async function parseDocument(text: string, options: ParseOptions = {}): Promise<Document> {
-  warnOfKeys('parseDocument', options, 'name vocabulary');
+  expectKeys('parseDocument', options, 'name vocabulary');
   const { name = 'The document', vocabulary } = options;
   expectOption(typeof text === 'string', 'text', 'a string', text);
   checkSize(text, name);

@@ -1,6 +1,6 @@
 import { CountersignError } from '../core/errors.js';
 import type { Artifact, Gate, Severity } from '../core/gate.js';
-import { expectCount, expectKeys, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { normalise } from '../document/lexicon.js';
 import { PRESET_NAMES } from '../quality/presets.js';
 import { QualityGate, type Validator } from '../quality/quality-gate.js';
@@ -118,13 +118,14 @@ export class WorkflowMemory implements RunMemory {
   /** The most relevant lessons for an author, and the recurring concerns for reviewers. */
   async advise(query: AdviceQuery): Promise<Advice> {
     expectName('type', query?.type);
+    expectKeys('memory.advise', query, 'type role context');
     const { patterns, profile } = await this.#advisable(query.type);
     return composeAdvice(patterns, profile, query, this.#context, this.#maxAdviceLength);
   }
 
   /** The known issues in a draft. `gate` finds the quality issues, and defaults to the preset for the draft's type. */
   async suggestImprovements(draft: Artifact, options: { gate?: Gate } = {}): Promise<Suggestion[]> {
-    warnOfKeys('memory.suggestImprovements', options, 'gate');
+    expectKeys('memory.suggestImprovements', options, 'gate');
     const { gate } = options;
     const type = typeOfWork(draft);
     const preset = PRESET_NAMES.find((name) => name === type) ?? (await QualityGate.presetFor(draft));
@@ -133,7 +134,7 @@ export class WorkflowMemory implements RunMemory {
 
   /** A validator for a {@link QualityGate}, which holds documents to what the project's accepted ones have in common. */
   conventions(options: { type?: string; severity?: Severity } = {}): Validator {
-    warnOfKeys('memory.conventions', options, 'type severity');
+    expectKeys('memory.conventions', options, 'type severity');
     const { type, severity } = options;
     const rule: Rule = {
       id: 'project-conventions',
@@ -165,7 +166,7 @@ export class WorkflowMemory implements RunMemory {
   async patterns(
     filter: Partial<Pick<Pattern, 'type' | 'kind' | 'status'>> & { pooled?: boolean } = {},
   ): Promise<Pattern[]> {
-    warnOfKeys('memory.patterns', filter, 'type kind status pooled');
+    expectKeys('memory.patterns', filter, 'type kind status pooled');
     const collection = filter.pooled ? this.#pool : this.#project;
     if (!collection) return [];
     await openFormat(collection.store);
@@ -213,7 +214,7 @@ export class WorkflowMemory implements RunMemory {
 
   /** How runs have gone, the oldest period first. */
   async metrics(options: { by?: MetricsPeriod } = {}): Promise<MemoryMetrics[]> {
-    warnOfKeys('memory.metrics', options, 'by');
+    expectKeys('memory.metrics', options, 'by');
     const { by = 'week' } = options;
     expectOption(['day', 'week', 'month', 'all'].includes(by), 'by', 'day, week, month or all', by);
     await openFormat(this.#project.store);

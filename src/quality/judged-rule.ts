@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/agent.js';
 import { announced } from '../core/announce.js';
-import { warnOfKeys } from '../core/options.js';
+import { expectKeys } from '../core/options.js';
 import { findQuotation } from '../core/quotation.js';
 import type { Rule } from './rule.js';
 
@@ -15,7 +15,7 @@ export interface JudgedRuleOptions extends Pick<Rule, 'severity' | 'deduction'> 
 
 /** A rule for what words alone cannot settle. It costs one LLM call, and each finding must quote the document. */
 export function judgedRule(options: JudgedRuleOptions): Rule {
-  warnOfKeys('judgedRule', options, 'agent id standard severity deduction');
+  expectKeys('judgedRule', options, 'agent id standard severity deduction');
   const { agent, id = 'stories-address-problem', severity, deduction = 10 } = options;
   const { standard = 'Every user story helps to solve the problem that the document or its inputs state.' } = options;
   return {

@@ -1,9 +1,11 @@
 import type { Pluggable } from 'unified';
 import { announced } from '../core/announce.js';
+import { expectKeys } from '../core/options.js';
 import type { Rule, RuleProblem } from './rule.js';
 
 /** Makes a rule of a remark-lint plugin, a preset, or `[plugin, options]`. */
 export function remarkRule(id: string, plugin: Pluggable, options: Pick<Rule, 'severity' | 'deduction'> = {}): Rule {
+  expectKeys('remarkRule', options, 'severity deduction');
   return {
     id,
     ...options,

@@ -1,4 +1,4 @@
-import { expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectOption } from '../core/options.js';
 import { formatGithub } from './github.js';
 import { formatMarkdown } from './markdown.js';
 import type { Report } from './report.js';
@@ -16,7 +16,7 @@ export function formatReport(
   format: ReportFormat,
   options: { color?: boolean } = {},
 ): string {
-  warnOfKeys('formatReport', options, 'color');
+  expectKeys('formatReport', options, 'color');
   const { color = false } = options;
   expectOption(REPORT_FORMATS.includes(format), 'format', `one of ${REPORT_FORMATS.join(', ')}`, format);
   const all = 'verdict' in reports ? [reports] : reports;

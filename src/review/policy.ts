@@ -1,4 +1,4 @@
-import { expectCount, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectOption } from '../core/options.js';
 import { suggestion } from '../core/text.js';
 import type { Vote } from './review.js';
 
@@ -68,7 +68,7 @@ function veto(reviewers: readonly string[], otherwise: ConsensusPolicy = majorit
 }
 
 function weighted(weights: Readonly<Record<string, number>>, options: { threshold?: number } = {}): ConsensusPolicy {
-  warnOfKeys('ConsensusPolicy.weighted', options, 'threshold');
+  expectKeys('ConsensusPolicy.weighted', options, 'threshold');
   const { threshold = 0.5 } = options;
   for (const [name, weight] of Object.entries(weights)) {
     expectOption(Number.isFinite(weight) && weight >= 0, `weights.${name}`, 'a number, 0 or more', weight);

@@ -2,15 +2,7 @@ import type { Snapshot } from '../checkout/snapshot.js';
 import { invalid } from '../core/errors.js';
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
-import {
-  expectCount,
-  expectDistinct,
-  expectDuration,
-  expectKeys,
-  expectName,
-  expectOption,
-  warnOfKeys,
-} from '../core/options.js';
+import { expectCount, expectDistinct, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import { ConsensusPolicy } from './policy.js';
 import type { Reviewer, Seat } from './reviewer.js';
 import { readSubject } from './subject.js';
@@ -95,7 +87,7 @@ function toSeat(reviewer: Reviewer, index: number): Seat {
   const option = `reviewers[${index}]`;
   const isValid = reviewer && typeof ('agent' in reviewer ? reviewer.agent?.ask : reviewer.review) === 'function';
   expectOption(isValid, option, '{ agent, focus } or { name, review }', reviewer);
-  warnOfKeys('A reviewer', reviewer, 'agent name review focus timeoutMs maxLength');
+  expectKeys('A reviewer', reviewer, 'agent name review focus timeoutMs maxLength');
   const {
     name = 'agent' in reviewer ? reviewer.agent.name : '',
     focus = 'Whatever your role would look at',

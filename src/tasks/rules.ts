@@ -83,7 +83,7 @@ export class Rules {
 
   constructor(
     own: Readonly<Record<string, TaskType>>,
-    readonly thresholds: Required<TaskThresholds>,
+    readonly thresholds: TaskThresholds,
   ) {
     this.types = new Map(Object.entries({ ...BUILT_IN, ...own }));
   }

@@ -47,7 +47,7 @@ export interface TaskBoardOptions {
  */
 export class TaskBoard {
   readonly store: Store;
-  readonly thresholds: Required<TaskThresholds>;
+  readonly thresholds: TaskThresholds;
   /** The names of its task types. */
   readonly types: readonly string[];
   readonly #ownTypes: Readonly<Record<string, TaskType>>;
@@ -110,10 +110,9 @@ export class TaskBoard {
   }
 
   /** Keeps the task for `leaseMs` from now. */
-  async renew(
-    claim: Pick<ClaimedTask, 'id' | 'token'>,
-    { leaseMs }: Pick<ClaimOptions, 'leaseMs'> = {},
-  ): Promise<Task> {
+  async renew(claim: Pick<ClaimedTask, 'id' | 'token'>, options: Pick<ClaimOptions, 'leaseMs'> = {}): Promise<Task> {
+    expectKeys('renew', options, 'leaseMs');
+    const { leaseMs } = options;
     expectDuration('leaseMs', leaseMs);
     return this.#withClaim(claim, (_change, task, { renewClaim }) => renewClaim(task, leaseMs));
   }

@@ -1,4 +1,4 @@
-import { expectKeys, expectOption, renamedCount } from '../core/options.js';
+import { expectCount, expectKeys, expectOption } from '../core/options.js';
 
 /** The numbers by which work is routed and reviewed. */
 export interface TaskThresholds {
@@ -13,27 +13,23 @@ export interface TaskThresholds {
   /** The least line coverage, in percent. With 0, it is not measured. Default: 85. */
   minCoverage: number;
   /** How often a plan may be rejected, or QA fail, before a person decides. Default: 3. */
-  maxAttempts?: number;
-  /** @deprecated Use {@link TaskThresholds.maxAttempts}. */
-  maxRounds: number;
+  maxAttempts: number;
 }
 
-const DEFAULTS: Required<TaskThresholds> = {
+const DEFAULTS: TaskThresholds = {
   effortHours: 4,
   refactorFiles: 2,
   refactorLines: 300,
   maxFileLines: 150,
   minCoverage: 85,
   maxAttempts: 3,
-  maxRounds: 3,
 };
 
-export function checkThresholds(given: Partial<TaskThresholds> = {}): Required<TaskThresholds> {
-  expectKeys('`thresholds`', given, Object.keys(DEFAULTS).join(' '));
+export function checkThresholds(given: Partial<TaskThresholds> = {}): TaskThresholds {
+  expectKeys('`thresholds`', given, Object.keys(DEFAULTS).join(' '), { maxRounds: 'maxAttempts' });
   const thresholds = { ...DEFAULTS, ...given };
   for (const [name, value] of Object.entries(thresholds))
     expectOption(typeof value === 'number' && value >= 0, `thresholds.${name}`, 'a number, 0 or more', value);
-  const limits = { 'thresholds.maxAttempts': given.maxAttempts, 'thresholds.maxRounds': given.maxRounds };
-  const maxAttempts = renamedCount(limits, 'thresholds.maxAttempts', 'thresholds.maxRounds') ?? DEFAULTS.maxAttempts;
-  return Object.freeze({ ...thresholds, maxAttempts, maxRounds: maxAttempts });
+  expectCount('thresholds.maxAttempts', thresholds.maxAttempts);
+  return Object.freeze(thresholds);
 }

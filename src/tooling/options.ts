@@ -60,6 +60,7 @@ export function checkOptions(options: ToolingGateOptions): void {
     expectOption(KINDS.includes(kind), `commands[${index}].kind`, `one of ${KINDS.join(', ')}`, kind);
     expectName(`commands[${index}].command`, command);
   }
+  expectKeys('`requires`', requires ?? {}, 'programs services');
   for (const kind of skip)
     expectOption(KINDS.slice(0, -1).includes(kind), 'skip', 'a list of build, typecheck and lint', kind);
   for (const service of requires?.services ?? [])
@@ -68,6 +69,7 @@ export function checkOptions(options: ToolingGateOptions): void {
     for (const key of ['id', 'by', 'reason'] as const) expectName(`waivers[${index}].${key}`, waiver[key]);
   }
   if (coverage) {
+    expectKeys('`coverage`', coverage, 'report command minimum tolerance');
     const { report, minimum = 0 } = coverage;
     expectName('coverage.report', report);
     expectOption(minimum >= 0 && minimum <= 100, 'coverage.minimum', 'a percentage from 0 to 100', minimum);

@@ -1,10 +1,10 @@
-import { mkdtemp, readdir, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir } from 'node:fs/promises';
 import { isAbsolute, join, posix, relative, resolve } from 'node:path';
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
 import { clip } from '../core/text.js';
 import type { CommandResult, CommandRunner } from '../system/process.js';
+import { withScratch } from '../system/scratch.js';
 import type { Redact } from '../system/secrets.js';
 import type { ToolCommand } from './detect/command.js';
 import type { Package } from './detect/node.js';
@@ -93,20 +93,17 @@ async function runTests(
   run: (request: { command: string; env: Record<string, string> }) => Promise<CommandResult>,
 ): Promise<{ ended: CommandResult; readings?: Reading[] }> {
   const cwd = resolve(root, dir);
-  const folder = await mkdtemp(join(tmpdir(), 'countersign-reports-'));
-  try {
-    if (report) {
-      const written = await watchReports(resolve(cwd, report));
-      const ended = await run({ command, env });
-      return { ended, readings: await Promise.all((await written()).map((file) => readReport(file, cwd))) };
-    }
-    const script = packages.find((each) => each.dir === dir)?.manifest.scripts?.[command.split(' run ')[1] ?? ''] ?? '';
+  if (report) {
+    const written = await watchReports(resolve(cwd, report));
+    const ended = await run({ command, env });
+    return { ended, readings: await Promise.all((await written()).map((file) => readReport(file, cwd))) };
+  }
+  const script = packages.find((each) => each.dir === dir)?.manifest.scripts?.[command.split(' run ')[1] ?? ''] ?? '';
+  return withScratch(async (folder) => {
     const ended = await run(await withReporters(command, script, env, folder, stopAfter));
     const names = (await readdir(folder)).filter((name) => /\.(?:jsonl|xml|log)$/.test(name)).sort();
     return { ended, readings: await Promise.all(names.map((name) => readReport(join(folder, name), cwd))) };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 async function readReport(file: string, cwd: string): Promise<Reading> {

@@ -4,7 +4,7 @@ import { listFiles } from '../checkout/status.js';
 import { CountersignError, invalid } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, hasErrors, type Verdict } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
-import { expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
 import { plural } from '../core/text.js';
 import { afterRed, type Baseline, toBaseline } from './baseline.js';
@@ -55,7 +55,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
    * work has begun already: they run on the commit where HEAD left that revision, in a private folder, and that is cached.
    */
   async baseline(dir: string, options: { signal?: AbortSignal; base?: string } = {}): Promise<Baseline> {
-    warnOfKeys('baseline', options, 'signal base');
+    expectKeys('baseline', options, 'signal base');
     const { signal = passThrough().signal, base } = options;
     const take = async (where: string) => this.baselineOf(await takeSnapshot(where), signal);
     if (base !== undefined)

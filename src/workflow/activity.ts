@@ -1,20 +1,18 @@
-import { setImmediate, setTimeout } from 'node:timers';
-import { asEngine, currentFrame, type Frame, isLeftBehind } from './frame.js';
-import { OutsideAwaits, PATIENCE_MS, POLL_MS } from './outside-awaits.js';
+import { setImmediate } from 'node:timers';
+import { currentFrame, type Frame, isLeftBehind } from './frame.js';
 
 /**
  * Knows when a run can go no further. A branch that must wait is parked on a promise that does not settle, which no
  * `try/catch` can swallow. The run is idle once no work is in flight and every open checkpoint holds a parked branch.
  */
 export class Activity {
-  readonly awaits = new OutsideAwaits();
   readonly #onIdle: () => void;
   readonly #open = new Set<Frame>();
   #busy = 0;
   #parked = 0;
+  #announced = 0;
   #isEnding = false;
   #isScheduled = false;
-  #idleSince: number | undefined;
 
   constructor(onIdle: () => void) {
     this.#onIdle = onIdle;
@@ -26,6 +24,11 @@ export class Activity {
     return true;
   }
 
+  /** Whether the library is at work for a branch, outside any step. */
+  get hasAnnounced(): boolean {
+    return this.#announced > 0;
+  }
+
   /** The path of the innermost checkpoint that the calling code is in. */
   get checkpoint(): string | undefined {
     return this.#current()?.path || undefined;
@@ -34,17 +37,16 @@ export class Activity {
   /** Call before a step, checkpoint or wait begins. Gives the path of the step that it would be inside, if any. */
   begin(): string | undefined {
     const frame = this.#current();
-    this.#idleSince = undefined;
     // From here on the checkpoint's steps are what runs, and holding a slot as well could starve them.
     frame?.yieldSlot?.();
-    return frame && !frame.awaits ? frame.path : undefined;
+    return frame && !frame.waitFor ? frame.path : undefined;
   }
 
   /** Keeps the run from being idle until `work`, which is the engine's own, settles. */
   async busy<T>(work: () => Promise<T>): Promise<T> {
     this.#busy++;
     try {
-      return await asEngine(work);
+      return await currentFrame.run(undefined, work);
     } finally {
       this.#busy--;
       this.recheck();
@@ -52,15 +54,15 @@ export class Activity {
   }
 
   inRun<T>(work: () => T): T {
-    return currentFrame.run({ owner: this, parent: undefined, path: '', awaits: this.awaits, parked: 0 }, work);
+    return currentFrame.run({ owner: this, parent: undefined, path: '', waitFor: this.#waitFor, parked: 0 }, work);
   }
 
   inStep<T>(path: string, work: () => T): T {
-    return currentFrame.run({ owner: this, parent: undefined, path, awaits: undefined, parked: 0 }, work);
+    return currentFrame.run({ owner: this, parent: undefined, path, parked: 0 }, work);
   }
 
   async inCheckpoint<T>(path: string, yieldSlot: () => void, work: () => T | Promise<T>): Promise<T> {
-    const frame: Frame = { owner: this, parent: this.#current(), path, awaits: this.awaits, parked: 0, yieldSlot };
+    const frame: Frame = { owner: this, parent: this.#current(), path, waitFor: this.#waitFor, parked: 0, yieldSlot };
     this.#open.add(frame);
     try {
       const result = await currentFrame.run(frame, work);
@@ -100,23 +102,23 @@ export class Activity {
   recheck(): void {
     if (this.#isScheduled || !this.#matters()) return;
     this.#isScheduled = true;
-    asEngine(() => setImmediate(() => this.#look()));
+    setImmediate(() => {
+      this.#isScheduled = false;
+      if (this.#matters()) this.#onIdle();
+    });
   }
 
-  #look(): void {
-    this.#isScheduled = false;
-    if (!this.#matters()) return;
-    const { awaits } = this;
-    this.#idleSince ??= performance.now();
-    const isPatient = performance.now() - this.#idleSince < PATIENCE_MS;
-    if (!this.#isEnding && (awaits.areAnnounced || (isPatient && awaits.arePending()))) {
-      this.#isScheduled = true;
-      setTimeout(() => this.#look(), POLL_MS);
-    } else this.#onIdle();
-  }
+  readonly #waitFor = (work: Promise<unknown>): void => {
+    const done = () => {
+      this.#announced--;
+      this.recheck();
+    };
+    this.#announced++;
+    work.then(done, done);
+  };
 
   #matters(): boolean {
-    return (this.#parked > 0 || this.#isEnding) && this.isIdle;
+    return (this.#isEnding || (this.#parked > 0 && !this.hasAnnounced)) && this.isIdle;
   }
 
   #current(): Frame | undefined {

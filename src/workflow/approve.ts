@@ -9,7 +9,7 @@ import {
   textOf,
 } from '../core/decision.js';
 import { RejectedError } from '../core/errors.js';
-import { expectOption, warnOfKeys } from '../core/options.js';
+import { expectKeys, expectOption } from '../core/options.js';
 import { joinPath } from '../core/scope.js';
 import type { WorkflowContext } from './context.js';
 import { type Produced, recheckOf } from './produce.js';
@@ -26,7 +26,7 @@ export interface ApprovalOptions extends Pick<Question, 'summary' | 'subject'>, 
 }
 
 export async function approve(ctx: WorkflowContext, name: string, options: ApprovalOptions, earlier: () => string[]) {
-  warnOfKeys('ctx.approval', options, `summary subject excludeEarlierApprovers editable ${POLICY_KEYS}`);
+  expectKeys('ctx.approval', options, `summary subject excludeEarlierApprovers editable ${POLICY_KEYS}`);
   const { summary, excludeEarlierApprovers, editable, exclude = [] } = options ?? {};
   let policy = policyIn(options);
   // A step, because on a replay the run also knows of those who approved later.

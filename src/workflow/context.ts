@@ -4,7 +4,7 @@ import { POLICY_KEYS } from '../approval/policy.js';
 import type { Decision, Question } from '../core/decision.js';
 import { fingerprint } from '../core/hash.js';
 import { cloneJson } from '../core/json.js';
-import { expectCount, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { joinPath, type Scope } from '../core/scope.js';
 import { checkStep } from '../core/step.js';
 import { type ApprovalOptions, approve } from './approve.js';
@@ -69,7 +69,7 @@ export interface WorkflowContext extends Scope {
 /** Closures, not a class, so that a workflow can destructure its context. */
 export function createContext(run: Execution, here: Place): WorkflowContext {
   function enter(name: string, options: ChildOptions = {}): Place {
-    warnOfKeys('ctx.child', options, 'input concurrency');
+    expectKeys('ctx.child', options, 'input concurrency');
     const { input, concurrency } = options;
     expectName('name', name);
     expectCount('concurrency', concurrency);
@@ -107,7 +107,7 @@ export function createContext(run: Execution, here: Place): WorkflowContext {
 
     checkpoint: (name, work, options = {}) =>
       at(name, options.input, (place) => {
-        warnOfKeys('ctx.checkpoint', options, 'input');
+        expectKeys('ctx.checkpoint', options, 'input');
         return runCheckpoint(run, place, (inside) => work(createContext(run, inside)));
       }),
 
@@ -124,7 +124,7 @@ export function createContext(run: Execution, here: Place): WorkflowContext {
 
     ask: (name, question) =>
       at(name, undefined, (place) => {
-        warnOfKeys(
+        expectKeys(
           'ctx.ask',
           question,
           `kind summary subject checks author choices needsNotes isEditable before votes ${POLICY_KEYS}`,
@@ -164,7 +164,7 @@ async function map<Item, T>(
   work: (item: Item, ctx: WorkflowContext, index: number) => T | Promise<T>,
   options: MapOptions<Item> = {},
 ): Promise<T[]> {
-  warnOfKeys('ctx.map', options, 'concurrency key');
+  expectKeys('ctx.map', options, 'concurrency key');
   const { concurrency, key } = options;
   expectOption(Array.isArray(items), 'items', 'an array', items);
   const batch = ctx.child(name, { concurrency });

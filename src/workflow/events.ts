@@ -22,8 +22,6 @@ export type RunEventData =
       type: 'run-started';
       /** @internal The replay did without a part of the journal. */
       hasGaps?: boolean;
-      /** @internal How long to wait for each path that the code is known to come to late. */
-      late?: Record<string, number>;
     }
   | { type: 'run-suspended'; waiting: RunWait[] }
   | { type: 'run-completed' }

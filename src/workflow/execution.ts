@@ -9,16 +9,14 @@ import type { Blobs } from './blobs.js';
 import type { Budget } from './budget.js';
 import { ChangeGuard } from './change-guard.js';
 import type { RunActivity, RunEvent, RunEventData } from './events.js';
-import { asEngine } from './frame.js';
 import { type History, type Outcome, scopesAbove } from './history.js';
 import { Journal, merge } from './journal.js';
-import { LateBranches } from './late.js';
 import { newsOf, notice } from './notices.js';
 import type { Place } from './place.js';
 import { Questions } from './questions.js';
 import { Replay } from './replay.js';
 import { type Failure, failureOf, isUntried, type Others, Retry } from './retry.js';
-import { duplicateName, nestedStep } from './rules.js';
+import { duplicateName, nestedStep, outlivedRun } from './rules.js';
 import type { RunState, RunWait } from './run.js';
 import type { RunMemory } from './run-memory.js';
 import { Sleeps } from './sleeps.js';
@@ -36,8 +34,6 @@ export interface ExecutionOptions {
   blobs: Blobs;
   state: RunState;
   history: History;
-  /** From `readLate`. */
-  late: Record<string, number> | undefined;
   /** The workflow's own limits. */
   budget: Budget;
   acceptChanges: boolean;
@@ -71,7 +67,6 @@ export class Execution {
   readonly budget: Budget;
   readonly options: ExecutionOptions;
   readonly #retry: Retry;
-  readonly #lateComers: LateBranches;
   readonly #abort = new AbortController();
   readonly #used = new Set<string>();
   readonly #entered: Set<string>;
@@ -106,15 +101,12 @@ export class Execution {
     });
     this.questions = new Questions(store, this.journal, history, options.escalation);
 
-    const late = { ...history.late, ...options.late };
     const landmarks = history.landmarks();
     this.#entered = new Set([...history.thrown, ...landmarks.flatMap(({ path }) => scopesAbove(path))]);
-    this.#lateComers = new LateBranches(store, state, late);
     this.replay = new Replay({
-      landmarks: [...landmarks, ...Object.keys(options.late ?? {}).map((path) => ({ path, seq: Infinity }))],
+      landmarks,
       hasGaps: history.hasGaps || history.isRedoing || acceptChanges,
-      late,
-      awaits: this.activity.awaits,
+      hasAnnounced: () => this.activity.hasAnnounced,
       isReached: (path) => this.#used.has(path),
       onCaughtUp: () => this.guard.isSatisfied && !this.isEnding && void this.#open(),
     });
@@ -151,15 +143,12 @@ export class Execution {
     lease?.lost.addEventListener('abort', onLost);
     interrupt?.addEventListener('abort', onInterrupt);
     try {
-      return await this.activity.awaits.watch(
-        () =>
-          new Promise<Result>((resolve, reject) => {
-            this.#resolve = resolve;
-            this.#reject = reject;
-            void this.#start(main);
-            if (interrupt?.aborted) onInterrupt();
-          }),
-      );
+      return await new Promise<Result>((resolve, reject) => {
+        this.#resolve = resolve;
+        this.#reject = reject;
+        void this.#start(main);
+        if (interrupt?.aborted) onInterrupt();
+      });
     } finally {
       clearInterval(collecting);
       clearTimeout(stopping);
@@ -177,8 +166,12 @@ export class Execution {
       this.#ruleBreakers.add(outer);
       throw this.fail(nestedStep(path, outer));
     }
-    // The store may well be closed by now.
-    if (this.#phase === 'waiting') asEngine(() => this.#lateComers.add(path)).catch(() => {});
+    if (this.#phase === 'waiting') {
+      const error = outlivedRun(this.options.state.id, path);
+      // The caller of `resume` has its answer already, and would never hear of the rejection.
+      process.emitWarning(error.message, 'CountersignWarning');
+      throw error;
+    }
     if (this.#used.has(path)) return !this.fail(duplicateName(path));
     this.#used.add(path);
     return true;
@@ -259,7 +252,7 @@ export class Execution {
       const onStored = () => {
         this.#isOpen = true;
       };
-      const first = { ...opening(this.options, this.#retry, this.replay.unreached), onStored };
+      const first = { ...opening(this.#retry, this.replay.unreached), onStored };
       return this.journal.transact(async () => merge(first, this.isEnding ? undefined : await arrivals(this)));
     });
     return this.#opening;
@@ -300,7 +293,7 @@ export class Execution {
   #onIdle(): void {
     if (this.#phase !== 'running') return;
     this.#phase = 'settling';
-    asEngine(() => this.#settle()).catch((error) => this.#halt(error));
+    this.#settle().catch((error) => this.#halt(error));
   }
 
   async #settle(): Promise<void> {

@@ -1,5 +1,5 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
-import type { OutsideAwaits } from './outside-awaits.js';
+import type { AsyncLocalStorage } from 'node:async_hooks';
+import { currentRun } from '../core/announce.js';
 
 /** The part of a run that code is in: its function, a checkpoint or a step. */
 export interface Frame {
@@ -7,8 +7,8 @@ export interface Frame {
   owner: object;
   parent: Frame | undefined;
   path: string;
-  /** Where to note what the code here waits for. Absent in a step, which may wait for anything. */
-  awaits: OutsideAwaits | undefined;
+  /** Keeps the run from suspending until `work` settles. Absent in a step, which does that itself. */
+  waitFor?(work: Promise<unknown>): void;
   /** How many branches inside it are parked. */
   parked: number;
   hasReturned?: boolean;
@@ -16,12 +16,7 @@ export interface Frame {
   yieldSlot?: () => void;
 }
 
-export const currentFrame = new AsyncLocalStorage<Frame | undefined>();
-
-/** Keeps the engine's own timers and I/O from being taken for the workflow's. */
-export function asEngine<T>(work: () => T): T {
-  return currentFrame.run(undefined, work);
-}
+export const currentFrame = currentRun as AsyncLocalStorage<Frame | undefined>;
 
 /** Whether a checkpoint around it has returned without it. */
 export function isLeftBehind({ parent }: Frame): boolean {

@@ -24,8 +24,6 @@ export class History {
   readonly asking = new Map<string, EventOf<'approval-requested'> & { escalatedAt?: string }>();
   /** How often each emitted event has been recorded, by its identity. */
   readonly #emitted = new Map<string, number>();
-  /** The paths that the code is known to come to late, and how long to wait for each. */
-  readonly late: Record<string, number> = {};
   /** Whether a replay has done without a part of the journal. */
   hasGaps = false;
   /** Whether work is being done again since the run last suspended, so that it may rightly take another way. */
@@ -39,7 +37,6 @@ export class History {
     switch (event.type) {
       case 'run-started':
         this.hasGaps ||= event.hasGaps === true;
-        Object.assign(this.late, event.late);
         break;
       case 'run-failed':
         this.failedSeq = event.seq;

@@ -4,7 +4,6 @@ import { ascending } from '../store/records.js';
 import type { StoreWrite } from '../store/store.js';
 import type { Blobs } from './blobs.js';
 import type { RunEvent, RunEventData } from './events.js';
-import { asEngine } from './frame.js';
 import { keys } from './keys.js';
 import type { RunState } from './run.js';
 import { EVENTS_PER_RECORD, type LogEntry, saveIndexes, saveState } from './run-records.js';
@@ -76,7 +75,7 @@ export class Journal {
   note(event: RunEventData): void {
     if (this.#status === 'closed') return;
     this.#buffer.push({ entry: stamp(event) });
-    if (this.#status === 'open') this.#linger ??= asEngine(() => setTimeout(() => this.#onLingered(), LINGER_MS));
+    if (this.#status === 'open') this.#linger ??= setTimeout(() => this.#onLingered(), LINGER_MS);
   }
 
   /** Resolves to the event's number once it is stored. */

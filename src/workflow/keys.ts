@@ -21,7 +21,6 @@ export const keys = {
   readyRuns: (workflow: string) => keyOf('ready', workflow, ''),
   ready: ({ workflow, id }: Pick<RunFields, 'workflow' | 'id'>) => keyOf('ready', workflow, id),
   wake: ({ workflow, id }: RunFields, approvalId: string) => keyOf('ready', workflow, id, approvalId),
-  late: ({ workflow, id }: RunFields) => keyOf('ready', workflow, id, 'late'),
   /** Holds a key for each run that waits for a time, the soonest first. */
   timers: (workflow: string) => keyOf('timers', workflow, ''),
   timer: ({ workflow, id }: RunFields, at: number) => keyOf('timers', workflow, ascending(at), id),

@@ -2,7 +2,6 @@ import { clearTimeout, setTimeout } from 'node:timers';
 import { put, read } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { RunActivity } from './events.js';
-import { asEngine } from './frame.js';
 import { keys } from './keys.js';
 
 const SAVE_MS = 1000;
@@ -24,7 +23,7 @@ export class LatestActivity {
     const last = this.#byPath.get(path);
     const before = kind === 'text' && last?.kind === kind ? last.text : '';
     this.#byPath.set(path, { ...activity, text: kind === 'text' ? (before + text).slice(-TEXT_LENGTH) : text });
-    if (this.store) this.#timer ??= asEngine(() => setTimeout(() => this.#save(runId), SAVE_MS));
+    if (this.store) this.#timer ??= setTimeout(() => this.#save(runId), SAVE_MS);
   }
 
   end(path: string): void {

@@ -1,6 +1,6 @@
 import type { ZodType } from 'zod';
 import { Agent } from '../agent/agent.js';
-import { policyIn } from '../approval/policy.js';
+import { POLICY_KEYS, policyIn } from '../approval/policy.js';
 import { isApproval } from '../core/decision.js';
 import type { Artifact, Check, Gate } from '../core/gate.js';
 import { expectKeys, expectOption } from '../core/options.js';
@@ -57,6 +57,7 @@ export async function produce<T>(
   emit: (event: RunEventData) => void,
 ): Promise<Produced> {
   expectKeys('produce', options, 'author task inputs gates schema type maxAttempts onExhausted escalation');
+  expectKeys('`escalation`', options.escalation ?? {}, POLICY_KEYS);
   policyIn(options.escalation, 'escalation.');
   const { task, type, schema, gates = [], maxAttempts, onExhausted, escalation } = options;
   const inputs = readInputs(options.inputs ?? []);

@@ -1,23 +1,20 @@
 import { clearTimeout, setTimeout } from 'node:timers';
-import { asEngine } from './frame.js';
 import { isWithin, type Landmark } from './history.js';
-import { type OutsideAwaits, PATIENCE_MS, POLL_MS } from './outside-awaits.js';
 import { Turns } from './turns.js';
 
-/** For a branch that awaits something which we cannot see, such as a connection that was already open. */
+/** How long a replay waits for a branch that awaits something outside a step. */
 const GRACE_MS = 2000;
 /** The same when gaps are expected, and so most waiting would be for nothing. */
 const SHORT_GRACE_MS = 100;
-const SHORT_TIMER_MS = 250;
+const POLL_MS = 5;
 
 export interface ReplayOptions {
   /** What the journal says that the code will come to, in order. */
   landmarks: readonly Landmark[];
   /** Whether some are known to lie behind work that must be done again, or to be gone from the code. */
   hasGaps: boolean;
-  /** How long to wait for the paths that are known to come late. */
-  late: Readonly<Record<string, number>>;
-  awaits: OutsideAwaits;
+  /** Whether the library is at work for a branch, which is known to end. */
+  hasAnnounced(): boolean;
   isReached(path: string): boolean;
   onCaughtUp(): void;
 }
@@ -94,8 +91,8 @@ export class Replay {
       if (seq !== undefined && seq < landmark.seq) break;
       if (!this.#isMissing(landmark)) this.#stalledAt = undefined;
       else if (seq === undefined && this.#held.length === 0) return false;
-      else if (this.#mayStillCome(landmark)) {
-        this.#poll = asEngine(() => setTimeout(() => this.#turns.poke(), POLL_MS));
+      else if (this.#mayStillCome()) {
+        this.#poll = setTimeout(() => this.#turns.poke(), POLL_MS);
         return false;
       }
     }
@@ -107,14 +104,9 @@ export class Replay {
     return true;
   }
 
-  #mayStillCome({ path }: Landmark): boolean {
-    const { late, awaits } = this.#options;
-    this.#stalledAt ??= performance.now();
-    const waited = performance.now() - this.#stalledAt;
-    if (awaits.areAnnounced || (Object.hasOwn(late, path) && waited < (late[path] ?? 0))) return true;
-    if (waited < (this.#hasGaps ? SHORT_GRACE_MS : GRACE_MS)) return true;
-    if (waited < PATIENCE_MS && awaits.arePending(this.#hasGaps ? SHORT_TIMER_MS : undefined)) return true;
-    if (waited >= PATIENCE_MS) awaits.dismiss();
+  #mayStillCome(): boolean {
+    if (this.#stalledAt === undefined || this.#options.hasAnnounced()) this.#stalledAt = performance.now();
+    if (performance.now() - this.#stalledAt < (this.#hasGaps ? SHORT_GRACE_MS : GRACE_MS)) return true;
     this.#hasGaps = true;
     return false;
   }

@@ -27,6 +27,9 @@ export function notJson(cause: unknown): CountersignError {
   return broken('results are JSON.', messageOf(cause));
 }
 
-export function cameLate(runId: string, path: string): string {
-  return `The run "${runId}" had stopped when its code came to "${path}", after a long wait outside any step. The next resume will wait for it. The rule: put I/O inside steps.`;
+export function outlivedRun(runId: string, path: string): CountersignError {
+  return broken(
+    'put I/O and timers inside steps, so that the run waits for them.',
+    `The run "${runId}" had suspended when its code came to "${path}", after an await outside any step.`,
+  );
 }

@@ -67,7 +67,6 @@ export function saveIndexes(state: RunState, before?: RunState): StoreWrite[] {
     isListedAsReady(state) ? put(keys.ready(state), { id } satisfies Ready) : remove(keys.ready(state)),
     ...(at === undefined ? [] : [put(keys.timer(state, at), { id, at } satisfies Ready)]),
     ...(earlier === undefined || earlier === at ? [] : [remove(keys.timer(state, earlier))]),
-    ...(hasEnded(status) ? [remove(keys.late(state))] : []),
   ];
 }
 

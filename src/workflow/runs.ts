@@ -1,5 +1,5 @@
 import { deleteRequest, idsOfRun, readRequest } from '../approval/request.js';
-import { expectCount, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { expectStore, openFormat } from '../store/format.js';
 import { Lease } from '../store/lease.js';
 import { commit, parseRecord, remove, scan } from '../store/records.js';
@@ -40,7 +40,7 @@ export class Runs {
 
   /** The newest first. */
   async list(filter: RunFilter = {}): Promise<Run[]> {
-    warnOfKeys('runs.list', filter, 'workflow status limit after');
+    expectKeys('runs.list', filter, 'workflow status limit after');
     const { workflow, status, limit = Infinity, after } = filter;
     expectOption(!status || RUN_STATUSES.includes(status), 'status', `one of ${RUN_STATUSES.join(', ')}`, status);
     expectCount('limit', limit);
@@ -54,7 +54,7 @@ export class Runs {
 
   /** A run's events in order. Pass the `seq` of the last one that you saw as `after`. */
   async events(id: string, options: { after?: number; limit?: number } = {}): Promise<RunEvent[]> {
-    warnOfKeys('runs.events', options, 'after limit');
+    expectKeys('runs.events', options, 'after limit');
     const { after = 0, limit = Infinity } = options;
     expectCount('after', after, 0);
     expectCount('limit', limit);
@@ -101,7 +101,7 @@ export class Runs {
 
   /** Deletes the runs that ended before a time, with their journals, their approvals and the git refs that only they held, and resolves to their ids. */
   async prune(options: { before: Date; workflow?: string }): Promise<string[]> {
-    warnOfKeys('runs.prune', options, 'before workflow');
+    expectKeys('runs.prune', options, 'before workflow');
     const { before, workflow } = options;
     expectOption(before instanceof Date && !Number.isNaN(before.getTime()), 'before', 'a valid Date', before);
     const pruned: string[] = [];

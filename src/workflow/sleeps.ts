@@ -1,6 +1,5 @@
 import { clearTimeout, setTimeout } from 'node:timers';
 import { expectOption, LONGEST_TIMER_MS, LONGEST_WAIT_MS } from '../core/options.js';
-import { asEngine } from './frame.js';
 import type { Arrival } from './questions.js';
 import type { RunWait } from './run.js';
 
@@ -25,7 +24,7 @@ export class Sleeps {
   add(path: string, sleep: Omit<Sleep, 'timer'>): void {
     // A timer may fire a millisecond before the clock says so.
     const ms = Math.min(Math.max(0, Date.parse(sleep.until) - Date.now() + 1), LONGEST_TIMER_MS);
-    this.#open.set(path, { ...sleep, timer: asEngine(() => setTimeout(this.#onDue, ms)) });
+    this.#open.set(path, { ...sleep, timer: setTimeout(this.#onDue, ms) });
   }
 
   get waits(): RunWait[] {

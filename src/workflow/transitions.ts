@@ -1,10 +1,8 @@
-import { remove } from '../store/records.js';
 import type { StoreWrite } from '../store/store.js';
 import type { RunEventData } from './events.js';
-import type { Execution, ExecutionOptions } from './execution.js';
+import type { Execution } from './execution.js';
 import type { Landmark } from './history.js';
 import { merge, type Transaction } from './journal.js';
-import { keys } from './keys.js';
 import { failureOf, type Retry } from './retry.js';
 import type { RunWait } from './run.js';
 import { storeError } from './stored-error.js';
@@ -16,15 +14,14 @@ export type End =
 export const INTERRUPTED: RunWait = { reason: 'interrupted', message: 'The run was interrupted.' };
 
 /** The first commit of an execution. `unreached` is what its replay did not come to. */
-export function opening({ late, state }: ExecutionOptions, retry: Retry, unreached: readonly Landmark[]): Transaction {
+export function opening(retry: Retry, unreached: readonly Landmark[]): Transaction {
   const cleared = new Set(retry.clearCleanup(unreached));
   const hasGaps = unreached.some(({ path }) => !cleared.has(path)) || undefined;
   return {
     events: [
-      { type: 'run-started', hasGaps, late },
+      { type: 'run-started', hasGaps },
       ...Array.from(cleared, (path): RunEventData => ({ type: 'steps-cleared', path })),
     ],
-    writes: late && [remove(keys.late(state))],
     state: { status: 'running', waiting: [], escaped: [], wasCollected: undefined, error: undefined },
     first: true,
   };

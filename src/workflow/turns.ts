@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers';
-import { asEngine } from './frame.js';
 
 /** Steps on a synchronous store never touch the event loop, so it is let in this often. */
 const YIELD_MS = 10;
@@ -11,12 +10,10 @@ let yieldedAt = 0;
 /** Calls back once every promise that can settle without the event loop has. */
 function whenQuiet(callback: () => void): void {
   if (performance.now() - yieldedAt < YIELD_MS) return void settled.then(() => nextTick(callback));
-  asEngine(() =>
-    setImmediate(() => {
-      yieldedAt = performance.now();
-      callback();
-    }),
-  );
+  setImmediate(() => {
+    yieldedAt = performance.now();
+    callback();
+  });
 }
 
 /**

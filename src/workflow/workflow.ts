@@ -6,7 +6,7 @@ import { POLICY_KEYS, policyIn } from '../approval/policy.js';
 import { conform } from '../core/conform.js';
 import { hasCode, invalid, messageOf } from '../core/errors.js';
 import { cloneJson } from '../core/json.js';
-import { expectCount, expectKeys, expectName, expectOption, warnOfKeys } from '../core/options.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { NO_USAGE } from '../core/usage.js';
 import { openFormat } from '../store/format.js';
 import { Lease } from '../store/lease.js';
@@ -18,9 +18,7 @@ import { createContext } from './context.js';
 import { apartIfSuspect, expectSurvivable } from './crash-loop.js';
 import type { RunEvent, WorkflowEvents } from './events.js';
 import { Execution } from './execution.js';
-import { asEngine } from './frame.js';
 import { keys } from './keys.js';
-import { readLate } from './late.js';
 import { LatestActivity } from './latest-activity.js';
 import { guardListeners } from './listeners.js';
 import { notice } from './notices.js';
@@ -65,7 +63,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   constructor(options: WorkflowOptions<Input, Output, Given>) {
     super();
     expectKeys('Workflow', options, 'name store run input output budget concurrency memory escalation notify');
-    warnOfKeys('`escalation`', options.escalation, POLICY_KEYS);
+    expectKeys('`escalation`', options.escalation ?? {}, POLICY_KEYS);
     policyIn(options.escalation, 'escalation.');
     expectOption(!options.notify || typeof options.notify === 'function', 'notify', 'a function', options.notify);
     expectName('name', options.name);
@@ -82,7 +80,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
 
   /** Stores a run as `pending` and returns at once. `resume` or a worker executes it, in any process. */
   async create(input: Given, options: CreateOptions = {}): Promise<Run<Input, Output>> {
-    warnOfKeys('A new run', options, 'id budget metadata signal checkoutId');
+    expectKeys('A new run', options, 'id budget metadata signal checkoutId');
     const { id = randomUUID(), budget, metadata = {}, checkoutId } = options;
     expectOption(typeof id === 'string' && /^.{1,200}$/su.test(id.trim()), 'id', '1 to 200 characters', id);
     const { store } = this;
@@ -132,12 +130,12 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
    */
   async resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
     expectName('id', id);
-    warnOfKeys('resume', options, 'signal budget acceptChanges retryCaught isAutomatic');
+    expectKeys('resume', options, 'signal budget acceptChanges retryCaught isAutomatic');
     const checked = { ...options, budget: checkBudget(options.budget) };
     await openFormat(this.store);
     const before = await this.#read(id);
     if (isFinal(before, options)) return this.#remember(this.#view(before)).finally(() => this.sendNotifications());
-    if (!options.isAutomatic) return asEngine(() => this.#resume(id, checked, () => {}));
+    if (!options.isAutomatic) return this.#resume(id, checked, () => {});
 
     if (this.#refused.has(id)) await this.#execute(id, undefined, checked, () => {});
     return apartIfSuspect(this.store, id, (onProgress) => this.#resume(id, checked, onProgress));
@@ -151,7 +149,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
     runs: Run<Input, Output>[];
     errors: { id: string; error: unknown }[];
   }> {
-    warnOfKeys('resumeReady', options, 'concurrency signal');
+    expectKeys('resumeReady', options, 'concurrency signal');
     const { concurrency = 4, signal } = options;
     expectCount('concurrency', concurrency);
     const { store } = this;
@@ -182,7 +180,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
 
   /** @internal Sends those that are due. It never rejects. */
   async sendNotifications(): Promise<void> {
-    await asEngine(() => this.#outbox?.flush());
+    await this.#outbox?.flush();
   }
 
   /** The same as `runs.get`, with this workflow's types. */
@@ -236,11 +234,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
       const blobs = new Blobs(store, id);
       const state = await this.#read(id, blobs);
       if (isFinal(state, options)) return state;
-      const isNew = state.status === 'pending';
-      const [history, late] = await Promise.all([
-        readHistory(store, id, blobs),
-        isNew ? undefined : readLate(store, state),
-      ]);
+      const history = await readHistory(store, id, blobs);
 
       const latest = new LatestActivity(store);
       const execution = new Execution({
@@ -248,7 +242,6 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
         lease,
         blobs,
         history,
-        late,
         budget: this.#budget,
         memory,
         escalation,

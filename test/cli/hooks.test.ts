@@ -131,7 +131,7 @@ describe.each(Object.keys(HOSTS))('%s', (name) => {
     ['--baseline ../gone.json', 'There is no baseline at /.*gone.json'],
     ['--dir app', '/app, does not exist'],
     ['--config gone.js', 'gone.js does not exist'],
-    ['--max-blocks many', 'Expected a whole number'],
+    ['--max-fix-attempts many', 'Expected a whole number'],
     ['--no-baseline --test true', 'could not give a verdict'],
   ])('with the flags "%s", the person is told once that nothing was checked', (flags, why) => {
     expect(turn(name, ours(`verify --hook ${name} ${flags}`), repository(PROJECT))).toEqual(unchecked(why));
@@ -194,7 +194,7 @@ describe('at a stop', () => {
     const dir = repository(PROJECT);
     await cli(dir, ['baseline', ...FAST]);
     write(dir, { 'src/math.js': BROKEN_MATH });
-    const stop = (stops) => run(ours('verify --hook --max-blocks 1'), dir, HOSTS.cursor.input(dir, stops)).code;
+    const stop = (stops) => run(ours('verify --hook --max-fix-attempts 1'), dir, HOSTS.cursor.input(dir, stops)).code;
     expect([stop(0), stop(1)]).toEqual([2, 1]);
   });
 

@@ -30,7 +30,7 @@ test('as a stop hook, it blocks with exit 2 and the findings on stderr, a bounde
   const dir = repository(PROJECT);
   await cli(dir, ['baseline', '--retries', '0']);
   const stop = (again) =>
-    cli(tempDir(), ['verify', '--hook', '--max-blocks', '1'], {
+    cli(tempDir(), ['verify', '--hook', '--max-fix-attempts', '1'], {
       env: { CLAUDE_PROJECT_DIR: undefined },
       input: JSON.stringify({ session_id: 's', cwd: dir, stop_hook_active: again }),
     });

@@ -1,27 +1,37 @@
-import { Agent, HumanGate, QualityGate, ReviewPanel } from 'countersign';
+import { Agent, HumanGate, ReviewPanel, ToolingGate } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { cli, tempDir } from '../support/system.js';
 import { setUp } from '../support/workflows.js';
 
-test('an unknown option is warned of once, with the nearest name, and the call goes on', async () => {
-  const spy = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  onTestFinished(() => spy.mockRestore());
-  const agent = new Agent({ name: 'qa', llm: new ScriptedLlm({}) });
-  new ReviewPanel({ reviewers: [{ agent, fokus: 'Tests' }] });
-  for (const _ of [1, 2]) new HumanGate({ summary: 'Go?', aprovers: ['owner'] });
-  QualityGate.preset('prd');
-  const { workflow, answer } = setUp(async (ctx) => {
-    await ctx.step('work', () => 1, { timeout: 5 });
-    await ctx.approval('go', { summary: 'Go?', qourum: 2 });
+const agent = new Agent({ name: 'qa', llm: new ScriptedLlm({}) });
+
+test.each([
+  ['fokus', 'focus', () => new ReviewPanel({ reviewers: [{ agent, fokus: 'Tests' }] })],
+  ['aprovers', 'approvers', () => new HumanGate({ summary: 'Go?', aprovers: ['owner'] })],
+  ['minimun', 'minimum', () => new ToolingGate({ coverage: { report: 'lcov.info', minimun: 90 } })],
+  ['budgets', 'budget', () => setUp(async () => {}).workflow.start(undefined, { budgets: { calls: 2 } })],
+])('the unknown option %s is refused, with the nearest name', async (given, nearest, call) => {
+  await expect((async () => call())()).rejects.toMatchObject({
+    code: 'invalid-input',
+    message: expect.stringMatching(`no option "${given}".*"${nearest}"`),
   });
-  await workflow.start(undefined, { metdata: {} });
-  expect((await answer('approved', { note: 'Fine' })).status).toBe('completed');
-  expect(spy.mock.calls.map(([message]) => /"(\w+)", which is ignored.*"(\w+)"/.exec(message)?.slice(1))).toEqual([
-    ['fokus', 'focus'],
-    ['aprovers', 'approvers'],
-    ['metdata', 'metadata'],
-    ['timeout', 'timeoutMs'],
-    ['qourum', 'quorum'],
-    ['note', 'notes'],
-  ]);
+});
+
+test.each([
+  ['qourum', (ctx) => ctx.approval('go', { summary: 'Go?', qourum: 2 })],
+  ['timeout', (ctx) => ctx.step('work', () => 1, { timeout: 5 })],
+  ['quorom', (ctx) => ctx.produce('a.md', { author: () => 'A', escalation: { quorom: 2 } })],
+])('a run that gives the unknown option %s fails there, and asks nobody', async (given, call) => {
+  const after = vi.fn();
+  const { workflow, pending } = setUp((ctx) => call(ctx).then(after));
+  expect((await workflow.start()).error.message).toContain(`no option "${given}"`);
+  expect([await pending(), after.mock.calls]).toEqual([[], []]);
+});
+
+test.each([
+  [['chain', '1', '--uat-retries=1'], 'Use --max-fix-attempts'],
+  [['epic', '1', '--skip-contract-validation'], 'Leave it out'],
+])('%s is refused, with what to do', async (args, advice) => {
+  expect(await cli(tempDir(), args)).toMatchObject({ code: 64, stderr: expect.stringContaining(advice) });
 });

@@ -81,7 +81,7 @@ const COBERTURA =
   '<coverage lines-valid="1" lines-covered="1"><packages><package><classes><class filename="a"><lines><line number="1" hits="1"/></lines></class></classes></package></packages></coverage>';
 
 test.each([
-  ['documents', GOOD_PRD, parseDocument],
+  ['documents', GOOD_PRD, (text) => parseDocument(text)],
   ['markdown for the dashboard', GOOD_PRD + UAT, markdown],
   ['UAT documents', UAT, async (text, dir) => classifyUat(await parseUat(text), { dir })],
   [

@@ -293,12 +293,8 @@ test('an author is not given the verification of a later round, and a workflow c
   await expect(board.cancel(1, 'Again')).rejects.toThrow('nothing under it is open');
 });
 
-test.each(['maxAttempts', 'maxRounds'])('the threshold %s is read under both names', (name) => {
-  const { board } = setUpBoard({ thresholds: { [name]: 7 } });
-  expect(board.thresholds).toMatchObject({ maxAttempts: 7, maxRounds: 7 });
-  expect(() => setUpBoard({ thresholds: { [name]: 0 } })).toThrow(`\`thresholds.${name}\` must be`);
-});
-
-test('a limit and its deprecated name may not differ', () => {
-  expect(() => setUpBoard({ thresholds: { maxAttempts: 2, maxRounds: 3 } })).toThrow('the two differ');
+test('a threshold must be a count, and one that is gone gives its new name', () => {
+  expect(setUpBoard({ thresholds: { maxAttempts: 7 } }).board.thresholds.maxAttempts).toBe(7);
+  expect(() => setUpBoard({ thresholds: { maxAttempts: 0 } })).toThrow('`thresholds.maxAttempts` must be');
+  expect(() => setUpBoard({ thresholds: { maxRounds: 3 } })).toThrow('It is now "maxAttempts"');
 });

@@ -1,9 +1,5 @@
-import { execFile } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { readFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
 import { Agent, QualityGate } from 'countersign';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { contents, gate, setUp } from '../support/workflows.js';
@@ -39,9 +35,6 @@ test.each([
 });
 
 test.each([
-  ['a file', () => readFile(import.meta.filename)],
-  ['a timer', () => sleep(30)],
-  ['a process', () => promisify(execFile)(process.execPath, ['-v'])],
   [
     'an agent',
     () =>
@@ -60,30 +53,23 @@ test.each([
   expect((await run.workflow.resume(id)).output).toEqual(['a', 'b']);
 });
 
-test('a branch whose wait cannot be seen is named in a warning, and the next resume waits for it', async () => {
+test('work outside a step that outlives its run gets an error, and is done at the next resume', async () => {
   const warn = quietWarnings();
   const bell = new EventEmitter();
-  const run = setUp((ctx) => Promise.all([ask(ctx, 'a'), once(bell, 'ring').then(() => ask(ctx, 'b'))]));
-  await run.workflow.start();
+  const branches = [];
+  const run = setUp((ctx) => {
+    branches.push(once(bell, 'ring').then(() => ctx.step('late', () => 'done')));
+    return Promise.all([ask(ctx, 'a'), branches.at(-1)]);
+  });
+  const { id, status } = await run.workflow.start();
   bell.emit('ring');
-  await vi.waitUntil(async () => (await contents(run.store)).some(({ key }) => key.endsWith('/late')));
-  expect(warn.mock.calls[0][0]).toMatch(/came to "b".*put I\/O inside steps/);
-  const resuming = run.workflow.resumeReady();
+  await expect(branches[0]).rejects.toMatchObject({ code: 'invalid-step' });
+  expect([status, warn.mock.calls[0][0]]).toEqual(['suspended', expect.stringMatching(/came to "late".*inside steps/)]);
+  await decide(run, 'a');
+  const resuming = run.workflow.resume(id);
   await vi.waitUntil(() => bell.listenerCount('ring') > 0);
-  await sleep(50).then(() => bell.emit('ring'));
-  await resuming;
-  expect([await paths(run.pending), (await run.workflow.resumeReady()).runs]).toEqual([['a', 'b'], []]);
-});
-
-test('a fetch outside a step is waited for, over a connection that is already open too', async () => {
-  const server = createServer((_, response) => setTimeout(() => response.end(), 20)).listen(0, '127.0.0.1');
-  onTestFinished(() => server.close().closeAllConnections());
-  await once(server, 'listening');
-  const get = () => fetch(`http://127.0.0.1:${server.address().port}`).then((response) => response.text());
-  await get().then(() => sleep(10));
-  const run = setUp((ctx) => Promise.all([ask(ctx, 'a'), get().then(() => ask(ctx, 'b'))]));
-  await run.workflow.start();
-  expect(await paths(run.pending)).toEqual(['a', 'b']);
+  bell.emit('ring');
+  expect((await resuming).output).toEqual(['a', 'done']);
 });
 
 test('a step may fail long before it is awaited', async () => {

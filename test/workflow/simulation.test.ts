@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Approvals, CountersignError, InMemoryStore, Runs, Workflow } from 'countersign';
 import pLimit from 'p-limit';
 import { expect, test } from 'vitest';
+import { announced } from '../../src/core/announce.js';
 import { generate, interpret, isPossible, nodesOf, outline, randomOf } from '../support/programs.js';
 
 /** `CASES=10000` makes it long, and `SEED` is the first seed. */
@@ -33,7 +34,7 @@ async function simulate(seed, totals) {
   let hasFailed = false;
 
   const world = {
-    pause: random.pause,
+    pause: () => announced(Promise.resolve(random.pause())),
     async work({ id, kind }) {
       await random.pause();
       if (kind === 'fail') throw new Error('Always');

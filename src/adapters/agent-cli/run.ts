@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { mkdtemp, rm, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -10,6 +10,7 @@ import { whileReadOnly, whileWriting } from '../../checkout/read-only.js';
 import { CountersignError, LlmError } from '../../core/errors.js';
 import { duration, listed } from '../../core/text.js';
 import { findProgram, shellQuote } from '../../system/process.js';
+import { withScratch } from '../../system/scratch.js';
 import { childEnvironment, createRedactor } from '../../system/secrets.js';
 import type { Call, Driver } from './driver.js';
 import { errorFor } from './failure.js';
@@ -57,8 +58,7 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
   const redact = await createRedactor(dir, options.env);
 
   const outside = relative(dir, tmpdir()).startsWith('..') ? tmpdir() : '/tmp';
-  const scratch = await mkdtemp(join(outside, 'countersign-agent-'));
-  try {
+  return withScratch(async (scratch) => {
     const { allowCommands: commands = [], bypassPermissions: bypass = false, network = false } = write ? options : {};
     const report: Call['report'] = ({ kind, text }) => onActivity?.({ kind, text: redact(text) });
     const prompt = promptFor(request, commands);
@@ -89,9 +89,7 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
     const outcome = await session.outcome({ exitCode, stdout, stderr: await endOf(log) });
     if (!('failure' in outcome)) return outcome;
     throw errorFor(driver, { ...outcome, failure: redact(outcome.failure) }, exitCode);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  }, outside);
 }
 
 function environment(driver: Driver, request: LlmRequest, { model, env }: AgentCliOptions): Record<string, string> {

@@ -10,9 +10,7 @@ import type { UatMode } from '../../uat/options.js';
 import { action } from '../action.js';
 import { type AgentFlags, driveCheckout, skippedPhases, withAgentFlags, withPhaseFlags } from '../checkout-runs.js';
 import { EXIT } from '../exit.js';
-import { addFixAttemptsAlias } from '../fix-attempts-flag.js';
 import { columns, note, print } from '../output.js';
-import { withScriptFlags } from '../script-flags.js';
 import { modeOption, type ScenarioFlags, uatFixesOption, uatSettings, withScenarioFlags } from '../uat-flags.js';
 
 type ChainFlags = AgentFlags &
@@ -42,8 +40,6 @@ export function addChainCommand(program: Command): void {
     .option('--dry-run', 'show the plan, and change nothing')
     .option('--start-from <epic>', 'leave out the epics before this one')
     .option('--skip-done', 'leave out the stories that are done');
-  addFixAttemptsAlias(command, '--uat-retries');
-  withScriptFlags(command, ['skip-contract-validation', 'preflight-deep', 'no-combined-uat']);
   withPhaseFlags(withAgentFlags(withScenarioFlags(command))).action(
     action<ChainFlags, [string[]]>(async (project, options, given) => {
       const { startFrom, skipDone, maxFixAttempts, handoff, report, byTask, legacyOutput } = options;

@@ -10,7 +10,6 @@ import { EXIT } from '../exit.js';
 import { columns, print } from '../output.js';
 import { drivePlan, type PlanFlags, withBranchFlags } from '../plan-runs.js';
 import type { Project } from '../project.js';
-import { withScriptFlags } from '../script-flags.js';
 
 type EpicOptions = PlanFlags & Omit<EpicInput, 'epic'> & Record<string, unknown>;
 
@@ -24,7 +23,6 @@ export function addEpicCommand(program: Command): void {
     .option('--skip-done', 'leave out the stories that are done')
     .option('--prove', "try wrong versions of each story's code, which its tests must notice")
     .option('--no-commit', 'leave the work uncommitted');
-  withScriptFlags(command, ['skip-contract-validation', 'preflight-deep', 'init-harness']);
   withPhaseFlags(withAgentFlags(withBranchFlags(command))).action(
     action<EpicOptions, [string]>(async (project, options, epic) => {
       const { startFrom, skipDone, commit, byTask, prove, legacyOutput } = options;

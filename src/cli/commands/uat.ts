@@ -13,18 +13,18 @@ import type { UatMode, UatOptions } from '../../uat/options.js';
 import { commandsOf } from '../../uat/scenario.js';
 import { UatGate } from '../../uat/uat-gate.js';
 import { action, interruptibly } from '../action.js';
+import { wholeNumber } from '../arguments.js';
 import { type AgentFlags, driveCheckout, namesAgent, withAgentFlags } from '../checkout-runs.js';
 import { uatOptions } from '../checkout-workflows.js';
 import { EXIT } from '../exit.js';
-import { addFixAttemptsAlias } from '../fix-attempts-flag.js';
 import { acceptanceOutcome } from '../outcomes.js';
 import { print } from '../output.js';
-import { withScriptFlags } from '../script-flags.js';
 import { modeOption, type ScenarioFlags, uatFixesOption, uatSettings, withScenarioFlags } from '../uat-flags.js';
 
 interface UatFlags extends AgentFlags, ScenarioFlags {
   gateMode?: UatMode;
   maxFixAttempts: number;
+  maxRetries?: number;
   dryRun?: boolean;
 }
 
@@ -35,12 +35,11 @@ export function addUatCommand(program: Command): void {
     .argument('<epic|file>', "an epic's id, or a UAT document")
     .addOption(modeOption('--gate-mode'))
     .addOption(uatFixesOption())
+    .option('--max-retries <n>', 'the same, as uat-validate.sh names it', wholeNumber)
     .option('--dry-run', 'show what would run, and run nothing');
-  addFixAttemptsAlias(command, '--max-retries');
-  withScriptFlags(command, ['include-manual']);
   withAgentFlags(withScenarioFlags(command)).action(
     action<UatFlags, [string]>(async (project, options, epicOrFile) => {
-      const { maxFixAttempts } = options;
+      const maxFixAttempts = options.maxRetries ?? options.maxFixAttempts;
       const flags = uatSettings(options.gateMode, options);
       const uat = uatOptions(project, flags);
       const document = await loadUat(epicOrFile);

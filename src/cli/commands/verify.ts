@@ -12,7 +12,7 @@ import { describeCommand } from '../../tooling/detect/command.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { ToolingGate, type ToolingVerdict } from '../../tooling/tooling-gate.js';
 import { action, interruptibly } from '../action.js';
-import { amount, repeated } from '../arguments.js';
+import { amount, fixAttemptsOption, repeated } from '../arguments.js';
 import {
   defaultBaselineFile,
   findBaselineFile,
@@ -23,7 +23,6 @@ import {
   saveBaseline,
 } from '../baseline-file.js';
 import { EXIT } from '../exit.js';
-import { addFixAttemptsAlias, fixAttemptsOption } from '../fix-attempts-flag.js';
 import type { Host } from '../hooks/host.js';
 import { HOST_NAMES, hostArgument } from '../hooks/hosts.js';
 import { runStartHook } from '../hooks/start-hook.js';
@@ -53,7 +52,7 @@ export function addVerifyCommands(program: Command): void {
     .addOption(hookOption("act as a coding agent's session-start hook, and keep a baseline that is still in use"))
     .action(hookOr(runStartHook, takeBaseline));
 
-  const verifyCommand = withToolFlags(program.command('verify'))
+  withToolFlags(program.command('verify'))
     .description('run the tools, and check the work against a baseline or a branch')
     .addOption(
       new Option('--base <ref>', 'compare with where HEAD left this branch, with no earlier baseline').conflicts(
@@ -75,7 +74,6 @@ export function addVerifyCommands(program: Command): void {
     .addOption(fixAttemptsOption('as a hook, how often in a row to send the agent back before giving up', 5))
     .addOption(formatOption())
     .action(hookOr<VerifyOptions>((host, options) => runStopHook(host, options, checkOf), report));
-  addFixAttemptsAlias(verifyCommand, '--max-blocks');
 }
 
 function hookOption(description: string): Option {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Checkout } from '../../checkout/checkout.js';
 import { checkCheckoutOptions } from '../../checkout/options.js';
-import { expectKeys, expectName, renamedCount } from '../../core/options.js';
+import { expectCount, expectKeys, expectName } from '../../core/options.js';
 import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
 import { checkUatOptions, type UatOptions } from '../../uat/options.js';
 import { CheckoutWorkflow } from '../checkout-workflow.js';
@@ -26,12 +26,9 @@ export interface AcceptanceInput {
   epicOrFile: string;
   /** How many fixes to attempt. Default: 2. */
   maxFixAttempts?: number;
-  /** @deprecated Use {@link AcceptanceInput.maxFixAttempts}. */
-  maxRetries?: number;
 }
 
-const fixAttemptsOf = (input: AcceptanceInput) =>
-  renamedCount(input, 'maxFixAttempts', 'maxRetries', 0) ?? DEFAULT_FIX_ATTEMPTS;
+const fixAttemptsOf = (input: AcceptanceInput) => input.maxFixAttempts ?? DEFAULT_FIX_ATTEMPTS;
 
 /** A workflow that runs an epic's acceptance tests, has what fails fixed, and commits each fix that the tools pass. */
 export class EpicAcceptance extends CheckoutWorkflow<AcceptanceInput, AcceptanceResult> {
@@ -74,7 +71,8 @@ export class EpicAcceptance extends CheckoutWorkflow<AcceptanceInput, Acceptance
 
   /** @internal */
   protected async check(input: AcceptanceInput): Promise<void> {
-    fixAttemptsOf(input);
+    expectKeys('A run of acceptance tests', input, 'epicOrFile maxFixAttempts', { maxRetries: 'maxFixAttempts' });
+    expectCount('maxFixAttempts', input.maxFixAttempts, 0);
     const document = await loadUat(input?.epicOrFile, { dir: this.#dir });
     await parseUat(document.content, document);
   }

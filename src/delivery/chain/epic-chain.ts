@@ -36,7 +36,8 @@ export class EpicChain extends CheckoutWorkflow<ChainInput, ChainResult> {
     expectKeys(
       'A chain',
       input,
-      'epics startFrom skipDone uat uatBlocking maxFixAttempts uatRetries handoff report skip byTask legacyOutput',
+      'epics startFrom skipDone uat uatBlocking maxFixAttempts handoff report skip byTask legacyOutput',
+      { uatRetries: 'maxFixAttempts' },
     );
     fixAttemptsOf(input);
     const { epics } = await planChain(resolve(this.#options.dir), this.#options.source ?? projectFiles, input);

@@ -1,4 +1,4 @@
-import { renamedCount } from '../../core/options.js';
+import { expectCount } from '../../core/options.js';
 import type { UatOptions } from '../../uat/options.js';
 import { DEFAULT_FIX_ATTEMPTS } from '../acceptance/run-acceptance.js';
 import type { EpicInput } from '../run-epic.js';
@@ -23,8 +23,6 @@ export interface ChainInput extends Pick<EpicInput, 'skip' | 'byTask' | 'legacyO
   uatBlocking?: boolean;
   /** How many fixes to attempt when an epic's acceptance tests fail. Default: 2. */
   maxFixAttempts?: number;
-  /** @deprecated Use {@link ChainInput.maxFixAttempts}. */
-  uatRetries?: number;
   /** Default: true. */
   handoff?: boolean;
   /** Default: true. */
@@ -32,5 +30,6 @@ export interface ChainInput extends Pick<EpicInput, 'skip' | 'byTask' | 'legacyO
 }
 
 export function fixAttemptsOf(input: ChainInput): number {
-  return renamedCount(input, 'maxFixAttempts', 'uatRetries', 0) ?? DEFAULT_FIX_ATTEMPTS;
+  expectCount('maxFixAttempts', input.maxFixAttempts, 0);
+  return input.maxFixAttempts ?? DEFAULT_FIX_ATTEMPTS;
 }

@@ -1,4 +1,4 @@
-import { expectCount, expectName, expectOption, warnOfKeys } from '../../core/options.js';
+import { expectCount, expectKeys, expectName, expectOption } from '../../core/options.js';
 import type { PlanSource } from '../../plan/plan.js';
 import type { EpicInput } from '../run-epic.js';
 import type { EpicDeliveryOptions } from '../setup.js';
@@ -42,7 +42,7 @@ const MAX_PARALLEL = 32;
 
 export function checkPlanInput(input: PlanInput): void {
   const known = 'path task epic branch parallel serialTests prove full skip startFrom notes byTask legacyOutput';
-  warnOfKeys("A plan's input", input, known);
+  expectKeys("A plan's input", input, known);
   const given = (['path', 'task', 'epic'] as const).filter((key) => input?.[key] !== undefined);
   expectOption(given.length === 1, 'input', 'an object with either `path` or `task`', input);
   for (const key of [...given, 'branch', 'startFrom', 'notes'] as const)

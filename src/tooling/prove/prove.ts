@@ -1,10 +1,9 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import type { Snapshot } from '../../checkout/snapshot.js';
 import { filesHolding } from '../../checkout/trees.js';
 import { hasCode, messageOf } from '../../core/errors.js';
 import { clip, excerpt, listed, plural } from '../../core/text.js';
+import { withScratch } from '../../system/scratch.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
 import type { ToolingEvidence } from '../measure.js';
 import type { TestCase } from '../reports/test-case.js';
@@ -44,17 +43,14 @@ export async function prove(proof: Proof): Promise<ToolingFinding[]> {
   const { budgetMs = Math.max(BUDGET.leastMs, toolsMs * BUDGET.times) } =
     typeof options.prove === 'object' ? options.prove : {};
   const deadline = Date.now() + budgetMs;
-  const home = await mkdtemp(join(tmpdir(), 'countersign-home-'));
   try {
-    const found = await inLab(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, async (scratch) =>
-      tryAll(await MutantBench.create(scratch, home, deadline), functions, proof),
+    const found = await inLab(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, (scratch) =>
+      withScratch(async (home) => tryAll(await MutantBench.create(scratch, home, deadline), functions, proof)),
     );
     return [...idle, ...found];
   } catch (error) {
     if (!hasCode(error, 'inconclusive')) throw error;
     return [...idle, unproved(`The tests cannot be run in a private folder. ${clip(messageOf(error), 800)}`)];
-  } finally {
-    await rm(home, { recursive: true, force: true });
   }
 }
 

@@ -1,0 +1,30 @@
+import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { hash } from '../core/hash.js';
+import { isRunning, thisProcess } from '../core/owner.js';
+
+const swept = new Set<string>();
+
+/** Lends an empty folder that only this account can read. Its name has this process in it, so one that a kill leaves is found. */
+export async function withScratch<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+  const { host, pid } = thisProcess();
+  const prefix = `countersign-scratch-${hash(host).slice(0, 6)}-`;
+  if (!swept.has(parent)) await sweep(parent, prefix);
+  const folder = await mkdtemp(join(parent, `${prefix}${pid}-`));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function sweep(parent: string, prefix: string): Promise<void> {
+  swept.add(parent);
+  for (const name of await readdir(parent)) {
+    const pid = name.startsWith(prefix) && Number.parseInt(name.slice(prefix.length), 10);
+    // Another account's folder cannot be deleted, and is theirs to sweep.
+    if (pid && !isRunning({ ...thisProcess(), pid }))
+      await rm(join(parent, name), { recursive: true, force: true }).catch(() => {});
+  }
+}
