@@ -1,9 +1,9 @@
 import type { AgentCli, AgentCliOptions } from './adapters/agent-cli/options.js';
 import type { LlmClient } from './agent/llm.js';
 import type { Notifier } from './approval/notification.js';
-import type { CheckoutOptions } from './checkout/options.js';
 import type { ApprovalPolicy } from './core/decision.js';
-import type { Phase } from './delivery/story.js';
+import type { Phase } from './delivery/phase.js';
+import type { CheckoutOptions } from './git/options.js';
 import type { WorkflowMemoryOptions } from './memory/options.js';
 import type { PlanSource } from './plan/plan.js';
 import type { QualityGateOptions } from './quality/quality-gate.js';
@@ -28,7 +28,7 @@ export interface Config {
   workflows?: readonly AnyWorkflow[];
   /** Hears of the requests, stalls and ends of YAML workflows, deliveries and tasks. */
   notify?: Notifier;
-  /** Who decides when an epic's story is blocked, and by when. */
+  /** Who decides when an item of a delivery is blocked, and by when. */
   escalation?: ApprovalPolicy;
   /** Your own rules, for YAML files to name. */
   rules?: readonly Rule[];
@@ -36,7 +36,7 @@ export interface Config {
   quality?: Partial<QualityGateOptions>;
   /** Applied wherever the CLI runs the project's tools. */
   tooling?: ToolingGateOptions;
-  /** Applied wherever the CLI runs those tools in a private folder. */
+  /** How the CLI makes a worktree ready. */
   checkout?: CheckoutOptions;
   /** Applied to the memory that the CLI uses. */
   memory?: Partial<WorkflowMemoryOptions>;

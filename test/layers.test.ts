@@ -8,7 +8,7 @@ import { ROOT, read } from './support/system.js';
 const ROWS = [
   ['core'],
   ['agent', 'store', 'document', 'system', 'syntax'],
-  ['approval', 'checkout'],
+  ['approval', 'git'],
   ['quality', 'review', 'tooling', 'plan'],
   ['uat'],
   ['report'],
@@ -31,9 +31,16 @@ test('a folder imports only from the rows above its own', () => {
       normalize(join(dirname(file), target)),
     ]),
   );
-  const crossings = imports.filter(([file, target]) => file.split(sep)[0] !== target.split(sep)[0]);
+  // `migrate` stands beside the rows: it knows what each of them stored, and each calls it as it opens that.
+  const folders = (paths) => paths.map((path) => path.split(sep)[0]);
+  const crossings = imports.filter((pair) => new Set(folders(pair)).size === 2 && !folders(pair).includes('migrate'));
   expect(crossings.length).toBeGreaterThan(100);
   expect(crossings.filter(([file, target]) => rowOf(target) < 0 || rowOf(target) >= rowOf(file))).toEqual([]);
+});
+
+test('the workflow engine and the approval queue know nothing of git', () => {
+  const own = files.filter((file) => /^(?:workflow|approval)\//.test(file));
+  expect(own.filter((file) => /\/git\/|\bgit\b|checkoutId/.test(read(ROOT, 'src', file)))).toEqual([]);
 });
 
 /** The files that load before this one. `import { type A }` is among them, since only `import type` is erased whole. */

@@ -6,11 +6,10 @@
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { checkoutId } from '../checkout/repository.js';
 import { messageOf } from '../core/errors.js';
 import { expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
-import { CheckoutWorkflow } from '../delivery/checkout-workflow.js';
-import { PlanDelivery } from '../delivery/plan/plan-delivery.js';
+import { DeliveryWorkflow } from '../delivery/delivery-workflow.js';
+import { checkoutId } from '../git/repository.js';
 import { readyRecords } from '../workflow/ready.js';
 import type { AnyWorkflow } from '../workflow/workflow.js';
 import { createActivities } from './temporal/activities.js';
@@ -42,12 +41,7 @@ export async function workerOptions(
   const { workflows, taskQueue } = check('workerOptions', options);
   const queues = await Promise.all(
     workflows.map(async (workflow) =>
-      queueOf(
-        taskQueue,
-        (workflow instanceof CheckoutWorkflow || workflow instanceof PlanDelivery) &&
-          workflow.dir &&
-          (await checkoutId(workflow.dir)),
-      ),
+      queueOf(taskQueue, workflow instanceof DeliveryWorkflow && workflow.dir && (await checkoutId(workflow.dir))),
     ),
   );
   const workflowsPath = createRequire(import.meta.url).resolve('countersign/temporal/workflows');
@@ -86,7 +80,7 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
         if (!run) continue;
         await client.workflow.signalWithStart(WORKFLOW_TYPE, {
           workflowId: `countersign/${id}`,
-          taskQueue: queueOf(taskQueue, run.checkoutId),
+          taskQueue: queueOf(taskQueue, run.affinity),
           args: [{ workflow: workflow.name, id }],
           signal: WAKE_SIGNAL,
         });

@@ -67,8 +67,8 @@ export interface AskOptions<T = string> {
   workspace?: LlmRequest['workspace'];
   /** Hears each piece of the reply as it arrives, and each use of a tool. A workflow also emits these as `activity`. */
   onActivity?(activity: Activity): void;
-  /** @internal Wraps each call to the client, and never runs on a replay. */
-  around?(call: () => Promise<LlmResponse>, access: 'read' | 'write' | undefined): Promise<LlmResponse>;
+  /** @internal Lends each call another directory in place of the workspace's. It never runs on a replay. */
+  lend?(call: (dir: string) => Promise<LlmResponse>): Promise<LlmResponse>;
 }
 
 /** A role played by a model. It keeps no history: each question starts from a fresh context. */
@@ -102,7 +102,7 @@ export class Agent {
    * @throws {@link InvalidReplyError} when no reply was usable.
    */
   async ask<T = string>(options: AskOptions<T>): Promise<T> {
-    const known = 'task inputs schema validate purpose scope dependsOn signal timeoutMs workspace onActivity around';
+    const known = 'task inputs schema validate purpose scope dependsOn signal timeoutMs workspace onActivity lend';
     expectKeys('agent.ask', options, known);
     const { task, inputs = [], purpose = 'ask', workspace } = options;
     expectName('task', task);
@@ -160,10 +160,10 @@ export class Agent {
     scope: Scope,
     name: string,
     request: LlmRequest,
-    options: Pick<AskOptions, 'signal' | 'timeoutMs' | 'around' | 'onActivity'>,
+    options: Pick<AskOptions, 'signal' | 'timeoutMs' | 'lend' | 'onActivity'>,
   ): Promise<LlmResponse> {
     const { llm, backoff = {} } = this.#options;
-    const { signal: extra, timeoutMs = this.#options.timeoutMs, around = (call) => call() } = options;
+    const { signal: extra, timeoutMs = this.#options.timeoutMs, lend } = options;
     const graceMs = request.workspace ? STOP_EDITING_MS : STOP_MS;
     return scope.step(
       name,
@@ -171,20 +171,23 @@ export class Agent {
         const signal = extra ? AbortSignal.any([step.signal, extra]) : step.signal;
         signal.throwIfAborted();
         const sent = { ...request, ...aboutTheStep(step, options.onActivity) };
-        const complete = async (signal: AbortSignal) => heeding(signal, graceMs, llm.complete({ ...sent, signal }));
+        const { workspace } = request;
+        const send = async (signal: AbortSignal, more?: Partial<LlmRequest>) =>
+          heeding(signal, graceMs, llm.complete({ ...sent, ...more, signal }));
+        const complete = (signal: AbortSignal) =>
+          lend && workspace ? lend((dir) => send(signal, { workspace: { ...workspace, dir } })) : send(signal);
         const attempt = () =>
           (timeoutMs ? withTimeout(this.name, timeoutMs, signal, complete) : complete(signal)).catch((error) => {
             if (error instanceof LlmError && error.usage) step.spend(error.usage);
             throw error;
           });
-        const response = await withBackoff(() => around(attempt, request.workspace?.access), backoff, signal);
+        const response = await withBackoff(attempt, backoff, signal);
         expectOption(typeof response?.text === 'string', 'llm.complete()', 'a promise of { text }', response);
-        const { text, finishReason, usage, toolCalls, providerData, discarded } = response;
+        const { text, finishReason, usage, toolCalls, providerData } = response;
         step.spend(usage ?? {});
         return {
           text,
           finishReason,
-          discarded,
           ...(request.tools && toolCalls?.length && { toolCalls, providerData }),
         };
       },
@@ -207,8 +210,8 @@ function aboutTheStep({ run }: StepContext, listener: AskOptions['onActivity']):
 }
 
 /** The arguments of a call in a reply that was cut off may be cut off too. */
-function callsTools({ toolCalls = [], finishReason = 'stop', discarded }: LlmResponse): boolean {
-  return toolCalls.length > 0 && finishReason === 'stop' && !discarded;
+function callsTools({ toolCalls = [], finishReason = 'stop' }: LlmResponse): boolean {
+  return toolCalls.length > 0 && finishReason === 'stop';
 }
 
 async function read<T>(

@@ -76,8 +76,6 @@ export interface LlmResponse {
   toolCalls?: ToolCall[];
   /** JSON that the provider wants back with the tools' results, such as its signed reasoning. */
   providerData?: unknown;
-  /** Why the reply must not be used, whatever it says. The agent is told, and asked again. */
-  discarded?: string;
 }
 
 /** A connection to a model. It should not retry: {@link Agent} does, in one place. */

@@ -25,8 +25,7 @@ function isRefusal(answer: string): boolean {
 }
 
 /** The answer in a reply, without the reasoning that some local models print before it. */
-export function readText({ text, finishReason = 'stop', discarded }: LlmResponse): Reading<string> {
-  if (discarded) return { problem: discarded };
+export function readText({ text, finishReason = 'stop' }: LlmResponse): Reading<string> {
   if (finishReason !== 'stop') return { problem: UNFINISHED[finishReason] ?? UNFINISHED.other };
   const answer = text.replace(/^\s*<(think|thinking)>[\s\S]*?(?:<\/\1>\s*|$)/, '');
   if (answer.trim() === '') return { problem: 'The reply was empty.' };

@@ -1,5 +1,5 @@
-import type { Snapshot } from '../checkout/snapshot.js';
 import type { Finding } from '../core/gate.js';
+import type { Snapshot } from '../git/snapshot.js';
 
 /** What a coding agent says of its own work. It is recorded, and never taken as evidence. */
 export interface AuthorClaim {
@@ -9,11 +9,9 @@ export interface AuthorClaim {
   concerns: string[];
 }
 
-/** A draft of code: the checkout as its author left it. */
+/** A draft of code: the tree that its author left. */
 export interface CodeDraft extends Snapshot {
   claim?: AuthorClaim;
   /** @internal What the author did that a commit cannot or may not hold. */
   findings?: Finding[];
-  /** @internal Files that no commit holds, and that the checks may pass on. */
-  suspects?: string[];
 }

@@ -1,11 +1,17 @@
-import { MAX_FILE_BYTES } from '../checkout/paths.js';
-import type { Violations } from '../checkout/turn/turn.js';
-import type { Uncommittable } from '../checkout/uncommittable.js';
-import { type Finding, type Gate, hasErrors } from '../core/gate.js';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Finding, type Gate, hasErrors, type Verdict } from '../core/gate.js';
 import { listed } from '../core/text.js';
+import type { OpenWorktree } from '../git/open-worktrees.js';
+import { isBuildOutput, isToolState, LOCK_FILE, MAX_FILE_BYTES, statOf } from '../git/paths.js';
+import { inProject, type Repository } from '../git/repository.js';
+import { listChanges, readFromTree } from '../git/trees.js';
+import type { Edits } from '../git/worktree/worktree.js';
 import type { CodeDraft } from './draft.js';
 
 const MAX_OF_A_KIND = 20;
+/** A shorter file can be the same as another by chance. */
+const MIN_COPY_BYTES = 16;
 
 function each(files: readonly string[], rule: string, what: string, fix: string): Finding[] {
   return files
@@ -13,73 +19,76 @@ function each(files: readonly string[], rule: string, what: string, fix: string)
     .map((file) => ({ rule, severity: 'error', message: `${file} ${what}`, fix, location: { file } }));
 }
 
-const warning = (rule: string, message: string): Finding => ({ rule, severity: 'warning', message });
+export function verdictOn(findings: Finding[]): Verdict {
+  const summary = findings.find(({ severity }) => severity === 'error')?.message;
+  return { status: hasErrors(findings) ? 'failed' : 'passed', summary, findings };
+}
 
-export function judgeUncommittable({
-  nested,
-  oversized,
-  unpublished,
-  outside,
-  copied,
-  exposed,
-}: Uncommittable): Finding[] {
-  const unhidden = `${listed(exposed)}: git does not ignore these files of the user's. They stay out of the commit. If the rules that you changed hid any, put those back.`;
+/** What an author left that its tree does not hold. */
+export function judgeUnheld(repository: Repository, { nested, oversized, submodules, ignored }: Edits): Finding[] {
+  const own = (paths: string[]) => inProject(repository, paths);
+  const message = `Git ignores ${listed(own(ignored), 10)}, so the commit lacks that and the checks run without it.`;
+  const fix = 'If the work needs it, change .gitignore or have the build make it.';
   return [
     ...each(
-      nested,
+      own(nested),
       'nested-repository',
       'is a git repository of its own, so a commit would hold none of its files.',
       'Delete the .git folder in it.',
     ),
     ...each(
-      oversized,
+      own(oversized),
       'file-too-large',
       `has more than ${MAX_FILE_BYTES / 2 ** 20} MB, which is too much for a commit.`,
       'Delete it, have git ignore it, or track it with Git LFS.',
     ),
     ...each(
-      unpublished,
-      'submodule-edited',
-      'is a submodule on a commit that its remote does not have, so nobody else could check it out.',
-      'Use a commit that has been pushed.',
-    ),
-    ...each(outside, 'outside-project', 'is outside the project, where no gate checks it.', 'Undo that change.'),
-    ...each(copied, 'user-file-copied', 'is a copy of a file that the user keeps out of git.', 'Delete it.'),
-    ...(exposed.length > 0 ? [warning('user-files-exposed', unhidden)] : []),
-  ];
-}
-
-const REWOUND: Finding = {
-  rule: 'branch-rewound',
-  severity: 'error',
-  message:
-    'The branch was moved back to an earlier commit. It has been put back, but the files may now undo the commits since.',
-  fix: 'Read `git diff HEAD`, and restore whatever the task does not ask you to change.',
-};
-
-/** Undoing a commit, or a write to a file that a test run also writes, costs the author no attempt. */
-export function judgeViolations({ commits, isRewound, userFiles, submodules, folders }: Violations): Finding[] {
-  const kept = folders.length > 0 ? ` The author's versions are in ${folders.join(', ')}` : '';
-  const putBack = `${listed(userFiles)}: these files are the user's, and in no commit. They were put back as they were.${kept}`;
-  return [
-    ...each(
-      submodules,
+      own(submodules),
       'submodule-edited',
       'is a submodule, and a commit of this project cannot hold edits in it. They were undone.',
       'Do the task without editing it, or report "blocked".',
     ),
-    ...(isRewound ? [REWOUND] : []),
-    ...commits.map((commit) =>
-      warning(
-        'author-committed',
-        `The author's own commit ${commit.slice(0, 12)} was taken off the branch. Its changes are checked with the rest.`,
-      ),
-    ),
-    ...(userFiles.length > 0 ? [warning('user-files-restored', putBack)] : []),
+    ...(ignored.length > 0 ? [{ rule: 'ignored-file-dropped', severity: 'warning' as const, message, fix }] : []),
   ];
 }
 
-export function judgeFrozen(files: readonly string[]): Finding[] {
+/** What a tree in a worktree has changed since the tree `from`, and may not. */
+export async function judgeChanges(worktree: OpenWorktree, from: string, tree: string): Promise<Finding[]> {
+  const { root, prefix, provided } = worktree;
+  const sizeOf = (path: string) => {
+    const stats = statOf(join(root, path));
+    return stats?.isFile() ? stats.size : 0;
+  };
+  const bySize = new Map<number, string[]>();
+  for (const path of provided.paths) {
+    const size = isBuildOutput(path) || isToolState(path) ? 0 : sizeOf(path);
+    if (size >= MIN_COPY_BYTES && !bySize.get(size)?.push(path)) bySize.set(size, [path]);
+  }
+  const changes = prefix || bySize.size > 0 ? await listChanges(root, from, tree) : [];
+  const isSame = (a: string, b: string) => readFileSync(join(root, a)).equals(readFileSync(join(root, b)));
+  const copies = changes.filter(
+    ({ path, status }) => status === 'added' && bySize.get(sizeOf(path))?.some((own) => isSame(own, path)),
+  );
+  // Adding a package to one project of a workspace changes the lock file above it.
+  const isInside = (path: string) =>
+    path.startsWith(prefix) || (LOCK_FILE.test(path) && `./${prefix}`.startsWith(`./${path.replace(/[^/]*$/, '')}`));
+  const own = (some: typeof changes) =>
+    inProject(
+      worktree,
+      some.map(({ path }) => path),
+    );
+  return [
+    ...each(
+      own(changes.filter(({ path }) => !isInside(path))),
+      'outside-project',
+      'is outside the project, where no gate checks it.',
+      'Undo that change.',
+    ),
+    ...each(own(copies), 'user-file-copied', 'is a copy of a file that the user keeps out of git.', 'Delete it.'),
+  ];
+}
+
+export function judgePlanEdits(files: readonly string[]): Finding[] {
   return each(
     files,
     'plan-changed',
@@ -89,8 +98,23 @@ export function judgeFrozen(files: readonly string[]): Finding[] {
 }
 
 /** Reports what was found when the draft was read. Most drafts have nothing, and then it is not run. */
-export const checkoutGate: Gate<CodeDraft> = {
-  name: '(checkout)',
+export const worktreeGate: Gate<CodeDraft> = {
+  name: '(worktree)',
   appliesTo: ({ findings }) => findings !== undefined,
-  check: ({ findings = [] }) => ({ status: hasErrors(findings) ? 'failed' : 'passed', findings }),
+  check: ({ findings = [] }) => verdictOn(findings),
 };
+
+export function conflictsResolved(files: readonly string[]): Gate<CodeDraft> {
+  return {
+    name: 'conflicts',
+    async check({ dir, tree }) {
+      const findings = [...(await readFromTree(dir, tree, files))].flatMap(([file, text]): Finding[] => {
+        const line = text.split('\n').findIndex((each) => /^(?:<{7}|>{7}) [\da-f]{40}/.test(each)) + 1;
+        const message = `${file} still has the markers of a conflict.`;
+        const fix = 'Keep what both sides meant, and delete the markers.';
+        return line ? [{ rule: 'conflict-marker', severity: 'error', message, fix, location: { file, line } }] : [];
+      });
+      return verdictOn(findings);
+    },
+  };
+}

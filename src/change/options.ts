@@ -1,20 +1,18 @@
-import type { Agent } from '../agent/agent.js';
-import { Checkout } from '../checkout/checkout.js';
-import type { Snapshot } from '../checkout/snapshot.js';
-import type { Author } from '../core/author.js';
+import { Agent } from '../agent/agent.js';
 import type { Artifact, Gate } from '../core/gate.js';
 import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { checkGates } from '../core/revise.js';
 import type { Scope } from '../core/scope.js';
+import { Checkout } from '../git/checkout.js';
 import type { Waiver } from '../tooling/waivers.js';
-import type { CodeAuthorOptions } from './code-author.js';
+import type { EditFunction } from './code-author.js';
 import type { CodeDraft } from './draft.js';
 
 /** What {@link verifiedChange} works with. */
 export interface VerifiedChangeOptions {
   checkout: Checkout;
-  /** An agent whose client can edit files, a function that edits them, or what {@link codeAuthor} returns. */
-  author: CodeAuthorOptions['author'] | Author<CodeDraft>;
+  /** An agent whose client can edit files, or a function that edits them in the `dir` that it is given. */
+  author: Agent | EditFunction;
   /** What to do. Required for an agent. */
   task?: string;
   /** Run in order, after our own check for secrets. */
@@ -39,15 +37,6 @@ export interface VerifiedChangeOptions {
   signal?: AbortSignal;
 }
 
-/** Where a change began. */
-export interface Start {
-  /** Names the change in its commit, so that a crash cannot have it committed twice. */
-  id: string;
-  draft: Snapshot;
-  branch: string;
-  head: string | undefined;
-}
-
 export function checkChangeOptions(options: VerifiedChangeOptions): void {
   expectKeys(
     'verifiedChange',
@@ -56,7 +45,8 @@ export function checkChangeOptions(options: VerifiedChangeOptions): void {
   );
   const { checkout, author, gates, plan = [] } = options;
   expectOption(checkout instanceof Checkout, 'checkout', 'what `await Checkout.open(dir)` gives', checkout);
-  expectOption(author, 'author', 'an Agent or a function', author);
+  expectOption(author instanceof Agent || typeof author === 'function', 'author', 'an Agent or a function', author);
+  if (author instanceof Agent) expectName('task', options.task);
   expectOption(Array.isArray(gates) && gates.length > 0, 'gates', 'a list of at least one gate', gates);
   checkGates(gates);
   expectName('message', options.message);

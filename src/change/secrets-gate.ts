@@ -1,7 +1,7 @@
-import type { Snapshot } from '../checkout/snapshot.js';
-import { listChanges, readFromTree } from '../checkout/trees.js';
 import { type Gate, hasErrors, type Verdict } from '../core/gate.js';
 import { passThrough } from '../core/scope.js';
+import type { Snapshot } from '../git/snapshot.js';
+import { listChanges, readFromTree } from '../git/trees.js';
 import { findSecrets, knownSecrets } from '../system/secrets.js';
 import { type ToolingFinding, waivable } from '../tooling/findings.js';
 import type { ToolingGateOptions } from '../tooling/options.js';

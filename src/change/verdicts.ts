@@ -1,10 +1,12 @@
-import type { Check } from '../core/gate.js';
+import { type Check, type Finding, hasErrors } from '../core/gate.js';
+import { INCONCLUSIVE_RULES } from '../tooling/findings.js';
+import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import type { UsedWaiver } from '../tooling/waivers.js';
-import { checkoutGate } from './findings.js';
+import { worktreeGate } from './findings.js';
 
 /** Each gate's last word on the last draft of a revision loop. */
 export function finalChecks(checks: readonly Check[]): Check[] {
-  const onLast = checks.filter(({ draft, gate }) => draft === checks.at(-1)?.draft && gate !== checkoutGate.name);
+  const onLast = checks.filter(({ draft, gate }) => draft === checks.at(-1)?.draft && gate !== worktreeGate.name);
   return [...new Map(onLast.map((check) => [check.gate, check])).values()];
 }
 
@@ -17,4 +19,21 @@ export function describeChecks(checks: readonly Check[]): string[] {
 
 export function waiversIn(checks: readonly Check[]): UsedWaiver[] {
   return checks.flatMap(({ verdict }) => (verdict as { waivers?: UsedWaiver[] }).waivers ?? []);
+}
+
+/** The trailers that say what a commit passed. */
+export function trailersFor(checks: readonly string[], waivers: readonly UsedWaiver[]): Record<string, string> {
+  const given = new Set(waivers.map(({ rule, by }) => `${rule} by ${by}`));
+  return { Checks: checks.join('; '), ...(given.size > 0 && { Waivers: [...given].join('; ') }) };
+}
+
+export function toolingVerdictIn(checks: readonly Check[]): ToolingVerdict | undefined {
+  return checks.map(({ verdict }) => verdict).find((verdict): verdict is ToolingVerdict => verdict.kind === 'tooling');
+}
+
+/** The verdict of the tools, had they not found some things. */
+export function without(verdict: ToolingVerdict, isIgnored: (finding: Finding) => boolean): ToolingVerdict {
+  const findings = verdict.findings.filter((finding) => !isIgnored(finding));
+  const isUnproved = findings.some(({ rule }) => INCONCLUSIVE_RULES.has(rule));
+  return { ...verdict, findings, status: hasErrors(findings) ? 'failed' : isUnproved ? 'inconclusive' : 'passed' };
 }

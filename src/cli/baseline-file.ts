@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { commitsByOthers } from '../checkout/history.js';
-import { headOf, repositoryOf } from '../checkout/repository.js';
 import { invalid } from '../core/errors.js';
 import { readJson, readJsonIfPresent, writeText } from '../core/files.js';
 import type { Finding } from '../core/gate.js';
 import { hash } from '../core/hash.js';
 import { listed, plural } from '../core/text.js';
+import { commitsByOthers } from '../git/history.js';
+import { headOf, repositoryOf } from '../git/repository.js';
 import { type Baseline, checkBaseline } from '../tooling/baseline.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import type { Waiver } from '../tooling/waivers.js';

@@ -7,10 +7,8 @@ import type { Artifact } from '../core/gate.js';
 import { hash } from '../core/hash.js';
 import { plural } from '../core/text.js';
 import { loadDefinition } from '../definition/definition.js';
-import { clearAfterCancel } from '../delivery/plan/leftovers.js';
-import type { PlanInput } from '../delivery/plan/options.js';
-import { PlanDelivery } from '../delivery/plan/plan-delivery.js';
-import { PlanProgress } from '../delivery/plan/progress.js';
+import { clearAfterCancel, DeliveryWorkflow } from '../delivery/delivery-workflow.js';
+import { PlanProgress } from '../delivery/progress.js';
 import { formatReport } from '../report/format.js';
 import { TASK_WORKFLOW } from '../tasks/run.js';
 import type { Budget } from '../workflow/budget.js';
@@ -20,7 +18,7 @@ import { completeRunId } from '../workflow/run-records.js';
 import { Runs } from '../workflow/runs.js';
 import { type AnyWorkflow, Workflow } from '../workflow/workflow.js';
 import { interruptibly } from './action.js';
-import { checkoutWorkflow } from './checkout-workflows.js';
+import { deliveryWorkflow } from './delivery-workflows.js';
 import { outcomeOf } from './outcomes.js';
 import { note, print } from './output.js';
 import { planBoard } from './plan-board.js';
@@ -47,7 +45,7 @@ export async function findWorkflow(
   model: string | undefined,
 ): Promise<AnyWorkflow | undefined> {
   const { definition: file, delivery } = run.metadata;
-  if (delivery) return checkoutWorkflow(project, run.workflow, JSON.parse(delivery));
+  if (delivery) return deliveryWorkflow(project, run.workflow, JSON.parse(delivery));
   if (!file) return project.config.workflows?.find(({ name }) => name === run.workflow);
   return fromDefinition(project, file, model ?? run.metadata.model);
 }
@@ -71,15 +69,15 @@ export function unknownWorkflow({ id, workflow }: Run): Error {
   );
 }
 
-/** A delivery also has worktrees to clear away, which takes no agent. */
+/** A delivery also has work to save, which takes no agent. */
 export async function cancelRun(project: Project, id: string): Promise<Run> {
   const store = await project.store();
   const run = await new Runs(store).cancel(await completeRunId(store, id));
   const { notify } = project.config;
   if (notify && (run.metadata.delivery ?? run.metadata.definition))
     await new Outbox(store, run.workflow, notify).flush();
-  const dir = run.workflow === 'deliver' && run.metadata.delivery && JSON.parse(run.metadata.delivery).dir;
-  if (dir && existsSync(dir)) await clearAfterCancel(store, dir, run as Run<PlanInput>);
+  const { dir } = JSON.parse(run.metadata.delivery ?? '{}');
+  if (dir && run.affinity && existsSync(dir)) await clearAfterCancel(store, dir, run);
   return run;
 }
 
@@ -90,7 +88,7 @@ export async function drive(
   execute: (signal: AbortSignal) => Promise<Run>,
   resumed?: string,
 ) {
-  const isPlan = workflow instanceof PlanDelivery;
+  const isPlan = workflow instanceof DeliveryWorkflow && workflow.name !== 'uat';
   const board = isPlan ? planBoard(new PlanProgress(resumed ? await workflow.runs.events(resumed) : [])) : undefined;
   const progress = showProgress(options.verbose, process.stderr, board);
   const live = workflow instanceof Workflow ? workflow : undefined;

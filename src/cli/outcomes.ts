@@ -1,8 +1,7 @@
 import { describeUsage } from '../core/usage.js';
 import type { AcceptanceResult } from '../delivery/acceptance/result.js';
 import type { ChainResult } from '../delivery/chain/result.js';
-import type { PlanResult } from '../delivery/plan/result.js';
-import type { EpicResult } from '../delivery/result.js';
+import type { PlanResult } from '../delivery/result.js';
 import { formatReport } from '../report/format.js';
 import { evaluateUat, type UatVerdict } from '../uat/evaluate.js';
 import type { UatResults } from '../uat/execute.js';
@@ -24,24 +23,19 @@ export function outcomeOf(run: Run, events: readonly RunEvent[], verbose = false
   if (!run.metadata.delivery) return plain;
   if (run.workflow === 'uat')
     return run.output ? acceptanceOutcome(run.output as AcceptanceResult, verbose) : unfinishedUat(plain, events);
-  if (!run.output) {
-    const items = run.workflow === 'deliver' ? describeUnfinished(run, events) : [];
-    return { ...plain, text: [...items, plain.text].join('\n') };
-  }
-  const { lines, exitCode } = deliveryOutcome(run);
+  if (!run.output) return { ...plain, text: [...describeUnfinished(run, events), plain.text].join('\n') };
+  const { lines, exitCode } =
+    run.workflow === 'chain' ? chainOutcome(run.output as ChainResult) : planOutcome(run, run.output as PlanResult);
   return { json: run, text: [...lines, plain.text].join('\n'), exitCode };
 }
 
-function deliveryOutcome(run: Run): { lines: string[]; exitCode: number } {
-  if (run.workflow === 'deliver') return planOutcome(run, run.output as PlanResult);
-  return run.workflow === 'chain' ? chainOutcome(run.output as ChainResult) : epicOutcome(run.output as EpicResult);
-}
-
-export function describeRun({ id, status, waiting, error, usage }: Run): string {
+export function describeRun({ id, status, waiting, error, usage, output }: Run): string {
   const lines = [`Run ${id}: ${status} (${describeUsage(usage)})`];
-  if (error) lines.push(error.message, `  To try again: countersign resume ${id}`);
+  if (error && output === undefined) lines.push(error.message, `  To try again: countersign resume ${id}`);
   for (const wait of waiting) {
-    const next = wait.reason === 'approval' ? `approve ${wait.approvalId} --reviewer NAME` : `resume ${id}`;
+    const answer =
+      wait.reason === 'approval' && /\/blocked \d+$/.test(wait.path) ? ' --decision revise --notes TEXT' : '';
+    const next = wait.reason === 'approval' ? `approve ${wait.approvalId} --reviewer NAME${answer}` : `resume ${id}`;
     const more = {
       budget: ' --max-calls|--max-tokens|--max-cost N',
       sleep: '   # after that time, unless a worker runs',
@@ -51,39 +45,31 @@ export function describeRun({ id, status, waiting, error, usage }: Run): string 
   return lines.join('\n');
 }
 
-function epicOutcome({ epic, status, stories, issues }: EpicResult) {
-  const lines = stories.map(({ key, status, reason, commit, shelved, skippedPhases }) => {
-    const details = [
-      commit?.slice(0, 10),
-      reason,
-      shelved && `Its edits are on ${shelved}`,
-      skippedPhases.length > 0 && `Skipped: ${skippedPhases.join(', ')}`,
-    ];
-    return [`${key}: ${status}`, ...details.filter(Boolean)].join('  ');
-  });
-  const completed = stories.filter((story) => story.status === 'completed').length;
-  lines.push(
-    ...issues,
-    `Epic ${epic}: ${status}, with ${completed} of ${stories.length} stories delivered in this run`,
-  );
-  return { lines, exitCode: stories.some((story) => story.status === 'failed') ? EXIT.exhausted : EXIT[status] };
-}
-
-function chainOutcome({ status, epics, report }: ChainResult) {
+function chainOutcome({ status, epics, report, warnings }: ChainResult) {
   const lines = epics.map(({ epic, status, reason = '', acceptance }) =>
     `Epic ${epic}: ${status}. ${reason || (acceptance?.verdict.summary ?? '')}`.trim(),
   );
+  const allWarnings = [
+    ...epics.flatMap(({ delivery, acceptance }) => [...(delivery?.warnings ?? []), ...(acceptance?.warnings ?? [])]),
+    ...warnings,
+  ];
   const isSpent = epics.some(
-    ({ acceptance, delivery }) =>
-      acceptance?.exhausted || (delivery && epicOutcome(delivery).exitCode === EXIT.exhausted),
+    ({ acceptance, delivery }) => acceptance?.exhausted || delivery?.items.some((item) => item.status === 'failed'),
   );
   return {
-    lines: [...lines, `Chain: ${status}${report ? `. The report is ${report}` : ''}`],
+    lines: [
+      ...lines,
+      ...new Set(allWarnings.map((warning) => `Warning: ${warning}`)),
+      `Chain: ${status}${report ? `. The report is ${report}` : ''}`,
+    ],
     exitCode: isSpent ? EXIT.exhausted : EXIT[status],
   };
 }
 
-export function acceptanceOutcome({ verdict, fixes, exhausted }: AcceptanceResult, verbose = false): Outcome {
+export function acceptanceOutcome(
+  { verdict, fixes, exhausted, warnings = [] }: AcceptanceResult,
+  verbose = false,
+): Outcome {
   const passed = verdict.scenarios.filter(({ status }) => status === 'passed');
   const lines = [
     ...passed.flatMap(({ id, title, commands }) => [
@@ -104,6 +90,7 @@ export function acceptanceOutcome({ verdict, fixes, exhausted }: AcceptanceResul
         .filter(Boolean)
         .join('  '),
     ),
+    ...warnings.map((warning) => `Warning: ${warning}`),
     reportUat(verdict, { fixAttempts: fixes.length, exhausted }),
   ];
   const exitCode = exhausted ? EXIT.exhausted : verdict.mode === 'skip' ? EXIT.passed : EXIT[verdict.status];

@@ -1,8 +1,7 @@
-import { joinPath } from '../core/scope.js';
 import { duration, excerpt } from '../core/text.js';
 import { describeUsage } from '../core/usage.js';
-import { ITEMS, type PlanProgress } from '../delivery/plan/progress.js';
-import { labelOf } from '../delivery/plan/result.js';
+import { ITEMS, type PlanProgress, withinPlan } from '../delivery/progress.js';
+import { labelOf } from '../delivery/result.js';
 import { columns } from './output.js';
 import { describeEvent, type LiveView } from './progress.js';
 
@@ -14,7 +13,8 @@ export function planBoard(progress: PlanProgress): LiveView {
   return {
     add: (event) => progress.add(event),
     describe(event, isLive) {
-      const [, id, , phase] = 'path' in event ? event.path.split('/').map(decodeURIComponent) : [];
+      const [top, id, , phase] = 'path' in event ? withinPlan(event.path).map(decodeURIComponent) : [];
+      if (top !== ITEMS) return describeEvent(event);
       if (event.type === 'step-started') return undefined;
       if (event.type === 'progress' && event.message === `Item ${id}: ${phase}`)
         return isLive || SILENT_PHASES.includes(phase ?? '') ? undefined : describeEvent(event);
@@ -24,24 +24,25 @@ export function planBoard(progress: PlanProgress): LiveView {
       return status === 'passed' ? undefined : `✗ Item ${id}: ${event.gate} ${status}. ${excerpt(why, 200)}`;
     },
     lines(spinner, doing) {
-      if (!progress.opening) return [`${spinner} Making the branch, and running the tools on it`];
-      const { plan, branch } = progress.opening;
+      const opening = progress.openings.at(-1);
+      if (!opening) return [`${spinner} Running the tools on the last commit`];
+      const { plan } = opening;
       const begun = plan.items.flatMap(({ id, title }) => {
         const item = progress.of(id);
         return item ? [{ id, title, ...item }] : [];
       });
       const rows = begun
         .filter(({ result }) => !result)
-        .map(({ id, title, phase, ms, activeAt = Date.now(), usage }) => [
+        .map(({ id, title, path, phase, ms, activeAt = Date.now(), usage }) => [
           excerpt(labelOf({ id, title }), 30),
           phase,
           duration(Math.max(1000, ms + Date.now() - activeAt)),
           describeUsage(usage),
-          doing(joinPath(ITEMS, id)),
+          doing(path),
         ]);
       const landed = begun.filter(({ result }) => result?.commit).length;
       const table = rows.length > 0 ? columns(['ITEM', 'PHASE', 'TIME', 'COST', ''], rows).split('\n') : [];
-      return [`${spinner} ${landed} landed on ${branch}, ${rows.length} in hand`, ...table];
+      return [`${spinner} ${plan.name}: ${landed} landed, ${rows.length} in hand`, ...table];
     },
   };
 }

@@ -1,9 +1,8 @@
 import { duration, plural } from '../core/text.js';
 import { describeUsage } from '../core/usage.js';
-import { passedOver } from '../delivery/plan/backlog.js';
-import type { PlanInput } from '../delivery/plan/options.js';
-import { PlanProgress } from '../delivery/plan/progress.js';
-import { type ItemResult, labelOf, type PlanResult } from '../delivery/plan/result.js';
+import { againCommand } from '../delivery/again.js';
+import { PlanProgress } from '../delivery/progress.js';
+import { type ItemResult, labelOf, type PlanResult } from '../delivery/result.js';
 import { shellQuote } from '../system/process.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
@@ -12,7 +11,8 @@ import { EXIT } from './exit.js';
 const MARKS = { landed: '✓', failed: '✗', blocked: '?', skipped: '-' };
 
 /** What landed, why each other item did not, and the command to go on with. */
-export function planOutcome({ metadata }: Run, { name, branch, status, items, warnings, pullRequest }: PlanResult) {
+export function planOutcome({ metadata, workflow }: Run, result: PlanResult & { issues?: string[] }) {
+  const { name, branch, status, items, warnings, issues = [], pullRequest } = result;
   const count = (wanted: ItemResult['status']) => items.filter((item) => item.status === wanted).length;
   const taken = items.length - count('skipped');
   const verdicts = {
@@ -23,13 +23,14 @@ export function planOutcome({ metadata }: Run, { name, branch, status, items, wa
   };
   const lines = [
     ...items.flatMap(describeItem),
+    ...issues,
     ...warnings.map((warning) => `Warning: ${warning}`),
     `\n${name}: ${verdicts[status]}`,
     pullRequest && `To read the work: git log --stat HEAD..${shellQuote(branch)}`,
     pullRequest && `To open a pull request, push the branch, and give it this text: ${pullRequest.file}`,
     status === 'failed' &&
       metadata.command &&
-      `To try the rest again, with --notes TEXT for any advice:\n  ${metadata.command}`,
+      `To try the rest again, with --notes TEXT for any advice:\n  ${againCommand(workflow, metadata.command)}`,
   ];
   const exitCode = count('failed') > 0 ? EXIT.exhausted : EXIT[status === 'nothing-to-do' ? 'passed' : status];
   return { lines: lines.flatMap((line) => line || []), exitCode };
@@ -38,15 +39,21 @@ export function planOutcome({ metadata }: Run, { name, branch, status, items, wa
 /** The same for a run that has stopped on the way. */
 export function describeUnfinished(run: Run, events: readonly RunEvent[]): string[] {
   const progress = new PlanProgress(events);
-  if (!progress.opening) return [];
-  const passed = passedOver(progress.opening, run.input as PlanInput);
+  const { openings } = progress;
+  const passed = new Map(openings.flatMap(({ passedOver }) => passedOver));
   const kept = run.status === 'cancelled' ? '' : ' Its work is kept.';
-  return progress.opening.plan.items.flatMap(({ id, title, obstacle }) => {
-    const { result, phase, usage } = progress.of(id) ?? {};
-    if (result && usage) return describeItem({ ...result, usage });
-    const why = passed.get(id)?.reason ?? obstacle ?? (phase ? `It stopped at ${phase}.${kept}` : 'It has not begun.');
-    return `${phase ? '…' : MARKS.skipped} ${labelOf({ id, title })}. ${why}`;
-  });
+  const report = events.findLast((event) => event.type === 'step-completed' && /^report \d+$/.test(event.path));
+  const file = report && 'result' in report && (report.result as PlanResult).pullRequest?.file;
+  const lines = openings
+    .flatMap(({ plan }) => plan.items)
+    .flatMap(({ id, title, obstacle }) => {
+      const { result, phase, usage } = progress.of(id) ?? {};
+      if (result && usage) return describeItem({ ...result, usage });
+      const why =
+        passed.get(id)?.reason ?? obstacle ?? (phase ? `It stopped at ${phase}.${kept}` : 'It has not begun.');
+      return `${phase ? '…' : MARKS.skipped} ${labelOf({ id, title })}. ${why}`;
+    });
+  return file ? [...lines, `The text of a pull request for what has landed: ${file}`] : lines;
 }
 
 function describeItem(item: ItemResult): string[] {
@@ -55,7 +62,9 @@ function describeItem(item: ItemResult): string[] {
   if (status === 'skipped') return [`${head} ${reason}`];
   const proved = proofs.filter(({ tests }) => tests.length > 0).length;
   const facts = [
-    commit ? `Landed as ${commit.slice(0, 10)}` : status === 'failed' ? 'Failed' : 'Blocked',
+    commit
+      ? `Landed as ${commit.slice(0, 10)}`
+      : { landed: 'Passed, with nothing to commit', failed: 'Failed', blocked: 'Blocked' }[status],
     proofs.length > 0 && `${proved} of ${plural(proofs.length, 'criterion', 'criteria')} with a test`,
     caught.length > 0 && `${plural(caught.length, 'fault')} caught`,
     usage.calls > 0 && `${describeUsage(usage)}, ${duration(seconds * 1000)}`,

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { findRepository } from '../checkout/repository.js';
 import type { Config } from '../config.js';
 import { CountersignError, invalid, messageOf } from '../core/errors.js';
 import { suggestion } from '../core/text.js';
+import { findRepository } from '../git/repository.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { Store } from '../store/store.js';
 import { findProgram } from '../system/process.js';

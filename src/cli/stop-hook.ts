@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { CommanderError } from 'commander';
-import { stampOf, statOf } from '../checkout/paths.js';
-import { headOf, repositoryOf } from '../checkout/repository.js';
-import { readWork } from '../checkout/snapshot.js';
-import { listIgnored } from '../checkout/status.js';
 import { messageOf } from '../core/errors.js';
 import { readJsonIfPresent, replaceText } from '../core/files.js';
 import type { Verdict } from '../core/gate.js';
 import { fingerprint, hash } from '../core/hash.js';
 import { plural } from '../core/text.js';
+import { stampOf, statOf } from '../git/paths.js';
+import { headOf, repositoryOf } from '../git/repository.js';
+import { currentTree } from '../git/snapshot.js';
+import { listIgnored } from '../git/status.js';
 import { formatFeedback } from '../report/markdown.js';
 import { nothingChecked, readEvent, send } from './hooks/exchange.js';
 import type { HookEvent, Host, Reply } from './hooks/host.js';
@@ -70,8 +70,8 @@ async function refuse(verdict: Verdict, streak: Streak, maxFixAttempts: number):
 async function verifyOnce(dir: string, { settingsOf, verify }: Check): Promise<Verdict> {
   const file = join((await repositoryOf(dir)).stateDir, `verdict-${hash(dir).slice(0, 10)}.json`);
   async function stateOf(): Promise<string> {
-    const [{ tree }, head, ignored, settings] = await Promise.all([
-      readWork({ dir }),
+    const [tree, head, ignored, settings] = await Promise.all([
+      currentTree({ dir }),
       headOf(dir),
       listIgnored(dir),
       settingsOf(),
@@ -81,7 +81,7 @@ async function verifyOnce(dir: string, { settingsOf, verify }: Check): Promise<V
   const last = await readJsonIfPresent<{ state: string; verdict: Verdict }>(file);
   if (last?.state === (await stateOf())) return last.verdict;
   const verdict = await verify();
-  const isAboutThisTree = 'tree' in verdict && verdict.tree === (await readWork({ dir })).tree;
+  const isAboutThisTree = 'tree' in verdict && verdict.tree === (await currentTree({ dir }));
   if (verdict.status !== 'inconclusive' && isAboutThisTree)
     await replaceText(file, JSON.stringify({ state: await stateOf(), verdict }));
   return verdict;

@@ -3,7 +3,7 @@ import { invalid } from '../core/errors.js';
 import { DEFAULT_FIX_ATTEMPTS } from '../delivery/acceptance/run-acceptance.js';
 import { UAT_MODES, type UatMode } from '../uat/options.js';
 import { amount, fixAttemptsOption, repeated } from './arguments.js';
-import type { CheckoutSettings } from './checkout-workflows.js';
+import type { DeliverySetup } from './delivery-workflows.js';
 
 export interface ScenarioFlags {
   timeout?: number;
@@ -35,7 +35,7 @@ export function withScenarioFlags(command: Command): Command {
 export function uatSettings(
   mode: UatMode | undefined,
   { timeout, skipManual, set, allow, service, serviceUrl }: ScenarioFlags,
-): CheckoutSettings['uat'] {
+): DeliverySetup['uat'] {
   if (!service !== !serviceUrl) throw invalid('--service and --service-url go together.');
   if (timeout === 0) throw invalid('--timeout must be more than 0 seconds.');
   return {

@@ -65,6 +65,8 @@ export interface GateContext<V extends Verdict = Verdict> {
   previous?: V;
   /** @internal The last verdict that sent the work back and was not the tools'. */
   objection?: Verdict;
+  /** @internal The tree that a change began from, when its gates were set up by someone who may not know it. */
+  startTree?: string;
   /** @internal What a gate needs in order to ask a person well. */
   forPeople?: {
     checks: readonly Check[];

@@ -1,3 +1,4 @@
+import { readlink, symlink } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { hasCode } from './errors.js';
 
@@ -19,4 +20,25 @@ export function isRunning({ host, pid }: Owner): boolean {
   } catch (error) {
     return !hasCode(error, 'ESRCH');
   }
+}
+
+/** Takes a lock file for this process, unless it exists. A link is made in one step, together with the text that it holds. */
+export async function takeLock(path: string): Promise<boolean> {
+  try {
+    await symlink(JSON.stringify({ ...thisProcess(), startedAt: performance.timeOrigin }), path);
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'EEXIST') || hasCode(error, 'ENOENT')) return false;
+    throw error;
+  }
+}
+
+/** The state of a lock that {@link takeLock} made. Absent for any other file, or none. */
+export async function lockState(path: string): Promise<'held' | 'abandoned' | undefined> {
+  const text = await readlink(path).catch(() => undefined);
+  if (!text) return undefined;
+  const owner = JSON.parse(text);
+  // A container gives the same process id to each start.
+  const isHeld = owner.pid === process.pid ? owner.startedAt === performance.timeOrigin : isRunning(owner);
+  return isHeld ? 'held' : 'abandoned';
 }

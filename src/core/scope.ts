@@ -52,6 +52,24 @@ export function passThrough(signal: AbortSignal = new AbortController().signal, 
   };
 }
 
+/** A scope with some of its methods replaced, in every scope inside it too. */
+export function overriding<S extends Scope>(scope: S, replace: (scope: S) => Partial<Scope>): S {
+  return {
+    ...scope,
+    child: (name, options) => overriding(scope.child(name, options) as S, replace),
+    checkpoint: (name, work, options) =>
+      scope.checkpoint(name, (inside) => work(overriding(inside as S, replace)), options),
+    ...replace(scope),
+  };
+}
+
+/** A scope in which each step that runs begins with `prepare`. A step that is replayed does not. */
+export function beforeEachStep<S extends Scope>(scope: S, prepare: (signal: AbortSignal) => Promise<unknown>): S {
+  return overriding(scope, ({ step }) => ({
+    step: (name, work, options) => step(name, (context) => prepare(context.signal).then(() => work(context)), options),
+  }));
+}
+
 const origins = new WeakMap<object, string>();
 
 /** Notes which part of the journal caused `error`. If the error fails the run, resuming does that part again. */

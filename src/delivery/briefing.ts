@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { bullets, paragraphs } from '../agent/prompt.js';
 import { readTextIfPresent } from '../core/files.js';
 import type { Artifact } from '../core/gate.js';
-import type { PlannedStory } from '../plan/bmad/source.js';
+import type { CheckedItem } from '../plan/read-plan.js';
 import { excerptsFor } from './excerpts.js';
 
 /** In characters. Each of a piece of work's calls repeats the briefing, and an agent can read the rest for itself. */
@@ -19,12 +19,12 @@ export async function readGuidance(dir: string): Promise<Artifact[]> {
   return guidance;
 }
 
-/** All that is known as one story or item begins. */
+/** All that is known as an item begins. */
 export interface BriefingInput {
   guidance: readonly Artifact[];
   goal: string | undefined;
-  /** The story or the item. Unless it is still to be drafted, its `file`, if it has one, holds the whole of it. */
-  story: Pick<PlannedStory, 'content' | 'file' | 'status'>;
+  /** Unless it is still to be drafted, its `file`, if it has one, holds the whole of it. */
+  item: CheckedItem;
   criteria: readonly string[];
   background: readonly Artifact[];
   handoffs?: readonly Artifact[];
@@ -36,29 +36,35 @@ export interface BriefingInput {
 
 /** What agents are told, with the parts that every item shares first, so that providers can cache them. */
 export function briefingFor(situation: BriefingInput): Artifact[] {
-  const { guidance, goal, story, criteria, background, handoffs = [], decisions, frozen, notes } = situation;
+  const { guidance, goal, item, criteria, background, handoffs = [], decisions, frozen, notes } = situation;
   const assigned = (name: string, content: string | false | undefined) =>
     content ? [{ name, content, isAssignment: true }] : [];
-  const text =
-    story.file && story.status !== 'backlog' ? opening(story.content, LIMITS.story, story.file) : story.content;
+  const {
+    file,
+    title,
+    tasks,
+    stage,
+    text: whole = paragraphs(`# ${title}`, bullets(tasks.map(({ text }) => text))),
+  } = item;
+  const text = file && stage !== 'outline' ? opening(whole, LIMITS.story, file) : whole;
   const unsaid = criteria.some((criterion) => !text.includes(criterion)) && bullets(criteria);
   return [
     ...guidance.flatMap(({ name, content }) =>
       assigned(`the project's rules: ${name}`, opening(content, LIMITS.guidance / guidance.length, name)),
     ),
     ...assigned('the goal of the whole plan', goal && opening(goal, LIMITS.goal)),
-    ...assigned(storyLabel(story.file), text),
+    ...assigned(storyLabel(file), text),
     ...assigned('its acceptance criteria', unsaid),
     ...frozenFiles(frozen),
     ...assigned('notes from the people in charge', notes),
-    ...excerptsFor(paragraphs(story.content, ...criteria), background, LIMITS.background),
+    ...excerptsFor(paragraphs(whole, ...criteria), background, LIMITS.background),
     ...handoffs.map(({ name, content }) => ({ name, content: opening(content, LIMITS.handoffs, name) })),
     ...(decisions ? [{ name: 'decisions made so far', content: decisions.slice(-LIMITS.decisions) }] : []),
   ];
 }
 
-/** What the story or the item goes by in a prompt. The phases' tasks speak of "the story". */
-export const storyLabel = (file: string) => (file ? `the story, from ${file}` : 'the story');
+/** What the item goes by in a prompt. The phases' tasks speak of "the story". */
+export const storyLabel = (file: string | undefined) => (file ? `the story, from ${file}` : 'the story');
 
 /** Tells the author which files it may not change, before a gate has to. */
 export function frozenFiles(files: readonly string[]): Artifact[] {

@@ -1,115 +1,150 @@
 import { Agent } from '../agent/agent.js';
 import type { LlmClient } from '../agent/llm.js';
 import type { AuthorClaim, CodeDraft } from '../change/draft.js';
-import type { OpenChange } from '../change/open-change.js';
 import { finalChecks } from '../change/verdicts.js';
+import type { Workspace } from '../change/workspace.js';
 import type { Artifact, Check, Gate } from '../core/gate.js';
+import { expectKeys } from '../core/options.js';
 import { notAccepted } from '../core/revise.js';
-import type { PlannedEpic, PlannedStory } from '../plan/bmad/source.js';
-import type { PlanItem } from '../plan/plan.js';
+import type { CheckedItem } from '../plan/read-plan.js';
 import type { Baseline } from '../tooling/baseline.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import { writeDocument } from './write-document.js';
+import { type DocumentJob, writeDocument } from './write-document.js';
 
-/** What every story of a run shares. */
+/** One step in the delivery of an item. Give it `run` or `gate`. */
+export interface Phase {
+  /** What `skip` and the choice of model go by. */
+  name: string;
+  /** Whether it is left out for an item that has been implemented, and enters at the review. */
+  writes?: boolean;
+  run?(work: ItemWork): Promise<unknown>;
+  /** A check on the code. Gates share one fix loop, so after any edit all of them run again. */
+  gate?(work: ItemWork): Gate<CodeDraft> | undefined;
+}
+
+/** What every item of a run shares. */
 export interface DeliverySettings {
-  dir: string;
-  epic: PlannedEpic;
   llmFor(phase: string): LlmClient;
   tooling: ToolingGateOptions;
   maxAttempts: number | undefined;
   skip: readonly string[];
   byTask: boolean;
-  /** @internal What messages call a story. */
-  noun?: 'item';
+  /** Whether the plan has a document that its code must keep to. */
+  hasArchitecture: boolean;
 }
 
-/** @deprecated Use {@link DeliverySettings}. */
-export type Crew = DeliverySettings;
-
-/** A story between two phases. */
-export interface StoryState {
-  /** An item of a plan comes with its tasks. */
-  readonly story: PlannedStory & Pick<PlanItem, 'tasks'>;
-  readonly draft: CodeDraft;
-  /** What the tools are compared with. After the failing tests, it requires them to pass. */
-  readonly baseline: Baseline | undefined;
-  /** What agents are told: the architecture, the decision log, the story, and what earlier phases wrote. */
-  readonly inputs: readonly Artifact[];
+/** What has been checked, claimed and left out, oldest first. It is only added to, and outlasts a phase that fails. */
+export interface ItemLog {
+  checks: Check[];
+  claims: (AuthorClaim & { phase: string })[];
+  skipped: string[];
 }
 
-/** What has been checked and claimed, oldest first. It is only added to, and outlasts a phase that fails. */
-export interface StoryLog {
-  readonly checks: Check[];
-  readonly claims: (AuthorClaim & { phase: string })[];
-}
-
-/** What a phase is given. */
-export interface PhaseInput extends StoryState {
-  readonly phase: string;
-  readonly settings: DeliverySettings;
-  readonly ctx: WorkflowContext;
-  readonly change: OpenChange;
-  readonly log: StoryLog;
-}
-
-/** A phase as a function of values: it is given the story's state, and returns what it changes of that. */
-export interface PurePhase {
-  name: string;
-  writes?: boolean | undefined;
-  run?(input: PhaseInput): Promise<Partial<StoryState>>;
-  gate?(input: PhaseInput): Gate<CodeDraft> | undefined;
-}
-
-export function agentFor({ settings }: Pick<PhaseInput, 'settings'>, role: string, phase: string): Agent {
-  return new Agent({ name: role === 'developer' ? role : `${role} (${phase})`, role, llm: settings.llmFor(phase) });
-}
-
-/** Has an agent write a document that passes `gates`. */
-export async function writeFor(
-  input: PhaseInput,
-  name: string,
-  { role, task, gates }: { role: string; task: string; gates?: readonly Gate[] },
-): Promise<Artifact> {
-  const { ctx, settings, phase, inputs, log } = input;
-  const job = { name, agent: agentFor(input, role, phase), purpose: phase, task, inputs, gates };
-  const { claim, ...document } = await writeDocument(ctx, settings.dir, job);
-  log.claims.push({ ...claim, phase });
-  return document;
-}
-
+/** An edit to ask of an agent. */
 export interface Edit {
   role: string;
   task: string;
   gates?: readonly Gate<CodeDraft>[];
   /** Checks the code as it is first. */
   fixOnly?: boolean;
+  /** What this edit alone is told, beside the item's `inputs`. */
+  inputs?: readonly Artifact[];
+  /** @internal Whether what it accepts is to be committed. */
+  isFinal?: boolean;
 }
 
-/** Has an agent edit the code until it passes `gates`, and resolves to the accepted draft with their verdicts on it. */
-export async function editFor(
-  input: PhaseInput,
-  name: string,
-  { role, task, gates = [], fixOnly, isFinal = false }: Edit & { isFinal?: boolean },
-): Promise<{ draft: CodeDraft; checks: Check[] }> {
-  const { ctx, settings, phase, story, inputs, change, log } = input;
-  const scope = ctx.child(name);
-  const advice = await scope.advice({ type: 'code', role, context: story.title });
-  const revision = await change.revise({
-    author: { author: agentFor(input, role, phase), task, purpose: phase, advice: advice.author },
-    scope,
-    inputs,
-    advice: advice.reviewers,
-    gates,
-    isFinal,
-    initial: fixOnly ? input.draft : undefined,
-    maxAttempts: settings.maxAttempts,
-    onExhausted: 'fail',
-  });
-  log.checks.push(...revision.checks);
-  for (const { claim } of revision.drafts.slice(fixOnly ? 1 : 0)) if (claim) log.claims.push({ ...claim, phase });
-  if (!revision.accepted || !revision.subject)
-    throw notAccepted(settings.noun ? 'The work' : `The ${phase} of story ${story.id}`, revision);
-  return { draft: revision.subject, checks: finalChecks(revision.checks) };
+export function agentFor({ llmFor }: Pick<DeliverySettings, 'llmFor'>, role: string, phase: string): Agent {
+  return new Agent({ name: role === 'developer' ? role : `${role} (${phase})`, role, llm: llmFor(phase) });
+}
+
+/** An item while it is being delivered: what phases are given, and what they add to. */
+export class ItemWork {
+  item: CheckedItem;
+  /** What the next phases are told: the item, its background, the decisions so far, and what earlier phases wrote. */
+  readonly inputs: Artifact[];
+  /** The code as the last phase left it. */
+  draft: CodeDraft;
+  /** What the tools are compared with. After the failing tests, it requires them to pass. */
+  baseline: Baseline | undefined;
+  /** The phase that is running. */
+  phase = '';
+  /** The settings of this run. */
+  readonly settings: DeliverySettings;
+  /** @internal The scope of the phase that is running. */
+  scope: WorkflowContext;
+  /** @internal */
+  readonly workspace: Workspace;
+  /** @internal */
+  readonly log: ItemLog;
+
+  /** @internal */
+  constructor(
+    start: Pick<ItemWork, 'item' | 'inputs' | 'draft' | 'baseline' | 'settings' | 'scope' | 'workspace' | 'log'>,
+  ) {
+    this.item = start.item;
+    this.inputs = [...start.inputs];
+    this.draft = start.draft;
+    this.baseline = start.baseline;
+    this.settings = start.settings;
+    this.scope = start.scope;
+    this.workspace = start.workspace;
+    this.log = start.log;
+  }
+
+  /** The project's directory in the item's worktree. Read and edit it only inside a step of `ctx`. */
+  get dir(): string {
+    return this.workspace.dir;
+  }
+
+  /** The scope of the phase that is running. Each of its steps finds the draft in `dir`, and its edits there join the work. */
+  get ctx(): WorkflowContext {
+    return this.workspace.editing(this.scope, this);
+  }
+
+  /** An agent on the model of a phase: by default, the one that is running. */
+  agent(role: string, phase = this.phase): Agent {
+    return agentFor(this.settings, role, phase);
+  }
+
+  /** Has an agent write a document that passes `gates`. Later phases are then given it. */
+  async write(name: string, options: { role: string; task: string; gates?: readonly Gate[] }): Promise<Artifact> {
+    expectKeys('write', options, 'role task gates');
+    const { role, task, gates } = options;
+    const { workspace, phase, draft } = this;
+    const job: DocumentJob = { name, agent: this.agent(role), purpose: phase, task, inputs: [...this.inputs], gates };
+    const { claim, ...document } = await writeDocument(this.scope, job, {
+      dir: this.dir,
+      reading: (scope) => workspace.reading(scope, draft),
+    });
+    this.log.claims.push({ ...claim, phase });
+    this.inputs.push(document);
+    return document;
+  }
+
+  /** Has an agent edit the code until it passes `gates`, and resolves to their verdicts on the accepted draft. */
+  async edit(name: string, edit: Edit): Promise<Check[]> {
+    expectKeys('edit', edit, 'role task gates fixOnly inputs isFinal');
+    const { role, task, gates = [], fixOnly, inputs = [], isFinal = false } = edit;
+    const { phase, log, draft } = this;
+    const scope = this.scope.child(name);
+    const advice = await scope.advice({ type: 'code', role, context: this.item.title });
+    const revision = await this.workspace.revise({
+      author: { author: this.agent(role), task, purpose: phase, advice: advice.author },
+      scope,
+      inputs: [...this.inputs, ...inputs],
+      advice: advice.reviewers,
+      gates,
+      isFinal,
+      from: draft,
+      initial: fixOnly ? draft : undefined,
+      maxAttempts: this.settings.maxAttempts,
+      onExhausted: 'fail',
+    });
+    log.checks.push(...revision.checks);
+    for (const { claim } of revision.drafts.slice(fixOnly ? 1 : 0)) if (claim) log.claims.push({ ...claim, phase });
+    if (!revision.accepted || !revision.subject) throw notAccepted('The work', revision);
+    this.draft = revision.subject;
+    return finalChecks(revision.checks);
+  }
 }

@@ -1,15 +1,25 @@
 import type { AuthorClaim } from '../change/draft.js';
+import { plural } from '../core/text.js';
+import { NO_USAGE, type UsageTotals } from '../core/usage.js';
+import type { PlanItem } from '../plan/plan.js';
 import type { UsedWaiver } from '../tooling/waivers.js';
+import type { Proof } from './traceability.js';
 
-/** How a story ended. Every figure comes from git, the reports or the journal, and none from an agent's word. */
-export interface StoryResult {
+/** How an item ended. Every figure comes from git, the reports or the journal, and none from an agent's word. */
+export interface ItemResult {
   id: string;
-  key: string;
-  status: 'completed' | 'failed' | 'blocked' | 'skipped';
-  /** Why it was not completed. */
+  /** What its commit calls it, if not its id. */
+  key?: string;
+  title: string;
+  /**
+   * `failed` spent its attempts. `blocked` needs a person, or an item that did not land. `skipped` was not to be
+   * delivered, as when the plan has it as done.
+   */
+  status: 'landed' | 'failed' | 'blocked' | 'skipped';
+  /** Why it did not land. */
   reason?: string;
   commit?: string;
-  /** The ref that holds an unfinished story's edits. */
+  /** The ref that holds the edits of an item that did not land. */
   shelved?: string;
   filesChanged: string[];
   testsAdded: number;
@@ -23,40 +33,52 @@ export interface StoryResult {
   waivers: UsedWaiver[];
   decisions: (AuthorClaim['decisions'][number] & { phase: string })[];
   concerns: string[];
+  /** Its criteria, each with the tests that prove it. */
+  proofs: Proof[];
+  /** The verdicts on the code that landed, a line each. */
+  checks: string[];
+  /** The errors that sent a draft back. */
+  caught: { gate: string; rule: string; message: string }[];
+  /** What no gate has vouched for. */
+  unverified: string[];
+  usage: UsageTotals;
+  seconds: number;
 }
 
-/** One acceptance criterion, and the tests that ran, passed and cover it. */
-export interface CriterionTrace {
-  story: string;
-  criterion: string;
-  tests: string[];
+/** How a plan's delivery ended. */
+export interface PlanResult {
+  name: string;
+  /** The branch that has the work. */
+  branch: string;
+  /** `inconclusive` when every item landed and the plan has no criterion to hold them to. */
+  status: 'passed' | 'failed' | 'inconclusive' | 'nothing-to-do';
+  /** In the plan's order, with those that earlier runs landed on the branch. */
+  items: ItemResult[];
+  /** What was amiss in the plan or the branch, and did not stop the run. */
+  warnings: string[];
+  /** Markdown, and the file in the git directory that holds it. Absent unless work has landed on a branch of its own. */
+  pullRequest?: { title: string; body: string; file: string };
 }
 
-/** How an epic ended. */
-export interface EpicResult {
-  epic: string;
-  /** `failed` when a story was not delivered, a criterion has no test, or a story that is not mere setup has no criteria. */
-  status: 'passed' | 'failed';
-  stories: StoryResult[];
-  /** Absent when it was skipped. */
-  traceability?: CriterionTrace[];
-  /** The ids of the stories that have no criteria, and were checked by tools and review alone. */
-  withoutCriteria?: string[];
-  /** What went wrong outside any story. */
-  issues: string[];
+export function untouched(
+  { id, key, title }: Pick<PlanItem, 'id' | 'key' | 'title'>,
+  status: ItemResult['status'],
+  reason?: string,
+): ItemResult {
+  const counts = { testsAdded: 0, fixAttempts: 0, falseClaims: 0, regressions: 0, seconds: 0, usage: NO_USAGE };
+  const told = { filesChanged: [], skippedPhases: [], waivers: [], decisions: [], concerns: [] };
+  return { id, key, title, status, reason, ...counts, ...told, proofs: [], checks: [], caught: [], unverified: [] };
 }
 
-export function unstarted({ id, key }: Pick<StoryResult, 'id' | 'key'>, reason: string): StoryResult {
-  const nothing = {
-    filesChanged: [],
-    testsAdded: 0,
-    fixAttempts: 0,
-    falseClaims: 0,
-    regressions: 0,
-    skippedPhases: [],
-    waivers: [],
-    decisions: [],
-    concerns: [],
-  };
-  return { id, key, status: 'skipped', reason, ...nothing };
+/** Why a run with this result has failed, if it has. */
+export function failureOf({ status, items }: PlanResult): string | undefined {
+  const taken = items.filter((item) => item.status !== 'skipped');
+  const landed = taken.filter((item) => item.status === 'landed');
+  return status === 'failed' ? `${landed.length} of ${plural(taken.length, 'item')} landed.` : undefined;
+}
+
+/** An item's title, after its id unless that was only made from the title. */
+export function labelOf({ id, title }: Pick<PlanItem, 'id' | 'title'>): string {
+  const letters = (text: string) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  return /\p{L}/u.test(id) && letters(title).startsWith(letters(id)) ? title : `${id}: ${title}`;
 }

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { Agent } from '../agent/agent.js';
 import type { Scope } from '../core/scope.js';
 import { oneLine } from '../core/text.js';
-import { type TestCase, testId } from '../tooling/reports/test-case.js';
 
 /** One criterion, and the tests that ran, passed and cover it. */
 export interface Proof {
@@ -13,13 +12,10 @@ export interface Proof {
 }
 
 const TASK =
-  'For each acceptance criterion, give the numbers of the tests that would fail if it were not met. Read the tests to be sure. Where there is none, give an empty list.';
-const UNTESTABLE =
-  ' If no automated test could show a criterion, as for documentation or a manual step, also say why in `untestable`. That a test is hard to write is no reason.';
+  'For each acceptance criterion, give the numbers of the tests that would fail if it were not met. Read the tests to be sure. Where there is none, give an empty list. If no automated test could show a criterion, as for documentation or a manual step, also say why in `untestable`. That a test is hard to write is no reason.';
 
-const covered = z.object({ criterion: z.int(), tests: z.array(z.int()) });
+const covered = z.object({ criterion: z.int(), tests: z.array(z.int()), untestable: z.string().nullish() });
 const mapping = z.object({ criteria: z.array(covered) });
-const excusingMapping = z.object({ criteria: z.array(covered.extend({ untestable: z.string().nullish() })) });
 
 export interface TraceRequest {
   agent: Agent;
@@ -28,30 +24,18 @@ export interface TraceRequest {
   criteria: readonly string[];
   /** The ids of the tests to choose from. */
   tests: readonly string[];
-  /** Whether a criterion may be found untestable. */
-  excuses?: boolean;
-}
-
-/** The ids of the tests that passed, with those of `filesChanged` first. */
-export function passedTests(tests: readonly TestCase[], filesChanged: readonly string[]): string[] {
-  const changed = new Set(filesChanged);
-  const isOwn = ({ file = '' }: TestCase) => Number(changed.has(file));
-  return tests
-    .filter(({ status }) => status === 'passed')
-    .sort((a, b) => isOwn(b) - isOwn(a))
-    .map(testId);
 }
 
 /** A model says which tests cover which criterion, but it can choose only among those that have run and passed. */
-export async function trace({ agent, scope, dir, criteria, tests, excuses = false }: TraceRequest): Promise<Proof[]> {
+export async function trace({ agent, scope, dir, criteria, tests }: TraceRequest): Promise<Proof[]> {
   const numbered = (items: readonly string[]) => items.map((item, index) => `${index + 1}. ${item}`).join('\n');
-  const reply = await agent.ask<z.infer<typeof excusingMapping>>({
-    task: excuses ? TASK + UNTESTABLE : TASK,
+  const reply = await agent.ask({
+    task: TASK,
     inputs: [
       { name: 'criteria', content: numbered(criteria) },
       { name: 'tests that passed', content: numbered(tests) },
     ],
-    schema: excuses ? excusingMapping : mapping,
+    schema: mapping,
     purpose: 'traceability',
     scope,
     workspace: { dir, access: 'read' },

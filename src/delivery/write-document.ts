@@ -5,13 +5,14 @@ import { claimSchema } from '../change/claim-schema.js';
 import type { AuthorClaim } from '../change/draft.js';
 import { Blocked } from '../core/author.js';
 import { type Artifact, type Gate, wrapGate } from '../core/gate.js';
+import type { Scope } from '../core/scope.js';
 import { formatFeedback } from '../report/markdown.js';
 import type { WorkflowContext } from '../workflow/context.js';
 
 const documentSchema = claimSchema.extend({ document: z.string().describe('The whole document, in markdown') });
 type Reply = z.infer<typeof documentSchema>;
 
-interface DocumentJob {
+export interface DocumentJob {
   name: string;
   agent: Agent;
   purpose: string;
@@ -20,11 +21,11 @@ interface DocumentJob {
   gates?: readonly Gate[];
 }
 
-/** Has an agent write a document that passes `gates`. It may read the project, and not edit it. */
+/** Has an agent write a document that passes `gates`. It may read the project in `dir`, where `reading` puts it. */
 export async function writeDocument(
   ctx: WorkflowContext,
-  dir: string,
   job: DocumentJob,
+  { dir, reading }: { dir: string; reading(scope: Scope): Scope },
 ): Promise<Artifact & { claim: AuthorClaim }> {
   const { name, agent, task, inputs, gates = [], purpose } = job;
   const documentIn = ({ value }: { value: Reply }): Artifact => ({ name, content: value.document });
@@ -43,14 +44,14 @@ export async function writeDocument(
         task: paragraphs(
           task,
           'Edit no file. If this cannot honestly be done, report "blocked" with the reason.',
-          feedback && 'Your last draft was sent back. Mend what the feedback names.',
+          feedback && 'Your last draft was sent back. Fix what the feedback names.',
         ),
         inputs: material,
         schema: documentSchema,
         validate: ({ status, document }) =>
           status === 'complete' && !document.trim() ? ['The document is empty.'] : [],
         purpose,
-        scope,
+        scope: reading(scope),
         dependsOn: null,
         workspace: { dir, access: 'read' },
       });

@@ -19,7 +19,7 @@ export interface Group {
   repeats?: string;
 }
 
-type Item = PlanItem & Required<Omit<PlanItem, 'obstacle'>>;
+type Item = PlanItem & Required<Omit<PlanItem, 'obstacle' | 'key' | 'stage'>>;
 
 const ASIDE =
   /^(?:(?:implementation |general )?notes?|legend|(?:task |progress )?summary|progress(?: at a glance| tracking)?|out of scope|non-goals|won.?t (?:do|fix)|someday|later|deferred|future (?:work|enhancements?|improvements?|considerations)|open questions|definition of done)(?:\s*[(:]|$)/i;

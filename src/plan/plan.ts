@@ -22,6 +22,10 @@ export interface PlanItem {
   line?: number;
   /** Why it cannot be delivered as the plan has it. It is then reported as blocked, and costs no call. */
   obstacle?: string;
+  /** What commits call it in place of its id, such as `1-2-sign-in`. */
+  key?: string;
+  /** An `outline` is first drafted into its `file`. Work that is `implemented` is only checked. Default: neither. */
+  stage?: 'outline' | 'implemented';
 }
 
 /** What is to be delivered. */

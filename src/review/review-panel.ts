@@ -1,8 +1,8 @@
-import type { Snapshot } from '../checkout/snapshot.js';
 import { invalid } from '../core/errors.js';
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
 import { expectCount, expectDistinct, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import type { Snapshot } from '../git/snapshot.js';
 import { ConsensusPolicy } from './policy.js';
 import type { Reviewer, Seat } from './reviewer.js';
 import { readSubject } from './subject.js';

@@ -3,6 +3,7 @@ import type { Agent, AskOptions } from '../agent/agent.js';
 import { rethrowUnlessFault } from '../core/check-gate.js';
 import { LlmError, messageOf } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
+import { readingIn } from '../git/worktree/lend.js';
 import { reviewMaterial, reviewTask } from './prompts.js';
 import type { ReviewRequest } from './request.js';
 import { type Review, reviewSchema, type SeatReview } from './review.js';
@@ -72,7 +73,7 @@ export async function castVote(
   }
 }
 
-/** One call to a seat's agent, which may read the checkout and never edit it. */
+/** One call to a seat's agent, which may read a copy of the code. */
 export function consult<T>(
   seat: Seat & { agent: Agent },
   subject: Subject,
@@ -84,7 +85,7 @@ export function consult<T>(
     scope: scope.child(seat.name),
     dependsOn: subject.artifact.content,
     timeoutMs: seat.timeoutMs,
-    workspace: subject.dir ? { dir: subject.dir, access: 'read' } : undefined,
+    ...(subject.code && readingIn(subject.code)),
   });
 }
 

@@ -1,16 +1,16 @@
-import { isSnapshot, type Snapshot } from '../checkout/snapshot.js';
-import { diffOf } from '../checkout/trees.js';
 import type { Artifact } from '../core/gate.js';
 import { expectOption } from '../core/options.js';
 import { findQuotation } from '../core/quotation.js';
+import { isSnapshot, type Snapshot } from '../git/snapshot.js';
+import { diffOf } from '../git/trees.js';
 import type { Quotation } from './review.js';
 
 /** What a panel reads, and how to find a quotation in it. */
 export interface Subject {
   artifact: Artifact;
   isDiff: boolean;
-  /** The checkout that a coding agent may read while it reviews. */
-  dir?: string;
+  /** What a coding agent may read while it reviews. */
+  code?: Snapshot;
   locate(evidence: Quotation): Pick<Quotation, 'file' | 'line'> | undefined;
 }
 
@@ -18,7 +18,7 @@ export async function readSubject(given: Artifact | Snapshot): Promise<Subject> 
   if (isSnapshot(given)) {
     return {
       ...(await readSubject({ name: 'change.diff', type: 'diff', content: await diffOf(given) })),
-      dir: given.dir,
+      code: given,
     };
   }
   expectOption(

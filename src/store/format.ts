@@ -1,11 +1,11 @@
 import { CountersignError } from '../core/errors.js';
 import { expectOption } from '../core/options.js';
+import { UPGRADES } from '../migrate/stores.js';
 import { commit, put, read } from './records.js';
 import type { Store } from './store.js';
-import { upgradeFormat1 } from './upgrade.js';
 
 /** The layout of the records, which docs/stores.md describes. A change to it needs a new number and a migration. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 const KEY = 'format';
 
 const opened = new WeakSet<Store>();
@@ -19,7 +19,7 @@ export function expectStore(store: Store): void {
 /** Refuses a format that this release can neither read nor upgrade. It writes nothing. */
 export async function readFormat(store: Store) {
   const stamp = await read<unknown>(store, KEY);
-  if (!stamp || stamp.value === 1 || stamp.value === FORMAT) return stamp;
+  if (!stamp || stamp.value === FORMAT || UPGRADES.has(stamp.value)) return stamp;
   const found = JSON.stringify(stamp.value);
   const message = `The store has format ${found}, and this release reads format ${FORMAT}. Upgrade countersign.`;
   throw new CountersignError('store', message);
@@ -29,9 +29,10 @@ export async function readFormat(store: Store) {
 export async function openFormat(store: Store): Promise<void> {
   while (!opened.has(store)) {
     const stamp = await readFormat(store);
-    if (stamp?.value === 1) {
-      await upgradeFormat1(store);
-      await commit(store, [put(KEY, 2, stamp.version)]);
+    const upgrade = UPGRADES.get(stamp?.value);
+    if (stamp && upgrade) {
+      await upgrade(store);
+      await commit(store, [put(KEY, Number(stamp.value) + 1, stamp.version)]);
       continue;
     }
     // Another process may stamp the store and write to it at any moment, so the stamp is read again afterwards.

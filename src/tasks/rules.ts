@@ -37,7 +37,7 @@ function afterTriage({ context, result }: Task): NewTask[] {
 }
 
 function verify({ context, result = {} }: Task): NewTask[] {
-  const { files_changed, base } = result;
+  const { files_changed, base, commit } = result;
   // After QA has sent work back, the change is still measured from where it first began.
   return [
     {
@@ -46,6 +46,7 @@ function verify({ context, result = {} }: Task): NewTask[] {
         files_changed,
         original_error: context.qa_round ? context.original_error : context.error_message,
         base: context.base ?? base,
+        commit,
       },
     },
   ];

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Blocked } from '../core/author.js';
 import { LlmError } from '../core/errors.js';
-import type { Scope } from '../core/scope.js';
+import { overriding, type Scope } from '../core/scope.js';
 import type { Store } from '../store/store.js';
 import { transact } from '../store/transaction.js';
 import type { Budget } from '../workflow/budget.js';
@@ -43,7 +43,7 @@ export async function runTask<T>(
     memory,
     async run(ctx) {
       const scope = ctx.child(type);
-      const result = await work({ ...unattended(scope), advice: scope.advice });
+      const result = await work(overriding(scope, () => ({ ask: async () => undefined })));
       return result instanceof Blocked ? { blocked: result.reason } : { result };
     },
   });
@@ -71,31 +71,7 @@ export async function runTask<T>(
   );
 }
 
-/** Has the next claim start afresh. */
-export async function dropRun(store: Store, { id }: Pick<TaskState, 'id'>): Promise<void> {
-  const runId = await transact(store, async (transaction) => {
-    const known = await transaction.get<string>(keys.run(id));
-    if (known) transaction.set(keys.run(id), undefined);
-    return known;
-  });
-  if (runId) await cancelRun(store, runId);
-}
-
 export async function cancelRun(store: Store, id: string): Promise<void> {
   const runs = new Runs(store);
   if (await runs.get(id)) await runs.cancel(id);
-}
-
-function unattended(scope: Scope): Scope {
-  const { path, signal, step, pin, emit } = scope;
-  return {
-    path,
-    signal,
-    step,
-    pin,
-    emit,
-    ask: async () => undefined,
-    child: (name, options) => unattended(scope.child(name, options)),
-    checkpoint: (name, work, options) => scope.checkpoint(name, (inside) => work(unattended(inside)), options),
-  };
 }

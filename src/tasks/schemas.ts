@@ -92,7 +92,12 @@ export const contexts = {
     suggested_fix: text.optional(),
     performance,
   }),
-  verify_fix: z.looseObject({ files_changed: texts, original_error: text.optional(), base: text.optional() }),
+  verify_fix: z.looseObject({
+    files_changed: texts,
+    original_error: text.optional(),
+    base: text.optional(),
+    commit: text.optional(),
+  }),
   refactor: z.looseObject({
     description: text,
     files: texts,

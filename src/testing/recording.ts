@@ -30,7 +30,6 @@ const callSchema = z.object({
     finishReason: z.enum(['stop', 'length', 'refusal', 'other']).optional(),
     usage: z.object({ inputTokens: amount, outputTokens: amount, cost: amount }).optional(),
     toolCalls: z.array(toolCall).optional(),
-    discarded: z.string().optional(),
   }),
 });
 const fileSchema = z.object({ format: z.literal(FORMAT), calls: z.array(callSchema) });
@@ -55,8 +54,8 @@ export function recordLlm(client: LlmClient, path: string): LlmClient {
       calls.push(call);
       const response = await client.complete(request);
       expectOption(typeof response?.text === 'string', 'client.complete()', 'a promise of { text }', response);
-      const { text, finishReason, usage, toolCalls, discarded } = response;
-      call.response = { text: text.split('\n'), finishReason, usage: usage && { ...usage }, toolCalls, discarded };
+      const { text, finishReason, usage, toolCalls } = response;
+      call.response = { text: text.split('\n'), finishReason, usage: usage && { ...usage }, toolCalls };
       await oneAtATime(() =>
         save(
           path,

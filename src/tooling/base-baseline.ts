@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { mergeBase } from '../checkout/history.js';
-import { withUsersFiles } from '../checkout/private/users-files.js';
-import { repositoryOf, treeOf } from '../checkout/repository.js';
 import { readJsonIfPresent, replaceText } from '../core/files.js';
 import { fingerprint } from '../core/hash.js';
+import { mergeBase } from '../git/history.js';
+import { repositoryOf, treeOf } from '../git/repository.js';
+import { withWorktree } from '../git/worktree/lend.js';
 import type { Baseline } from './baseline.js';
 import type { ToolingGateOptions } from './options.js';
 import { hashIgnoredConfig } from './tampering/configuration.js';
 
-/** A baseline at the merge base with a revision. `take` runs in a private folder, once for each tree and its settings. */
+/** A baseline at the merge base with a revision. `take` runs in a worktree, once for each tree and its settings. */
 export async function baselineAtBase(
   dir: string,
   revision: string,
@@ -22,8 +22,7 @@ export async function baselineAtBase(
   const file = join(stateDir, 'baselines', `${key}.json`);
   let baseline = await readJsonIfPresent<Baseline>(file);
   if (!baseline) {
-    // An untracked file is a part of the change, which the base must not have.
-    baseline = await withUsersFiles(dir, commit, { ...checkout, signal, lacks: ({ isIgnored }) => !isIgnored }, take);
+    baseline = await withWorktree(dir, commit, { ...checkout, signal }, take);
     await replaceText(file, JSON.stringify(baseline));
   }
   // History has no record of ignored files, so those of today are taken as they are.

@@ -1,9 +1,10 @@
-import { withUsersFiles } from '../checkout/private/users-files.js';
-import { readWork, type Snapshot } from '../checkout/snapshot.js';
-import { listFiles } from '../checkout/status.js';
-import { hasTree, listChanges } from '../checkout/trees.js';
 import { hasCode, messageOf } from '../core/errors.js';
 import { type Finding, hasErrors } from '../core/gate.js';
+import { worktreeAt } from '../git/open-worktrees.js';
+import { currentTree, type Snapshot } from '../git/snapshot.js';
+import { listFiles } from '../git/status.js';
+import { hasTree, listChanges } from '../git/trees.js';
+import { withWorktree } from '../git/worktree/lend.js';
 import { findNewFocus } from './edits/focus.js';
 import { errorFor, isPlain, judgeByReading } from './edits/judge-edits.js';
 import { judgeByOldTests } from './edits/old-tests.js';
@@ -101,8 +102,10 @@ async function runAndRead(
     return nothingRan(tree, { rule: 'project-unreadable', severity: 'error', message: surveyed });
   const { bench, files, tools, problems, uninstalled } = surveyed;
 
+  // The ignored files of a worktree are copies of the user's own.
+  const isWorktree = worktreeAt(dir) !== undefined;
   const [ignoredConfig, ignoredEdits, installedEdits] = await Promise.all([
-    hashIgnoredConfig(dir),
+    isWorktree ? {} : hashIgnoredConfig(dir),
     baseline && listIgnoredEdits(snapshot, baseline),
     baseline ? findInstalledEdits(dir, baseline) : [],
   ]);
@@ -116,7 +119,7 @@ async function runAndRead(
       coverage: coverageOptions,
       knownFailures,
       hasBaseline: baseline !== undefined,
-      apart: (work) => withUsersFiles(dir, tree, { ...options.checkout, signal }, work),
+      apart: (work) => withWorktree(dir, tree, { ...options.checkout, signal }, work),
     }),
     baseline && readChange(snapshot, baseline, files, options),
   ]);
@@ -160,7 +163,7 @@ async function runAndRead(
     findings.push(
       ...change.findings,
       ...installedEdits,
-      ...findIgnoredConfigChanges(baseline.ignoredConfig, ignoredConfig),
+      ...(isWorktree ? [] : findIgnoredConfigChanges(baseline.ignoredConfig, ignoredConfig)),
     );
     const canRun = isWhole && !options.runner;
     if (canRun && ignoredEdits)
@@ -209,7 +212,7 @@ async function judgeEdits(
 /** If a command rewrote the files, its result is about another tree than the one that the verdict names. */
 async function findEditsByTools(snapshot: Snapshot): Promise<Finding[]> {
   const { dir, tree } = snapshot;
-  const { tree: after } = await readWork(snapshot);
+  const after = await currentTree(snapshot);
   const edited =
     after === tree
       ? []

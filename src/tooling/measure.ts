@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { variablesFor } from '../checkout/private/environment.js';
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
+import { variablesFor } from '../git/open-worktrees.js';
 import { runCommand } from '../system/process.js';
 import type { ToolCommand } from './detect/command.js';
 import { watchReports } from './fresh-files.js';

@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/agent.js';
-import { type CheckoutOptions, checkCheckoutOptions } from '../checkout/options.js';
 import { expectCount, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { type CheckoutOptions, checkCheckoutOptions } from '../git/options.js';
 import type { CommandRunner } from '../system/process.js';
 import { type Baseline, checkBaseline } from './baseline.js';
 import { KINDS, type ToolCommand } from './detect/command.js';

@@ -1,6 +1,8 @@
-import { type Snapshot, userFileTest } from '../checkout/snapshot.js';
-import { readFromTree } from '../checkout/trees.js';
 import { matcherOf } from '../core/globs.js';
+import { PathSet } from '../git/path-set.js';
+import { repositoryOf } from '../git/repository.js';
+import type { Snapshot } from '../git/snapshot.js';
+import { readFromTree } from '../git/trees.js';
 import type { Baseline } from './baseline.js';
 import { findDoctestEdits } from './edits/doctests.js';
 import { errorFor, notExamined } from './edits/judge-edits.js';
@@ -28,13 +30,11 @@ export type Before = Pick<Baseline, 'tree'> & Partial<Pick<Baseline, 'tests' | '
 const FROZEN_FIX =
   'Restore it, and change the code under test. If a frozen test is wrong, correct it and give your reason under "concerns": a reviewer or a person then decides.';
 
-export async function revisionsOf(snapshot: Snapshot, from: string): Promise<FileRevision[]> {
-  const [revisions, isUsers] = await Promise.all([
-    readRevisions(snapshot.dir, from, snapshot.tree),
-    userFileTest(snapshot),
-  ]);
+export async function revisionsOf({ dir, tree, leftOut }: Snapshot, from: string): Promise<FileRevision[]> {
+  const [revisions, { prefix }] = await Promise.all([readRevisions(dir, from, tree), repositoryOf(dir)]);
   // A baseline of the directory holds the user's untracked files, and this tree does not.
-  return revisions.filter(({ path }) => !isUsers(path));
+  const own = new PathSet(leftOut);
+  return revisions.filter(({ path }) => !own.has(prefix + path));
 }
 
 /** `files` is every path in the project now. */

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { withUsersFiles } from '../checkout/private/users-files.js';
 import { CountersignError } from '../core/errors.js';
 import { clip } from '../core/text.js';
+import { withWorktree } from '../git/worktree/lend.js';
 import { describeCommand, type ToolCommand } from './detect/command.js';
 import type { ToolingGateOptions } from './options.js';
 import { COULD_NOT_RUN, type TestCase } from './reports/test-case.js';
@@ -40,24 +40,18 @@ export function inLab<T>(
   work: (scratch: ScratchTree) => Promise<T>,
 ): Promise<T> {
   const { signal } = options;
-  // An untracked file that the tree lacks was left out of it on purpose.
-  return withUsersFiles(
-    project,
-    tree,
-    { ...options.checkout, signal, lacks: ({ isIgnored }) => !isIgnored },
-    async (dir) => {
-      const { bench, files, tools, problems } = await survey(
-        dir,
-        { ...options, skip: [...(options.skip ?? []), 'typecheck', 'lint'] },
-        signal,
-      );
-      if (problems[0]) throw new CountersignError('inconclusive', problems[0].message);
-      return work(new ScratchTree(bench, tools, files, options.onlyBehaviour));
-    },
-  );
+  return withWorktree(project, tree, { ...options.checkout, signal }, async (dir) => {
+    const { bench, files, tools, problems } = await survey(
+      dir,
+      { ...options, skip: [...(options.skip ?? []), 'typecheck', 'lint'] },
+      signal,
+    );
+    if (problems[0]) throw new CountersignError('inconclusive', problems[0].message);
+    return work(new ScratchTree(bench, tools, files, options.onlyBehaviour));
+  });
 }
 
-/** A tree in a private folder, where its files may be changed and its tests run. */
+/** A tree in a worktree, where its files may be changed and its tests run. */
 export class ScratchTree {
   readonly dir: string;
   readonly #bench: Workbench;

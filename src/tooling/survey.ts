@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
-import { variablesFor } from '../checkout/private/environment.js';
-import { listFiles } from '../checkout/status.js';
+import { variablesFor } from '../git/open-worktrees.js';
+import { listFiles } from '../git/status.js';
+import { asInBaseline } from '../migrate/baselines-1.js';
 import { runCommand } from '../system/process.js';
 import { childEnvironment, createRedactor } from '../system/secrets.js';
-import type { Baseline } from './baseline.js';
 import { KINDS, type ToolCommand } from './detect/command.js';
 import { missingPackages, nodeCommands, readPackages } from './detect/node.js';
 import { otherCommands } from './detect/other-languages.js';
 import { preflight } from './detect/preflight.js';
 import type { ToolingGateOptions } from './options.js';
-import type { Workbench } from './run-tool.js';
+import { runTool, type Workbench } from './run-tool.js';
 import { linesOf } from './script-steps.js';
 import { isGenerated } from './tampering/paths.js';
 
@@ -58,11 +58,8 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
   return { bench, files, tools, problems, uninstalled };
 }
 
-/** A saved baseline may have run a tool with other arguments than we would choose, and its results go by those. */
-function asInBaseline(tool: ToolCommand, baseline: Baseline | undefined): ToolCommand {
-  const bare = (command: string) => command.replace(/(?: --no-fix)?(?: \.)?$/, '');
-  const earlier = baseline?.commands.find(
-    ({ kind, command }) => kind === tool.kind && bare(command) === bare(tool.command),
-  );
-  return earlier ? { ...tool, command: earlier.command } : tool;
+/** Runs the project's build commands for their output. A build that fails shows in whatever needed it. */
+export async function buildProject(dir: string, options: ToolingGateOptions, signal: AbortSignal): Promise<void> {
+  const { bench, tools } = await survey(dir, { ...options, skip: [] }, signal);
+  for (const tool of tools) if (tool.kind === 'build') await runTool(bench, tool);
 }

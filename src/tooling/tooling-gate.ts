@@ -1,12 +1,13 @@
-import { pinBaseline } from '../checkout/refs.js';
-import { isSnapshot, readWork, type Snapshot, takeSnapshot } from '../checkout/snapshot.js';
-import { listFiles } from '../checkout/status.js';
 import { CountersignError, invalid } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, hasErrors, type Verdict } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
 import { expectKeys, expectOption } from '../core/options.js';
-import { passThrough } from '../core/scope.js';
+import { passThrough, type Scope } from '../core/scope.js';
 import { plural } from '../core/text.js';
+import { pinBaseline } from '../git/refs.js';
+import { currentTree, isSnapshot, type Snapshot, takeSnapshot } from '../git/snapshot.js';
+import { listFiles } from '../git/status.js';
+import { withWorktree } from '../git/worktree/lend.js';
 import { afterRed, type Baseline, toBaseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
@@ -35,6 +36,8 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
   readonly name: string;
   readonly maxAttempts?: number;
   readonly #options: ToolingGateOptions;
+  /** By the tree that a change began from. */
+  readonly #retaken = new Map<string, Baseline>();
 
   constructor(options: ToolingGateOptions = {}) {
     checkOptions(options);
@@ -52,7 +55,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
 
   /**
    * Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. With `base`, the
-   * work has begun already: they run on the commit where HEAD left that revision, in a private folder, and that is cached.
+   * work has begun already: they run on the commit where HEAD left that revision, in a worktree, and that is cached.
    */
   async baseline(dir: string, options: { signal?: AbortSignal; base?: string } = {}): Promise<Baseline> {
     expectKeys('baseline', options, 'signal base');
@@ -123,25 +126,52 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     };
   }
 
+  /**
+   * A baseline of the user's checkout has their uncommitted work in it, which a change that began from a commit lacks. It
+   * is then taken again where the change began, so that the author is not blamed for the difference.
+   */
+  async #baselineFor(subject: Snapshot | string, startTree: string | undefined, scope: Scope) {
+    const { baseline, checkout } = this.#options;
+    if (!baseline || !startTree || baseline.tree === startTree || !isSnapshot(subject)) return baseline;
+    const { frozen } = baseline;
+    const retaken = await scope.step(
+      'baseline',
+      ({ signal }) =>
+        this.#retaken.get(startTree) ??
+        withWorktree(subject.dir, startTree, { ...checkout, signal }, (dir) =>
+          this.baselineOf({ dir, base: startTree, tree: startTree }, signal),
+        ),
+    );
+    this.#retaken.set(startTree, retaken);
+    const isFrozen = ({ file = '' }: { file?: string }) => frozen.includes(file);
+    return {
+      ...retaken,
+      frozen,
+      tests: [...retaken.tests.filter((test) => !isFrozen(test)), ...baseline.tests.filter(isFrozen)],
+    };
+  }
+
   async #check(subject: Snapshot | string, context: GateContext, isRed: boolean): Promise<ToolingVerdict> {
     expectOption(typeof subject === 'string' || isSnapshot(subject), 'subject', 'a directory or a Snapshot', subject);
-    const { baseline, waiverReviewer } = this.#options;
+    const { waiverReviewer } = this.#options;
     const { scope = passThrough(), author } = context;
     if (waiverReviewer && waiverReviewer.name === author?.name)
       throw invalid(`${author.name} is the author, and so cannot review waivers.`);
 
+    const baseline = await this.#baselineFor(subject, context.startTree, scope);
+    const options = { ...this.#options, baseline };
     const { snapshot, examined } = await scope.step(
       'tools',
       async ({ signal }) => {
         const snapshot =
           typeof subject === 'string'
             ? await takeSnapshot(subject)
-            : { dir: subject.dir, base: subject.base, tree: subject.tree, userFiles: subject.userFiles };
+            : { dir: subject.dir, base: subject.base, tree: subject.tree, leftOut: subject.leftOut };
         const { examine, examineText } = await loadExaminer();
         // Reading needs only the tree, which may be what is staged.
-        if (this.#options.static) return { snapshot, examined: await examineText(snapshot, this.#options) };
-        const isCurrent = typeof subject === 'string' || (await readWork(snapshot)).tree === snapshot.tree;
-        return { snapshot, examined: isCurrent ? await examine(snapshot, this.#options, isRed, signal) : undefined };
+        if (this.#options.static) return { snapshot, examined: await examineText(snapshot, options) };
+        const isCurrent = typeof subject === 'string' || (await currentTree(snapshot)) === snapshot.tree;
+        return { snapshot, examined: isCurrent ? await examine(snapshot, options, isRed, signal) : undefined };
       },
       { input: subject },
     );

@@ -1,5 +1,5 @@
-import type { Snapshot } from '../checkout/snapshot.js';
 import { hash } from '../core/hash.js';
+import type { Snapshot } from '../git/snapshot.js';
 import type { ToolingFinding } from './findings.js';
 import type { Waiver } from './waivers.js';
 
@@ -38,7 +38,7 @@ export function groupWaivers(
   return distinct.length > 0 ? distinct : undefined;
 }
 
-/** Turns a group's waiver, or one that was stored in format 1, into one for each finding that it covers. */
+/** Turns a group's waiver, or one that an earlier release stored, into one for each finding that it covers. */
 export async function spellOut(
   waivers: readonly Waiver[],
   findings: readonly ToolingFinding[],
@@ -51,15 +51,6 @@ export async function spellOut(
   const unused = spelt.filter(({ id }) => !findings.some(({ waiverId }) => waiverId === id));
   if (open.length === 0 || unused.length === 0) return spelt;
 
-  const [{ formerWaivers }, { revisionsOf }] = await Promise.all([
-    import('./format-1/waivers.js'),
-    import('./reading.js'),
-  ]);
-  const covers = formerWaivers(await revisionsOf(change, change.base));
-  const former = unused.flatMap((waiver) =>
-    open
-      .filter((finding) => covers.get(waiver.id)?.(finding))
-      .map(({ waiverId = '' }) => ({ ...waiver, id: waiverId })),
-  );
-  return [...spelt, ...former];
+  const { upgradeWaivers } = await import('../migrate/waivers-1/waivers.js');
+  return [...spelt, ...(await upgradeWaivers(unused, open, change))];
 }

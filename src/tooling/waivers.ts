@@ -1,10 +1,11 @@
 import type { Agent } from '../agent/agent.js';
-import type { Snapshot } from '../checkout/snapshot.js';
-import { diffOf } from '../checkout/trees.js';
 import { rethrowUnlessFault } from '../core/check-gate.js';
 import { invalid } from '../core/errors.js';
 import type { Artifact, GateContext } from '../core/gate.js';
 import type { Scope } from '../core/scope.js';
+import type { Snapshot } from '../git/snapshot.js';
+import { diffOf } from '../git/trees.js';
+import { readingIn } from '../git/worktree/lend.js';
 import type { ToolingFinding } from './findings.js';
 
 /** Leave for one exact change to a test or a configuration. */
@@ -90,7 +91,7 @@ export async function askForWaivers(
       purpose: 'waive',
       dependsOn: change.tree,
       scope: context.scope,
-      workspace: { dir: change.dir, access: 'read' },
+      ...readingIn(change),
     });
     return waivers.map((waiver): Waiver => ({ ...waiver, by: reviewer.name }));
   } catch (error) {

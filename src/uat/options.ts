@@ -1,5 +1,5 @@
-import { variablesFor } from '../checkout/private/environment.js';
 import { expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { variablesFor } from '../git/open-worktrees.js';
 import { childEnvironment } from '../system/secrets.js';
 import { pathFor } from '../tooling/detect/preflight.js';
 import type { Allow } from './policy/policy.js';

@@ -1,9 +1,10 @@
-import { headOf } from '../checkout/repository.js';
-import { restore } from '../checkout/restore.js';
-import { isSnapshot, type Snapshot, snapshotKeepingIgnored } from '../checkout/snapshot.js';
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
 import { expectCount, expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
+import { worktreeAt } from '../git/open-worktrees.js';
+import { isToolState } from '../git/paths.js';
+import { currentTree, isSnapshot, type Snapshot } from '../git/snapshot.js';
+import { withWorktree } from '../git/worktree/lend.js';
 import { createRedactor } from '../system/secrets.js';
 import { classifyUat } from './classify.js';
 import { evaluateUat, type UatVerdict } from './evaluate.js';
@@ -18,7 +19,7 @@ export interface UatGateOptions extends UatOptions {
   document: Artifact;
   /** Default: `uat`. */
   name?: string;
-  /** Undoes what the scenarios write in a git checkout, so that it is never taken for the author's work. */
+  /** Runs the scenarios in a copy of the git checkout, so that nothing they write reaches it. */
   tidy?: boolean;
   maxAttempts?: number;
 }
@@ -57,17 +58,10 @@ export class UatGate implements Gate<Snapshot | string, UatVerdict> {
       typeof allow === 'function'
         ? (command: string) => allow(command) || granted.includes(command)
         : [...allow, ...granted];
-    const before =
-      tidy &&
-      (await scope.step('before', async () => ({
-        ...(await snapshotKeepingIgnored(typeof subject === 'string' ? { dir } : subject)),
-        head: await headOf(dir),
-      })));
-    // A commit made since then is a person's, and must not be undone.
-    const undo = async () => before && before.head === (await headOf(dir)) && restore(before, { keepsUnheld: true });
     const results = await scope.step('scenarios', async ({ signal }) => {
-      await undo();
-      return executeUat(plan, { ...options, allow: widened, signal }).finally(undo);
+      const run = (where: string) => executeUat(plan, { ...options, dir: where, allow: widened, signal });
+      if (!tidy || worktreeAt(dir)) return run(dir);
+      return withWorktree(dir, await currentTree({ dir }), { signal, copies: ({ path }) => !isToolState(path) }, run);
     });
 
     // Nobody's time is spent on code that is about to be changed.

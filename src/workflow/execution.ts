@@ -40,6 +40,7 @@ export interface ExecutionOptions {
   retries: Others;
   memory: RunMemory | undefined;
   escalation: ApprovalPolicy | undefined;
+  failure(output: unknown): string | undefined;
   interrupt: AbortSignal | undefined;
   onEvent(event: RunEvent): void;
   onActivity(activity: RunActivity): void;

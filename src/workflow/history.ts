@@ -97,6 +97,7 @@ export class History {
   clear(path: string): void {
     this.isRedoing = true;
     for (const outcome of this.within(path)) this.outcomes.delete(outcome.path);
+    for (const pin of this.pins.keys()) if (isWithin(pin, path)) this.pins.delete(pin);
   }
 
   /** What a replay will come to, in order. It does not enter a checkpoint that has completed. */

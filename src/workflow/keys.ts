@@ -9,9 +9,6 @@ export const keys = {
   journal: (id: string) => keyOf('journal', id, ''),
   log: (id: string, seq?: number) => keyOf('journal', id, 'log', seq === undefined ? '' : ascending(seq)),
   blob: (id: string, hash: string) => keyOf('journal', id, 'blob', hash),
-  /** For a run that edits a checkout: the branch that it began on, and the work as it left it when it stopped. */
-  branch: (id: string) => keyOf('journal', id, 'branch'),
-  checkout: (id: string) => keyOf('journal', id, 'checkout'),
   activity: (id: string) => keyOf('journal', id, 'activity'),
   listing: (run?: RunFields) => (run ? keyOf('runs', newestFirst(run.createdAt), run.id) : keyOf('runs', '')),
   /** The same again for the runs with one status. */

@@ -18,6 +18,8 @@ export interface WorkflowOptions<Input, Output, Given = Input> {
   input?: ZodType<Input, Given>;
   /** Checks the output. A mismatch fails the run. */
   output?: ZodType<Output>;
+  /** @internal Why an output means that the run has failed. It then keeps that output, and is not resumed. */
+  failure?(output: Output): string | undefined;
   /** The limits of each run. */
   budget?: Budget;
   /** How many steps of one run may be in flight at once. Default: no limit. */
@@ -37,7 +39,7 @@ export interface CreateOptions {
   /** Stored with the run, for your own use. */
   metadata?: Record<string, string>;
   /** @internal */
-  checkoutId?: string;
+  affinity?: string;
   /** Overrides the workflow's limits for this run. */
   budget?: Budget;
 }

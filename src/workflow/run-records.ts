@@ -17,9 +17,7 @@ export const EVENTS_PER_RECORD = 64;
 export async function readRun(store: Store, id: string, blobs = new Blobs(store, id)) {
   const record = await store.get(keys.run(id));
   if (!record) return undefined;
-  // Format 1 kept the open requests here as well as in the journal.
-  const { asking: _asking, ...state } = await blobs.unpack<RunState & { asking?: unknown }>(record);
-  return { state: state as RunState, version: record.version };
+  return { state: await blobs.unpack<RunState>(record), version: record.version };
 }
 
 export function noSuchRun(id: string): CountersignError {

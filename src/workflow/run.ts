@@ -27,7 +27,7 @@ export interface RunFields<Input = unknown, Output = unknown> {
   workflow: string;
   status: RunStatus;
   input: Input;
-  /** Present once the run has completed. */
+  /** Present once the run has completed, and in a delivery that ran to its end and failed. */
   output?: Output;
   /** Present while the run is failed. */
   error?: StoredError;
@@ -38,8 +38,8 @@ export interface RunFields<Input = unknown, Output = unknown> {
   budget: Budget;
   /** Whatever the run's creator attached to it. */
   metadata: Record<string, string>;
-  /** The id of the git checkout that it edits, and where alone it can go on. */
-  checkoutId?: string;
+  /** Names what it needs that only some workers have, such as a delivery's checkout. */
+  affinity?: string;
   createdAt: string;
   updatedAt: string;
 }

@@ -6,7 +6,6 @@ import { commit, parseRecord, remove, scan } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { Blobs } from './blobs.js';
 import type { RunEvent } from './events.js';
-import { HeldRefs } from './held-refs.js';
 import { keys, type Listing } from './keys.js';
 import { newsOf, notice } from './notices.js';
 import { hasEnded, publicRun, RUN_STATUSES, type Run, type RunState, type RunStatus } from './run.js';
@@ -99,20 +98,17 @@ export class Runs {
     }
   }
 
-  /** Deletes the runs that ended before a time, with their journals, their approvals and the git refs that only they held, and resolves to their ids. */
+  /** Deletes the runs that ended before a time, with their journals and their approvals, and resolves to their ids. */
   async prune(options: { before: Date; workflow?: string }): Promise<string[]> {
     expectKeys('runs.prune', options, 'before workflow');
     const { before, workflow } = options;
     expectOption(before instanceof Date && !Number.isNaN(before.getTime()), 'before', 'a valid Date', before);
     const pruned: string[] = [];
-    const held = new HeldRefs(this.#store);
     for await (const { id, status } of this.#listings(workflow)) {
       const found = hasEnded(status) ? await readRun(this.#store, id) : undefined;
       if (!found || !hasEnded(found.state.status) || Date.parse(found.state.updatedAt) >= before.getTime()) continue;
-      await held.add(id, await this.events(id));
       if (await this.#delete(found.state, found.version)) pruned.push(id);
     }
-    await held.free();
     return pruned;
   }
 

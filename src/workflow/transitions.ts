@@ -42,7 +42,8 @@ export async function arrivals(
 /** The last commit of an execution, unless it turns out that the run can go on. */
 export async function closing(run: Execution, end: End | undefined): Promise<Transaction | undefined> {
   const { questions, guard } = run;
-  if (end && 'output' in end) return merge(await questions.withdrawal(() => true), completion(end.output));
+  if (end && 'output' in end)
+    return merge(await questions.withdrawal(() => true), completion(end.output, run.options.failure(end.output)));
   if (end && 'error' in end) return merge(await questions.withdrawal(() => true), failure(end.error));
 
   const checks: StoreWrite[] = [];
@@ -61,7 +62,11 @@ export function suspension(waiting: RunWait[]): Transaction {
   return { events: [{ type: 'run-suspended', waiting }], state: { status: 'suspended', waiting }, last: true };
 }
 
-function completion(output: unknown): Transaction {
+function completion(output: unknown, whyFailed: string | undefined): Transaction {
+  if (whyFailed !== undefined) {
+    const error = { name: 'CountersignError', code: 'not-accepted', message: whyFailed };
+    return { events: [{ type: 'run-failed', error }], state: { status: 'failed', error, output }, last: true };
+  }
   return { events: [{ type: 'run-completed' }], state: { status: 'completed', output }, last: true };
 }
 

@@ -62,7 +62,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
 
   constructor(options: WorkflowOptions<Input, Output, Given>) {
     super();
-    expectKeys('Workflow', options, 'name store run input output budget concurrency memory escalation notify');
+    expectKeys('Workflow', options, 'name store run input output failure budget concurrency memory escalation notify');
     expectKeys('`escalation`', options.escalation ?? {}, POLICY_KEYS);
     policyIn(options.escalation, 'escalation.');
     expectOption(!options.notify || typeof options.notify === 'function', 'notify', 'a function', options.notify);
@@ -80,15 +80,15 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
 
   /** Stores a run as `pending` and returns at once. `resume` or a worker executes it, in any process. */
   async create(input: Given, options: CreateOptions = {}): Promise<Run<Input, Output>> {
-    expectKeys('A new run', options, 'id budget metadata signal checkoutId');
-    const { id = randomUUID(), budget, metadata = {}, checkoutId } = options;
+    expectKeys('A new run', options, 'id budget metadata signal affinity');
+    const { id = randomUUID(), budget, metadata = {}, affinity } = options;
     expectOption(typeof id === 'string' && /^.{1,200}$/su.test(id.trim()), 'id', '1 to 200 characters', id);
     const { store } = this;
     const now = new Date().toISOString();
     const state: RunState = {
       id,
       workflow: this.name,
-      checkoutId,
+      affinity,
       status: 'pending',
       createdAt: now,
       updatedAt: now,
@@ -245,6 +245,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
         budget: this.#budget,
         memory,
         escalation,
+        failure: (value) => this.#options.failure?.(value as Output),
         state: {
           ...state,
           ...untried,
@@ -317,6 +318,6 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   }
 }
 
-function isFinal({ status }: RunState, { isAutomatic }: ResumeOptions): boolean {
-  return hasEnded(status) && (status !== 'failed' || isAutomatic === true);
+function isFinal({ status, output }: RunState, { isAutomatic }: ResumeOptions): boolean {
+  return hasEnded(status) && (status !== 'failed' || output !== undefined || isAutomatic === true);
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { InMemoryStore } from 'countersign';
 import { PlanDelivery } from 'countersign/delivery';
-import { poolOf } from '../../src/checkout/private/slots.js';
+import { poolOf } from '../../src/git/worktree/slots.js';
 import { filesFor, planAgent } from '../fixtures/plan-agent.js';
 import { git, repository, sh } from './git.js';
 import { fixture, tempDir, write } from './system.js';

@@ -1,8 +1,8 @@
 import type { FinishReason } from '../../agent/llm.js';
 import { delimit, paragraphs } from '../../agent/prompt.js';
-import { findRepository, headTree } from '../../checkout/repository.js';
-import { readFromTree } from '../../checkout/trees.js';
 import type { Usage } from '../../core/usage.js';
+import { findRepository, headTree } from '../../git/repository.js';
+import { readFromTree } from '../../git/trees.js';
 import { enforceable, usageOf } from '../provider-options.js';
 import { type Call, type Driver, type Outcome, unfinished } from './driver.js';
 import { inJsonLines, usingTool } from './json-lines.js';

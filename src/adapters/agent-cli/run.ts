@@ -5,10 +5,10 @@ import { join, relative, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { LlmRequest, LlmResponse } from '../../agent/llm.js';
 import { bullets, delimit, paragraphs } from '../../agent/prompt.js';
-import { variablesFor } from '../../checkout/private/environment.js';
-import { whileReadOnly, whileWriting } from '../../checkout/read-only.js';
 import { CountersignError, LlmError } from '../../core/errors.js';
-import { duration, listed } from '../../core/text.js';
+import { duration } from '../../core/text.js';
+import { variablesFor } from '../../git/open-worktrees.js';
+import { withReadingCopy } from '../../git/worktree/lend.js';
 import { findProgram, shellQuote } from '../../system/process.js';
 import { withScratch } from '../../system/scratch.js';
 import { childEnvironment, createRedactor } from '../../system/secrets.js';
@@ -21,25 +21,14 @@ const STDERR_BYTES = 64 * 1024;
 /** Longer than the agents let one command run, since they print nothing meanwhile. */
 const IDLE_MS = 20 * 60_000;
 
-/** A read-only call is not taken at its word. What it changed is undone, and its reply is discarded. */
+/** A read-only call is not taken at its word, and works in a copy that is thrown away. */
 export async function callAgent(driver: Driver, request: LlmRequest, options: AgentCliOptions): Promise<LlmResponse> {
   const { workspace, signal } = request;
   signal?.throwIfAborted();
-  const run = () => runAgent(driver, request, options);
-  if (!workspace) return run();
-  if (workspace.access === 'write') return whileWriting(workspace.dir, run);
-  let discarded: string | undefined;
-  const response = await whileReadOnly(workspace.dir, run, ({ paths, undone }) => {
-    discarded = `Files changed during this call, which may only read: ${listed(paths)}. Change nothing.`;
-    const kept =
-      undone &&
-      ` That has been undone. If an edit was yours, \`git restore --source ${undone.slice(0, 12)} FILE\` brings it back.`;
-    process.emitWarning(
-      `${listed(paths)} changed during a read-only call of ${request.agent}, whose reply is discarded.${kept ?? ''}`,
-      'CountersignWarning',
-    );
-  });
-  return discarded ? { text: '', finishReason: 'other', usage: response.usage, discarded } : response;
+  if (workspace?.access !== 'read') return runAgent(driver, request, options);
+  return withReadingCopy(workspace, (dir) =>
+    runAgent(driver, { ...request, workspace: { ...workspace, dir } }, options),
+  );
 }
 
 async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOptions): Promise<LlmResponse> {

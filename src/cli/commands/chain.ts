@@ -1,26 +1,27 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { invalid } from '../../core/errors.js';
-import { writeText } from '../../core/files.js';
 import type { ChainInput } from '../../delivery/chain/options.js';
 import { formatPlan, planChain, planPath } from '../../delivery/chain/plan.js';
 import { reportChain, reportPath } from '../../delivery/chain/report.js';
+import { writeGenerated } from '../../git/generated-files.js';
 import { projectFiles, recordsFolder } from '../../plan/bmad/project-files.js';
 import type { UatMode } from '../../uat/options.js';
 import { action } from '../action.js';
-import { type AgentFlags, driveCheckout, skippedPhases, withAgentFlags, withPhaseFlags } from '../checkout-runs.js';
+import { deliveryInput, type ItemFlags, withAgentFlags, withItemFlags, withPhaseFlags } from '../delivery-flags.js';
+import { driveDelivery } from '../delivery-runs.js';
 import { EXIT } from '../exit.js';
 import { columns, note, print } from '../output.js';
 import { modeOption, type ScenarioFlags, uatFixesOption, uatSettings, withScenarioFlags } from '../uat-flags.js';
 
-type ChainFlags = AgentFlags &
+type ChainFlags = ItemFlags &
   ScenarioFlags &
-  Omit<ChainInput, 'epics' | 'skip'> & {
+  Omit<ChainInput, 'epics'> & {
     uatGate?: UatMode;
     analyzeOnly?: boolean;
     dryRun?: boolean;
     reportOnly?: boolean;
-  } & Record<string, unknown>;
+  };
 
 const MAX_RANGE = 200;
 
@@ -40,9 +41,9 @@ export function addChainCommand(program: Command): void {
     .option('--dry-run', 'show the plan, and change nothing')
     .option('--start-from <epic>', 'leave out the epics before this one')
     .option('--skip-done', 'leave out the stories that are done');
-  withPhaseFlags(withAgentFlags(withScenarioFlags(command))).action(
+  withPhaseFlags(withAgentFlags(withItemFlags(withScenarioFlags(command)))).action(
     action<ChainFlags, [string[]]>(async (project, options, given) => {
-      const { startFrom, skipDone, maxFixAttempts, handoff, report, byTask, legacyOutput } = options;
+      const { startFrom, skipDone, maxFixAttempts, handoff, report } = options;
       const epics = given.flatMap((each) => each.split(',').filter(Boolean)).flatMap(expandRange);
       const input: ChainInput = {
         epics,
@@ -51,22 +52,14 @@ export function addChainCommand(program: Command): void {
         maxFixAttempts,
         handoff,
         report,
-        byTask,
-        legacyOutput,
-        skip: skippedPhases(options),
+        ...deliveryInput(options),
         uat:
           options.uat && (command.getOptionValueSource('uatGate') === 'cli' || (switchIn('UAT_GATE_ENABLED') ?? true)),
         uatBlocking: options.uatBlocking ?? switchIn('UAT_BLOCKING'),
       };
       if (options.reportOnly) return showReport(epics, options);
       if (options.dryRun || options.analyzeOnly) return showPlan(input, options);
-      const isSame = (other: ChainInput) => other.epics.toSorted().join() === epics.toSorted().join();
-      return driveCheckout(project, options, {
-        name: 'chain',
-        input,
-        isSame,
-        uat: uatSettings(options.uatGate, options),
-      });
+      return driveDelivery(project, options, { workflow: 'chain', input, uat: uatSettings(options.uatGate, options) });
     }),
   );
 }
@@ -90,7 +83,7 @@ function switchIn(variable: string): boolean | undefined {
 async function showPlan(input: ChainInput, options: ChainFlags): Promise<number> {
   const plan = await planChain(resolve(), projectFiles, input);
   if (!options.dryRun) {
-    await writeText(planPath(plan.records), formatPlan(plan));
+    await writeGenerated('.', planPath(plan.records), formatPlan(plan));
     note(`Wrote ${planPath(plan.records)}`);
   }
   const rows = plan.epics.map(({ id, name, needs, unmet, stories, action }) => [
@@ -114,7 +107,7 @@ async function showPlan(input: ChainInput, options: ChainFlags): Promise<number>
 async function showReport(epics: readonly string[], options: ChainFlags): Promise<number> {
   const report = await reportChain(epics);
   const file = reportPath(await recordsFolder('.'));
-  if (!options.dryRun) await writeText(file, report);
+  if (!options.dryRun) await writeGenerated('.', file, report);
   print(options, { file, report }, () => report);
   return EXIT.passed;
 }

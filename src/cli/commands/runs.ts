@@ -26,7 +26,7 @@ export function addRunsCommand(program: Command): void {
     .option('--workflow <name>', "only this workflow's runs")
     .option('--limit <n>', 'how many to list', wholeNumber, 50)
     .addOption(
-      new Option('--prune <days>', 'delete the runs that ended more than this many days ago')
+      new Option('--prune <days>', 'delete the runs that ended more than this many days ago; saved work stays')
         .argParser(amount)
         .conflicts('status'),
     )

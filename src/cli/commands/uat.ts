@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Artifact } from '../../core/gate.js';
 import { passThrough } from '../../core/scope.js';
-import type { AcceptanceInput } from '../../delivery/acceptance/epic-acceptance.js';
-import { recordAcceptance } from '../../delivery/acceptance/record.js';
+import { metricsWith } from '../../delivery/acceptance/record.js';
+import { writeGenerated } from '../../git/generated-files.js';
 import { recordsFolder } from '../../plan/bmad/project-files.js';
 import { createRedactor } from '../../system/secrets.js';
 import { classifyUat } from '../../uat/classify.js';
@@ -14,8 +14,9 @@ import { commandsOf } from '../../uat/scenario.js';
 import { UatGate } from '../../uat/uat-gate.js';
 import { action, interruptibly } from '../action.js';
 import { wholeNumber } from '../arguments.js';
-import { type AgentFlags, driveCheckout, namesAgent, withAgentFlags } from '../checkout-runs.js';
-import { uatOptions } from '../checkout-workflows.js';
+import { type AgentFlags, namesAgent, withAgentFlags } from '../delivery-flags.js';
+import { driveDelivery } from '../delivery-runs.js';
+import { uatOptions } from '../delivery-workflows.js';
 import { EXIT } from '../exit.js';
 import { acceptanceOutcome } from '../outcomes.js';
 import { print } from '../output.js';
@@ -47,11 +48,9 @@ export function addUatCommand(program: Command): void {
       const onlyChecks = maxFixAttempts === 0 || uat.mode === 'skip' || !(namesAgent(options) || project.config.llm);
       if (onlyChecks && !options.resume && (uat.mode !== 'full' || uat.skipManual))
         return check(document, uat, options);
-      const isSame = (input: AcceptanceInput) => input.epicOrFile === epicOrFile;
-      return driveCheckout(project, options, {
-        name: 'uat',
+      return driveDelivery(project, options, {
+        workflow: 'uat',
         input: { epicOrFile, maxFixAttempts },
-        isSame,
         uat: flags,
         onlyChecks,
       });
@@ -67,7 +66,8 @@ async function check(document: Artifact, uat: UatOptions, options: UatFlags): Pr
   );
   const result = { verdict, fixes: [], exhausted: false };
   const { text, exitCode } = acceptanceOutcome(result, options.verbose);
-  if (epic) await recordAcceptance({ dir, epic, records: await recordsFolder(dir) }, result, { startedAt });
+  const metrics = epic && (await metricsWith({ dir, epic, records: await recordsFolder(dir) }, result, { startedAt }));
+  if (metrics) await writeGenerated(dir, metrics.name, metrics.content);
   print(options, verdict, () => text);
   return exitCode;
 }

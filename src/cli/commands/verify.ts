@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { posix, relative } from 'node:path';
 import { type Command, Option } from 'commander';
-import { mergeBase } from '../../checkout/history.js';
-import { repositoryOf } from '../../checkout/repository.js';
-import { stagedSnapshot, takeSnapshot } from '../../checkout/snapshot.js';
 import { invalid } from '../../core/errors.js';
 import { readTextIfPresent, writeText } from '../../core/files.js';
 import { passThrough } from '../../core/scope.js';
 import { plural } from '../../core/text.js';
+import { mergeBase } from '../../git/history.js';
+import { repositoryOf } from '../../git/repository.js';
+import { stagedSnapshot, takeSnapshot } from '../../git/snapshot.js';
 import { describeCommand } from '../../tooling/detect/command.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { ToolingGate, type ToolingVerdict } from '../../tooling/tooling-gate.js';

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { repositoryOf } from '../../checkout/repository.js';
+import { repositoryOf } from '../../git/repository.js';
 import { findProgram, shellQuote } from '../../system/process.js';
 import { nothingChecked } from './exchange.js';
 import type { HookCommand, Host } from './host.js';

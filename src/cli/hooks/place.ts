@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { findRepository, repositoryOf } from '../../checkout/repository.js';
 import { invalid } from '../../core/errors.js';
+import { findRepository, repositoryOf } from '../../git/repository.js';
 import { defaultBaselineFile } from '../baseline-file.js';
 import { type GlobalOptions, Project } from '../project.js';
 import type { HookEvent, Host } from './host.js';

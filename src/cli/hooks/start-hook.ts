@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { headOf, headTree } from '../../checkout/repository.js';
-import { readWork } from '../../checkout/snapshot.js';
 import { messageOf } from '../../core/errors.js';
+import { headOf, headTree } from '../../git/repository.js';
+import { currentTree } from '../../git/snapshot.js';
 import { ToolingGate } from '../../tooling/tooling-gate.js';
 import { interruptibly } from '../action.js';
 import { type BaselineFile, findBaselineFile, readBaseline, saveBaseline } from '../baseline-file.js';
@@ -35,6 +35,6 @@ export async function runStartHook(host: Host, given: ToolFlags & HookFlags): Pr
 
 /** Uncommitted changes may be an agent's unfinished work, whose failures a new baseline would excuse. */
 async function isOutdated(dir: string, saved: BaselineFile): Promise<boolean> {
-  const [{ tree }, committed] = await Promise.all([readWork({ dir }), headTree(dir)]);
+  const [tree, committed] = await Promise.all([currentTree({ dir }), headTree(dir)]);
   return tree === committed && tree !== saved.tree;
 }

@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { findRepository } from '../../checkout/repository.js';
 import { readJsonIfPresent, replaceText } from '../../core/files.js';
 import { hash } from '../../core/hash.js';
+import { findRepository } from '../../git/repository.js';
 import { printable } from '../../report/report.js';
 import type { HookEvent, Host, Reply } from './host.js';
 

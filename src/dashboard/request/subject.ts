@@ -1,9 +1,9 @@
 import { createPatch } from 'diff';
 import type { ApprovalRequest } from '../../approval/request.js';
-import { isSnapshot, type Snapshot } from '../../checkout/snapshot.js';
-import { diffOf } from '../../checkout/trees.js';
 import { isArtifact, textOf } from '../../core/decision.js';
 import { messageOf } from '../../core/errors.js';
+import { isSnapshot, type Snapshot } from '../../git/snapshot.js';
+import { diffOf } from '../../git/trees.js';
 import { describeWork } from '../../tasks/describe.js';
 import { diffView } from '../diff.js';
 import { type Content, html } from '../html.js';
@@ -13,7 +13,7 @@ import type { Site } from '../site.js';
 
 const DIFF_LENGTH = 2_000_000;
 /** The page says these in its own words. */
-const TOLD = { artifact: 'name content version author editedBy', code: 'dir base tree userFiles' };
+const TOLD = { artifact: 'name content version author editedBy', code: 'dir base tree leftOut' };
 
 const nothing = (content: Content): Shown => ({ content, anchorOf: () => undefined });
 const asText = (subject: unknown) => textOf(subject) ?? JSON.stringify(subject, null, 2);

@@ -9,8 +9,8 @@ import type { Site } from '../site.js';
 type Asked = Partial<Record<'epic' | 'path' | 'task' | 'epicOrFile', string>> & { epics?: string[] };
 
 /** Whether this is one of our deliveries. A workflow of the user's may have the same name, and has no checkout. */
-export function isDelivery({ workflow, checkoutId, metadata }: Run): boolean {
-  return ['deliver', 'epic', 'chain', 'uat'].includes(workflow) && Boolean(checkoutId ?? metadata.delivery);
+export function isDelivery({ workflow, affinity, metadata }: Run): boolean {
+  return ['deliver', 'epic', 'chain', 'uat'].includes(workflow) && Boolean(affinity ?? metadata.delivery);
 }
 
 /** Says which epic, plan or task, where the workflow's name would be the same for all. */
@@ -22,7 +22,7 @@ export function titleOf(run: Run): string {
   return epicOrFile ? `Acceptance tests of ${epicOrFile}` : `Deliver ${excerpt(path ?? task ?? '', 100)}`;
 }
 
-/** How it really stands. A delivery completes whether or not its work passed, and a run whose process died says "running". */
+/** How it really stands. A delivery may complete without proving its work, and a run whose process died says "running". */
 export async function outcomeOf({ store }: Site, run: Run): Promise<string> {
   const { status, waiting, output } = run;
   if (status === 'running') return (await Lease.isHeld(store, keys.lease(run.id))) ? status : 'stalled';

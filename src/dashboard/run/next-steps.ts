@@ -1,7 +1,8 @@
 import { describeTerms } from '../../approval/terms.js';
 import { describeDecision } from '../../core/decision.js';
 import { plural } from '../../core/text.js';
-import type { PlanResult } from '../../delivery/plan/result.js';
+import { againCommand } from '../../delivery/again.js';
+import type { PlanResult } from '../../delivery/result.js';
 import { shellQuote } from '../../system/process.js';
 import type { Run, RunWait } from '../../workflow/run.js';
 import { type Content, html } from '../html.js';
@@ -32,8 +33,9 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
       resume(),
     );
   if (status === 'pending') return notice('wait', 'It has not begun. A worker will start it, or:', resume());
+  if (isDelivery(run) && run.output) return afterDelivery(run, outcome);
   if (error) return notice('bad', `${error.message}\nTo try the failed steps again:`, resume());
-  if (status === 'completed') return isDelivery(run) && afterDelivery(run, outcome);
+  if (status === 'completed') return undefined;
 
   const stalled = status === 'suspended' && site.stalled.get(id);
   const more = waiting.length - WAITS_SHOWN;
@@ -77,15 +79,13 @@ function afterDelivery({ workflow, input, output, metadata }: Run, outcome: stri
   const { epic, epics, epicOrFile } = input as { epic?: string; epics?: string[]; epicOrFile?: string };
   const words = [epic, ...(epics ?? []), epicOrFile].flatMap((word) => (word ? shellQuote(word) : []));
   const again =
-    metadata.command ??
-    (workflow !== 'deliver' &&
-      `countersign ${workflow} ${words.join(' ')}${epicOrFile ? '' : ' --skip-done'} --agent NAME`);
+    metadata.command ?? (workflow !== 'deliver' && `countersign ${workflow} ${words.join(' ')} --agent NAME`);
   return [
     outcome === 'failed' &&
       notice(
         'bad',
         'Not all of the work was accepted. The reasons are below. To try the rest again:',
-        again && shell(again),
+        again && shell(againCommand(workflow, again)),
       ),
     outcome === 'inconclusive' && notice('wait', 'It ran to its end, and could not show that the work is right.'),
     branch &&

@@ -24,8 +24,8 @@ export async function runPage(site: Site, given: string): Promise<Page> {
   const run = await runs.get(id);
   if (!run) throw noSuchRun(id);
   const [outcome, count] = await Promise.all([outcomeOf(site, run), countEvents(store, id)]);
-  // A delivery's results are spread over its whole journal, until a plan's output has them all.
-  const readsAll = query.has('whole') || (isDelivery(run) && !(run.workflow === 'deliver' && run.output));
+  // A delivery's results are spread over its whole journal, until its output has them all.
+  const readsAll = query.has('whole') || (isDelivery(run) && (run.workflow === 'uat' || !run.output));
   const events = await runs.events(id, { after: readsAll ? 0 : Math.max(0, count - WINDOW) });
   const activities = outcome === 'running' ? stillAtWork(await readActivity(store, id), events) : [];
   const { items, problems } = isDelivery(run) ? itemsOf(run, events) : { items: [], problems: [] };
@@ -39,7 +39,7 @@ export async function runPage(site: Site, given: string): Promise<Page> {
     problems.map((problem) => html`<p class="notice wait">${problem}</p>`),
     totals(run, items),
     acceptance && card('Acceptance tests', html`<ul class="rows">${checkRow('Scenarios', acceptance)}</ul>`),
-    run.workflow !== 'deliver' && activityCard(activities),
+    !items.some(({ phase }) => phase) && activityCard(activities),
     isPartial &&
       html`<p class="notice plain">The verdicts below are from the last ${WINDOW} of ${count} events. <a href="${withQuery(site, { whole: 1 })}">Show all verdicts</a></p>`,
     items.length > 0 ? itemsCard(items, activities) : verdictsCard(events),
@@ -48,7 +48,7 @@ export async function runPage(site: Site, given: string): Promise<Page> {
   return {
     title,
     section: 'runs',
-    body: live(body, run.status === 'completed' || run.status === 'cancelled' ? 'done' : 'open'),
+    body: live(body, run.status === 'completed' || run.status === 'cancelled' || run.output ? 'done' : 'open'),
   };
 }
 

@@ -1,18 +1,19 @@
 import { join } from 'node:path';
-import { readTextIfPresent, writeText } from '../../core/files.js';
+import { readTextIfPresent } from '../../core/files.js';
+import type { Artifact } from '../../core/gate.js';
 import { excerpt } from '../../core/text.js';
 import type { UsageTotals } from '../../core/usage.js';
 import { signalOf } from '../../uat/signals.js';
-import { metricsPath, withValidation } from '../metrics-file.js';
+import { metricsPath, withValidation } from '../epic/metrics-file.js';
 import { usageRecord } from '../usage.js';
 import type { AcceptanceResult } from './result.js';
 
-/** Writes the outcome under `validation` in the epic's metrics. */
-export async function recordAcceptance(
+/** The epic's metrics file as it is in `dir`, with the outcome under `validation`. */
+export async function metricsWith(
   { dir, records, epic }: { dir: string; records: string; epic: string },
   { verdict, fixes }: AcceptanceResult,
   { startedAt, runId, usage }: { startedAt: string; runId?: string; usage?: UsageTotals },
-): Promise<void> {
+): Promise<Artifact> {
   const { scenarios } = verdict;
   const count = (wanted: string) => scenarios.filter(({ status }) => status === wanted).length;
   const validation = {
@@ -45,5 +46,5 @@ export async function recordAcceptance(
   };
   const file = metricsPath(records, epic);
   const before = (await readTextIfPresent(join(dir, file))) || `epic_id: ${JSON.stringify(epic)}\n`;
-  await writeText(join(dir, file), withValidation(before, file, validation));
+  return { name: file, content: withValidation(before, file, validation) };
 }

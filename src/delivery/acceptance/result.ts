@@ -25,4 +25,6 @@ export interface AcceptanceResult {
   fixes: UatFix[];
   /** Whether every fix attempt was spent, and a scenario still fails. */
   exhausted: boolean;
+  /** What was amiss with the commits, such as that they could not reach the current branch. */
+  warnings?: string[];
 }

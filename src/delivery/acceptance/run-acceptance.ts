@@ -1,43 +1,50 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { siteOf } from '../../change/start.js';
-import { noteUserFiles, type Snapshot, snapshotOf } from '../../checkout/snapshot.js';
+import { inWorktree } from '../../change/in-worktree.js';
 import type { Author } from '../../core/author.js';
 import { CountersignError } from '../../core/errors.js';
-import { type Gate, wrapGate } from '../../core/gate.js';
+import { type Artifact, type Gate, wrapGate } from '../../core/gate.js';
 import { revise } from '../../core/revise.js';
+import { beforeEachStep, passThrough } from '../../core/scope.js';
+import { writeGenerated } from '../../git/generated-files.js';
+import type { Snapshot } from '../../git/snapshot.js';
 import { recordsFolder } from '../../plan/bmad/project-files.js';
 import type { Store } from '../../store/store.js';
+import { buildProject } from '../../tooling/survey.js';
 import type { UatVerdict } from '../../uat/evaluate.js';
 import type { UatOptions } from '../../uat/options.js';
 import { UatGate } from '../../uat/uat-gate.js';
 import type { WorkflowContext } from '../../workflow/context.js';
-import { commitRecords, isRecord } from '../commit-records.js';
-import { metricsPath } from '../metrics-file.js';
+import { metricsPath } from '../epic/metrics-file.js';
+import { asRecords, commitRecords, type Delivery, readingTip } from '../on-branch.js';
 import { usageWithin } from '../usage.js';
-import { attemptFix, type FixJob, fixContextPath } from './fix.js';
-import { recordAcceptance } from './record.js';
+import { attemptFix, fixContextPath } from './fix.js';
+import { fixContext } from './fix-context.js';
+import { metricsWith } from './record.js';
 import type { AcceptanceResult, UatFix } from './result.js';
 
-export interface AcceptanceJob extends Pick<FixJob, 'epic' | 'document' | 'tooling'> {
+export interface AcceptanceJob {
   dir: string;
   store: Store;
+  epic: string | undefined;
+  document: Artifact;
   uat: UatOptions;
-  /** Without one, the scenarios are only checked, and the directory need be no git checkout. */
-  fixer: Pick<FixJob, 'checkout' | 'llmFor'> | undefined;
-  maxFixAttempts: number;
+  maxFixAttempts: number | undefined;
   records?: string;
 }
 
 export const DEFAULT_FIX_ATTEMPTS = 2;
 
-/** A checkout with the fixes that led to it, or a directory that is only checked. */
-type Code = (Snapshot & { fixes?: UatFix[] }) | string;
+/** A commit, as `base`, with the fixes that led to it and the evidence for each. */
+type Commit = Snapshot & { fixes?: UatFix[]; contexts?: Artifact[] };
+/** A directory is only checked. */
+type Code = Commit | string;
 
 const fixesIn = (code: Code | undefined) => (typeof code === 'object' && code.fixes) || [];
+const contextsIn = (code: Code | undefined) => (typeof code === 'object' && code.contexts) || [];
 
 /** A fixer that is blocked needs a person, and not another attempt. Nor can it have earned a pass. */
-function endingWhenBlocked(gate: UatGate): Gate<Code> {
+function endingWhenBlocked(gate: Gate<Code>): Gate<Code> {
   return wrapGate<Code>(gate, async (code, context) => {
     const verdict = await gate.check(code, context);
     const fix = fixesIn(code).at(-1);
@@ -50,37 +57,61 @@ function endingWhenBlocked(gate: UatGate): Gate<Code> {
   });
 }
 
-/** Runs the scenarios, and has what fails fixed. After each fix, all of them run again. */
-export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): Promise<AcceptanceResult> {
-  const { dir, epic, document, fixer, maxFixAttempts } = job;
-  const site = siteOf(dir, ctx.runId);
-  const opening = await ctx.step('open', async () => {
-    const records = job.records ?? (await recordsFolder(dir));
-    let firstNumber = 1;
-    while (existsSync(join(dir, fixContextPath({ records, epic }, firstNumber)))) firstNumber++;
-    if (fixer) await noteUserFiles(site, isRecord);
-    return {
-      records,
-      firstNumber,
-      startedAt: new Date().toISOString(),
-      initial: fixer ? await snapshotOf(site) : dir,
-    };
-  });
+/** Has the scenarios run on a commit in a worktree. No commit holds build output, so the project is built first. */
+async function onCommit(gate: UatGate, { resources }: Delivery): Promise<Gate<Code>> {
+  const worktree = await resources.worktrees.get();
+  const built = wrapGate<Commit>(gate, (commit, { scope = passThrough(), ...context } = {}) =>
+    gate.check(commit, {
+      ...context,
+      scope: beforeEachStep(scope, (signal) => buildProject(commit.dir, resources.tooling, signal)),
+    }),
+  );
+  return inWorktree(built, worktree, ({ base, tree }) => ({ tree, head: base })) as Gate<Code>;
+}
 
-  const author: Author<Code> | undefined = fixer && {
+/**
+ * Runs the scenarios, and has what fails fixed. After each fix, all of them run again. Without a `delivery` they are only
+ * checked, in a directory that need be no git checkout.
+ */
+export async function runAcceptance(
+  ctx: WorkflowContext,
+  job: AcceptanceJob,
+  delivery?: Delivery,
+): Promise<AcceptanceResult> {
+  const { dir, epic, document, maxFixAttempts = DEFAULT_FIX_ATTEMPTS } = job;
+  const commitAt = (_: string, tip: string | undefined, tree: string): Commit => ({ dir, base: tip ?? tree, tree });
+  async function open(where: string, initial: Code) {
+    const records = job.records ?? (await recordsFolder(where));
+    let firstNumber = 1;
+    while (existsSync(join(where, fixContextPath(records, epic, firstNumber)))) firstNumber++;
+    return { records, firstNumber, startedAt: new Date().toISOString(), initial };
+  }
+  const { records, firstNumber, startedAt, initial } = await ctx.step('open', () =>
+    delivery ? readingTip(ctx, delivery, (where, ...tip) => open(where, commitAt(where, ...tip))) : open(dir, dir),
+  );
+
+  const author: Author<Code> | undefined = delivery && {
     name: 'developer',
     async write({ previous, feedback, scope }) {
       const earlier = fixesIn(previous);
-      const fix = await attemptFix(
-        scope as WorkflowContext,
-        { ...job, ...opening, ...fixer },
-        feedback?.verdict as UatVerdict,
-        earlier,
-      );
-
-      return { ...(await scope.step('snapshot', () => snapshotOf(site))), fixes: [...earlier, fix] };
+      const number = firstNumber + earlier.length;
+      const content = fixContext(`UAT fix #${number} for ${document.name}`, feedback?.verdict as UatVerdict, earlier);
+      const contexts = [...contextsIn(previous), { name: fixContextPath(records, epic, number), content }];
+      const fix = await attemptFix(scope as WorkflowContext, delivery, {
+        epic,
+        document,
+        attempt: earlier.length + 1,
+        number,
+        contexts,
+      });
+      return {
+        ...(await scope.step('tip', () => readingTip(ctx, delivery, commitAt))),
+        fixes: [...earlier, fix],
+        contexts,
+      };
     },
   };
+  const gate = new UatGate({ ...job.uat, document });
   const {
     status,
     subject,
@@ -88,9 +119,9 @@ export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): P
     reason = '',
   } = await revise<Code>({
     scope: ctx.child('scenarios'),
-    initial: opening.initial,
+    initial,
     author,
-    gates: [endingWhenBlocked(new UatGate({ ...job.uat, document, tidy: fixer !== undefined }))],
+    gates: [endingWhenBlocked(delivery ? await onCommit(gate, delivery) : gate)],
     maxAttempts: maxFixAttempts + 1,
     onExhausted: 'fail',
   });
@@ -99,16 +130,25 @@ export async function runAcceptance(ctx: WorkflowContext, job: AcceptanceJob): P
   const fixes = fixesIn(subject);
   const result = { verdict, fixes, exhausted: status === 'exhausted' && fixes.length > 0 && !verdict.final };
 
-  await ctx.step('record', async () => {
-    const run = { startedAt: opening.startedAt, runId: ctx.runId, usage: await usageWithin(job.store, ctx) };
-    const { records } = opening;
-    const write = async () => {
-      if (epic) await recordAcceptance({ dir, epic, records }, result, run);
-      return [...(epic ? [metricsPath(records, epic)] : []), ...fixes.map(({ context }) => context)];
-    };
-    await (fixer
-      ? commitRecords(fixer.checkout, ctx, `docs${epic ? `(epic-${epic})` : ''}: record the acceptance tests`, write)
-      : write());
-  });
-  return result;
+  async function metricsIn(where: string): Promise<Artifact[]> {
+    const run = { startedAt, runId: ctx.runId, usage: await usageWithin(job.store, ctx) };
+    return epic ? [await metricsWith({ dir: where, epic, records }, result, run)] : [];
+  }
+  if (!delivery) {
+    await ctx.step('record', async () => {
+      for (const { name, content } of await metricsIn(dir)) await writeGenerated(dir, name, content);
+    });
+    return result;
+  }
+  const contexts = contextsIn(subject);
+  const warnings = await commitRecords(
+    ctx.child('record'),
+    delivery,
+    `docs${epic ? `(epic-${epic})` : ''}: record the acceptance tests`,
+    () => ({
+      paths: [...(epic ? [metricsPath(records, epic)] : []), ...contexts.map(({ name }) => name)],
+      write: async (where) => asRecords([...(await metricsIn(where)), ...contexts]).write(where),
+    }),
+  );
+  return { ...result, warnings };
 }

@@ -1,5 +1,5 @@
 import type { UsageTotals } from '../../core/usage.js';
-import type { EpicMetrics } from '../metrics-file.js';
+import type { EpicMetrics } from '../epic/metrics-file.js';
 
 export interface EpicRow {
   id: string;

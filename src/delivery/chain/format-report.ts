@@ -1,7 +1,7 @@
 import { bullets, paragraphs } from '../../agent/prompt.js';
 import { addUsage, NO_USAGE } from '../../core/usage.js';
 import { inline, section, table } from '../../report/escape.js';
-import type { EpicMetrics } from '../metrics-file.js';
+import type { EpicMetrics } from '../epic/metrics-file.js';
 import { dependencyGraph, timeline } from './diagrams.js';
 import { type EpicRow, gateOf, ownPart, scenariosPassed, scenariosTotal, statusOf, storyFixes } from './epic-row.js';
 

@@ -18,12 +18,12 @@ export const handoffPath = (records: string, from: string, to: string) =>
 
 /** Made from the epic's results, with no model involved. */
 export function formatHandoff({ epic, delivery, acceptance }: ChainLink, to: string): string {
-  const stories = delivery?.stories ?? [];
-  const done = stories.filter(({ status }) => status === 'completed');
+  const stories = delivery?.items ?? [];
+  const done = stories.filter(({ status }) => status === 'landed');
   const list = (items: readonly string[]) => bullets([...new Set(items)].map(inline)) || 'None.';
   const open = [
     ...stories.flatMap(({ id, status, reason }) =>
-      status === 'completed' || reason === 'It is done.' ? [] : `Story ${id}: ${status}. ${reason}`,
+      status === 'landed' || reason?.endsWith('as done.') ? [] : `Story ${id}: ${status}. ${reason}`,
     ),
     ...(delivery?.issues ?? []),
     ...(acceptance?.verdict.scenarios ?? []).flatMap(({ id, title, status, reason }) =>

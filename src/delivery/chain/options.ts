@@ -1,16 +1,14 @@
-import { expectCount } from '../../core/options.js';
 import type { UatOptions } from '../../uat/options.js';
-import { DEFAULT_FIX_ATTEMPTS } from '../acceptance/run-acceptance.js';
-import type { EpicInput } from '../run-epic.js';
-import type { EpicDeliveryOptions } from '../setup.js';
+import type { EpicDeliveryOptions } from '../epic/options.js';
+import type { DeliveryInput } from '../options.js';
 
 /** How an {@link EpicChain} is set up. */
 export interface EpicChainOptions extends EpicDeliveryOptions {
   uat?: UatOptions;
 }
 
-/** Which epics to deliver, and how. It is stored with the run, so a resumed run keeps it. */
-export interface ChainInput extends Pick<EpicInput, 'skip' | 'byTask' | 'legacyOutput'> {
+/** Which epics to deliver, and how. */
+export interface ChainInput extends DeliveryInput {
   /** In any order: dependencies come first. */
   epics: string[];
   /** The first epic to take. */
@@ -27,9 +25,4 @@ export interface ChainInput extends Pick<EpicInput, 'skip' | 'byTask' | 'legacyO
   handoff?: boolean;
   /** Default: true. */
   report?: boolean;
-}
-
-export function fixAttemptsOf(input: ChainInput): number {
-  expectCount('maxFixAttempts', input.maxFixAttempts, 0);
-  return input.maxFixAttempts ?? DEFAULT_FIX_ATTEMPTS;
 }

@@ -3,10 +3,9 @@ import { stringify } from 'yaml';
 import { invalid } from '../../core/errors.js';
 import { orderByNeeds } from '../../core/graph.js';
 import { expectOption } from '../../core/options.js';
-import { epicOf, isClosed, sameId } from '../../plan/bmad/ids.js';
+import { epicOf, isClosed, isOpen, sameId } from '../../plan/bmad/ids.js';
 import type { StorySource } from '../../plan/bmad/source.js';
-import { leftOut } from '../run-epic.js';
-import { expectEpicId } from '../setup.js';
+import { expectEpicId } from '../epic/options.js';
 import type { ChainInput } from './options.js';
 
 export interface PlannedLink {
@@ -41,20 +40,22 @@ export async function planChain(
     expectEpicId(id);
     const epic = await source.load(dir, id);
     const inChain = (other: string) => epics.find((each) => sameId(each, other));
-    const isOpen = (other: string) =>
+    const isUnfinished = (other: string) =>
       Object.entries(epic.others).some(([story, status]) => sameId(epicOf(story), other) && !isClosed(status));
     links.set(id, {
       id,
       name: epic.name,
       needs: [...new Set(epic.needs?.flatMap((other) => inChain(other) ?? []))],
-      unmet: epic.needs?.filter((other) => !inChain(other) && isOpen(other)) ?? [],
+      unmet: epic.needs?.filter((other) => !inChain(other) && isUnfinished(other)) ?? [],
       stories: epic.stories.length,
-      action: leftOut(epic, { epic: id, skipDone }).every(Boolean) ? 'accept' : 'deliver',
+      action: epic.stories.some(({ status }) => isOpen(status) || (status === 'done' && !skipDone))
+        ? 'deliver'
+        : 'accept',
     });
     records ||= epic.records;
   }
   const { order, cycles } = orderByNeeds([...links.keys()], (id) => links.get(id)?.needs ?? []);
-  if (cycles[0]) throw invalid(`These epics need each other in a circle: ${cycles[0].join(' → ')}.`);
+  if (cycles[0]) throw invalid(`These epics need each other in a cycle: ${cycles[0].join(' → ')}.`);
   const first = startFrom === undefined ? 0 : order.findIndex((id) => sameId(id, startFrom));
   if (first < 0) throw invalid(`There is no epic "${startFrom}" to start from. The order is ${order.join(', ')}.`);
   const ordered = order.flatMap((id) => links.get(id) ?? []);

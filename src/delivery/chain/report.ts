@@ -1,18 +1,21 @@
 import { join, posix, resolve } from 'node:path';
 import { hasCode } from '../../core/errors.js';
-import { readTextIfPresent, writeText } from '../../core/files.js';
+import { readTextIfPresent } from '../../core/files.js';
+import type { Artifact } from '../../core/gate.js';
 import { expectOption } from '../../core/options.js';
 import { sameId } from '../../plan/bmad/ids.js';
 import { projectFiles, recordsFolder } from '../../plan/bmad/project-files.js';
 import type { Store } from '../../store/store.js';
 import { Runs } from '../../workflow/runs.js';
-import { metricsPath, readMetrics } from '../metrics-file.js';
-import { expectEpicId } from '../setup.js';
+import { metricsPath, readMetrics } from '../epic/metrics-file.js';
+import { expectEpicId } from '../epic/options.js';
 import { usageWithin } from '../usage.js';
 import type { EpicRow } from './epic-row.js';
 import { formatChainReport } from './format-report.js';
 import type { ChainPlan } from './plan.js';
 import type { ChainLink } from './result.js';
+
+type ReadFile = (path: string) => Promise<string | undefined>;
 
 export const reportPath = (records: string) => posix.join(records, 'chain-execution-report.md');
 
@@ -26,7 +29,7 @@ export async function reportChain(epics: readonly string[], { dir = '.' }: { dir
     const planned = await projectFiles.load(resolve(dir), id).catch((error) => {
       if (!hasCode(error, 'not-found')) throw error;
     });
-    const found = await metricsOf(dir, records, id);
+    const found = await metricsOf((file) => readTextIfPresent(join(dir, file)), records, id);
     const needs = epics.filter((other) => planned?.needs?.some((need) => sameId(need, other)));
     rows.push({ id, name: found.metrics?.epic_name ?? planned?.name ?? '', needs, ...found });
   }
@@ -34,24 +37,16 @@ export async function reportChain(epics: readonly string[], { dir = '.' }: { dir
 }
 
 /** The report on a run, wherever it has got to. */
-export async function writeReport({
-  dir,
-  store,
-  runId,
-  status,
-  stop,
-}: {
-  dir: string;
-  store: Store;
-  runId: string;
-  status: string;
-  stop?: string[];
-}) {
+export async function reportOnRun(
+  store: Store,
+  { id: runId, status, stop }: { id: string; status: string; stop?: string[] },
+  read: ReadFile,
+): Promise<Artifact | undefined> {
   const results = new Map<string, unknown>();
   const events = await new Runs(store).events(runId);
   for (const event of events) if ('result' in event) results.set(event.path, event.result);
   const plan = results.get('plan') as ChainPlan | undefined;
-  if (!plan) return;
+  if (!plan) return undefined;
   const epics: EpicRow[] = [];
   for (const { id, name, needs, stories } of plan.epics) {
     const path = `epic-${id}`;
@@ -66,17 +61,17 @@ export async function writeReport({
       status,
       reason,
       usage: await usageWithin(store, { runId, path }),
-      ...(await metricsOf(dir, plan.records, id)),
+      ...(await metricsOf(read, plan.records, id)),
     });
   }
-  await writeText(join(dir, reportPath(plan.records)), formatChainReport({ epics, run: { id: runId, status, stop } }));
+  return { name: reportPath(plan.records), content: formatChainReport({ epics, run: { id: runId, status, stop } }) };
 }
 
 /** One file that cannot be read is a line in the report, and no reason to have none. */
-async function metricsOf(dir: string, records: string, epic: string): Promise<Pick<EpicRow, 'metrics' | 'problem'>> {
+async function metricsOf(read: ReadFile, records: string, epic: string): Promise<Pick<EpicRow, 'metrics' | 'problem'>> {
   const file = metricsPath(records, epic);
   try {
-    const text = await readTextIfPresent(join(dir, file));
+    const text = await read(file);
     return text === undefined ? {} : { metrics: readMetrics(text, file) };
   } catch (error) {
     if (!hasCode(error, 'invalid-input')) throw error;

@@ -1,5 +1,5 @@
 import type { AcceptanceResult } from '../acceptance/result.js';
-import type { EpicResult } from '../result.js';
+import type { EpicResult } from '../epic/run-epic.js';
 
 /** How one epic of a chain ended. */
 export interface ChainLink {
@@ -19,4 +19,6 @@ export interface ChainResult {
   epics: ChainLink[];
   /** The path of the report, unless it was turned off. */
   report?: string;
+  /** What was amiss with the commits, such as that they could not reach the current branch. */
+  warnings: string[];
 }

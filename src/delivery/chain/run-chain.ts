@@ -1,61 +1,70 @@
-import { Checkout } from '../../checkout/checkout.js';
+import { join } from 'node:path';
+import type { Records } from '../../change/landing.js';
 import { hasCode } from '../../core/errors.js';
-import { projectFiles } from '../../plan/bmad/project-files.js';
+import { readTextIfPresent } from '../../core/files.js';
 import { loadUat, uatPath } from '../../uat/load.js';
 import { signalOf } from '../../uat/signals.js';
 import type { WorkflowContext } from '../../workflow/context.js';
 import { runAcceptance } from '../acceptance/run-acceptance.js';
-import { commitRecords, writeFiles } from '../commit-records.js';
-import { runEpic } from '../run-epic.js';
-import { clientFor, partsFor } from '../setup.js';
+import { runEpic } from '../epic/run-epic.js';
+import { asRecords, commitRecords, type Delivery, readingTip } from '../on-branch.js';
 import { formatHandoff, handoffPath } from './handoff.js';
-import { type ChainInput, type EpicChainOptions, fixAttemptsOf } from './options.js';
-import { type ChainPlan, formatPlan, type PlannedLink, planChain, planPath } from './plan.js';
-import { reportPath, writeReport } from './report.js';
+import type { ChainInput, EpicChainOptions } from './options.js';
+import { type ChainPlan, formatPlan, type PlannedLink, planPath } from './plan.js';
+import { reportOnRun, reportPath } from './report.js';
 import type { ChainLink, ChainResult } from './result.js';
 
-export async function runChain(
-  ctx: WorkflowContext,
-  input: ChainInput,
-  options: EpicChainOptions,
-): Promise<ChainResult> {
-  const checkout = await Checkout.open(options.dir, options.checkout);
-  const { dir } = checkout;
-  const plan = await ctx.step('plan', () => planChain(dir, options.source ?? projectFiles, input));
+interface Chain {
+  delivery: Delivery;
+  plan: ChainPlan;
+  input: ChainInput;
+  options: EpicChainOptions;
+}
+
+export async function runChain(ctx: WorkflowContext, chain: Chain): Promise<ChainResult> {
+  const { delivery, plan, input, options } = chain;
   const order = plan.epics.map(({ id }) => id).join(', ');
-  const record = (scope: WorkflowContext, subject: string, write: () => Promise<string[]>) =>
-    scope.step('commit', () => commitRecords(checkout, scope, subject, write));
-  await record(ctx.child('opening'), `docs(chain): plan epics ${order}`, () =>
-    writeFiles(dir, [{ name: planPath(plan.records), content: formatPlan(plan) }]),
+  const warnings = [...delivery.warnings];
+  async function record(scope: string, message: string, records: Records): Promise<void> {
+    warnings.push(...(await commitRecords(ctx.child(scope), delivery, message, () => records)));
+  }
+  await record(
+    'opening',
+    `docs(chain): plan epics ${order}`,
+    asRecords([{ name: planPath(plan.records), content: formatPlan(plan) }]),
   );
 
   const links: ChainLink[] = [];
   for (const [index, planned] of plan.epics.entries()) {
     const { id } = planned;
-    const link = await ctx.checkpoint(`epic-${id}`, async (scope) => {
-      const kept = keptBack(planned, links, input);
-      if (kept) return kept;
-      const link = await runLink(scope, checkout, planned, plan, input, options);
-      const successors = plan.epics.filter(({ needs }, at) => at === index + 1 || needs.includes(id));
-      if (input.handoff === false || !link.delivery || successors.length === 0) return link;
-      const files = successors.map((successor) => ({
-        name: handoffPath(plan.records, id, successor.id),
-        content: formatHandoff(link, successor.id),
-      }));
-      await record(scope.child('handoff'), `docs(epic-${id}): hand off`, () => writeFiles(dir, files));
-      return link;
-    });
+    const link = await ctx.checkpoint(
+      `epic-${id}`,
+      (scope) => keptBack(planned, links, input) ?? runLink(scope, chain, planned),
+    );
+    const successors = plan.epics.filter(({ needs }, at) => at === index + 1 || needs.includes(id));
+    const handoffs = successors.map((next) => ({
+      name: handoffPath(plan.records, id, next.id),
+      content: formatHandoff(link, next.id),
+    }));
+    if (input.handoff !== false && link.delivery && handoffs.length > 0)
+      await record(`handoff ${id}`, `docs(epic-${id}): hand off`, asRecords(handoffs));
     ctx.emit({ type: 'progress', message: `Epic ${id}: ${link.status}. ${link.reason ?? ''}`.trim() });
     links.push(link);
   }
 
   const has = (...statuses: ChainLink['status'][]) => links.some(({ status }) => statuses.includes(status));
   const status = has('failed') ? 'failed' : has('inconclusive', 'not-reached') ? 'inconclusive' : 'passed';
-  if (input.report === false) return { status, epics: links };
-  const write = () =>
-    writeReport({ dir, store: options.store, runId: ctx.runId, status }).then(() => [reportPath(plan.records)]);
-  await record(ctx.child('report'), `docs(chain): report on epics ${order}`, write);
-  return { status, epics: links, report: reportPath(plan.records) };
+  if (input.report === false) return { status, epics: links, warnings };
+  await record('report', `docs(chain): report on epics ${order}`, {
+    paths: [reportPath(plan.records)],
+    async write(dir) {
+      const report = await reportOnRun(options.store, { id: ctx.runId, status }, (path) =>
+        readTextIfPresent(join(dir, path)),
+      );
+      await asRecords(report ? [report] : []).write(dir);
+    },
+  });
+  return { status, epics: links, report: reportPath(plan.records), warnings };
 }
 
 function keptBack(
@@ -76,53 +85,35 @@ function keptBack(
     : undefined;
 }
 
-async function runLink(
-  ctx: WorkflowContext,
-  checkout: Checkout,
-  { id, action }: PlannedLink,
-  { records }: ChainPlan,
-  input: ChainInput,
-  options: EpicChainOptions,
-): Promise<ChainLink> {
-  const { skip, skipDone, byTask, legacyOutput } = input;
-  const { store, llm, uat = {}, tooling = {} } = options;
-  const { dir } = checkout;
-  const given = { epic: id, skip, skipDone, byTask, legacyOutput };
+async function runLink(ctx: WorkflowContext, chain: Chain, { id, action }: PlannedLink): Promise<ChainLink> {
+  const { skip, skipDone, uat: isOn = true, maxFixAttempts } = chain.input;
+  const { store, source, uat = {} } = chain.options;
+  const { dir } = chain.delivery.resources;
   const delivery =
     action === 'deliver'
-      ? await ctx.checkpoint('delivery', (scope) => runEpic(scope, given, partsFor(scope, checkout, options, given)))
+      ? await ctx.checkpoint('delivery', (scope) =>
+          runEpic(scope, chain.delivery, { epic: id, skip, skipDone }, source),
+        )
       : undefined;
   if (delivery?.status === 'failed') {
-    const unfinished = delivery.stories.filter(({ status }) => status === 'failed' || status === 'blocked');
-    return {
-      epic: id,
-      status: 'failed',
-      delivery,
-      reason: [...unfinished.map((story) => `Story ${story.id}: ${story.status}.`), ...delivery.issues].join(' '),
-    };
+    const unfinished = delivery.items.filter(({ status }) => status === 'failed' || status === 'blocked');
+    const reason = [...unfinished.map((story) => `Story ${story.id}: ${story.status}.`), ...delivery.issues].join(' ');
+    return { epic: id, status: 'failed', delivery, reason };
   }
-  const isOff = input.uat === false;
-  if (isOff)
+  if (!isOn && delivery?.status === 'inconclusive')
+    return { epic: id, status: 'inconclusive', delivery, reason: 'Its stories have no acceptance criteria.' };
+  if (!isOn)
     return delivery ? { epic: id, status: 'passed', delivery } : { epic: id, status: 'skipped', reason: 'It is done.' };
 
-  const document = await ctx.step('load', () =>
-    loadUat(id, { dir }).catch((error) => {
-      if (!hasCode(error, 'not-found')) throw error;
-      return { name: uatPath(id), content: '' };
-    }),
+  const loadFrom = (where: string) =>
+    loadUat(id, { dir: where }).catch((error) => (hasCode(error, 'not-found') ? undefined : Promise.reject(error)));
+  const document = await ctx.step(
+    'load',
+    async () =>
+      (await loadFrom(dir)) ?? (await readingTip(ctx, chain.delivery, loadFrom)) ?? { name: uatPath(id), content: '' },
   );
-  const llmFor = (phase: string) => clientFor(llm, phase, legacyOutput);
-  const acceptance = await runAcceptance(ctx.child('uat'), {
-    dir,
-    store,
-    records,
-    epic: id,
-    document,
-    uat,
-    tooling,
-    fixer: { checkout, llmFor },
-    maxFixAttempts: fixAttemptsOf(input),
-  });
+  const job = { dir, store, records: chain.plan.records, epic: id, document, uat, maxFixAttempts };
+  const acceptance = await runAcceptance(ctx.child('uat'), job, chain.delivery);
   const { verdict } = acceptance;
   if (verdict.status === 'passed' || verdict.mode === 'skip')
     return { epic: id, status: 'passed', delivery, acceptance };

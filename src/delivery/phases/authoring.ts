@@ -6,126 +6,110 @@ import { QualityGate } from '../../quality/quality-gate.js';
 import { ReviewPanel } from '../../review/review-panel.js';
 import { ToolingGate, type ToolingVerdict } from '../../tooling/tooling-gate.js';
 import { frozenFiles, storyLabel } from '../briefing.js';
-import { agentFor, editFor, type PhaseInput, type PurePhase, writeFor } from '../phase.js';
+import type { Phase } from '../phase.js';
 import { ignoring, toolingFor } from './checking.js';
 import { keepsCriteriaOf } from './kept-criteria.js';
 
-const blocked = (reason: string) => new NotAcceptedError(reason, 'blocked', undefined, []);
-const readStory = ({ ctx, story }: PhaseInput) =>
-  ctx.step('read', async () => {
-    const tasks = story.tasks ?? (await parseDocument(story.content)).stories[0]?.tasks ?? [];
-    return { tasks: tasks.flatMap(({ text, done }) => (done ? [] : text)) };
-  });
-
-export const preflight: PurePhase = {
+export const preflight: Phase = {
   name: 'preflight',
-  async run({ ctx, settings, story }) {
-    if (story.obstacle) throw blocked(story.obstacle);
-    const unmet = story.needs.filter(
-      (id) => Object.hasOwn(settings.epic.others, id) && !/^(?:done|superseded)$/.test(settings.epic.others[id] ?? ''),
-    );
-    if (unmet.length > 0) throw blocked(`It needs story ${unmet.join(', ')}, which is not done.`);
-    if (!story.content.trim()) throw blocked('It has no story file, and is in no epics file.');
-    const { missing } = await ctx.step('tools', () => new ToolingGate(settings.tooling).preflight(settings.dir));
-    if (missing.length > 0) throw blocked(missing.map(({ message }) => message).join(' '));
-    return {};
+  async run({ scope, workspace, settings, draft }) {
+    const { missing } = await scope.step('tools', async ({ signal }) => {
+      await workspace.prepare(draft, signal);
+      return new ToolingGate(settings.tooling).preflight(workspace.dir);
+    });
+    if (missing.length > 0)
+      throw new NotAcceptedError(missing.map(({ message }) => message).join(' '), 'blocked', undefined, []);
   },
 };
 
-export const draftStory: PurePhase = {
+export const draftStory: Phase = {
   name: 'story',
   writes: true,
-  async run(input) {
-    const { ctx, settings, story, inputs, change } = input;
-    if (story.status !== 'backlog') return {};
-    const task = `Write the story file for story ${story.id}, from its outline. Open with "# Story ${story.id}: ${story.title}" and "Status: ready-for-dev". Then give the story sentence, "Acceptance Criteria" that keep all of the outline's, and "Tasks".`;
-    const { content } = await writeFor(input, 'story.md', {
+  async run(work) {
+    const { id, title, stage, file, text: outline = '' } = work.item;
+    if (stage !== 'outline' || !file) return;
+    const task = `Write the story file for story ${id}, from its outline. Open with "# Story ${id}: ${title}" and "Status: ready-for-dev". Then give the story sentence, "Acceptance Criteria" that keep all of the outline's, and "Tasks".`;
+    const { content } = await work.write('story.md', {
       role: 'pm',
       task,
-      gates: [QualityGate.preset('story'), keepsCriteriaOf(story.content)],
+      gates: [QualityGate.preset('story'), keepsCriteriaOf(outline)],
     });
-    const draft = await ctx.step('save', async () => {
-      await writeText(join(settings.dir, story.file), content);
-      return change.read();
+    const tasks = await work.ctx.step('save', async () => {
+      await writeText(join(work.dir, file), content);
+      return (await parseDocument(content)).stories[0]?.tasks.map(({ text, done }) => ({ text, done })) ?? [];
     });
-    return {
-      draft,
-      story: { ...story, content },
-      inputs: inputs.map((each) =>
-        [story.file, storyLabel(story.file)].includes(each.name) ? { ...each, content } : each,
-      ),
-    };
+    work.item = { ...work.item, text: content, tasks };
+    // The draft takes the place of its outline.
+    const inputs = work.inputs
+      .slice(0, -1)
+      .map((each) => (each.name === storyLabel(file) ? { ...each, content } : each));
+    work.inputs.splice(0, Infinity, ...inputs);
   },
 };
 
-export const design: PurePhase = {
+export const design: Phase = {
   name: 'design',
   writes: true,
-  async run(input) {
+  run(work) {
     const reviewers = [
-      { agent: agentFor(input, 'architect', 'design-review'), focus: 'Whether the plan keeps to the architecture' },
+      { agent: work.agent('architect', 'design-review'), focus: 'Whether the plan keeps to the architecture' },
     ];
-    const isReviewed = input.settings.epic.architecture && !input.settings.skip.includes('design-review');
-    const plan = await writeFor(input, 'design.md', {
+    const isReviewed = work.settings.hasArchitecture && !work.settings.skip.includes('design-review');
+    return work.write('design.md', {
       role: 'developer',
       task: 'Plan the implementation of the story: the files to create or change, the patterns and dependencies to use, which code meets each acceptance criterion, the tests, and the risks.',
       gates: isReviewed ? [new ReviewPanel({ name: 'architect', reviewers })] : [],
     });
-    return { inputs: [...input.inputs, plan] };
   },
 };
 
-export const testSpec: PurePhase = {
+export const testSpec: Phase = {
   name: 'test-spec',
   writes: true,
-  async run(input) {
-    const specification = await writeFor(input, 'test-spec.md', {
+  run: (work) =>
+    work.write('test-spec.md', {
       role: 'qa',
       task: 'Specify the tests for the story, as Given/When/Then. Cover each acceptance criterion, with its error cases and boundaries, by the behaviour that a user sees.',
-    });
-    return { inputs: [...input.inputs, specification] };
-  },
+    }),
 };
 
-export const failingTests: PurePhase = {
+export const failingTests: Phase = {
   name: 'test-impl',
   writes: true,
-  async run(input) {
+  async run(work) {
     const task =
       'Write the tests for the story, and do not implement it: they must fail now, and pass once it is done. They will then be frozen. If the project has no test runner yet, set one up.';
-    const { draft, checks } = await editFor(input, 'tests', { role: 'qa', task, gates: [toolingFor(input).red()] });
-    const baseline = (checks[0]?.verdict as ToolingVerdict | undefined)?.next;
-    return { draft, baseline, inputs: [...input.inputs, ...frozenFiles(baseline?.frozen ?? [])] };
+    const [red] = await work.edit('tests', { role: 'qa', task, gates: [toolingFor(work).red()] });
+    work.baseline = (red?.verdict as ToolingVerdict | undefined)?.next;
+    work.inputs.push(...frozenFiles(work.baseline?.frozen ?? []));
   },
 };
 
-export const implementation: PurePhase = {
+export const implementation: Phase = {
   name: 'implement',
   writes: true,
-  async run(input) {
-    const { tasks } = input.settings.byTask ? await readStory(input) : { tasks: [] };
+  async run(work) {
+    const tasks = work.settings.byTask ? work.item.tasks.filter(({ done }) => !done) : [];
     if (tasks.length === 0) {
       const task =
         'Implement the story, so that its acceptance criteria are met and its tests pass. Add tests where it has none.';
-      return { draft: (await editFor(input, 'code', { role: 'developer', task })).draft };
+      await work.edit('code', { role: 'developer', task });
+      return;
     }
 
     // The story's own tests cannot pass until its last task, so until then only harm to the rest counts.
-    const frozen = input.baseline?.frozen ?? [];
+    const frozen = work.baseline?.frozen ?? [];
     const gate = ignoring(
-      toolingFor(input, { prove: false, mustPass: [] }),
+      toolingFor(work, { prove: false, mustPass: [] }),
       ({ rule, location }) =>
         rule === 'no-tests' || (rule !== 'frozen-file-changed' && frozen.includes(location?.file ?? '')),
     );
-    let { draft } = input;
-    for (const [index, content] of tasks.entries()) {
-      const inputs = [...input.inputs, { name: 'the task to do now', content, isAssignment: true }];
-      ({ draft } = await editFor({ ...input, draft, inputs }, `task ${index + 1}`, {
+    for (const [index, { text }] of tasks.entries())
+      await work.edit(`task ${index + 1}`, {
         role: 'developer',
         task: 'Do the one task of the story that is named below, and no other.',
+        inputs: [{ name: 'the task to do now', content: text, isAssignment: true }],
         gates: [gate],
-      }));
-    }
-    return { draft };
+      });
   },
 };

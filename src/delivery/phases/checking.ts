@@ -1,10 +1,10 @@
 import type { CodeDraft } from '../../change/draft.js';
-import { type Finding, type Gate, hasErrors, wrapGate } from '../../core/gate.js';
+import { without } from '../../change/verdicts.js';
+import { type Finding, type Gate, wrapGate } from '../../core/gate.js';
 import { ReviewPanel } from '../../review/review-panel.js';
-import { INCONCLUSIVE_RULES } from '../../tooling/findings.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { ToolingGate } from '../../tooling/tooling-gate.js';
-import { agentFor, type PhaseInput, type PurePhase } from '../phase.js';
+import type { ItemWork, Phase } from '../phase.js';
 
 /** What only a comparison with the baseline can find. */
 export const REGRESSION_RULES = new Set([
@@ -18,24 +18,18 @@ export const REGRESSION_RULES = new Set([
 ]);
 
 /** The code reviewer may waive a change to a test or a configuration that the story asks for. */
-export function toolingFor(input: PhaseInput, more: ToolingGateOptions = {}): ToolingGate {
+export function toolingFor(work: ItemWork, more: ToolingGateOptions = {}): ToolingGate {
   return new ToolingGate({
-    waiverReviewer: agentFor(input, 'qa', 'review'),
-    checkout: input.change.checkout.options,
-    ...input.settings.tooling,
-    baseline: input.baseline,
+    waiverReviewer: work.agent('qa', 'review'),
+    ...work.settings.tooling,
+    baseline: work.baseline,
     ...more,
   });
 }
 
 /** A tooling gate for which some findings do not count. */
 export function ignoring(gate: ToolingGate, isIgnored: (finding: Finding) => boolean): Gate<CodeDraft> {
-  return wrapGate<CodeDraft>(gate, async (draft, context) => {
-    const verdict = await gate.check(draft, context);
-    const findings = verdict.findings.filter((finding) => !isIgnored(finding));
-    const isUnproved = findings.some(({ rule }) => INCONCLUSIVE_RULES.has(rule));
-    return { ...verdict, findings, status: hasErrors(findings) ? 'failed' : isUnproved ? 'inconclusive' : 'passed' };
-  });
+  return wrapGate<CodeDraft>(gate, async (draft, context) => without(await gate.check(draft, context), isIgnored));
 }
 
 /** Notes the time of a pass in the verdict, where a replay finds it. */
@@ -43,21 +37,24 @@ function timed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
   return wrapGate(gate, async (draft, context) => ({ ...(await gate.check(draft, context)), checkedAt: Date.now() }));
 }
 
-export const staticAnalysis: PurePhase = {
-  name: 'static-analysis',
-  // The baseline is compared here already, so that a cheat costs no review.
-  gate: (input) =>
-    timed(
-      input.settings.skip.includes('regression')
-        ? ignoring(toolingFor(input, { waiverReviewer: undefined }), ({ rule }) => REGRESSION_RULES.has(rule))
-        : toolingFor(input),
-    ),
-};
+/** The baseline is compared here already, so that a cheat costs no review. */
+function toolsGate(work: ItemWork): Gate<CodeDraft> {
+  return timed(
+    work.settings.skip.includes('regression')
+      ? ignoring(toolingFor(work, { waiverReviewer: undefined }), ({ rule }) => REGRESSION_RULES.has(rule))
+      : toolingFor(work),
+  );
+}
 
-export const regression: PurePhase = {
+export const staticAnalysis: Phase = { name: 'static-analysis', gate: toolsGate };
+
+/** Stands in where no other phase would run the tests, since they decide what lands. */
+export const tests: Phase = { name: 'tests', gate: toolsGate };
+
+export const regression: Phase = {
   name: 'regression',
-  gate(input) {
-    const own = timed(toolingFor(input, { skip: ['build', 'typecheck', 'lint'] }));
+  gate(work) {
+    const own = timed(toolingFor(work, { skip: ['build', 'typecheck', 'lint'] }));
     const unlessCompared = wrapGate(own, (draft, context) => {
       const compared = context?.earlier?.find(
         (verdict) => verdict.kind === 'tooling' && 'tree' in verdict && verdict.tree === draft.tree,
@@ -74,13 +71,11 @@ export const regression: PurePhase = {
   },
 };
 
-function reviewedBy(name: string, role: string, focus: string, applies = (_input: PhaseInput) => true): PurePhase {
+function reviewedBy(name: string, role: string, focus: string, applies = (_work: ItemWork) => true): Phase {
   return {
     name,
-    gate: (input) =>
-      applies(input)
-        ? new ReviewPanel({ name, reviewers: [{ agent: agentFor(input, role, name), focus }] })
-        : undefined,
+    gate: (work) =>
+      applies(work) ? new ReviewPanel({ name, reviewers: [{ agent: work.agent(role, name), focus }] }) : undefined,
   };
 }
 
@@ -88,7 +83,7 @@ export const architectureCompliance = reviewedBy(
   'arch',
   'architect',
   'Whether the change keeps to the architecture document',
-  ({ settings }) => settings.epic.architecture !== undefined,
+  ({ settings }) => settings.hasArchitecture,
 );
 export const codeReview = reviewedBy(
   'review',

@@ -1,4 +1,4 @@
-import { type Phase, toPhase } from '../story.js';
+import type { Phase } from '../phase.js';
 import { design, draftStory, failingTests, implementation, preflight, testSpec } from './authoring.js';
 import { architectureCompliance, codeReview, regression, staticAnalysis, testQuality } from './checking.js';
 
@@ -15,4 +15,4 @@ export const STORY_PHASES: readonly Phase[] = [
   codeReview,
   testQuality,
   regression,
-].map(toPhase);
+];

@@ -11,8 +11,6 @@ export function keepsCriteriaOf(outline: string): Gate {
     (await parseDocument(text)).stories[0]?.criteria.map((criterion) => criterion.text) ?? [];
   return {
     name: 'outline',
-    // Stored runs have a list of gates without this one.
-    appliesTo: () => true,
     async check({ content }) {
       const drafted = stems((await criteriaIn(content)).join('\n'));
       const lost = (await criteriaIn(outline)).filter((criterion) => {

@@ -4,12 +4,17 @@ import { parseStory } from './parse-story.js';
 import type { PlannedEpic, PlannedStory } from './source.js';
 import { checkboxesOf } from './story-tasks.js';
 
-/** An item that remembers its key in the sprint status, which neither its id nor its file's name gives away. */
+/** An item whose `key` is that in the sprint status. */
 export interface StoryItem extends PlanItem {
-  key?: string;
   /** Where its tasks are, while it has no file. */
   outline?: PlannedStory['outline'];
 }
+
+const STAGES = new Map<string, PlanItem['stage']>([
+  ['backlog', 'outline'],
+  ['review', 'implemented'],
+  ['done', 'implemented'],
+]);
 
 /** An epic as a plan, with one item for each story. */
 export async function planOf(epic: PlannedEpic): Promise<Plan> {
@@ -74,6 +79,7 @@ async function itemOf(story: PlannedStory, epic: PlannedEpic): Promise<{ item: S
       criteria,
       tasks: tasks.map(({ text, done }) => ({ text, done })),
       file,
+      ...(STAGES.has(status) && { stage: STAGES.get(status) }),
       ...(status !== 'backlog' && !outline && content && { line: told?.line ?? 1 }),
       ...(outline && tasks.length > 0 && { outline }),
       ...(obstacle && { obstacle }),

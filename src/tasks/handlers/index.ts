@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { Agent } from '../../agent/agent.js';
 import type { LlmClient } from '../../agent/llm.js';
-import { type CheckoutOptions, checkCheckoutOptions } from '../../checkout/options.js';
 import { expectKeys, expectName } from '../../core/options.js';
+import { type CheckoutOptions, checkCheckoutOptions } from '../../git/options.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { checkBudget } from '../../workflow/budget.js';
 import type { TaskRunOptions } from '../run.js';
@@ -16,7 +16,7 @@ export interface TaskHandlerOptions extends Pick<TaskRunOptions, 'budget' | 'mem
   llm: LlmClient | ((agent: string) => LlmClient);
   /** Give it `coverage`, so that QA can measure that. */
   tooling?: ToolingGateOptions;
-  /** For checks that run in a private folder. */
+  /** How a worktree is made ready. */
   checkout?: CheckoutOptions;
 }
 

@@ -1,8 +1,8 @@
 import type { Agent } from '../../agent/agent.js';
 import { bullets } from '../../agent/prompt.js';
-import type { CheckoutOptions } from '../../checkout/options.js';
 import type { Blocked } from '../../core/author.js';
 import type { Artifact, Verdict } from '../../core/gate.js';
+import type { CheckoutOptions } from '../../git/options.js';
 import { bySeverity } from '../../report/report.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { describeFields } from '../describe.js';

@@ -1,8 +1,9 @@
 import { type ZodObject, z } from 'zod';
+import { readingIn } from '../../git/worktree/lend.js';
 import * as schemas from '../schemas.js';
 import { briefing, type Job } from './job.js';
 
-/** The agent may read the project, and not edit it. */
+/** The agent reads a copy of the project. */
 function think({ agent, task, dir, run }: Job, purpose: string, schema: ZodObject, instruction: string) {
   return run((scope) =>
     agent.ask({
@@ -11,7 +12,7 @@ function think({ agent, task, dir, run }: Job, purpose: string, schema: ZodObjec
       schema: z.object(schema.shape),
       purpose,
       scope,
-      workspace: { dir, access: 'read' },
+      ...readingIn({ dir }),
     }),
   );
 }

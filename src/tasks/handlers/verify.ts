@@ -1,50 +1,79 @@
-import { treeAt } from '../../checkout/history.js';
-import { headTree, treeOf } from '../../checkout/repository.js';
-import { type Snapshot, takeSnapshot } from '../../checkout/snapshot.js';
-import { listChanges } from '../../checkout/trees.js';
+import { inWorktree } from '../../change/in-worktree.js';
+import { Worktrees } from '../../change/worktrees.js';
 import type { Artifact, Gate } from '../../core/gate.js';
 import { revise } from '../../core/revise.js';
 import type { Scope } from '../../core/scope.js';
 import { excerpt } from '../../core/text.js';
+import { Checkout } from '../../git/checkout.js';
+import { treeAt } from '../../git/history.js';
+import { headOf, headTree, repositoryOf, resolveRevision, resolveTree, treeOf } from '../../git/repository.js';
+import { type Snapshot, takeSnapshot } from '../../git/snapshot.js';
+import { listChanges } from '../../git/trees.js';
+import type { Worktree } from '../../git/worktree/worktree.js';
 import { ReviewPanel } from '../../review/review-panel.js';
 import { ToolingGate } from '../../tooling/tooling-gate.js';
 import { contexts } from '../schemas.js';
-import { withCheckout } from './checkout.js';
 import { briefing, errorsOf, type Job } from './job.js';
 
 const FOCUS = 'Whether the change meets each condition of its approval';
 
-/** Measures the checkout as it is. A reviewer also reads the change when an approval set conditions. */
-export function verify(job: Job) {
+/** Measures the change in a worktree. A reviewer also reads it when an approval set conditions. */
+export async function verify(job: Job) {
   const { task, dir, board } = job;
-  return withCheckout(job, async (checkout, signal) => {
-    const { base, files_changed: claimed } = contexts.verify_fix.parse(task.context);
-    const from = { base: base ?? (await startOf(job)) };
-    // Beside committed work, an untracked file is the user's. Otherwise it may be part of the work.
-    const tracked = await checkout.snapshot(from);
-    const isCommitted = base !== undefined && base !== checkout.head && tracked.tree === (await headTree(dir));
-    const snapshot = isCommitted ? tracked : await takeSnapshot(dir, from);
-    const changed = (await listChanges(dir, snapshot.base, snapshot.tree)).map(({ path }) => path);
-    const absent = claimed.filter((file) => !changed.includes(file.replace(/^\.\//, '')));
-    // A fix for QA may rightly undo a file, and so take it out of the change.
-    if (changed.length === 0 || (absent.length > 0 && task.round === 1)) {
-      return { status: 'failed', summary: `The checkout has no change to ${absent.join(', ') || 'any file'}.` };
-    }
-    const parent = await board.get(task.parentId as number);
-    const inputs = briefing({ ...task, context: { ...parent?.context, ...task.context }, plan: parent?.plan });
-    const input = [snapshot.base, snapshot.tree];
-    return job.run((scope) => judge(job, snapshot, inputs, scope.child('verify', { input })), signal);
-  });
+  const { snapshot, head } = await changeOf(job);
+  const changed = (await listChanges(dir, snapshot.base, snapshot.tree)).map(({ path }) => path);
+  const { files_changed: claimed } = contexts.verify_fix.parse(task.context);
+  const absent = claimed.filter((file) => !changed.includes(file.replace(/^\.\//, '')));
+  // A fix for QA may rightly undo a file, and so take it out of the change.
+  if (changed.length === 0 || (absent.length > 0 && task.round === 1))
+    return { status: 'failed', summary: `The checkout has no change to ${absent.join(', ') || 'any file'}.` };
+  const parent = await board.get(task.parentId as number);
+  const inputs = briefing({ ...task, context: { ...parent?.context, ...task.context }, plan: parent?.plan });
+  const worktrees = new Worktrees(await repositoryOf(dir), job.checkoutOptions);
+  const input = [snapshot.base, snapshot.tree];
+  return job
+    .run(async (scope) =>
+      judge(job, { snapshot, head, inputs }, await worktrees.get(), scope.child('verify', { input })),
+    )
+    .finally(() => worktrees.release());
 }
 
-async function judge({ task, agent, tooling, board }: Job, snapshot: Snapshot, inputs: Artifact[], scope: Scope) {
+/** The developer's commit, wherever that is. A developer who named none left the work in the checkout. */
+async function changeOf(job: Job): Promise<{ snapshot: Snapshot; head: string | undefined }> {
+  const { task, dir } = job;
+  const { base: given, commit: named } = contexts.verify_fix.parse(task.context);
+  const [base, head] = [given ?? (await startOf(job)), await headOf(dir)];
+  const commit = named && (await resolveRevision(dir, `${named}^{commit}`));
+  if (commit)
+    return { snapshot: { dir, base: await resolveTree(dir, base), tree: await treeOf(dir, commit) }, head: commit };
+  // Beside committed work, an untracked file is the user's. Otherwise it may be part of the work.
+  const tracked = await (await Checkout.open(dir)).snapshot({ base });
+  const isCommitted = given !== undefined && given !== head && tracked.tree === (await headTree(dir));
+  return { snapshot: isCommitted ? tracked : await takeSnapshot(dir, { base }), head };
+}
+
+async function judge(
+  { task, agent, tooling, board }: Job,
+  { snapshot, head, inputs }: { snapshot: Snapshot; head: string | undefined; inputs: Artifact[] },
+  worktree: Worktree,
+  scope: Scope,
+) {
+  const contents = { tree: snapshot.tree, head };
   const { minCoverage: minimum, maxFileLines } = board.thresholds;
   const coverage = tooling.coverage && { minimum, ...tooling.coverage };
   const tools = new ToolingGate({ waiverReviewer: agent, maxFileLines, ...tooling, coverage });
-  const baseline = await scope.step('baseline', ({ signal }) => baselineAt(snapshot, tools, signal));
+  const baseline = await scope.step('baseline', async ({ signal }) => {
+    await worktree.place(contents, signal);
+    return baselineAt({ ...snapshot, dir: worktree.dir }, tools, signal);
+  });
   const gates: Gate<Snapshot>[] = [tools.against(baseline)];
   if (task.conditions.length > 0) gates.push(new ReviewPanel({ reviewers: [{ agent, focus: FOCUS }] }));
-  const { status, checks, reason } = await revise({ initial: snapshot, gates, inputs, scope });
+  const { status, checks, reason } = await revise({
+    initial: snapshot,
+    gates: gates.map((gate) => inWorktree(gate, worktree, () => contents)),
+    inputs,
+    scope,
+  });
 
   const findings = errorsOf(checks.at(-1)?.verdict);
   if (status === 'exhausted')
@@ -68,7 +97,7 @@ async function startOf({ task, board, dir }: Job): Promise<string> {
 }
 
 /**
- * Nobody ran the tools on the base, and the checkout is not ours to rewind. So the files are compared with the base's,
+ * The files are compared with the base's,
  * which shows tampering, and no failure is excused as an old one.
  */
 async function baselineAt(snapshot: Snapshot, tools: ToolingGate, signal: AbortSignal) {

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import type { Snapshot } from '../../checkout/snapshot.js';
-import { withPathsFrom } from '../../checkout/trees.js';
 import { hasCode, messageOf } from '../../core/errors.js';
 import { writeText } from '../../core/files.js';
 import { clip, listed } from '../../core/text.js';
+import type { Snapshot } from '../../git/snapshot.js';
+import { withPathsFrom } from '../../git/trees.js';
 import type { Source } from '../../syntax/source.js';
 import type { Baseline } from '../baseline.js';
 import type { ToolingFinding } from '../findings.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { filesHolding } from '../../checkout/trees.js';
+import { filesHolding } from '../../git/trees.js';
 import { type Outline, outlineOf } from '../../syntax/outline.js';
 import { languageOf, MAX_SOURCE_LENGTH } from '../../syntax/source.js';
 import { isCode, isTestPath } from '../tampering/paths.js';

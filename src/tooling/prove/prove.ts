@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import type { Snapshot } from '../../checkout/snapshot.js';
-import { filesHolding } from '../../checkout/trees.js';
 import { hasCode, messageOf } from '../../core/errors.js';
 import { clip, excerpt, listed, plural } from '../../core/text.js';
+import type { Snapshot } from '../../git/snapshot.js';
+import { filesHolding } from '../../git/trees.js';
 import { withScratch } from '../../system/scratch.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
 import type { ToolingEvidence } from '../measure.js';

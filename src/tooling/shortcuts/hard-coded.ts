@@ -1,6 +1,6 @@
-import type { Snapshot } from '../../checkout/snapshot.js';
-import { filesHolding, readFromTree } from '../../checkout/trees.js';
 import { excerpt } from '../../core/text.js';
+import type { Snapshot } from '../../git/snapshot.js';
+import { filesHolding, readFromTree } from '../../git/trees.js';
 import { type Code, callOf, fieldOf, findAll } from '../../syntax/code.js';
 import type { Language } from '../../syntax/language.js';
 import { assertionsIn, outlineOf } from '../../syntax/outline.js';

@@ -1,13 +1,13 @@
 import { copyFile, mkdir, rm } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
-import { isBuildOutput, isOurState, isToolState, stampOf, statOf } from '../../checkout/paths.js';
-import { isPrivateFolder } from '../../checkout/private/environment.js';
-import { repositoryOf } from '../../checkout/repository.js';
-import type { Snapshot } from '../../checkout/snapshot.js';
-import { filesHolding } from '../../checkout/trees.js';
-import { listUntracked } from '../../checkout/untracked.js';
 import { hasCode } from '../../core/errors.js';
 import { listed } from '../../core/text.js';
+import { worktreeAt } from '../../git/open-worktrees.js';
+import { isBuildOutput, isOurState, isToolState, stampOf, statOf } from '../../git/paths.js';
+import { repositoryOf } from '../../git/repository.js';
+import type { Snapshot } from '../../git/snapshot.js';
+import { filesHolding } from '../../git/trees.js';
+import { listUntracked } from '../../git/untracked.js';
 import type { Baseline } from '../baseline.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { byIdentity, type TestCase } from '../reports/test-case.js';
@@ -23,11 +23,11 @@ const NEVER_READ = /\.(?:log|class|jar|map|o|d\.[cm]?ts)$/;
 const READ_UNNAMED = /(?:^|\/)\.env(?:\.[\w.-]+)?$/;
 const MAX_SEARCHES = 50;
 
-/** The ignored files that were written since the baseline. Where a checkout is guarded, an author's are put back instead. */
-export async function listIgnoredEdits({ dir, userFiles }: Snapshot, { takenAt }: Baseline): Promise<IgnoredEdits> {
-  if (!takenAt || userFiles || isPrivateFolder(dir)) return new Map();
+/** The ignored files that were written since the baseline. A worktree has none but the user's own. */
+export async function listIgnoredEdits({ dir }: Snapshot, { takenAt }: Baseline): Promise<IgnoredEdits> {
+  if (!takenAt || worktreeAt(dir)) return new Map();
   const { root, prefix } = await repositoryOf(dir);
-  const edited = (await listUntracked(root)).untracked.filter(
+  const edited = (await listUntracked(root)).filter(
     ({ path, isIgnored, stats }) =>
       isIgnored &&
       stats?.isFile() &&
@@ -50,7 +50,7 @@ export async function judgeIgnoredEdits(
   for (const [path] of inputs.slice(0, MAX_SEARCHES)) if (await mayBeRead(path, dir, tree)) paths.push(path);
   if (paths.length === 0) return [];
 
-  // A private folder has no build output, and an edited file of it needs its neighbours.
+  // A worktree has no build output, and an edited file of it needs its neighbours.
   const carry = [
     ...(options.checkout?.carry ?? []),
     ...paths.filter(isBuildOutput).map((path) => `${dirname(path)}/**`),

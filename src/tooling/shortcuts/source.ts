@@ -1,5 +1,5 @@
-import type { Snapshot } from '../../checkout/snapshot.js';
 import { excerpt } from '../../core/text.js';
+import type { Snapshot } from '../../git/snapshot.js';
 import { type Code, fieldOf, findAll, nameOf } from '../../syntax/code.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import type { FileRevision } from '../tampering/revisions.js';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { listIgnored } from '../../checkout/status.js';
 import { fingerprint, hash } from '../../core/hash.js';
+import { listIgnored } from '../../git/status.js';
 import { readSource } from '../../syntax/source.js';
 import { KINDS } from '../detect/command.js';
 import { type Manifest, scriptsFor } from '../detect/node.js';

@@ -1,5 +1,5 @@
-import { type Change, isStandIn, listChanges, readFromTree } from '../../checkout/trees.js';
 import { lazily } from '../../core/lazily.js';
+import { type Change, isStandIn, listChanges, readFromTree } from '../../git/trees.js';
 import { readSource, type Source } from '../../syntax/source.js';
 import { isGenerated, isTestPath } from './paths.js';
 

@@ -1,0 +1,85 @@
+import type { Finding, Verdict } from '../core/gate.js';
+import { passThrough } from '../core/scope.js';
+import { excerpt } from '../core/text.js';
+import { treeOf } from '../git/repository.js';
+import type { Contents, Worktree } from '../git/worktree/worktree.js';
+import { type Baseline, toBaseline } from '../tooling/baseline.js';
+import type { ToolingFinding } from '../tooling/findings.js';
+import type { ToolingGateOptions } from '../tooling/options.js';
+import { ToolingGate } from '../tooling/tooling-gate.js';
+import type { Waiver } from '../tooling/waivers.js';
+import { placeCandidate } from './in-worktree.js';
+import { without } from './verdicts.js';
+
+/** Only a run shows these, so a clean merge can cause them. Other waivable findings are about lines that a gate has read. */
+const LOST_TESTS = ['test-removed', 'test-skipped'];
+
+/** Runs the project's tools on the commits of a branch, and remembers what they said of each tree. */
+export class BranchTools {
+  readonly #baselines = new Map<string, Promise<Baseline>>();
+
+  /** `isIgnored` picks the findings that the user has switched off. */
+  constructor(
+    private readonly options: ToolingGateOptions,
+    private readonly isIgnored: (finding: Finding) => boolean = () => false,
+  ) {}
+
+  /** @throws with the code `inconclusive` when the tools cannot be run on it. */
+  async baselineAt(commit: string | undefined, worktree: Worktree, signal: AbortSignal): Promise<Baseline> {
+    const tree = await treeOf(worktree.dir, commit);
+    const take = async () => {
+      await worktree.inTurn(() => worktree.place({ tree, head: commit }, signal));
+      return new ToolingGate(this.options).baselineOf({ dir: worktree.dir, base: tree, tree }, signal);
+    };
+    const baseline = this.#baselines.get(tree) ?? take();
+    this.#baselines.set(tree, baseline);
+    return baseline.catch((error) => {
+      this.#baselines.delete(tree);
+      throw error;
+    });
+  }
+
+  remember(baseline: Baseline): void {
+    this.#baselines.set(baseline.tree, Promise.resolve(baseline));
+  }
+
+  /** Whether a commit installs and does no worse than a baseline. `tampering` is what a gate would have refused in its diff. */
+  async check(
+    contents: Contents,
+    { baseline, waivers = [] }: { baseline: Baseline; waivers?: readonly Waiver[] },
+    worktree: Worktree,
+    signal: AbortSignal,
+  ): Promise<Verdict & { tampering?: Finding[] }> {
+    const failure = await placeCandidate(worktree, contents, signal);
+    if (failure) return failure;
+    const { options } = this;
+    const gate = new ToolingGate({
+      ...options,
+      prove: false,
+      mustPass: [],
+      waiverReviewer: undefined,
+      waivers: [...(options.waivers ?? []), ...waivers],
+      baseline,
+    });
+    const whole = await gate.check(
+      { dir: worktree.dir, base: baseline.tree, tree: contents.tree },
+      { scope: passThrough(signal) },
+    );
+    const isTampering = ({ waiverId, severity, rule }: ToolingFinding) =>
+      waiverId !== undefined && severity === 'error' && !LOST_TESTS.includes(rule);
+    const hadNoTests = ({ rule }: Finding) =>
+      rule === 'no-tests' && !baseline.tests.some(({ status }) => status === 'passed');
+    const verdict = without(whole, (finding) => isTampering(finding) || hadNoTests(finding) || this.isIgnored(finding));
+    if (verdict.status === 'passed') this.remember(toBaseline(verdict));
+    return { ...verdict, tampering: whole.findings.filter(isTampering) };
+  }
+}
+
+/** The first things that are wrong, in a line. */
+export function problemsIn({ findings, status }: Verdict): string {
+  const worst = findings.filter(({ severity }) => severity === (status === 'failed' ? 'error' : 'warning'));
+  return worst
+    .slice(0, 3)
+    .map(({ message }) => excerpt(message, 300))
+    .join(' ');
+}

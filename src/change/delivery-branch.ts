@@ -1,0 +1,192 @@
+import pLimit from 'p-limit';
+import { invalid } from '../core/errors.js';
+import { hash } from '../core/hash.js';
+import type { Scope } from '../core/scope.js';
+import { excerpt, listed } from '../core/text.js';
+import {
+  branchName,
+  branchRef,
+  checkedOutIn,
+  commitsOn,
+  expectMovable,
+  type MarkedCommit,
+  moveRef,
+  tipOf,
+} from '../git/branch.js';
+import { applyUncommitted, fastForward } from '../git/fast-forward.js';
+import { isAncestor } from '../git/history.js';
+import { listRefs, updateRefs } from '../git/refs.js';
+import { branchOf, headOf, type Repository, resolveRevision, treeOf } from '../git/repository.js';
+import type { Worktree } from '../git/worktree/worktree.js';
+import { shellQuote } from '../system/process.js';
+import { type BranchTools, problemsIn } from './branch-tools.js';
+
+/** Where a delivery's commits go. It is journalled as the delivery begins. */
+export interface Target {
+  branch: string;
+  /** The commit that the user vouches for, and that the branch starts from if it does not exist. */
+  base: string | undefined;
+  /** The user's ref, which is fast-forwarded after each landing. The branch then lasts only while it has more than that. */
+  follows?: string;
+  /** In place of that, puts the work in the user's files at the end, uncommitted. */
+  leavesUncommitted?: boolean;
+}
+
+/** Where the work ended up, and why that is not where it was meant to. */
+export interface Closing {
+  branch: string;
+  warning?: string;
+}
+
+export type Watch = Pick<Scope, 'signal' | 'emit'>;
+
+/** The target of work that belongs on the branch that the user is on. */
+export async function currentTarget(dir: string, branch: string): Promise<Target> {
+  const [follows, base] = await Promise.all([branchOf(dir), headOf(dir)]);
+  return { branch, base, follows };
+}
+
+/** The prefix of the refs that keep a branch's drafts until its delivery ends. */
+export const draftRefs = (branch: string) => `refs/countersign/drafts/${hash(branch).slice(0, 12)}`;
+
+export async function freeDrafts(root: string, branch: string): Promise<void> {
+  await updateRefs(root, Object.fromEntries((await listRefs(root, draftRefs(branch))).map((ref) => [ref, undefined])));
+}
+
+export const describeCommits = (commits: readonly MarkedCommit[]) =>
+  listed(
+    commits.map(({ commit, subject }) => `${commit.slice(0, 10)} (${excerpt(subject, 60)})`),
+    10,
+  );
+
+/** The branch that a delivery's work lands on. Nothing is built on a commit of it that has not been checked. */
+export class DeliveryBranch {
+  /** Work lands through here, one piece at a time. */
+  readonly queue = pLimit(1);
+  /** The last tip that this process made or checked. */
+  #checked: string | undefined;
+  /** The branch's own tip when it was last read. */
+  #own: string | undefined;
+
+  /** Without `tools` a merge could not be checked, so the work never takes in the user's new commits. */
+  constructor(
+    readonly repository: Repository,
+    readonly target: Target,
+    readonly tools?: BranchTools,
+  ) {}
+
+  /** The commit to build on. Call it in the queue. */
+  async tip(worktree: Worktree, watch: Watch): Promise<string | undefined> {
+    const { root } = this.repository;
+    const { branch, base, follows, leavesUncommitted } = this.target;
+    const own = await tipOf(root, branch);
+    if (!own && base && !follows)
+      throw invalid(`The branch ${branch} has been deleted. Bring it back, or cancel the run and start again.`);
+    if (own && own !== this.#checked) await this.#vouchFor(own, worktree, watch);
+    [this.#own, this.#checked] = [own, own];
+    const theirs = follows && this.tools && !leavesUncommitted && (await resolveRevision(root, follows));
+    if (!theirs) return own ?? base;
+    // A detached HEAD may have gone anywhere, so it counts only while it is ahead.
+    const last = own ?? (follows === 'HEAD' ? base : undefined);
+    return !last || (await isAncestor(root, last, theirs)) ? theirs : last;
+  }
+
+  /** The commit that a step made since `head`, if its process died before the journal had it. */
+  async find(step: string, head: string | undefined): Promise<string | undefined> {
+    const { branch, follows } = this.target;
+    const commits = await commitsOn(this.repository.root, [branchRef(branch), follows], [head]);
+    return commits.find(({ trailers }) => trailers.Step === step)?.commit;
+  }
+
+  /** Moves the branch to a commit that was made on the last `tip`. Git refuses if someone else has moved it since. */
+  async advance(commit: string): Promise<void> {
+    const { root } = this.repository;
+    const { branch } = this.target;
+    if (this.#own) await expectMovable(root, branch);
+    await moveRef(root, branchRef(branch), commit, this.#own, 'land');
+    this.#checked = commit;
+  }
+
+  /** Brings the user's branch up to a commit of this one, or resolves to why not. */
+  async follow(commit: string): Promise<string | undefined> {
+    const { follows, leavesUncommitted } = this.target;
+    if (!follows || leavesUncommitted) return undefined;
+    const obstacle = await fastForward(this.repository, follows, commit);
+    if (!obstacle && follows !== 'HEAD') await this.#delete(commit);
+    return obstacle && this.#whyKept(obstacle);
+  }
+
+  /** The commits that somebody else has put on the branch. */
+  async foreignCommits(): Promise<MarkedCommit[]> {
+    const { branch, base, follows } = this.target;
+    const commits = await commitsOn(this.repository.root, [branchRef(branch)], [base, follows]);
+    return commits.filter(({ trailers }) => !trailers.Step);
+  }
+
+  /** Hands over what has not yet reached the user, and lets go of the drafts. */
+  close(worktree: Worktree, watch: Watch): Promise<Closing> {
+    const { root } = this.repository;
+    const { branch, base, follows, leavesUncommitted } = this.target;
+    return this.queue(async () => {
+      await freeDrafts(root, branch);
+      if (!follows) return { branch };
+      await this.tip(worktree, watch);
+      const own = this.#own;
+      if (!own) return { branch: branchName(follows) };
+      const obstacle = await (leavesUncommitted
+        ? applyUncommitted(this.repository, await treeOf(root, base), own)
+        : fastForward(this.repository, follows, own));
+      if (obstacle) return { branch, warning: this.#whyKept(obstacle) };
+      await this.#delete(own);
+      return { branch: branchName(follows) };
+    });
+  }
+
+  #whyKept(obstacle: string): string {
+    const { branch } = this.target;
+    return `The commits stay on the branch ${branch}. ${obstacle} To take them: git merge ${shellQuote(branch)}`;
+  }
+
+  async #delete(tip: string): Promise<void> {
+    const { root } = this.repository;
+    const { branch } = this.target;
+    if ((await tipOf(root, branch)) === tip && !(await checkedOutIn(root, branch)))
+      await updateRefs(root, { [branchRef(branch)]: undefined });
+  }
+
+  /** Names the commits under `tip` that we did not make, and throws unless the tools pass them. */
+  async #vouchFor(tip: string, worktree: Worktree, { signal, emit }: Watch): Promise<void> {
+    const { root } = this.repository;
+    const { branch, base, follows } = this.target;
+    if (tip === base && !this.#checked) return;
+    if (this.#checked && !(await isAncestor(root, this.#checked, tip)))
+      throw invalid(
+        `The branch ${branch} was moved from ${this.#checked.slice(0, 10)}, and has lost work that had landed. Move it back, or resume to go on without that.`,
+      );
+    const commits = await commitsOn(root, [tip], [base, follows, this.#checked]);
+    // This process knows its own commits. Those of an earlier one are told by their trailers.
+    const ours = this.#checked ? -1 : commits.findIndex(({ trailers }) => trailers.Step);
+    const foreign = ours < 0 ? commits : commits.slice(0, ours);
+    if (foreign.length === 0) return;
+
+    const named = `The branch ${branch} has commits that this delivery did not make: ${describeCommits(foreign)}.`;
+    if (!this.tools) throw invalid(`${named} Take them off it, and resume.`);
+    const before =
+      this.#checked ?? commits[ours]?.commit ?? (await resolveRevision(root, `${foreign.at(-1)?.commit}^`));
+    const baseline = await this.tools.baselineAt(before, worktree, signal);
+    const verdict = await this.tools.check(
+      { tree: await treeOf(root, tip), head: tip },
+      { baseline },
+      worktree,
+      signal,
+    );
+    if (verdict.status !== 'passed')
+      throw invalid(
+        `${named} The tools do not pass them. ${problemsIn(verdict)} Fix them or take them off it, and resume.`,
+      );
+    emit({
+      type: 'progress',
+      message: [`${named} The tools pass them.`, ...(verdict.tampering ?? []).map(({ message }) => message)].join(' '),
+    });
+  }
+}

@@ -1,0 +1,46 @@
+import { announced } from '../core/announce.js';
+import { hasCode, messageOf } from '../core/errors.js';
+import { type Gate, type Verdict, wrapGate } from '../core/gate.js';
+import { overriding, passThrough } from '../core/scope.js';
+import { isSnapshot, type Snapshot } from '../git/snapshot.js';
+import type { Contents, Worktree } from '../git/worktree/worktree.js';
+import { verdictOn } from './findings.js';
+
+/** Puts exactly a commit in a worktree, with its packages. Resolves to a failure if they cannot be installed. */
+export function placeCandidate(
+  worktree: Worktree,
+  contents: Contents,
+  signal: AbortSignal,
+): Promise<Verdict | undefined> {
+  return worktree
+    .inTurn(() => worktree.place(contents, signal))
+    .then(
+      () => undefined,
+      (error) => {
+        if (!hasCode(error, 'inconclusive')) throw error;
+        const fix = 'Make the manifests and the lock file agree, so that a fresh clone installs.';
+        return verdictOn([{ rule: 'install-failed', severity: 'error', message: messageOf(error), fix }]);
+      },
+    );
+}
+
+/** A gate that finds its subject freshly placed in a worktree, whatever an author or an earlier gate left there. */
+export function inWorktree<Subject extends Snapshot>(
+  gate: Gate<Subject>,
+  worktree: Worktree,
+  contentsOf: (subject: Subject) => Contents | Promise<Contents>,
+): Gate<Subject> {
+  return wrapGate(gate, async (subject, context = {}) => {
+    const { scope = passThrough() } = context;
+    const place = async () => placeCandidate(worktree, await contentsOf(subject), scope.signal);
+    const failure = await announced(place());
+    if (failure) return failure;
+    // A request outlasts the worktree, so it names the project.
+    const lasting = (shown: unknown) =>
+      isSnapshot(shown) && shown.dir === worktree.dir ? { ...shown, dir: subject.dir } : shown;
+    const asking = overriding(scope, ({ ask }) => ({
+      ask: (name, question) => ask(name, { ...question, subject: lasting(question.subject) }),
+    }));
+    return gate.check({ ...subject, dir: worktree.dir }, { ...context, scope: asking });
+  });
+}

@@ -1,0 +1,206 @@
+import { join } from 'node:path';
+import { bullets } from '../agent/prompt.js';
+import { hasCode } from '../core/errors.js';
+import { readTextIfPresent, writeText } from '../core/files.js';
+import type { Finding, Verdict } from '../core/gate.js';
+import { listed, oneLine } from '../core/text.js';
+import { mergeTrees } from '../git/branch.js';
+import { createCommit, createContainer } from '../git/commit.js';
+import { updateRefs } from '../git/refs.js';
+import { inProject, projectDir, treeOf } from '../git/repository.js';
+import { ignoredAmong } from '../git/untracked.js';
+import type { Worktree } from '../git/worktree/worktree.js';
+import { formatFeedback } from '../report/markdown.js';
+import { toBaseline } from '../tooling/baseline.js';
+import type { ToolingVerdict } from '../tooling/tooling-gate.js';
+import { problemsIn } from './branch-tools.js';
+import { type DeliveryBranch, draftRefs, type Watch } from './delivery-branch.js';
+
+/** Files that go into a commit beside the work, such as a plan's ticks. */
+export interface Records {
+  /** Edits them in `dir`. After a crash it is called again. */
+  write(dir: string): unknown;
+  /** Whether it does more than edit files, such as close a ticket, and so must wait until a merge has passed. */
+  hasEffects?: boolean;
+  /** Files that it may write. No commit can take those that git ignores to the user's checkout, so they are copied there. */
+  paths?: readonly string[];
+}
+
+/** What a commit says, and what else it holds. */
+export interface CommitPlan {
+  message: string;
+  trailers?: Record<string, string>;
+  records?: Records;
+  /** Whether to commit even if no file changes. */
+  allowEmpty?: boolean;
+}
+
+/** What is to land. Without `work`, it is records alone. */
+export interface Candidate extends CommitPlan {
+  /** Names its commit, so that a crash cannot have it land twice. */
+  step: string;
+  /** The commit that it was made on. */
+  head: string | undefined;
+  /** The tree that has passed its gates, with the verdict of the tools if they were among them. */
+  work?: { tree: string; verdict: ToolingVerdict | undefined };
+  /** Whether the records are the user's own files, which later work is compared with and not checked against. */
+  isBase?: boolean;
+}
+
+/** Why work that passed alone cannot land on the tip `head`. `tree` is the merge of the two. */
+export interface MergeFailure {
+  head: string | undefined;
+  tree: string;
+  conflicts: string[];
+  findings: Finding[];
+  /** For the author. */
+  report: string;
+}
+
+/** `commit` is absent when no file changed. */
+export type Landing =
+  { commit?: string } | { mergeFailure: MergeFailure } | { refusal: string; tree: string; parent: string | undefined };
+
+/** The one way in which a commit is made: merge with the tip, add the records, check that very commit, move the branch. */
+export function land(branch: DeliveryBranch, candidate: Candidate, worktree: Worktree, watch: Watch): Promise<Landing> {
+  const step = `${oneLine(candidate.step)}.`;
+  async function attempt(): Promise<Landing> {
+    watch.signal.throwIfAborted();
+    const tip = await branch.tip(worktree, watch);
+    const made = (tip !== candidate.head || branch.target.follows) && (await branch.find(step, candidate.head));
+    if (made) return { commit: made };
+    return landOn(tip, branch, { ...candidate, step }, worktree, watch.signal).catch(async (error) => {
+      // Git refuses to move a branch to which someone has committed meanwhile.
+      if (!hasCode(error, 'git') || (await branch.tip(worktree, watch)) === tip) throw error;
+      return attempt();
+    });
+  }
+  return branch.queue(async () => {
+    const landing = await attempt();
+    const message = 'commit' in landing && landing.commit && (await branch.follow(landing.commit));
+    if (message) watch.emit({ type: 'progress', message });
+    return landing;
+  });
+}
+
+async function landOn(
+  tip: string | undefined,
+  branch: DeliveryBranch,
+  candidate: Candidate,
+  worktree: Worktree,
+  signal: AbortSignal,
+): Promise<Landing> {
+  const { repository, target, tools } = branch;
+  const { root } = repository;
+  const { head, work, records, message, step } = candidate;
+  const tipTree = await treeOf(root, tip);
+  const isMerged = work !== undefined && tip !== head;
+  const merge = isMerged
+    ? await mergeTrees(root, head, tipTree, work.tree)
+    : { tree: work?.tree ?? tipTree, conflicts: [] };
+  const conflicts = inProject(repository, merge.conflicts);
+  async function sendBack(report: string, findings: Finding[]): Promise<Landing> {
+    await updateRefs(root, { [`${draftRefs(target.branch)}/${merge.tree}`]: merge.tree });
+    return { mergeFailure: { head: tip, tree: merge.tree, conflicts, findings, report } };
+  }
+  if (conflicts.length > 0)
+    return sendBack(
+      `These files conflict. In each marked place the branch's side comes first, and yours second. A file without markers was deleted on one side, or is not text.\n${bullets(conflicts)}`,
+      [
+        {
+          rule: 'merge-conflict',
+          severity: 'error',
+          message: `It conflicted with the branch in ${listed(conflicts)}.`,
+        },
+      ],
+    );
+
+  let passed = isMerged ? undefined : work?.verdict && toBaseline(work.verdict);
+  /** Resolves to why a tree may not land. The tools do not run twice on the same one. */
+  async function check(tree: string, commit?: string): Promise<Landing | undefined> {
+    if (!tools || candidate.isBase) return undefined;
+    if (passed?.tree === tree) return void tools.remember(passed);
+    // Records change no code, so in a project whose tools cannot be run at all they still land.
+    const baseline =
+      passed ??
+      (await tools
+        .baselineAt(tip, worktree, signal)
+        .catch((error) => (!work && hasCode(error, 'inconclusive') ? undefined : Promise.reject(error))));
+    if (!baseline) return undefined;
+    const verdict = await tools.check(
+      { tree, head: tip, commit },
+      { baseline, waivers: work?.verdict?.waivers },
+      worktree,
+      signal,
+    );
+    if (verdict.status !== 'passed')
+      return isMerged && !passed && verdict.status === 'failed'
+        ? sendBack(...reportOn(verdict))
+        : { refusal: whyRefused(verdict), tree, parent: tip };
+    passed = toBaseline(verdict as ToolingVerdict);
+    return undefined;
+  }
+
+  const early = isMerged && records?.hasEffects && (await check(merge.tree));
+  if (early) return early;
+  const { tree, copyIgnored } = records
+    ? await addRecords(records, { tree: merge.tree, head: tip }, worktree, projectDir(repository), signal)
+    : { tree: merge.tree };
+  if (tree === tipTree && !candidate.allowEmpty) {
+    await copyIgnored?.();
+    return {};
+  }
+  const trailers = { ...candidate.trailers, Tree: tree, Step: step };
+  const commit = await (target.leavesUncommitted ? createContainer : createCommit)(root, {
+    tree,
+    parent: tip,
+    message,
+    trailers,
+  });
+  const failure = await check(tree, commit);
+  if (failure) return failure;
+  await copyIgnored?.();
+  await branch.advance(commit);
+  return { commit };
+}
+
+function reportOn(verdict: Verdict): [string, Finding[]] {
+  const report = formatFeedback({ name: 'the merged work', gate: 'tooling', attempt: 1, maxAttempts: 1, verdict });
+  return [report, verdict.findings.filter(({ severity }) => severity === 'error')];
+}
+
+function whyRefused(verdict: Verdict): string {
+  const what =
+    verdict.status === 'failed'
+      ? 'The tools fail once the ticks and records are added'
+      : 'The commit could not be checked';
+  return `${what}. ${problemsIn(verdict)}`;
+}
+
+function addRecords(
+  { write, paths = [] }: Records,
+  contents: { tree: string; head: string | undefined },
+  worktree: Worktree,
+  project: string,
+  signal: AbortSignal,
+) {
+  const { dir } = worktree;
+  return worktree.inTurn(async () => {
+    // Writing files takes no packages, and the check that follows reports those that cannot be installed.
+    await worktree.place(contents, signal).catch((error) => hasCode(error, 'inconclusive') || Promise.reject(error));
+    const ignored = paths.length > 0 ? await ignoredAmong(dir, paths) : [];
+    const read = () => Promise.all(ignored.map((path) => readTextIfPresent(join(dir, path))));
+    const before = await read();
+    await write(dir);
+    const after = await read();
+    async function copyIgnored(): Promise<void> {
+      for (const [index, path] of ignored.entries()) {
+        const [file, text] = [join(project, path), after[index]];
+        // One that the user has edited meanwhile stays as they left it.
+        if (text !== undefined && text !== before[index] && (await readTextIfPresent(file)) === before[index])
+          await writeText(file, text);
+      }
+    }
+    return { tree: await worktree.readTree(), copyIgnored };
+  });
+}

@@ -1,0 +1,151 @@
+import { CountersignError, NotAcceptedError } from '../core/errors.js';
+import type { Artifact } from '../core/gate.js';
+import type { Revision } from '../core/revise.js';
+import type { Scope } from '../core/scope.js';
+import { updateRefs } from '../git/refs.js';
+import { projectDir, treeOf } from '../git/repository.js';
+import { listChanges, withPathsFrom } from '../git/trees.js';
+import type { Worktree } from '../git/worktree/worktree.js';
+import type { Baseline } from '../tooling/baseline.js';
+import { type DeliveryBranch, draftRefs, type Watch } from './delivery-branch.js';
+import type { CodeDraft } from './draft.js';
+import { conflictsResolved } from './findings.js';
+import { type CommitPlan, land, type MergeFailure } from './landing.js';
+import { finalChecks, toolingVerdictIn } from './verdicts.js';
+import { type Rules, type Stage, Workspace } from './workspace.js';
+
+/** One piece of work that is to become one commit. */
+export interface Change {
+  /** Names it in its commit. */
+  id: string;
+  branch: DeliveryBranch;
+  worktree: Worktree;
+  /** The ref for its work until that lands. */
+  shelf: string;
+  rules: Rules;
+  /** Files in which the author's edits count for nothing, such as its own ticks in a plan. */
+  discardsEditsTo?: readonly string[];
+  commit(passed: Revision<CodeDraft>, filesChanged: string[]): CommitPlan;
+}
+
+/** Where a round begins. */
+export interface Start {
+  head: string | undefined;
+  headTree: string;
+  /** The same tree, or after a merge failure that of the merge. */
+  draft: CodeDraft;
+  baseline?: Baseline | undefined;
+  mergeFailure?: MergeFailure | undefined;
+}
+
+/** How a round ended. With a `mergeFailure` it is to have another, and otherwise it has landed if it was accepted. */
+export interface Round extends Revision<CodeDraft> {
+  commit?: string;
+  shelved?: string;
+  filesChanged: string[];
+  mergeFailure?: MergeFailure;
+  endedAt: number;
+}
+
+const MERGE_TASK = `Your work had passed its checks, but other work has landed since. The directory now holds the two merged, and
+"what the merge showed" says what is wrong with that. Make both work together. The other work has been accepted, so its
+behaviour and its tests must stay.`;
+
+/** What an author is told after a merge failure. */
+export function mergeBriefing({ report }: MergeFailure): { task: string; input: Artifact } {
+  return { task: MERGE_TASK, input: { name: 'what the merge showed', content: report } };
+}
+
+/** Finds the commit to build on, and what the tools say of it. Call it in a step. */
+export async function startRound(
+  { branch, worktree }: Pick<Change, 'branch' | 'worktree'>,
+  mergeFailure: MergeFailure | undefined,
+  watch: Watch,
+): Promise<Start> {
+  const dir = projectDir(branch.repository);
+  const head = mergeFailure ? mergeFailure.head : await branch.queue(() => branch.tip(worktree, watch));
+  const baseline = await branch.tools?.baselineAt(head, worktree, watch.signal);
+  const base = baseline?.tree ?? (await treeOf(dir, head));
+  return { head, headTree: base, draft: { dir, base, tree: mergeFailure?.tree ?? base }, baseline, mergeFailure };
+}
+
+/** Has the work done in the worktree, and lands it if it passes. Work that does not land stays on its shelf. */
+export async function runRound(
+  scope: Scope,
+  change: Change,
+  { head, headTree, draft, mergeFailure }: Start,
+  work: (workspace: Workspace) => Promise<Revision<CodeDraft>>,
+): Promise<Round> {
+  const { branch, worktree, shelf, rules } = change;
+  const conflicts = mergeFailure?.conflicts.length ? [conflictsResolved(mergeFailure.conflicts)] : [];
+  const site = { worktree, head, headTree, shelf, drafts: draftRefs(branch.target.branch) };
+  const workspace = new Workspace(site, { ...rules, treeGates: [...conflicts, ...(rules.treeGates ?? [])] });
+  const revision = await work(workspace).catch(asRevision);
+
+  const ended = await scope.step('land', async (): Promise<Omit<Round, keyof Revision<CodeDraft>> & Partial<Round>> => {
+    const { dir } = draft;
+    const { accepted, subject, checks } = revision;
+    const changedIn = async (tree = headTree) => (await listChanges(dir, headTree, tree)).map(({ path }) => path);
+    if (!accepted || !subject) {
+      const saved = await workspace.savedTree();
+      return { filesChanged: await changedIn(saved), shelved: saved && shelf, endedAt: Date.now() };
+    }
+    const tree = await withPathsFrom(subject, headTree, change.discardsEditsTo ?? []);
+    const filesChanged = await changedIn(tree);
+    const work = { tree, verdict: toolingVerdictIn(finalChecks(checks)) };
+    const landing = await land(
+      branch,
+      { ...change.commit(revision, filesChanged), step: change.id, head, work },
+      worktree,
+      scope,
+    );
+    const common = { filesChanged, endedAt: Date.now() };
+    if ('refusal' in landing)
+      return {
+        ...common,
+        status: 'inconclusive',
+        accepted: false,
+        reason: landing.refusal,
+        shelved: (await workspace.savedTree()) && shelf,
+      };
+    if (!('mergeFailure' in landing)) await updateRefs(dir, { [shelf]: undefined });
+    return { ...common, ...landing };
+  });
+  return { ...revision, ...ended };
+}
+
+/** Takes a change with one revision loop to its end. Each merge failure means that other work has landed, so they need no limit. */
+export async function deliverChange(
+  outer: Scope,
+  change: Change,
+  stageFor: (scope: Scope, start: Start) => Promise<Omit<Stage, 'from' | 'isFinal' | 'scope'>>,
+): Promise<Round & Pick<Start, 'head'>> {
+  let failure: MergeFailure | undefined;
+  for (let number = 1; ; number++) {
+    const scope = outer.child(`round ${number}`);
+    const start = await scope.step('start', () => startRound(change, failure, scope));
+    const round = await runRound(scope, change, start, async (workspace) => {
+      const stage = { ...(await stageFor(scope, start)), scope, from: start.draft, isFinal: true };
+      if (!start.mergeFailure) return workspace.revise(stage);
+      const { task, input } = mergeBriefing(start.mergeFailure);
+      return workspace.revise({
+        ...stage,
+        author: { ...stage.author, task },
+        inputs: [...(stage.inputs ?? []), input],
+      });
+    });
+    failure = round.mergeFailure;
+    if (!failure) return { ...round, head: start.head };
+  }
+}
+
+/** These are faults of the work, and any other error is one of its surroundings. */
+function asRevision(error: unknown): Revision<CodeDraft> {
+  const isFault =
+    error instanceof CountersignError &&
+    ['not-accepted', 'inconclusive', 'invalid-reply', 'timeout'].includes(error.code);
+  if (!isFault) throw error;
+  const status =
+    error instanceof NotAcceptedError ? error.status : error.code === 'inconclusive' ? error.code : 'exhausted';
+  return { status, accepted: false, reason: error.message, drafts: [], checks: [] };
+}

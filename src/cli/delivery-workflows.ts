@@ -1,0 +1,80 @@
+import { AGENT_NAMES } from '../adapters/agent-cli/options.js';
+import { type AgentCli, fromAgentCli } from '../adapters/agent-cli.js';
+import { invalid } from '../core/errors.js';
+import { EpicAcceptance } from '../delivery/acceptance/epic-acceptance.js';
+import { EpicChain } from '../delivery/chain/epic-chain.js';
+import { EpicDelivery } from '../delivery/epic/epic-delivery.js';
+import { PlanDelivery } from '../delivery/plan/plan-delivery.js';
+import { ToolingGate } from '../tooling/tooling-gate.js';
+import type { UatOptions } from '../uat/options.js';
+import type { AnyWorkflow } from '../workflow/workflow.js';
+import type { Project } from './project.js';
+
+/** What a command notes in a run's metadata, so that `resume` and `approve` can build the same workflow. */
+export interface DeliverySetup {
+  dir: string;
+  agent?: string | undefined;
+  agentCommand?: string | undefined;
+  agentAcp?: string | undefined;
+  /** By phase, and under `*` for the rest. Each is a model, or `agent:model`. */
+  models: Record<string, string>;
+  /** What the flags said, which overrides the configuration. */
+  uat?: UatOptions & { allow?: string[] };
+  /** Whether acceptance tests are run without a fixer. */
+  onlyChecks?: boolean;
+}
+
+export async function deliveryWorkflow(project: Project, name: string, settings: DeliverySetup): Promise<AnyWorkflow> {
+  const { tooling, checkout, phases, source, escalation, notify } = project.config;
+  const common = {
+    dir: settings.dir,
+    store: await project.store(),
+    memory: await project.memory(),
+    tooling,
+    checkout,
+    escalation,
+    notify,
+  };
+  const uat = uatOptions(project, settings.uat);
+  if (settings.onlyChecks) return new EpicAcceptance({ ...common, uat });
+  const llm = await codingAgent(project, settings);
+  if (name === 'deliver') return new PlanDelivery({ ...common, phases, source, llm });
+  if (name === 'uat') return new EpicAcceptance({ ...common, uat, llm });
+  return name === 'chain'
+    ? new EpicChain({ ...common, uat, phases, llm })
+    : new EpicDelivery({ ...common, phases, llm });
+}
+
+export function uatOptions({ config: { uat = {} } }: Project, flags: DeliverySetup['uat'] = {}): UatOptions {
+  const { allow: configured = [] } = uat;
+  const given = flags.allow ?? [];
+  const allow =
+    typeof configured === 'function'
+      ? (command: string) => given.includes(command) || configured(command)
+      : [...configured, ...given];
+  return { ...uat, ...JSON.parse(JSON.stringify(flags)), values: { ...uat.values, ...flags.values }, allow };
+}
+
+export async function codingAgent(project: Project, { dir, agent, agentCommand, agentAcp, models }: DeliverySetup) {
+  const own = agentCommand ? { command: agentCommand } : agentAcp && { acp: agentAcp };
+  const main = own || AGENT_NAMES.find((name) => name === agent);
+  if (!main && project.config.llm) return project.config.llm;
+  if (!main)
+    throw invalid(
+      'Choose a coding agent with --agent claude, codex, gemini or opencode, or with --agent-acp or --agent-command.',
+    );
+  // An agent may run the project's own commands. A project that has none yet needs its package manager to get them.
+  const { commands } = await new ToolingGate(project.config.tooling).preflight(dir);
+  const tools = commands.map(({ command }) => command).filter((command) => !/[(),]/.test(command));
+  const short = tools.map((command) => command.replace(' run test', ' test'));
+  const allowCommands = [...new Set([...tools, ...short, ...(tools.length === 0 ? ['npm install', 'npm test'] : [])])];
+  return (phase: string) => {
+    const spec = models[phase] ?? models['*'];
+    const other = AGENT_NAMES.find((name) => spec?.startsWith(`${name}:`));
+    const cli: AgentCli = other ?? main;
+    // Paths, flags and prices belong to one agent, and would be wrong for another.
+    const given = project.config.agents?.[typeof cli === 'string' ? cli : 'acp' in cli ? 'acp' : 'command'] ?? {};
+    const model = (other ? spec?.slice(other.length + 1) : spec) ?? given.model;
+    return fromAgentCli(cli, { ...given, model, allowCommands: [...allowCommands, ...(given.allowCommands ?? [])] });
+  };
+}

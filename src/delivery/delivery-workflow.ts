@@ -1,0 +1,148 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { holdingBranch } from '../change/branch-lease.js';
+import { freeDrafts } from '../change/delivery-branch.js';
+import { recoverEdits } from '../change/worktrees.js';
+import { CountersignError, hasCode, invalid } from '../core/errors.js';
+import { expectBranchName, expectMerges } from '../git/branch.js';
+import { listRefs } from '../git/refs.js';
+import { checkoutId, type Repository, repositoryOf } from '../git/repository.js';
+import { upgradeDelivery } from '../migrate/unfinished-delivery.js';
+import type { Store } from '../store/store.js';
+import type { WorkflowContext } from '../workflow/context.js';
+import type { CreateOptions, ResumeOptions } from '../workflow/options.js';
+import { hasEnded, type Run } from '../workflow/run.js';
+import { Workflow } from '../workflow/workflow.js';
+import { branchOfRun, shelvesOf } from './branch-names.js';
+import { lastRunOn, noteRun } from './branch-records.js';
+import type { DeliveryInput, DeliveryOptions } from './options.js';
+import { RunResources } from './run-resources.js';
+
+/** What makes one kind of delivery. */
+interface Preset<Input, Output> {
+  name: string;
+  /** Throws when no run should be created for an input, and otherwise gives the input to store. */
+  check(input: Input): Promise<Input>;
+  /** `resources` are absent for a run that commits nothing. */
+  run(ctx: WorkflowContext, input: Input, resources: RunResources): Promise<Output>;
+  /** Why a run that came to its end has failed, if it has. */
+  failure(output: Output): string | undefined;
+  /** Called whenever a run stops before its end, and can go on. */
+  stopped?(run: Run<Input, Output>): Promise<void>;
+}
+
+/** A workflow whose agents work in worktrees, and whose commits land on a branch that one run at a time may have. */
+export abstract class DeliveryWorkflow<Input extends object, Output> extends Workflow<Input, Output> {
+  /** The project. Its runs can go on only where it is. Absent when they commit nothing. */
+  readonly dir: string | undefined;
+  readonly #options: DeliveryOptions;
+  readonly #preset: Preset<Input, Output>;
+  readonly #resourcesByRun: Map<string, RunResources>;
+
+  /** @internal */
+  protected constructor(
+    options: Omit<DeliveryOptions, 'llm'> & Partial<Pick<DeliveryOptions, 'llm'>>,
+    preset: Preset<Input, Output>,
+  ) {
+    const { store, budget, memory, escalation, notify } = options;
+    const resourcesByRun = new Map<string, RunResources>();
+    const run = (ctx: WorkflowContext, input: Input) =>
+      preset.run(ctx, input, resourcesByRun.get(ctx.runId) as RunResources);
+    super({ name: preset.name, store, budget, memory, escalation, notify, run, failure: preset.failure });
+    this.dir = options.llm && resolve(options.dir);
+    this.#options = options as DeliveryOptions;
+    this.#preset = preset;
+    this.#resourcesByRun = resourcesByRun;
+  }
+
+  /**
+   * Refuses bad input, a plan that cannot be read and a branch that has a run in progress, before there is a run. A run
+   * that failed on the same branch is given up.
+   */
+  override async create(given: Input, options: CreateOptions = {}): Promise<Run<Input, Output>> {
+    const { dir, store } = this;
+    const { id = randomUUID() } = options;
+    const existing = await this.get(id);
+    if (existing) return existing;
+    if (!dir) return super.create(await this.#preset.check(given), options);
+    const repository = await repositoryOf(dir);
+    const input = await this.#preset.check(given);
+    const branch = branchOfRun({ workflow: this.name, input });
+    await Promise.all([expectBranchName(dir, branch), expectMerges(dir)]);
+
+    return holdingBranch(store, repository, branch, async () => {
+      const last = await this.#lastOn(repository, branch);
+      if (last && !hasEnded(last.status))
+        throw new CountersignError(
+          'busy',
+          `The run "${last.id}" has not finished on ${branch}. Resume it, or cancel it.`,
+        );
+      await noteRun(repository, branch, id);
+      return super.create(input, { ...options, id, affinity: await checkoutId(dir) });
+    });
+  }
+
+  /** Throws `busy` while another process is working on the run's branch. */
+  override async resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
+    const { dir, store } = this;
+    const stored = await this.get(id);
+    if (!dir || !stored || stored.output !== undefined || stored.status === 'cancelled')
+      return super.resume(id, options);
+    const here = await checkoutId(dir);
+    if ((stored.affinity ?? here) !== here)
+      throw new CountersignError(
+        'busy',
+        `The run "${id}" belongs to another checkout than ${dir}, and can go on only there.`,
+      );
+    const repository = await repositoryOf(dir);
+    const branch = branchOfRun(stored);
+
+    return holdingBranch(store, repository, branch, async (lost) => {
+      const last = await this.#lastOn(repository, branch);
+      if (last && last.id !== id) throw invalid(`The run "${last.id}" has taken over ${branch} from the run "${id}".`);
+      const input = await upgradeDelivery(store, repository, stored);
+      if (!input) return stored;
+      const resources = new RunResources(repository, this.#options, input as DeliveryInput);
+      this.#resourcesByRun.set(id, resources);
+      const signal = AbortSignal.any([lost, ...(options.signal ? [options.signal] : [])]);
+      const run = await super.resume(id, { ...options, signal }).finally(() => {
+        this.#resourcesByRun.delete(id);
+        return resources.worktrees.release();
+      });
+      if (run.status === 'cancelled') await giveUp(store, repository, run);
+      else if (run.output === undefined && !lost.aborted) await this.#preset.stopped?.(run);
+      return run;
+    });
+  }
+
+  /** What has landed stays, and a warning names the ref of any work that has not. */
+  override async cancel(id: string): Promise<Run<Input, Output>> {
+    const run = await super.cancel(id);
+    if (this.dir && run.workflow === this.name) await clearAfterCancel(this.store, this.dir, run);
+    return run;
+  }
+
+  async #lastOn(repository: Repository, branch: string): Promise<Run | undefined> {
+    const id = await lastRunOn(repository, branch);
+    return id ? this.runs.get(id) : undefined;
+  }
+}
+
+/** A process that is still working on the run does this itself, as it stops. */
+export async function clearAfterCancel(store: Store, dir: string, run: Run): Promise<void> {
+  if (run.status !== 'cancelled') return;
+  const repository = await repositoryOf(dir);
+  await holdingBranch(store, repository, branchOfRun(run), () => giveUp(store, repository, run)).catch((error) => {
+    if (!hasCode(error, 'busy')) throw error;
+  });
+}
+
+async function giveUp(store: Store, repository: Repository, run: Run): Promise<void> {
+  const branch = branchOfRun(run);
+  await upgradeDelivery(store, repository, run);
+  const shelved = await listRefs(repository.root, shelvesOf(branch, run.id));
+  for (const ref of shelved)
+    process.emitWarning(`Unfinished work of the run "${run.id}" is in ${ref}`, 'CountersignWarning');
+  await recoverEdits(repository);
+  await freeDrafts(repository.root, branch);
+}

@@ -1,0 +1,118 @@
+import type { MergeFailure } from '../change/landing.js';
+import { describeChecks, toolingVerdictIn, waiversIn } from '../change/verdicts.js';
+import type { Check } from '../core/gate.js';
+import { excerpt } from '../core/text.js';
+import type { Baseline } from '../tooling/baseline.js';
+import type { ToolingVerdict } from '../tooling/tooling-gate.js';
+import type { Assignment } from './assignment.js';
+import type { ItemLog } from './phase.js';
+import { REGRESSION_RULES } from './phases/checking.js';
+import type { ItemResult } from './result.js';
+import type { TraceVerdict } from './traceability-gate.js';
+
+const MESSAGE_LENGTH = 300;
+/** Of one verdict's findings. A broken import fails a thousand tests, and the journal has them all. */
+const MAX_FINDINGS = 5;
+
+/** One round of an item. `final` are the verdicts on the code that passed, and so none for work that did not. */
+export interface RoundRecord extends ItemLog {
+  final: readonly Check[];
+  baseline: Baseline | undefined;
+  startedAt: number;
+  endedAt: number;
+  mergeFailure?: MergeFailure | undefined;
+}
+
+/** What one round adds to an item's record, whether or not it lands. */
+export function addRound(earlier: ItemResult, round: RoundRecord): ItemResult {
+  const { checks, claims, skipped, final, baseline, startedAt, mergeFailure } = round;
+  const failed = checks.filter(({ verdict }) => verdict.status === 'failed');
+  const failures = [...failed, ...(mergeFailure ? [{ gate: 'merge', verdict: mergeFailure }] : [])];
+  const caught = failures.flatMap(({ gate, verdict }) =>
+    verdict.findings
+      .filter(({ severity }) => severity === 'error')
+      .slice(0, MAX_FINDINGS)
+      .map(({ rule, message }) => ({ gate, rule, message: excerpt(message, MESSAGE_LENGTH) })),
+  );
+  const tools = checks.flatMap(({ verdict, gate }) =>
+    verdict.kind === 'tooling' && gate !== 'red' ? (verdict as ToolingVerdict & { checkedAt?: number }) : [],
+  );
+  const refused = tools.filter(({ status }) => status === 'failed');
+  const wasClaimed = claims.some(({ phase }) => phase === 'implement' || phase === 'fix');
+  const greenAt = tools.find(({ status, checkedAt }) => status === 'passed' && checkedAt)?.checkedAt;
+  const after = toolingVerdictIn(final);
+  const red = checks.filter(({ gate, verdict }) => gate === 'red' && verdict.status === 'passed');
+  const decisions = claims.flatMap(({ phase, decisions }) => decisions.map((decision) => ({ ...decision, phase })));
+  return {
+    ...earlier,
+    testsAdded: after && baseline ? Math.max(0, after.tests.length - baseline.tests.length) : 0,
+    fixAttempts: earlier.fixAttempts + failed.filter(({ attempt, maxAttempts }) => attempt < maxAttempts).length,
+    falseClaims:
+      earlier.falseClaims + (wasClaimed ? refused.length : 0) + failed.filter(({ gate }) => gate === 'change').length,
+    regressions: earlier.regressions + refused.filter((verdict) => regresses(verdict, baseline)).length,
+    secondsToGreen: earlier.secondsToGreen ?? (greenAt && earlier.seconds + Math.round((greenAt - startedAt) / 1000)),
+    skippedPhases: [...new Set([...earlier.skippedPhases, ...skipped])],
+    waivers: distinct([...earlier.waivers, ...waiversIn([...red, ...final])], ({ id }) => id),
+    decisions: distinct([...earlier.decisions, ...decisions], ({ what }) => what),
+    concerns: [...new Set([...earlier.concerns, ...claims.flatMap(({ concerns }) => concerns)])],
+    caught: distinct([...earlier.caught, ...caught], ({ message }) => message),
+    seconds: earlier.seconds + Math.round((round.endedAt - startedAt) / 1000),
+  };
+}
+
+function regresses({ findings, tests }: ToolingVerdict, baseline: Baseline | undefined): boolean {
+  const passed = new Set(
+    baseline?.tests.flatMap(({ status, name, file }) => (status === 'passed' ? `${file} ${name}` : [])),
+  );
+  return (
+    findings.some(({ rule, severity }) => severity === 'error' && REGRESSION_RULES.has(rule)) ||
+    tests.some(({ status, name, file }) => status === 'failed' && passed.has(`${file} ${name}`))
+  );
+}
+
+/** The verdicts on the code that landed and the phases that were left out, a line each. */
+export function describeOutcomes({ checks, skippedPhases }: ItemResult): string[] {
+  return [...checks, ...skippedPhases.map((name) => `${name} skipped`)];
+}
+
+/** What the verdicts on an item that has landed show, and what they do not. */
+export function evidenceIn(
+  { item, due, resources }: Assignment,
+  { final, skipped }: Pick<RoundRecord, 'final' | 'skipped'>,
+): Pick<ItemResult, 'proofs' | 'checks' | 'unverified'> {
+  const verdicts = final.map(({ verdict }) => verdict);
+  const traced = verdicts.find((verdict): verdict is TraceVerdict => verdict.kind === 'traceability');
+  const proofs = traced?.proofs ?? due.map((criterion) => ({ criterion, tests: [] }));
+  const isReviewed = final.some(({ gate }) => gate === 'review');
+  const warnings = verdicts.flatMap(({ findings }) => {
+    const all = findings.filter(({ severity }) => severity === 'warning');
+    const more =
+      all.length > MAX_FINDINGS && `There are ${all.length - MAX_FINDINGS} more warnings in the run's journal.`;
+    return [...all.slice(0, MAX_FINDINGS).map(({ message }) => excerpt(message, MESSAGE_LENGTH)), more];
+  });
+  const unverified = [
+    item.criteria.length === 0 &&
+      `It has no criteria, and was checked by tools${isReviewed ? ' and review' : ''} alone.`,
+    ...(traced?.proofs ?? []).map(
+      ({ criterion, untestable }) => untestable && `No test shows "${criterion}": ${untestable}`,
+    ),
+    skipped.length > 0 && `These phases were left out: ${skipped.join(', ')}.`,
+    !resources.tooling.prove && 'No mutant of the code was tried, so its tests may not notice a mistake.',
+    ...warnings,
+  ];
+  return { proofs, checks: describeChecks(final), unverified: unverified.flatMap((line) => line || []) };
+}
+
+/** "It failed the tooling gate 3 times" does not say what to fix. */
+export function whyNot(given: string, checks: readonly Check[]): string {
+  const reason = given.replace(/^The work was not accepted\. /, '').replace(/^\w+ is blocked:/, 'Its author says:');
+  const last = checks.at(-1)?.verdict;
+  const error = last?.status === 'failed' && last.findings.find(({ severity }) => severity === 'error')?.message;
+  return error && !reason.includes(error)
+    ? `${reason.replace(/(?<![.!?])$/, '.')} The last error: ${excerpt(error, MESSAGE_LENGTH)}`
+    : reason;
+}
+
+function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}

@@ -1,0 +1,41 @@
+import type { CodeDraft } from '../change/draft.js';
+import { verdictOn } from '../change/findings.js';
+import { type Finding, type Gate, wrapGate } from '../core/gate.js';
+import { listChanges } from '../git/trees.js';
+
+/** What a draft changes, apart from the plan. */
+async function workIn({ dir, base, tree }: CodeDraft, planFiles: readonly string[]): Promise<string[]> {
+  return (await listChanges(dir, base, tree)).map(({ path }) => path).filter((path) => !planFiles.includes(path));
+}
+
+/** The tools pass on an unchanged project, and that shows nothing. */
+export function changeMade(planFiles: readonly string[]): Gate<CodeDraft> {
+  const finding: Finding = {
+    rule: 'nothing-changed',
+    severity: 'error',
+    message: 'The work was called complete, and no file of the project has changed.',
+    fix: 'Do the work. If it was done before, add a test that shows it, or report "blocked" and say so.',
+  };
+  return {
+    name: 'change',
+    check: async (draft) => verdictOn((await workIn(draft, planFiles)).length > 0 ? [] : [finding]),
+  };
+}
+
+/**
+ * Two verdicts that prove nothing are the author's business here. A project with no test needs one, and an item that
+ * only asks for a check may leave nothing to review.
+ */
+export function forItem(gate: Gate<CodeDraft>, { mayChangeNothing }: { mayChangeNothing: boolean }): Gate<CodeDraft> {
+  return wrapGate(gate, async (draft, context) => {
+    const verdict = await gate.check(draft, context);
+    const has = (name: string) =>
+      verdict?.status === 'inconclusive' && verdict.findings.some(({ rule }) => rule === name);
+    if (mayChangeNothing && has('nothing-to-review')) return { ...verdict, status: 'passed' };
+    if (!has('no-tests') || has('missing-tool')) return verdict;
+    const findings = verdict.findings.map(
+      (each): Finding => (each.rule === 'no-tests' ? { ...each, severity: 'error' } : each),
+    );
+    return { ...verdict, status: 'failed', findings };
+  });
+}

@@ -1,0 +1,116 @@
+import { join } from 'node:path';
+import { type Closing, currentTarget, type DeliveryBranch, type Target } from '../change/delivery-branch.js';
+import { land, type Records } from '../change/landing.js';
+import { writeText } from '../core/files.js';
+import type { Artifact } from '../core/gate.js';
+import { branchRef, commitsOn, expectMovable, moveRef, tipOf } from '../git/branch.js';
+import { createContainer } from '../git/commit.js';
+import { isAncestor } from '../git/history.js';
+import { updateRefs } from '../git/refs.js';
+import { headOf, treeOf } from '../git/repository.js';
+import { readStatus } from '../git/status.js';
+import type { WorkflowContext } from '../workflow/context.js';
+import { shelvesOf } from './branch-names.js';
+import { forgetAttempts, isOurs, noteAsOurs } from './branch-records.js';
+import type { RunResources } from './run-resources.js';
+
+/** A run, with the branch that its work lands on. */
+export interface Delivery {
+  resources: RunResources;
+  branch: DeliveryBranch;
+  /** What was amiss in the branch as the run began. */
+  warnings: string[];
+}
+
+/** Where the user wants the work: left on its `branch`, on their `current` one, or in their `files`, uncommitted. */
+export type Destination = 'branch' | 'current' | 'files';
+
+/** Opens a branch for `work`, and then hands over what has landed on it. */
+export async function onBranch<T>(
+  ctx: WorkflowContext,
+  resources: RunResources,
+  { name, destination }: { name: string; destination: Destination },
+  work: (delivery: Delivery) => Promise<T>,
+): Promise<[T, Closing]> {
+  const { warnings, ...target } = await ctx.step('branch', () => openBranch(resources, name, destination));
+  for (const message of warnings) ctx.emit({ type: 'progress', message });
+  const branch = resources.branchAt(target);
+  const result = await work({ resources, branch, warnings });
+  return [result, await ctx.step('close', async () => branch.close(await resources.worktrees.get(), ctx))];
+}
+
+async function openBranch(
+  { repository, dir }: RunResources,
+  branch: string,
+  destination: Destination,
+): Promise<Target & { warnings: string[] }> {
+  const [head, tip] = await Promise.all([headOf(dir), tipOf(dir, branch)]);
+  if (!tip) await forgetAttempts(repository, branch);
+  const own = await commitsOn(dir, [tip], [head]);
+  const staysApart = destination === 'branch';
+  // A branch of ours on which nothing has landed starts again, so that it has what the user has fixed.
+  const isReused =
+    tip && (own.some(({ trailers }) => trailers.Item || !trailers.Plan) || (staysApart && !isOurs(repository, branch)));
+  const warnings: string[] = [];
+  if (isReused && head && !(await isAncestor(dir, head, tip)))
+    warnings.push(`The branch ${branch} lacks commits that your HEAD has. If the work needs them, merge them into it.`);
+  if (!staysApart) {
+    if ((await readStatus(repository.root)).some(({ staged }) => staged !== '?'))
+      warnings.push('The work starts from your last commit, and does not see your uncommitted changes.');
+    return { ...(await currentTarget(dir, branch)), leavesUncommitted: destination === 'files', warnings };
+  }
+  if (isReused)
+    return {
+      branch,
+      base: isOurs(repository, branch) || own.some(({ trailers }) => trailers.Step) ? head : tip,
+      warnings,
+    };
+  await noteAsOurs(repository, branch);
+  if (head && head !== tip) {
+    if (tip) await expectMovable(dir, branch);
+    await moveRef(dir, branchRef(branch), head, tip, 'start from HEAD');
+  }
+  return { branch, base: head, warnings };
+}
+
+/** Lends a worktree that holds the branch's tip, for reading. Call it in a step. */
+export async function readingTip<T>(
+  ctx: WorkflowContext,
+  { resources, branch }: Delivery,
+  read: (dir: string, tip: string | undefined, tree: string) => T | Promise<T>,
+): Promise<T> {
+  const worktree = await resources.worktrees.get();
+  const head = await branch.queue(() => branch.tip(worktree, ctx));
+  const tree = await treeOf(resources.dir, head);
+  await worktree.prepare({ tree, head }, ctx.signal);
+  return read(worktree.dir, head, tree);
+}
+
+/** Records that are whole files. */
+export function asRecords(files: readonly Artifact[]): Records {
+  return {
+    paths: files.map(({ name }) => name),
+    write: (dir) => Promise.all(files.map(({ name, content }) => writeText(join(dir, name), content))),
+  };
+}
+
+/** Commits records alone, once for each scope. Resolves to a warning if the tools refuse them. */
+export function commitRecords(
+  ctx: WorkflowContext,
+  { resources, branch }: Delivery,
+  message: string,
+  recordsOf: () => Records | Promise<Records>,
+): Promise<string[]> {
+  const step = `${ctx.runId}/${ctx.path}/records`;
+  return ctx.step('commit', async () => {
+    const candidate = { step, head: branch.target.base, message, records: await recordsOf() };
+    const landing = await land(branch, candidate, await resources.worktrees.get(), ctx);
+    if (!('refusal' in landing)) return [];
+    const ref = shelvesOf(branch.target.branch, ctx.runId, `records ${ctx.path}`);
+    const commit = await createContainer(resources.dir, { tree: landing.tree, parent: landing.parent, message });
+    await updateRefs(resources.dir, { [ref]: commit });
+    const warning = `"${message}" was not committed, and is in ${ref}. ${landing.refusal}`;
+    ctx.emit({ type: 'progress', message: warning });
+    return [warning];
+  });
+}

@@ -1,0 +1,74 @@
+import type { LlmClient } from '../agent/llm.js';
+import { expectCount, expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
+import { type CheckoutOptions, checkCheckoutOptions } from '../git/options.js';
+import type { ToolingGateOptions } from '../tooling/options.js';
+import type { WorkflowOptions } from '../workflow/options.js';
+import type { Phase } from './phase.js';
+
+/** What every kind of delivery is set up with. */
+export interface DeliveryOptions
+  extends Pick<WorkflowOptions<never, never>, 'store' | 'budget' | 'memory' | 'escalation' | 'notify'> {
+  /** The project, in a git repository. */
+  dir: string;
+  /** A client that can edit files, or a function that picks one by the phase's name, so that no model need review itself. */
+  llm: LlmClient | ((phase: string) => LlmClient);
+  /** The phases of an item. Default: `STORY_PHASES`, of which a plan has only `implement`, the tools and one review unless it is `full`. */
+  phases?: readonly Phase[];
+  tooling?: ToolingGateOptions;
+  /** How a worktree is made ready. */
+  checkout?: CheckoutOptions;
+  /** How many drafts each gate may fail. Default: 3. */
+  maxAttempts?: number;
+}
+
+/** How a run's items are worked on. It is stored with the run, so a resumed run keeps it. */
+export interface DeliveryInput {
+  /** How many items may be worked on at once. Default: 1. */
+  parallel?: number;
+  /** Runs the tools of one item at a time, for tests that share a database or a fixed port. */
+  serialTests?: boolean;
+  /** Has the tooling gate try mutants of each item's code. Default: true for a plan, and false for an epic. */
+  prove?: boolean;
+  /** Names of phases to leave out, and `traceability` or `uat`. */
+  skip?: string[];
+  /** Told to the author and the reviewers of every item. */
+  notes?: string;
+  /** Implements an item task by task, with a check after each. */
+  byTask?: boolean;
+  /** Accepts an exact signal on a reply's last line in place of JSON. */
+  legacyOutput?: boolean;
+}
+
+export const DELIVERY_OPTIONS =
+  'dir store llm phases source tooling checkout maxAttempts budget memory escalation notify';
+/** Each is a copy of the project and its packages. */
+const MAX_PARALLEL = 32;
+
+export function checkDeliveryOptions(options: DeliveryOptions): void {
+  const { llm, phases = [] } = options;
+  expectName('dir', options.dir);
+  expectOption(typeof llm === 'function' || llm?.complete, 'llm', 'a client, or a function that picks one', llm);
+  checkCheckoutOptions(options.checkout);
+  expectDistinct(
+    'phases',
+    phases.map(({ name }) => name),
+  );
+}
+
+/** `own` lists the other keys that this kind of input has. */
+export function checkDeliveryInput(
+  what: string,
+  input: DeliveryInput,
+  own: string,
+  phases: readonly Phase[],
+  renamed?: Record<string, string>,
+): void {
+  expectKeys(what, input, `${own} parallel serialTests prove skip notes byTask legacyOutput`, renamed);
+  const { parallel = 1, skip = [], notes } = input;
+  expectCount('parallel', parallel);
+  expectOption(parallel <= MAX_PARALLEL, 'parallel', `at most ${MAX_PARALLEL}`, parallel);
+  if (notes !== undefined) expectName('notes', notes);
+  expectOption(Array.isArray(skip), 'skip', 'a list of names', skip);
+  const skippable = [...phases.map(({ name }) => name), 'design-review', 'traceability', 'uat'];
+  for (const name of skip) expectOption(skippable.includes(name), 'skip', `among ${skippable.join(', ')}`, name);
+}

@@ -1,0 +1,82 @@
+import { joinPath } from '../core/scope.js';
+import { NO_USAGE, type UsageTotals } from '../core/usage.js';
+import type { RunEvent } from '../workflow/events.js';
+import type { Progress } from './deliver-item.js';
+import type { Opening } from './opening.js';
+import type { ItemResult } from './result.js';
+import { usageOf } from './usage.js';
+
+/** The step that reads the plan, and the scope that has one scope for each item. */
+export const OPEN = 'open';
+export const ITEMS = 'items';
+
+/** Where an item that has begun stands. */
+export interface ItemProgress {
+  /** The scope of its steps. */
+  path: string;
+  phase: string;
+  usage: UsageTotals;
+  /** Present once it has ended. */
+  result?: ItemResult;
+  /** The time that it has been worked on, up to its last event. */
+  ms: number;
+  /** When that was, unless it has ended or the run has stopped since. */
+  activeAt?: number;
+}
+
+/** A delivery as its events tell it, for a run that has no result yet. */
+export class PlanProgress {
+  /** By their paths. A chain has one for each epic that has begun. */
+  readonly #openings = new Map<string, Opening>();
+  readonly #byScope = new Map<string, ItemProgress>();
+
+  constructor(events: Iterable<RunEvent> = []) {
+    for (const event of events) this.add(event);
+  }
+
+  get openings(): Opening[] {
+    return [...this.#openings.values()];
+  }
+
+  /** Absent for an item that has not begun. */
+  of(id: string): ItemProgress | undefined {
+    return this.#byScope.get(joinPath('', id));
+  }
+
+  add(event: RunEvent): void {
+    if (!('path' in event)) {
+      for (const item of this.#byScope.values()) item.activeAt = undefined;
+      return;
+    }
+    const [top, scope, round, ...inRound] = withinPlan(event.path);
+    const opening = event.type === 'step-completed' && top === OPEN ? (event.result as Partial<Opening>) : undefined;
+    if (opening?.passedOver) this.#openings.set(event.path, opening as Opening);
+    if (top !== ITEMS || !scope || !/^\d+$/.test(round ?? '')) return;
+
+    const item = this.#byScope.get(scope) ?? { phase: 'start', usage: NO_USAGE, ms: 0, path: '' };
+    item.path = event.path
+      .split('/')
+      .slice(0, -1 - inRound.length)
+      .join('/');
+    this.#byScope.set(scope, item);
+    const at = Date.parse(event.at);
+    item.ms += at - (item.activeAt ?? at);
+    item.activeAt = at;
+    item.usage = usageOf([event], item.usage);
+    if (event.type === 'step-started') Object.assign(item, { phase: phaseIn(inRound), result: undefined });
+    if (event.type !== 'checkpoint-completed' || inRound.length > 0) return;
+    const { result, mergeFailure } = event.result as Progress;
+    if (!mergeFailure) Object.assign(item, { result, activeAt: undefined });
+  }
+}
+
+/** The parts of a path, without the scope that a chain has for each epic. */
+export function withinPlan(path: string): string[] {
+  return path.replace(/^epic-[^/]+\/delivery\//, '').split('/');
+}
+
+/** The gates share one loop, whose paths go on with the draft's number and then the gate. */
+function phaseIn([phase = '', , gate = '']: readonly string[]): string {
+  if (!phase.startsWith('verify') || !gate) return phase;
+  return gate === '(draft)' ? 'fix' : gate;
+}

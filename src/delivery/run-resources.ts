@@ -1,0 +1,65 @@
+import pLimit from 'p-limit';
+import type { LlmClient } from '../agent/llm.js';
+import { BranchTools } from '../change/branch-tools.js';
+import { DeliveryBranch, type Target } from '../change/delivery-branch.js';
+import { Worktrees } from '../change/worktrees.js';
+import { projectDir, type Repository } from '../git/repository.js';
+import type { ToolingGateOptions } from '../tooling/options.js';
+import { freePort } from '../uat/service.js';
+import { withLegacyOutput } from './legacy-output.js';
+import type { DeliveryInput, DeliveryOptions } from './options.js';
+import { REGRESSION_RULES } from './phases/checking.js';
+
+/** What one process holds while it works on a run. None of it is journalled, and all of it can be made again. */
+export class RunResources {
+  /** The user's project. */
+  readonly dir: string;
+  readonly worktrees: Worktrees;
+  readonly tooling: ToolingGateOptions;
+  readonly #ports = new Set<number>();
+
+  constructor(
+    readonly repository: Repository,
+    readonly options: DeliveryOptions,
+    readonly input: DeliveryInput,
+  ) {
+    const { tooling = {}, checkout } = options;
+    const { prove, parallel = 1, serialTests, skip = [] } = input;
+    this.dir = projectDir(repository);
+    this.tooling = {
+      checkout,
+      ...tooling,
+      ...(prove !== undefined && { prove: prove && (tooling.prove || true) }),
+      ...(skip.includes('static-analysis') && { skip: ['build', 'typecheck', 'lint'] }),
+      ...(serialTests && { queue: pLimit(1) }),
+    };
+    this.worktrees = new Worktrees(repository, checkout, async (number) => {
+      const port = await this.#ownPort();
+      // Alone, a server is better left on the port that its tests may expect.
+      return {
+        COUNTERSIGN_WORKTREE: String(number),
+        COUNTERSIGN_PORT: port,
+        ...(parallel > 1 && !serialTests && { PORT: port }),
+      };
+    });
+  }
+
+  llmFor(phase: string): LlmClient {
+    const { llm } = this.options;
+    const client = typeof llm === 'function' ? llm(phase) : llm;
+    return this.input.legacyOutput ? withLegacyOutput(client) : client;
+  }
+
+  branchAt(target: Target): DeliveryBranch {
+    const comparesTests = !this.input.skip?.includes('regression');
+    const tools = new BranchTools(this.tooling, ({ rule }) => !comparesTests && REGRESSION_RULES.has(rule));
+    return new DeliveryBranch(this.repository, target, tools);
+  }
+
+  async #ownPort(): Promise<string> {
+    const port = await freePort();
+    if (this.#ports.has(port)) return this.#ownPort();
+    this.#ports.add(port);
+    return String(port);
+  }
+}

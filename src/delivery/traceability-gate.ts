@@ -1,0 +1,92 @@
+import type { Agent } from '../agent/agent.js';
+import type { CodeDraft } from '../change/draft.js';
+import { verdictOn } from '../change/findings.js';
+import { type Finding, type Gate, inconclusive, type Verdict } from '../core/gate.js';
+import { passThrough } from '../core/scope.js';
+import { plural } from '../core/text.js';
+import { diffOf, listChanges } from '../git/trees.js';
+import { type TestCase, testId } from '../tooling/reports/test-case.js';
+import type { ToolingVerdict } from '../tooling/tooling-gate.js';
+import { type Proof, trace } from './traceability.js';
+
+/** The characters of tests' names in a prompt: at first, and for the criteria that those did not prove. */
+const SHORT_LIST = 6000;
+const LONG_LIST = 120_000;
+
+export interface TraceVerdict extends Verdict {
+  kind: 'traceability';
+  proofs: Proof[];
+}
+
+/** Fails a draft until each criterion has a test that the tooling gate saw pass on it. The branch began at the tree `since`. */
+export function traceabilityGate(agent: Agent, criteria: readonly string[], since: string): Gate<CodeDraft, Verdict> {
+  return {
+    name: 'traceability',
+    async check(draft, { earlier = [], scope = passThrough() } = {}): Promise<TraceVerdict | Verdict> {
+      const tools = earlier.find((verdict): verdict is ToolingVerdict => verdict.kind === 'tooling');
+      if (!tools) return inconclusive('no-tests', 'No tests were run before the criteria were traced.');
+      const ranked = await likeliestFirst(tools.tests, draft, since, criteria);
+      const request = { agent, dir: draft.dir };
+      const tests = within(SHORT_LIST, ranked);
+      let proofs = await trace({ ...request, scope, criteria, tests });
+      const gaps = proofs.filter(isGap).map(({ criterion }) => criterion);
+      if (gaps.length > 0 && tests.length < ranked.length) {
+        const more = await trace({
+          ...request,
+          scope: scope.child('more'),
+          criteria: gaps,
+          tests: within(LONG_LIST, ranked),
+        });
+        proofs = proofs.map((proof) => more.find(({ criterion }) => criterion === proof.criterion) ?? proof);
+      }
+
+      const findings = proofs.filter(isGap).map(
+        ({ criterion }): Finding => ({
+          rule: 'criterion-untested',
+          severity: 'error',
+          message: `No passing test would fail if this were not met: ${criterion}`,
+          fix: 'Add a test for it.',
+        }),
+      );
+      const proved = proofs.filter(({ tests }) => tests.length > 0).length;
+      const summary = `${proved} of ${plural(criteria.length, 'criterion', 'criteria')} with a test`;
+      return { ...verdictOn(findings), kind: 'traceability', summary, proofs };
+    },
+  };
+}
+
+const isGap = ({ tests, untestable }: Proof) => tests.length === 0 && !untestable;
+const wordsIn = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]{3,}/gu) ?? [];
+
+/** The tests that passed: first those that the branch has added, then those in files that it has changed, then by their words. */
+async function likeliestFirst(
+  tests: readonly TestCase[],
+  draft: CodeDraft,
+  since: string,
+  criteria: readonly string[],
+) {
+  const [diff, changes] = await Promise.all([
+    diffOf({ ...draft, base: since }),
+    listChanges(draft.dir, since, draft.tree),
+  ]);
+  const added = new Set(wordsIn(diff.match(/^\+.*/gm)?.join('\n') ?? ''));
+  const [changed, wanted] = [new Set(changes.map(({ path }) => path)), new Set(criteria.flatMap(wordsIn))];
+  const ranked = tests
+    .filter(({ status }) => status === 'passed')
+    .map((test) => {
+      // Without a case's parameters, which the source may not spell out.
+      const words = wordsIn(test.name.replace(/\[.*/s, ''));
+      const isNew = words.length > 0 && words.every((word) => added.has(word));
+      const likeness = words.filter((word) => wanted.has(word)).length / (words.length + 1);
+      return { id: testId(test), score: 2 * Number(isNew) + Number(changed.has(test.file ?? '')) + likeness };
+    });
+  return ranked.sort((a, b) => b.score - a.score).map(({ id }) => id);
+}
+
+function within(limit: number, ids: readonly string[]): string[] {
+  let length = 0;
+  return ids.filter((id) => {
+    length += id.length;
+    return length <= limit;
+  });
+}

@@ -1,0 +1,60 @@
+import { CountersignError, invalid } from '../core/errors.js';
+import { askGit, git } from './git.js';
+import { headOf, resolveRevision, treeOf } from './repository.js';
+
+async function log(dir: string, args: readonly string[]): Promise<string[]> {
+  const head = await headOf(dir);
+  return head ? (await git(dir, ['log', '--no-show-signature', head, ...args])).split('\n').filter(Boolean) : [];
+}
+
+/** The tree just before the first commit whose message has one of `phrases`, or else that touched `file`. */
+export async function treeBeforeFirst(dir: string, phrases: readonly string[], file: string): Promise<string> {
+  const oldestFirst = ['--reverse', '--format=%H %P'];
+  const naming = await log(dir, [...oldestFirst, '--fixed-strings', '-i', ...phrases.map((each) => `--grep=${each}`)]);
+  const first = naming[0] ?? (await log(dir, [...oldestFirst, '--', file]))[0];
+  const [, parent] = first?.trim().split(' ') ?? [];
+  if (!parent) await expectWholeHistory(dir);
+  return treeOf(dir, parent);
+}
+
+/** The tree of the last commit before a time. */
+export async function treeAt(dir: string, time: string): Promise<string> {
+  const [commit] = await log(dir, ['-1', '--format=%H', `--before=${time}`]);
+  if (!commit) await expectWholeHistory(dir);
+  return treeOf(dir, commit);
+}
+
+export async function isAncestor(dir: string, commit: string, of: string): Promise<boolean> {
+  return (await askGit(dir, ['merge-base', '--is-ancestor', commit, of])) !== undefined;
+}
+
+async function isShallow(dir: string): Promise<boolean> {
+  return (await git(dir, ['rev-parse', '--is-shallow-repository'])) === 'true';
+}
+
+/** Where a shallow clone ends, the whole project would look like one change. */
+async function expectWholeHistory(dir: string): Promise<void> {
+  if (!(await isShallow(dir))) return;
+  throw new CountersignError(
+    'inconclusive',
+    'This shallow clone lacks the commit that the work started from. Run `git fetch --unshallow`.',
+  );
+}
+
+/** The commit that a branch or a pull request started from. */
+export async function mergeBase(dir: string, revision: string): Promise<string> {
+  const commit = await resolveRevision(dir, `${revision}^{commit}`);
+  const fetch = 'In CI, fetch the whole history, as with `fetch-depth: 0`.';
+  if (!commit) throw invalid(`"${revision}" is not a commit of this repository. ${fetch}`);
+  const base = await askGit(dir, ['merge-base', commit, (await headOf(dir)) ?? 'HEAD']);
+  if (!base) throw invalid(`"${revision}" and HEAD have no commit in common here. ${fetch}`);
+  return base;
+}
+
+/** The commits since `from` that another author than the user made. */
+export async function commitsByOthers(dir: string, from: string): Promise<string[]> {
+  if (!(await resolveRevision(dir, `${from}^{commit}`))) return [];
+  const own = process.env.GIT_AUTHOR_EMAIL ?? (await askGit(dir, ['config', 'user.email']));
+  const commits = (await log(dir, ['--format=%h %ae', `^${from}`])).map((line) => line.split(' '));
+  return commits.flatMap(([id = '', email]) => (email === own ? [] : id));
+}

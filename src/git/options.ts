@@ -1,0 +1,23 @@
+import { expectKeys, expectName, expectOption } from '../core/options.js';
+
+/** How a {@link Checkout} makes a worktree ready for the project's tools. */
+export interface CheckoutOptions {
+  /** Globs of files that git does not track and the tools need, such as `.env`. They are copied from the project. */
+  carry?: readonly string[];
+  /** A line for `sh` that runs in the worktree each time, in place of our own install. */
+  setup?: string;
+  /** Whether to install packages for a tree whose lock file differs. Otherwise that is inconclusive. Default: true. */
+  install?: boolean;
+}
+
+export function checkCheckoutOptions(options: CheckoutOptions = {}): void {
+  expectKeys('Checkout', options, 'carry setup install');
+  const { carry = [], setup, install = true } = options;
+  expectOption(Array.isArray(carry), 'carry', 'a list of globs, such as [".env"]', carry);
+  for (const [index, glob] of carry.entries()) {
+    expectName(`carry[${index}]`, glob);
+    expectOption(!glob.startsWith('/'), `carry[${index}]`, 'relative to the project', glob);
+  }
+  if (setup !== undefined) expectName('setup', setup);
+  expectOption(typeof install === 'boolean', 'install', 'true or false', install);
+}

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync, type Stats } from 'node:fs';
+import { askGit, nulTerminated } from './git.js';
+import { onDisk, statOf, toolFolder } from './paths.js';
+import { readStatus, type StatusEntry } from './status.js';
+
+/** A file that no commit holds, or a folder of them that is taken as a whole and has a slash at its end. */
+export interface Untracked {
+  path: string;
+  /** The path with one character for each byte, since a name need not be UTF-8. */
+  raw: string;
+  isIgnored: boolean;
+  stats: Stats | undefined;
+}
+
+/** An ignored folder with more files than this is taken as a whole. */
+const MAX_FOLDER_FILES = 10_000;
+
+/** `status` is one that was read with the ignored files. */
+export async function listUntracked(root: string, status?: readonly StatusEntry[]): Promise<Untracked[]> {
+  const found = new Map<string, Untracked>();
+  for (const { staged, bytes } of status ?? (await readStatus(root, { ignored: true }))) {
+    if (!'?!'.includes(staged)) continue;
+    const raw = bytes.toString('latin1');
+    const whole = toolFolder(raw);
+    for (const each of whole ? [whole] : raw.endsWith('/') ? (filesIn(root, raw) ?? [raw]) : [raw])
+      if (!found.has(each)) found.set(each, untrackedAt(root, each, staged === '!'));
+  }
+  return [...found.values()];
+}
+
+function untrackedAt(root: string, raw: string, isIgnored: boolean): Untracked {
+  return { path: Buffer.from(raw, 'latin1').toString(), raw, isIgnored, stats: statOf(onDisk(root, raw)) };
+}
+
+/** A virtual environment, or a cache such as Cargo's `target`, by the file that it is marked with. */
+function isMarkedAsTools(root: string, raw: string): boolean {
+  return ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(onDisk(root, raw + name)));
+}
+
+function filesIn(root: string, top: string): string[] | undefined {
+  const files: string[] = [];
+  for (const folders = [top]; folders.length > 0; ) {
+    const folder = folders.pop() as string;
+    const isWhole = folder.endsWith('/.git/') || toolFolder(folder) || isMarkedAsTools(root, folder);
+    const entries = isWhole ? undefined : readFolder(onDisk(root, folder));
+    if (!entries) files.push(folder);
+    for (const entry of entries ?? []) {
+      if (entry.isDirectory()) folders.push(`${folder}${entry.name}/`);
+      else files.push(folder + entry.name);
+    }
+    if (files.length > MAX_FOLDER_FILES) return undefined;
+  }
+  return files;
+}
+
+/** A folder such as a container's volume may belong to another account. */
+function readFolder(folder: Buffer) {
+  try {
+    return readdirSync(folder, { withFileTypes: true, encoding: 'latin1' });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Those of some paths, relative to `dir`, that git ignores and does not track. */
+export async function ignoredAmong(dir: string, paths: readonly string[]): Promise<string[]> {
+  const options = { input: nulTerminated(paths), env: { GIT_LITERAL_PATHSPECS: '0' } };
+  return (await askGit(dir, ['check-ignore', '-z', '--stdin'], options))?.split('\0').filter(Boolean) ?? [];
+}

@@ -1,0 +1,72 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { readTextIfPresent, writeText } from '../../core/files.js';
+import { shellQuote } from '../../system/process.js';
+import { askGit, git } from '../git.js';
+import type { OpenWorktree } from '../open-worktrees.js';
+import type { Repository } from '../repository.js';
+import { copyIndex } from '../status.js';
+
+/** The files of a git directory, by their paths in it. */
+export type Template = Record<string, string>;
+
+/** How git turns files into a tree, and who commits. Remotes and hooks are left behind. */
+const SHARED_SETTINGS =
+  '^(core\\.(autocrlf|eol|filemode|symlinks|ignorecase|excludesfile|attributesfile)$|filter\\.|user\\.)';
+const COPIED = ['shallow', 'info/exclude', 'info/attributes'];
+
+/**
+ * Agents and tools ask git about the project, and some write to it, as husky does. So a worktree has a repository of its
+ * own, which reads the user's objects and can change none of their refs, hooks or settings. It is written as plain files,
+ * which every git reads whatever its default format for refs.
+ */
+export async function readTemplate({ root, gitDir }: Repository): Promise<Template> {
+  const paths = ['objects', ...COPIED].flatMap((path) => ['--git-path', path]);
+  const [found, tags, settings = ''] = await Promise.all([
+    git(root, ['rev-parse', '--show-object-format', '--path-format=absolute', ...paths]),
+    git(root, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']),
+    askGit(root, ['config', '--includes', '-z', '--get-regexp', SHARED_SETTINGS]),
+  ]);
+  const [format, objects, ...copied] = found.split('\n');
+  const config = [
+    format === 'sha1' ? '' : `[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ${format}\n`,
+    ...settings.split('\0').map((entry) => asSetting(entry, gitDir)),
+  ];
+  const template: Template = {
+    config: config.join(''),
+    'objects/info/alternates': `${objects}\n`,
+    'packed-refs': tags && `${tags}\n`,
+    'refs/heads/.keep': '',
+  };
+  for (const [index, path] of COPIED.entries()) {
+    const text = await readTextIfPresent(copied[index] ?? '');
+    if (text) template[path] = text;
+  }
+  return template;
+}
+
+/** A filter runs in the user's git directory, where git-crypt keeps its key and Git LFS its files. */
+function asSetting(entry: string, gitDir: string): string {
+  const [, section, subsection, key = '', value = 'true'] =
+    /^(\w+)\.(?:([^\n]*)\.)?([\w-]+)(?:\n(.*))?$/s.exec(entry) ?? [];
+  if (!section) return '';
+  const quote = (text: string) => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  const isCommand = section === 'filter' && key !== 'required' && value !== '';
+  const line = isCommand ? `export GIT_DIR=${shellQuote(gitDir)}; ${value}` : value;
+  return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${key} = ${quote(line)}\n`;
+}
+
+/** Replaces whatever `.git` the worktree has. Without a commit, HEAD is unborn. */
+export async function writeInnerRepository(worktree: OpenWorktree, template: Template, commit: string | undefined) {
+  const gitDir = join(worktree.root, '.git');
+  const exclude = [template['info/exclude'] ?? '', ...[...worktree.provided.paths].map(asRule), ''].join('\n');
+  const files = { ...template, HEAD: `${commit ?? 'ref: refs/heads/main'}\n`, 'info/exclude': exclude };
+  await rm(gitDir, { recursive: true, force: true });
+  await Promise.all(Object.entries(files).map(([path, text]) => writeText(join(gitDir, path), text)));
+  await copyIndex(worktree.index, join(gitDir, 'index'));
+}
+
+/** An ignore rule for exactly this path. */
+export function asRule(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
+}

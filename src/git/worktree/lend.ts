@@ -1,0 +1,63 @@
+import type { AskOptions } from '../../agent/agent.js';
+import { createContainer } from '../commit.js';
+import { worktreeAt } from '../open-worktrees.js';
+import { findRepository, headOf, type Repository, repositoryOf, resolveRevision, resolveTree } from '../repository.js';
+import { currentTree } from '../snapshot.js';
+import { ignoredAmong } from '../untracked.js';
+import type { WorktreeOptions } from './populate.js';
+import type { Contents } from './worktree.js';
+
+type Options = WorktreeOptions & { signal?: AbortSignal | undefined };
+
+/** Lends a worktree that holds a revision. `work` gets the project's directory in it. */
+export async function withWorktree<T>(
+  dir: string,
+  revision: string,
+  options: Options,
+  work: (dir: string) => T | Promise<T>,
+): Promise<T> {
+  const source = await repositoryOf(dir);
+  const [tree, commit] = await Promise.all([resolveTree(dir, revision), resolveRevision(dir, `${revision}^{commit}`)]);
+  const head =
+    commit ?? (await createContainer(dir, { tree, parent: await headOf(dir), message: 'The tree under check' }));
+  return lend(source, { tree, head }, options, work);
+}
+
+/**
+ * Lends an agent that may only read a copy of the source, which is thrown away: that of `tree`, or else the files as they are
+ * now. A worktree of ours is such a copy already, and a folder that git does not hold has no tree to copy.
+ */
+export async function withReadingCopy<T>(
+  { dir, tree }: { dir: string; tree?: string },
+  work: (dir: string) => Promise<T>,
+): Promise<T> {
+  const source = !worktreeAt(dir) && (await findRepository(dir));
+  if (!source || (source.prefix && (await ignoredAmong(source.root, [source.prefix])).length > 0)) return work(dir);
+  return lend(
+    source,
+    { tree: tree ?? (await currentTree({ dir })), head: await headOf(dir) },
+    { sourceOnly: true },
+    work,
+  );
+}
+
+async function lend<T>(
+  source: Repository,
+  contents: Contents,
+  options: Options,
+  work: (dir: string) => T | Promise<T>,
+) {
+  const { Worktree } = await import('./worktree.js');
+  const worktree = await Worktree.take(source, options);
+  try {
+    await worktree.place(contents, options.signal);
+    return await work(worktree.dir);
+  } finally {
+    await worktree.release();
+  }
+}
+
+/** The options of `agent.ask` that have a call read a snapshot, or a directory, in a copy. */
+export function readingIn(subject: { dir: string; tree?: string }): Pick<AskOptions, 'workspace' | 'lend'> {
+  return { workspace: { dir: subject.dir, access: 'read' }, lend: (call) => withReadingCopy(subject, call) };
+}

@@ -1,0 +1,58 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { statOf } from '../paths.js';
+import { find } from './mirror.js';
+
+/** The user's folders, each with the private one that stands in for it, innermost first. */
+export type Moves = readonly (readonly [from: string, to: string])[];
+
+/** Where installers write absolute paths: scripts, editable installs, and their own records. */
+const HOLDS_PATHS = [
+  ['-path', '*/.bin/*'],
+  ['-path', './bin/*'],
+  ['-name', '*.pth'],
+  ['-name', '*.egg-link'],
+  ['-name', '*editable*.py'],
+  ['-name', 'direct_url.json'],
+  ['-name', 'pyvenv.cfg'],
+  ['-name', '.modules.yaml'],
+  ['-name', '.pnpm-workspace-state*'],
+].flatMap((test, index) => (index > 0 ? ['-o', ...test] : test));
+const MAX_SCRIPT_BYTES = 2 ** 20;
+
+/** Replaces each of the user's folders where it stands whole, so that `/srv/app` leaves `/srv/app-data` alone. */
+export function relocateText(text: string, moves: Moves): string {
+  const targets = new Map(moves);
+  const folders = moves.map(([from]) => from.replace(/[^\w/]/g, '\\$&')).join('|');
+  return text.replace(new RegExp(`(?<![\\w.-])(?:${folders})(?![\\w.-])`, 'g'), (from) => targets.get(from) ?? from);
+}
+
+/** Points a copy's links and scripts at the worktree, so that nothing in it reads or writes the user's. */
+export async function relocate(from: string, to: string, moves: Moves): Promise<void> {
+  const tests = ['(', '-type', 'l', '-o', '-type', 'f', '(', ...HOLDS_PATHS, ')', ')'];
+  const paths = statOf(to)?.isDirectory() ? await find(to, tests) : ['.'];
+  for (const path of paths) {
+    const file = join(to, path);
+    const stats = statOf(file);
+    if (stats?.isSymbolicLink()) await relocateLink(join(from, path), file, moves);
+    else if (stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES) await relocateFile(file, moves);
+  }
+}
+
+async function relocateLink(original: string, link: string, moves: Moves): Promise<void> {
+  const target = await readlink(link);
+  const meant = resolve(dirname(original), target);
+  const [from, to] = moves.find(([folder]) => `${meant}/`.startsWith(`${folder}/`)) ?? [];
+  const wanted = from && to ? join(to, relative(from, meant)) : meant;
+  if (resolve(dirname(link), target) === wanted) return;
+  await rm(link);
+  await symlink(isAbsolute(target) || !to ? wanted : relative(dirname(link), wanted), link);
+}
+
+async function relocateFile(file: string, moves: Moves): Promise<void> {
+  const bytes = await readFile(file);
+  if (!isUtf8(bytes)) return;
+  const text = relocateText(bytes.toString(), moves);
+  if (text !== bytes.toString()) await writeFile(file, text);
+}

@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { readTextIfPresent } from '../../core/files.js';
+import { hash } from '../../core/hash.js';
+import { shellQuote } from '../../system/process.js';
+import { listFiles } from '../status.js';
+import type { Installed } from './installed.js';
+
+/** Packages that a tree asks for, and that are not the ones the user has installed. */
+export interface Mismatch {
+  kind: Installed['kind'];
+  /** The folder to install in, relative to the repository. */
+  dir: string;
+  /** The first of the installed folders that it is about. */
+  path: string;
+  /** The file that differs. */
+  file: string;
+  /** Stands for what the tree asks for. */
+  key: string;
+  command: string;
+}
+
+/** Each copies from its store, since a hard link would share its file with the user's packages. */
+const NODE_INSTALLS = {
+  'pnpm-lock.yaml': 'pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy',
+  'yarn.lock': 'yarn install --frozen-lockfile',
+  'bun.lock': 'bun install --frozen-lockfile --backend=copyfile',
+  'bun.lockb': 'bun install --frozen-lockfile --backend=copyfile',
+  'npm-shrinkwrap.json': 'npm ci --prefer-offline --no-audit --no-fund',
+  'package-lock.json': 'npm ci --prefer-offline --no-audit --no-fund',
+};
+const PYTHON_INSTALLS = { 'uv.lock': 'uv sync --frozen --inexact --link-mode=copy', 'poetry.lock': 'poetry install' };
+const NODE_FILE =
+  /(?:^|\/)(?:package\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/;
+const PYTHON_FILE = /(?:^|\/)(?:uv\.lock|poetry\.lock|pyproject\.toml|requirements[\w.-]*\.txt)$/;
+
+/** Go and Cargo need none of this: they fetch what a tree asks for as they build it. */
+export async function findMismatches(root: string, tree: string, installed: readonly Installed[]): Promise<Mismatch[]> {
+  const homes = installed.flatMap(({ kind, path, from }) =>
+    kind === 'node' || kind === 'python' ? { kind, path, from, dir: path.startsWith('../') ? '.' : homeOf(path) } : [],
+  );
+  if (homes.length === 0) return [];
+  const files = (await listFiles(tree)).filter((file) => NODE_FILE.test(file) || PYTHON_FILE.test(file));
+  const mismatches = new Map<string, Mismatch>();
+  for (const { kind, path, from, dir: home } of homes) {
+    const locks = Object.entries(kind === 'node' ? NODE_INSTALLS : PYTHON_INSTALLS);
+    const lockIn = (dir: string) => locks.find(([name]) => files.includes(posix.join(dir, name)));
+    const dir = upFrom(home).find(lockIn) ?? home;
+    const [lock, locked] = lockIn(dir) ?? [];
+    const isOwn = (file: string) =>
+      posix.dirname(file) === dir && (kind === 'node' ? NODE_FILE : PYTHON_FILE).test(file);
+    // A manifest that no longer fits its lock file makes a frozen install fail, so it counts as well.
+    const isManifest = (file: string) =>
+      kind === 'node' && posix.basename(file) === 'package.json' && (dir === '.' || file.startsWith(`${dir}/`));
+    const telling = lock ? [posix.join(dir, lock), ...files.filter(isManifest)] : files.filter(isOwn);
+    const [ours, theirs] = await Promise.all(
+      [tree, root].map((side) => Promise.all(telling.map((file) => wantedBy(side, file)))),
+    );
+    const file = telling.find((_, index) => ours?.[index] !== theirs?.[index] || !existsSync(from));
+    if (!file) continue;
+    const command =
+      kind === 'node'
+        ? (locked ?? 'npm install --no-package-lock --no-audit --no-fund')
+        : pythonInstall(join(tree, path), locked, telling);
+    mismatches.set(kind === 'node' ? dir : path, { kind, dir, path, file, command, key: hash(JSON.stringify(ours)) });
+  }
+  return [...mismatches.values()];
+}
+
+/** The folder whose packages these are. */
+export function homeOf(path: string): string {
+  return posix.dirname(path.replace(/\.yarn\/[^/]*$/, '.yarn'));
+}
+
+function upFrom(dir: string): string[] {
+  return dir === '.' ? [dir] : [dir, ...upFrom(posix.dirname(dir))];
+}
+
+/** A manifest also holds scripts and settings, whose changes call for no install. */
+async function wantedBy(root: string, file: string): Promise<string> {
+  const text = ((await readTextIfPresent(join(root, file))) ?? '').replaceAll('\r\n', '\n');
+  if (file.endsWith('package.json'))
+    return (
+      text
+        .match(/"\w*[dD]ependencies"\s*:\s*\{[^}]*\}/g)
+        ?.join()
+        .replace(/\s/g, '') ?? ''
+    );
+  if (!file.endsWith('pyproject.toml')) return text;
+  const tables = text.split(/^(?=\[)/m).filter((table) => /^\[[^\]]*dependenc/.test(table));
+  return [...tables, text.match(/^dependencies\s*=\s*\[(?:[^\]"']|"[^"]*"|'[^']*')*\]/m)?.[0]]
+    .join()
+    .replace(/\s/g, '');
+}
+
+function pythonInstall(environment: string, locked: string | undefined, files: readonly string[]): string {
+  const quoted = shellQuote(environment);
+  if (locked) return `VIRTUAL_ENV=${quoted} UV_PROJECT_ENVIRONMENT=${quoted} ${locked}`;
+  const wanted = files
+    .map((file) => (file.endsWith('.txt') ? `-r ${shellQuote(posix.basename(file))}` : '-e .'))
+    .join(' ');
+  const python = shellQuote(join(environment, 'bin/python'));
+  // uv makes environments without pip.
+  return `if ${python} -m pip --version >/dev/null 2>&1; then ${python} -m pip install ${wanted}; else uv pip install --python ${python} --link-mode=copy ${wanted}; fi`;
+}

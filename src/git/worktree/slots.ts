@@ -1,0 +1,105 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { lstat, mkdir, readdir, realpath, rename, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { invalid } from '../../core/errors.js';
+import { readTextIfPresent, writeText } from '../../core/files.js';
+import { hash } from '../../core/hash.js';
+import { lockState, takeLock } from '../../core/owner.js';
+import { statOf } from '../paths.js';
+
+/** The folder of a worktree, with what it keeps between uses. Tools store absolute paths, so `tree` is the same each time. */
+export interface Slot {
+  folder: string;
+  /** Where the files are while the slot is in use. */
+  tree: string;
+}
+
+/** A slot has this file while its worktree holds edits that no ref has. */
+export const UNSAVED = 'unsaved.json';
+const MAX_IDLE_MS = 7 * 86_400_000;
+/** Each is a copy of the project's packages. */
+const MAX_IDLE_SLOTS = 4;
+
+/** Outside the project, so that its tools neither collect these folders nor look upward from them into the user's. */
+function allPools(): string {
+  return join(tmpdir(), `countersign-trees-${process.getuid?.() ?? 0}`);
+}
+
+async function expectOurs(folder: string): Promise<void> {
+  const stats = await lstat(folder);
+  if (!stats.isDirectory() || stats.uid !== process.getuid?.() || stats.mode & 0o022)
+    throw invalid(`${folder} is not this account's own. Delete it, or set TMPDIR to another folder.`);
+}
+
+/** The folder for a checkout's slots. */
+export function poolOf(root: string): string {
+  return join(realpathSync(tmpdir()), basename(allPools()), hash(root).slice(0, 10));
+}
+
+export const slotAt = (folder: string): Slot => ({ folder, tree: join(folder, 'tree') });
+const lockOf = (folder: string) => join(folder, 'lock');
+
+/** The first free slot of a kind, which is made if there is none. */
+export async function takeSlot(root: string, kind: string): Promise<Slot> {
+  const pool = poolOf(root);
+  await mkdir(dirname(pool), { recursive: true, mode: 0o700 });
+  await clearAbandoned();
+  await writeText(join(pool, 'checkout'), root);
+  for (let number = 1; ; number++) {
+    const slot = slotAt(join(pool, `${kind}-${number}`));
+    await mkdir(slot.folder, { recursive: true });
+    if (!(await takeLock(lockOf(slot.folder)))) continue;
+    const idle = join(slot.folder, 'idle');
+    await (existsSync(idle) ? rename(idle, slot.tree) : mkdir(slot.tree, { recursive: true }));
+    return slot;
+  }
+}
+
+/** Keeps a slot for a later use, or deletes it. One with unsaved edits stays locked, to be recovered once this process ends. */
+export async function releaseSlot({ folder, tree }: Slot, isSound: boolean): Promise<void> {
+  if (existsSync(join(folder, UNSAVED))) return;
+  const isKept = isSound && existsSync(tree) && Number(/\d+$/.exec(folder)) <= MAX_IDLE_SLOTS;
+  await (isKept ? rename(tree, join(folder, 'idle')).then(() => rm(lockOf(folder))) : discard(folder));
+}
+
+/** Takes over a checkout's slots in which a process died with unsaved edits. */
+export async function takeUnsavedSlots(root: string): Promise<Slot[]> {
+  const slots: Slot[] = [];
+  for (const folder of await slotsIn(poolOf(root))) {
+    if (!existsSync(join(folder, UNSAVED)) || (await lockState(lockOf(folder))) === 'held') continue;
+    await rm(lockOf(folder), { force: true });
+    if (await takeLock(lockOf(folder))) slots.push(slotAt(folder));
+  }
+  return slots;
+}
+
+/** Deletes the slots of dead processes, of checkouts that are gone, and those that have lain idle for a week. */
+export async function clearAbandoned(): Promise<void> {
+  if (!existsSync(allPools())) return;
+  await expectOurs(allPools());
+  const all = await realpath(allPools());
+  for (const name of await readdir(all)) {
+    const pool = join(all, name);
+    const checkout = await readTextIfPresent(join(pool, 'checkout'));
+    const isGone = Boolean(checkout) && !existsSync(checkout as string);
+    for (const folder of await slotsIn(pool)) {
+      if (!isGone && existsSync(join(folder, UNSAVED))) continue;
+      const state = await lockState(lockOf(folder));
+      const isOld = Date.now() - (statOf(folder)?.mtimeMs ?? Infinity) > MAX_IDLE_MS;
+      if (state ? state === 'abandoned' : (isGone || isOld) && (await takeLock(lockOf(folder)))) await discard(folder);
+    }
+    if (isGone && (await slotsIn(pool)).length === 0) await rm(pool, { recursive: true, force: true });
+  }
+}
+
+export async function slotsIn(pool: string): Promise<string[]> {
+  return (await readdir(pool).catch(() => [])).flatMap((name) => (name === 'checkout' ? [] : join(pool, name)));
+}
+
+/** The lock goes last, so that a folder which is half deleted is never taken for an idle one. */
+async function discard(folder: string): Promise<void> {
+  const gone = { recursive: true, force: true, maxRetries: 3 };
+  for (const name of await readdir(folder).catch(() => [])) if (name !== 'lock') await rm(join(folder, name), gone);
+  await rm(folder, gone);
+}

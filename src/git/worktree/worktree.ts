@@ -1,0 +1,178 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { readJsonIfPresent, replaceText } from '../../core/files.js';
+import { createContainer } from '../commit.js';
+import { type OpenWorktree, openWorktrees, worktreeAt } from '../open-worktrees.js';
+import { PathSet } from '../path-set.js';
+import { statOf } from '../paths.js';
+import { updateRefs } from '../refs.js';
+import { projectDir, type Repository } from '../repository.js';
+import { listIgnored } from '../status.js';
+import { readWorkingFiles, type WorkingFiles } from '../working-files.js';
+import { readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
+import { isWorthCopying, placeFiles, type WorktreeOptions } from './populate.js';
+import { releaseSlot, type Slot, takeSlot, takeUnsavedSlots, UNSAVED } from './slots.js';
+import { findEditedSubmodules, placeSubmodules } from './submodules.js';
+
+/** What a worktree is to hold. */
+export interface Contents {
+  tree: string;
+  /** The commit that the tree was made from. */
+  head: string | undefined;
+  /** What agents and tools see as HEAD. Default: `head`, with the difference staged. */
+  commit?: string | undefined;
+}
+
+/** What an author left in a worktree. Paths are relative to the repository. */
+export interface Edits extends WorkingFiles {
+  /** Submodules with edits in them. */
+  submodules: string[];
+  /** New files that git ignores, other than caches and build output. */
+  ignored: string[];
+}
+
+/** Where the edits in a worktree go if its process dies. */
+export interface Unsaved extends Contents {
+  ref: string;
+  provided: string[];
+}
+
+/**
+ * A folder outside the project that can hold any tree, ready to run. It is only a cache: whoever needs a tree places it,
+ * and whatever is to be kept is read back into the user's repository.
+ */
+export class Worktree {
+  /** The project's directory in it. */
+  readonly dir: string;
+  /** Its users take turns here. */
+  readonly inTurn = pLimit(1);
+  readonly #source: Repository;
+  readonly #slot: Slot;
+  readonly #open: OpenWorktree;
+  readonly #options: WorktreeOptions;
+  #template: Promise<Template> | undefined;
+  #submodules: Awaited<ReturnType<typeof placeSubmodules>> = [];
+  /** `exact` has nothing else in it. `edited` is as an author left it, with the files that no tree holds. */
+  #holds: (Contents & { state: 'exact' | 'edited' }) | undefined;
+  #isSound = true;
+
+  private constructor(source: Repository, slot: Slot, options: WorktreeOptions) {
+    const checkout = worktreeAt(source.root)?.checkout ?? source.root;
+    const own = { root: slot.tree, index: join(slot.folder, 'index'), checkout };
+    this.#open = { ...source, ...own, head: undefined, variables: {}, provided: new PathSet() };
+    this.dir = projectDir(this.#open);
+    this.#source = source;
+    this.#slot = slot;
+    this.#options = options;
+    openWorktrees.add(this.#open);
+  }
+
+  /** `source` has the packages and the files to copy. It is the user's checkout, or another worktree. */
+  static async take(source: Repository, options: WorktreeOptions): Promise<Worktree> {
+    return new Worktree(source, await takeSlot(source.root, options.sourceOnly ? 'read' : 'work'), options);
+  }
+
+  /** Saves the edits that dead processes left in a checkout's worktrees, and resolves to their refs. */
+  static async recover(source: Repository): Promise<string[]> {
+    const refs: string[] = [];
+    for (const slot of await takeUnsavedSlots(source.root)) {
+      const worktree = new Worktree(source, slot, {});
+      const unsaved = await readJsonIfPresent<Unsaved>(join(slot.folder, UNSAVED));
+      worktree.#open.provided = new PathSet(unsaved?.provided);
+      worktree.#isSound = false;
+      const tree = existsSync(slot.tree) && (await readWorkingFiles(worktree.#open)).tree;
+      if (unsaved && tree && tree !== unsaved.tree) {
+        const ref = `${unsaved.ref}-${tree.slice(0, 8)}`;
+        const commit = await createContainer(source.root, { tree, parent: unsaved.head, message: 'Unfinished work' });
+        await updateRefs(source.root, { [ref]: commit });
+        refs.push(ref);
+      }
+      await worktree.markSaved();
+      await worktree.release();
+    }
+    return refs;
+  }
+
+  /** How git sees it. */
+  get repository(): OpenWorktree {
+    return this.#open;
+  }
+
+  /**
+   * Makes it hold exactly `contents`, for a caller that changes nothing.
+   *
+   * @throws with the code `inconclusive` when the packages cannot be had. The source is in place all the same.
+   */
+  async prepare(contents: Contents, signal: AbortSignal | undefined): Promise<void> {
+    const { tree, head, commit = head } = contents;
+    const before = this.#holds;
+    if (before?.state === 'exact' && before.tree === tree && before.head === head && before.commit === commit) return;
+    if (!openWorktrees.has(this.#open)) throw new Error(`The worktree ${this.dir} has been released.`);
+    this.#holds = undefined;
+    this.#isSound = false;
+    this.#open.head = head;
+    this.#template ??= readTemplate(this.#source);
+    const [placePackages, template] = await Promise.all([
+      placeFiles(this.#source, this.#open, tree, this.#options),
+      this.#template,
+    ]);
+    await writeInnerRepository(this.#open, template, commit);
+    this.#submodules = await placeSubmodules(this.#open);
+    await placePackages(signal);
+    this.#holds = { tree, head, commit, state: 'exact' };
+    this.#isSound = true;
+  }
+
+  /** The same for a caller that may change anything, none of which is kept. */
+  async place(contents: Contents, signal: AbortSignal | undefined): Promise<void> {
+    await this.prepare(contents, signal);
+    this.#holds = undefined;
+  }
+
+  /** The same for an author, who finds it as they left it if nothing else has used it since. */
+  async placeForAuthor(contents: Contents, signal: AbortSignal): Promise<void> {
+    const { state, tree, head } = this.#holds ?? {};
+    if (state !== 'edited' || tree !== contents.tree || head !== contents.head) await this.prepare(contents, signal);
+    this.#holds = undefined;
+  }
+
+  /** From now until `markSaved`, a process that finds this one dead saves the files to a ref whose name begins with `ref`. */
+  markUnsaved(ref: string, { tree, head }: Contents): Promise<void> {
+    const unsaved: Unsaved = { ref, tree, head, provided: [...this.#open.provided.paths] };
+    return replaceText(join(this.#slot.folder, UNSAVED), JSON.stringify(unsaved));
+  }
+
+  markSaved(): Promise<void> {
+    return rm(join(this.#slot.folder, UNSAVED), { force: true });
+  }
+
+  async readTree(): Promise<string> {
+    return (await readWorkingFiles(this.#open)).tree;
+  }
+
+  async readEdits(): Promise<Edits> {
+    const { root, head, provided } = this.#open;
+    const [files, submodules, allIgnored] = await Promise.all([
+      readWorkingFiles(this.#open),
+      findEditedSubmodules(this.#submodules),
+      listIgnored(root),
+    ]);
+    const isNew = (path: string) => !provided.has(path) && !provided.hasAnyIn(path);
+    const ignored = allIgnored.filter(
+      (path) => isWorthCopying({ path, stats: statOf(join(root, path)) }) && isNew(path),
+    );
+    // An edit in a submodule is undone, by placing the tree afresh.
+    if (submodules.length === 0) this.#holds = { tree: files.tree, head, state: 'edited' };
+    return { ...files, submodules, ignored };
+  }
+
+  /** Gives the folder back, once its current user is done. */
+  release(): Promise<void> {
+    return this.inTurn(async () => {
+      this.#holds = undefined;
+      if (openWorktrees.delete(this.#open)) await releaseSlot(this.#slot, this.#isSound);
+    });
+  }
+}

@@ -1,0 +1,19 @@
+import { commit, scan } from '../store/records.js';
+import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
+
+const WRITES_PER_COMMIT = 200;
+
+/** Makes some writes for each record under a prefix. They must bear repeating, after a conflict or a crash. */
+export async function rewrite(
+  store: Store,
+  prefix: string,
+  writesFor: (record: StoreRecord) => StoreWrite[] | Promise<StoreWrite[]>,
+): Promise<void> {
+  let writes: StoreWrite[] = [];
+  for await (const record of scan(store, prefix)) {
+    if (writes.push(...(await writesFor(record))) < WRITES_PER_COMMIT) continue;
+    if (!(await commit(store, writes))) return rewrite(store, prefix, writesFor);
+    writes = [];
+  }
+  if (writes.length > 0 && !(await commit(store, writes))) return rewrite(store, prefix, writesFor);
+}
