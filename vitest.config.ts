@@ -8,7 +8,7 @@ const TIERS: Record<string, string[]> = {
   slow: [
     'test/{change,delivery}/*.test.ts',
     'test/cli/{hooks,verify,workflows}.test.ts',
-    'test/faults/{commits,kills,plan-stops}.test.ts',
+    'test/faults/{commits,kills,plan-stops,power-cuts}.test.ts',
     'test/tooling/{cheats,proof,tooling-gate}.test.ts',
     'test/{tasks/work,uat/uat-gate,workflow/processes}.test.ts',
   ],

@@ -16,10 +16,12 @@ export const { dir } = createRepository({
   'test/total.test.js': testOf('[1, 2]', 3),
 });
 
-const editing = (files) => () => {
-  writeFiles(dir, files);
-  return JSON.stringify({ status: 'complete', summary: 'Fixed.', decisions: [], concerns: [] });
-};
+const editing =
+  (files) =>
+  ({ workspace }) => {
+    writeFiles(workspace.dir, files);
+    return JSON.stringify({ status: 'complete', summary: 'Fixed.', decisions: [], concerns: [] });
+  };
 export const llm = new ScriptedLlm({
   developer: [editing({ 'test/empty.test.js': testOf('[]', 0) }), editing({ 'src/total.js': source(', 0') })],
 });

@@ -2,6 +2,7 @@ import { Agent } from '../agent/agent.js';
 import { bullets, paragraphs } from '../agent/prompt.js';
 import { announced } from '../core/announce.js';
 import { type Assignment, type Author, Blocked } from '../core/author.js';
+import { invalid } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
 import { formatFeedback } from '../report/markdown.js';
 import type { AuthorClaim, CodeDraft } from './draft.js';
@@ -49,7 +50,7 @@ export function authorIn(workspace: Workspace, options: CodeAuthor, from: CodeDr
               workspace: { dir, access: 'write' },
             })
           : await turns.step('edit', async ({ signal }): Promise<AuthorClaim | undefined> => {
-              const result = await author({ ...assignment, dir, signal });
+              const result = await callFunction(author, { ...assignment, signal }, dir);
               return result instanceof Blocked
                 ? { status: 'blocked', summary: result.reason, decisions: [], concerns: [] }
                 : undefined;
@@ -58,6 +59,20 @@ export function authorIn(workspace: Workspace, options: CodeAuthor, from: CodeDr
       return { ...(await scope.step('read', () => workspace.withPlanAsIn(start, work.draft))), claim };
     },
   };
+}
+
+/** A function that edits some other folder would get "accepted" for edits that no gate has seen. */
+async function callFunction(edit: EditFunction, assignment: Omit<Parameters<EditFunction>[0], 'dir'>, dir: string) {
+  let isUsed = assignment.draft > 1;
+  const result = await edit({
+    ...assignment,
+    get dir() {
+      isUsed = true;
+      return dir;
+    },
+  });
+  if (isUsed || result instanceof Blocked) return result;
+  throw invalid('The author never read the `dir` that it was given. Only edits there count: `({ dir }) => ...`.');
 }
 
 function promptFor(

@@ -1,14 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Agent } from 'countersign';
 import { fromAgentCli } from 'countersign/agent-cli';
 import { expect, test } from 'vitest';
 import { git, repository } from '../support/git.js';
 import { read, tempDir, until, write } from '../support/system.js';
 
 const request = { system: '', messages: [], agent: 'qa', purpose: 'review' };
-const call = (dir, command, access = 'read') =>
-  fromAgentCli({ command }).complete({ ...request, workspace: { dir, access } });
+const call = (dir, command) => fromAgentCli({ command }).complete({ ...request, workspace: { dir, access: 'read' } });
 const waitFor = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
 
 function project() {
@@ -17,51 +15,29 @@ function project() {
   return dir;
 }
 const stateOf = (dir) => [
-  git(dir, 'status', '--porcelain', '--ignored'),
+  git(dir, 'status', '--porcelain', '--ignored', '--branch'),
   ...['a.js', 'new.js', '.env'].map((file) => read(dir, file)),
 ];
 
-test.each(['echo three > a.js', 'rm new.js', 'mkdir x && touch x/y', ': > .gitignore', 'chmod +x a.js'])(
-  '`%s` in a read-only call is undone, and the reply is discarded',
+test.each(['echo three > a.js', 'rm new.js', 'mkdir x && touch x/y', ': > .gitignore', 'git switch -qc other'])(
+  '`%s` in a read-only call reaches neither the checkout nor the next call',
   async (edit) => {
     const dir = project();
     const before = stateOf(dir);
-    expect(await call(dir, `${edit}; echo Approved`)).toMatchObject({
-      text: '',
-      finishReason: 'other',
-      discarded: expect.any(String),
-    });
+    expect((await call(dir, `${edit}; echo Approved`)).text).toBe('Approved\n');
     await expect(call(dir, `${edit}; exit 1`)).rejects.toThrow('exit code 1');
     expect(stateOf(dir)).toEqual(before);
+    expect((await call(dir, 'cat *.js .gitignore; ls -A')).text).toBe(
+      'two\nnew\n.env\n.git\n.gitignore\na.js\nnew.js\n',
+    );
   },
 );
 
-test('the agent is told why, and its next reply counts', async () => {
-  const llm = fromAgentCli({
-    command: "grep -q 'may only read: a.js' && echo Second || { echo x > a.js; echo First; }",
-  });
-  const workspace = { dir: project(), access: 'read' };
-  expect(await new Agent({ name: 'qa', llm }).ask({ task: 'Review.', workspace })).toBe('Second\n');
-});
-
-test('a reader that begins after another has written does not bring that back', async () => {
+test('what the user saves during a read-only call stays', async () => {
   const [dir, marks] = [project(), tempDir()];
-  const first = call(dir, `echo three > a.js; touch ${marks}/written; ${waitFor(`${marks}/second`)}`);
-  await until(() => existsSync(join(marks, 'written')));
-  const second = call(dir, `touch ${marks}/second; ${waitFor(`${marks}/end`)}; echo Approved`);
-  await first;
-  write(marks, { end: '' });
-  expect([(await second).finishReason, read(dir, 'a.js')]).toEqual(['other', 'two\n']);
-});
-
-test("an author's work beside a reader is not undone, and nor is the user's switch of branch", async () => {
-  const [dir, marks] = [project(), tempDir()];
-  const reader = call(dir, `touch ${marks}/reading; ${waitFor(`${marks}/end`)}; echo Read`);
+  const reader = call(dir, `touch ${marks}/reading; ${waitFor(`${marks}/end`)}; cat a.js`);
   await until(() => existsSync(join(marks, 'reading')));
-  await call(dir, 'echo three > a.js', 'write');
+  write(dir, { 'a.js': 'three\n' });
   write(marks, { end: '' });
-  expect([(await reader).text, read(dir, 'a.js')]).toEqual(['Read\n', 'three\n']);
-
-  const { discarded } = await call(dir, 'git switch -qc other && echo four > a.js');
-  expect([discarded, read(dir, 'a.js')]).toEqual([expect.stringContaining('a.js'), 'four\n']);
+  expect([(await reader).text, read(dir, 'a.js')]).toEqual(['two\n', 'three\n']);
 });

@@ -1,7 +1,6 @@
 import { execSync } from 'node:child_process';
-import { appendFileSync, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Approvals } from 'countersign';
 import { openSqliteStore } from 'countersign/sqlite';
 import fc from 'fast-check';
@@ -40,8 +39,6 @@ const STATES = {
   'work in the submodule': ['! [ -d sub ] || echo mine needed > sub/v.txt', '! [ -d sub ] || cat sub/v.txt'],
   recursion: ['git config submodule.recurse true', 'true'],
   'detached HEAD': ['git checkout -q --detach', 'true'],
-};
-const REFUSED = {
   staged: ['echo mine > staged.txt && git add staged.txt && rm staged.txt', 'git show :staged.txt'],
   edited: ['echo mine >> docs/guide.txt', 'cat docs/guide.txt'],
 };
@@ -84,13 +81,12 @@ const INTERFERENCE = {
     'echo user > user.md && git add -f user.md && git commit -qm User user.md',
     'git log --format=%s | grep -x User',
   ],
-  'other branch': ['git switch -qc other', 'git log --format=%s other | grep -cx Ours || true'],
+  'other branch': ['git switch -qc other', 'true'],
   lock: ['set -C; : > .git/index.lock && (sleep 0.2; rm .git/index.lock) >/dev/null 2>&1 &', 'true'],
 };
 
 const cases = fc.record({
   states: fc.subarray(Object.keys(STATES)),
-  refused: fc.oneof({ weight: 12, arbitrary: fc.constant(undefined) }, fc.constantFrom(...Object.keys(REFUSED))),
   drafts: fc.array(fc.array(fc.constantFrom(...MISCHIEF), { minLength: 1, maxLength: 4 }), {
     minLength: 2,
     maxLength: 2,
@@ -98,16 +94,10 @@ const cases = fc.record({
   interference: fc.option(fc.constantFrom(...Object.keys(INTERFERENCE)), { freq: 3 }),
   when: fc.constantFrom('check', 'stop'),
   asksPerson: fc.boolean(),
-  death: fc.oneof(fc.constant(0), fc.constant('turn'), { weight: 4, arbitrary: fc.integer({ min: 1, max: 190 }) }),
+  death: fc.oneof(fc.constant(0), fc.constant('turn'), { weight: 4, arbitrary: fc.integer({ min: 1, max: 120 }) }),
 });
-const COMMIT_OVER_STAGED_WORK = {
-  states: [],
-  drafts: [['git mv PLAN.md OLD.md'], ['git mv PLAN.md OLD.md']],
-  interference: 'commit',
-  when: 'stop',
-  death: 'turn',
-};
-const drawn = [...fc.sample(fc.noBias(cases), Number(process.env.CASES ?? 30)), COMMIT_OVER_STAGED_WORK];
+const drawn = fc.sample(fc.noBias(cases), Number(process.env.CASES ?? 30));
+const commits = [];
 
 async function approve(state) {
   const store = await openSqliteStore(join(state, 'state.db'));
@@ -117,75 +107,61 @@ async function approve(state) {
   await store.close();
 }
 
-test.each(drawn.map((each, index) => [index, each]))('the four invariants hold in case %i', async (_index, drawn) => {
+test.each(drawn.map((each, index) => [index, each]))('the invariants hold in case %i', async (_index, drawn) => {
   const { states, drafts, interference, when, asksPerson, death } = drawn;
   const [act, observe] = INTERFERENCE[interference] ?? [];
   const state = tempDir({ 'case.json': { drafts, asksPerson, duringCheck: when === 'check' && act } });
   const dir = repository(PROJECT, join(state, 'project'));
   const env = { ...IDENTITY, TMPDIR: state };
-  const sh = (line, cwd = dir) =>
-    execSync(line, { cwd, env: { ...process.env, ...env }, encoding: 'latin1', stdio: 'pipe' });
-  const owned = [...states.map((name) => STATES[name]), ...(drawn.refused ? [REFUSED[drawn.refused]] : [])];
-  sh(owned.map(([make]) => `(${make})`).join(' && ') || 'true');
-  const readOwned = () => sh(owned.map(([, show]) => `(${show}) 2>&1 || true`).join('; ') || 'true');
+  const sh = (line) => execSync(line, { cwd: dir, env: { ...process.env, ...env }, encoding: 'latin1', stdio: 'pipe' });
+  sh(states.map((name) => `(${STATES[name][0]})`).join(' && ') || 'true');
+  const readOwned = () => sh(states.map((name) => `(${STATES[name][1]}) 2>&1 || true`).join('; ') || 'true');
   const [before, start] = [readOwned(), git(dir, 'rev-parse', 'HEAD')];
-  const goBack = states.includes('detached HEAD') ? 'git switch -q --detach' : 'git switch -q main';
+  const hasInterfered = () => existsSync(join(state, 'interfered'));
 
-  const errors = [];
   let run = null;
-  let hasDied = false;
   for (let starts = 0; starts < 6 && run?.status !== 'completed'; starts++) {
     const ended = await node([fixture('change.js'), dir, state, starts === 0 ? death : 0], { env });
-    hasDied ||= ended.signal === 'SIGKILL';
     expect(ended.signal ? '' : ended.stderr, JSON.stringify(drawn)).toBe('');
     run = ended.signal ? undefined : ended.json();
-    if (run?.error) errors.push(run.error);
-    // An edit before the work has begun is refused like any other.
-    if (/Commit or stash/.test(run?.error)) break;
-    if (run?.status !== 'completed' && when === 'stop' && act && !existsSync(join(state, 'interfered'))) {
-      // No person is at the keyboard in the same instant.
-      await sleep(100);
-      sh(`touch ${state}/interfered; ${act}`);
-    } else if (/is now on/.test(run?.error)) sh(goBack);
+    // A kill may leave git's index locked until the run is resumed, and the user's git then refuses.
+    if (run?.status !== 'completed' && when === 'stop' && act && !hasInterfered())
+      sh(`(${act}) && touch ${state}/interfered || true`);
     if (run?.waiting.length) await approve(state);
   }
-  const about = JSON.stringify({ ...drawn, errors, reason: run?.output?.reason });
-  const commit = run?.output?.commit;
-  const refused = drawn.refused ?? (interference === 'edit' && hasDied && /: GUIDE.md$/.test(run?.error));
-  const outcome = refused ? 'refused' : commit ? 'committed' : run?.output?.accepted ? 'unchanged' : 'shelved';
-  if (process.env.TALLY) appendFileSync(process.env.TALLY, `${outcome} ${hasDied ? 'died' : 'lived'}\n`);
-  expect(refused ? run.error : run?.status, about).toMatch(refused ? /Commit or stash/ : 'completed');
+  const about = JSON.stringify({ ...drawn, error: run?.error, reason: run?.output?.reason });
+  expect(run?.status, about).toBe('completed');
+  const { commit, branch = 'HEAD', status } = run.output;
+  if (commit) commits.push(commit);
 
-  // 1. The user's files stay.
-  expect(readOwned(), about).toBe(before);
-  const hasInterfered = existsSync(join(state, 'interfered'));
-  // The one thing that we cannot undo, and say so: a commit of the author's under one of the user's.
-  const isBuried = errors.some((error) => error.includes('No gate has checked them'));
-  if (!isBuried) expect(sh('git log --all --format=%H -Gmine'), about).toBe('');
-  if (hasInterfered && interference === 'commit') expect(sh(observe), about).toBe('User\n');
-  if (hasInterfered && /file|edit/.test(interference)) expect(sh(observe), about).toContain('mine');
-  if (refused || isBuried) return;
-
-  // 2. The commit is what passed.
+  // The user's files stay, and stay theirs.
+  expect([readOwned(), sh('git log --all --format=%H -Gmine')], about).toEqual([before, '']);
+  if (hasInterfered() && interference === 'commit') expect(sh(observe), about).toBe('User\n');
+  if (hasInterfered() && /file|edit/.test(interference)) expect(sh(observe), about).toContain('mine');
+  // The commit is what passed.
   if (commit) {
     expect(linesOf(state, 'passed').at(-1), about).toBe(git(dir, 'rev-parse', `${commit}^{tree}`));
     sh(
       `git -c protocol.file.allow=always clone -q --recurse-submodules . ../clone && cd ../clone && git checkout -q ${commit} && sh check.sh`,
     );
   }
-  // 3. Only we move the branch.
-  const added = git(dir, 'log', '--format=%s', `${start}..HEAD`).split('\n').filter(Boolean);
+  // Only we and the user move a branch.
+  const added = git(dir, 'log', '--format=%s', `^${start}`, 'HEAD', branch, '--branches').split('\n');
   expect(
-    added.filter((subject) => subject !== 'User'),
+    added.filter((subject) => subject && subject !== 'User'),
     about,
   ).toEqual(commit ? ['Ours'] : []);
-  expect(git(dir, 'merge-base', start, 'HEAD'), about).toBe(start);
-  // 4. The plan is not the author's.
-  expect([git(dir, 'show', 'HEAD:PLAN.md'), read(dir, 'PLAN.md')], about).toEqual(['Status: open', 'Status: open\n']);
-  expect(run.output.status, about).not.toBe('inconclusive');
-  // And nothing of the author's is left for the next change.
-  expect(git(dir, 'status', '--porcelain', '--untracked-files=no', '--ignore-submodules=dirty'), about).toBe(
-    hasInterfered && interference === 'edit' ? ' M GUIDE.md' : '',
-  );
-  if (outcome === 'shelved') expect(sh('grep -rsl -e BROKEN -e theirs -e needed src || true'), about).toBe('');
+  // The plan is not the author's, and nothing of theirs is in the checkout but by that commit.
+  expect([git(dir, 'show', `${branch}:PLAN.md`), read(dir, 'PLAN.md')], about).toEqual([
+    'Status: open',
+    'Status: open\n',
+  ]);
+  expect([status, sh('git status --porcelain -- src check.sh')], about).toEqual([
+    expect.not.stringMatching('inconclusive'),
+    '',
+  ]);
+});
+
+test('enough of those cases made a commit for that to mean something', () => {
+  expect(commits.length).toBeGreaterThanOrEqual(drawn.length / 4);
 });

@@ -1,11 +1,10 @@
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   Agent,
   Approvals,
   Blocked,
   Checkout,
-  codeAuthor,
   HumanGate,
   InMemoryStore,
   ToolingGate,
@@ -15,19 +14,25 @@ import {
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { git, repository, sh } from '../support/git.js';
+import { stateOf } from '../support/plans.js';
 import { HEADER, PROJECT } from '../support/projects.js';
 import { fixture, node, read, tempDir, write } from '../support/system.js';
 import { passed } from '../support/workflows.js';
 
 const passing = { name: 'any', check: () => passed };
 const failing = { name: 'none', check: () => ({ status: 'failed', findings: [] }) };
+function silenced() {
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  return warn;
+}
 const subjects = (dir) => git(dir, 'log', '--format=%s').split('\n');
 const rulesOf = ({ checks }) => checks.flatMap(({ verdict }) => verdict.findings.map(({ rule }) => rule));
 const committed = (dir) => git(dir, 'show', '--name-only', '--format=').split('\n');
 
 /** Each draft is a line for the shell, or files to write. */
 async function change(dir, drafts, { open, ...options } = {}) {
-  const author = ({ draft }) => {
+  const author = ({ draft, dir }) => {
     const edit = drafts[draft - 1] ?? {};
     typeof edit === 'string' ? sh(dir, edit) : write(dir, edit);
   };
@@ -56,17 +61,13 @@ test('the example fixes a bug after a false claim, and commits it', async () => 
   );
 });
 
-test('work that fails goes to a ref with what git cannot hold beside it, and an error does the same', async () => {
-  const dir = repository({ '.gitignore': '*.local\n', 'a.txt': 'old' });
-  const result = await change(dir, [{ 'a.txt': 'new', 'b.local': 'theirs' }], { gates: [failing] });
+test('work that fails goes to a ref, and an error does the same', async () => {
+  const dir = repository({ 'a.txt': 'old' });
+  const result = await change(dir, [{ 'a.txt': 'new' }], { gates: [failing] });
   expect(result).toMatchObject({ accepted: false, status: 'exhausted', filesChanged: ['a.txt'] });
-  expect([
-    git(dir, 'show', `${result.shelved}:a.txt`),
-    sh(dir, 'cat a.txt .git/countersign/set-aside/*/b.local; ls'),
-  ]).toEqual(['new', 'oldtheirsa.txt']);
+  expect([git(dir, 'show', `${result.shelved}:a.txt`), read(dir, 'a.txt')]).toEqual(['new', 'old']);
 
-  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  onTestFinished(() => warn.mockRestore());
+  const warn = silenced();
   await expect(change(dir, ['echo half > a.txt; exit 1'])).rejects.toThrow('Command failed');
   expect([
     git(dir, 'status', '--porcelain'),
@@ -74,56 +75,72 @@ test('work that fails goes to a ref with what git cannot hold beside it, and an 
   ]).toEqual(['', 'half']);
 });
 
-test('it takes a code author, and reports one that is blocked or changes nothing', async () => {
+test('it reports an author that is blocked or changes nothing, and refuses one that edits elsewhere', async () => {
   const dir = repository({ 'a.txt': '' });
-  const by = (author) => change(dir, [{}], { author: codeAuthor({ dir, author }) });
-  expect(await by(() => {})).toMatchObject({ accepted: true, commit: undefined, filesChanged: [] });
-  expect(await by(() => write(dir, { 'b.txt': '' }) ?? new Blocked('No key'))).toMatchObject({
+  const by = (author) => change(dir, [{}], { author });
+  expect(await change(dir, [{}])).toMatchObject({ accepted: true, filesChanged: [] });
+  expect(await by(({ dir }) => write(dir, { 'b.txt': '' }) ?? new Blocked('No key'))).toMatchObject({
     status: 'blocked',
     shelved: expect.any(String),
   });
+  await expect(by(() => write(dir, { 'c.txt': '' }))).rejects.toThrow('never read the `dir`');
   await expect(change(dir, [{}], { gates: [] })).rejects.toThrow('at least one gate');
+  expect(subjects(dir)).toEqual(['Start']);
 });
 
 describe("the user's files", () => {
-  test('stay out of the commit when the ignore rules are dropped, and the author is warned', async () => {
-    const dir = repository({ '.gitignore': 'data/\n' });
-    write(dir, { 'data/rows.csv': 'mine', 'notes.txt': 'mine' });
-    const result = await change(dir, ['echo dist/ > .gitignore; git add -A']);
-    expect([committed(dir), rulesOf(result), git(dir, 'diff', '--cached')]).toEqual([
+  test('are neither committed nor harmed, whatever the author does to its copies and the ignore rules', async () => {
+    const dir = repository({ '.gitignore': '.env\ndata/\n' });
+    write(dir, { '.env': 'mine', 'data/rows.csv': 'mine', 'notes.txt': 'mine' });
+    await change(dir, ['echo dist/ > .gitignore; echo theirs > .env; git add -Af; git clean -fdxq']);
+    expect([committed(dir), sh(dir, 'cat .env data/rows.csv notes.txt'), git(dir, 'diff', '--cached')]).toEqual([
       ['.gitignore'],
-      ['user-files-exposed'],
+      'mineminemine',
       '',
     ]);
   });
 
-  test('are put back when the author deletes or writes them, but for a log that something else may be writing', async () => {
-    const dir = repository({ '.gitignore': '.env\n*.log\ndata/\n' });
-    write(dir, { '.env': 'mine', 'data/rows.csv': 'mine', 'dev.log': 'mine' });
-    const result = await change(dir, ['echo theirs > .env; rm -r data; printf +more >> dev.log']);
-    expect(sh(dir, 'cat .env data/rows.csv dev.log .git/countersign/set-aside/*/.env')).toBe('mineminemine+moretheirs');
-    expect(rulesOf(result)).toEqual(['user-files-restored']);
-  });
-
-  test('include one that is saved during a review, while what the tools leave behind is undone', async () => {
+  test('include one that is saved during a review, while what the tools leave behind is thrown away', async () => {
     const dir = repository({ 'a.txt': 'old' });
-    const leaving = (name, kind, files) => ({ name, check: () => write(dir, files) ?? { ...passed, kind } });
     const gates = [
-      leaving('tools', 'tooling', { 'report.xml': '', 'a.txt': 'formatted' }),
-      leaving('review', 'review', { 'todo.txt': 'mine' }),
+      { name: 'tools', check: (draft) => write(draft.dir, { 'report.xml': '', 'a.txt': 'formatted' }) ?? passed },
+      { name: 'review', check: (draft) => write(dir, { 'todo.txt': sh(draft.dir, 'cat *') }) ?? passed },
     ];
     await change(dir, [{ 'a.txt': 'new' }], { gates });
-    expect([git(dir, 'show', 'HEAD:a.txt'), git(dir, 'status', '--porcelain')]).toEqual(['new', '?? todo.txt']);
+    expect(sh(dir, 'cat a.txt todo.txt; git status --porcelain')).toBe('newnew?? todo.txt');
   });
 
-  test('include work in a submodule, which neither an author nor a rollback wipes', async () => {
+  test('include work in a submodule, whose edits by an author are a finding', async () => {
     const { dir } = withSubmodule();
     sh(dir, 'git config submodule.recurse true; echo mine > sub/v.txt; echo mine > sub/new.txt');
-    const result = await change(dir, ['echo x > a.txt; git -C sub checkout -q .', 'rm -rf sub']);
-    expect([rulesOf(result), sh(dir, 'cat a.txt sub/*.txt')]).toEqual([
-      ['submodule-edited', 'submodule-edited'],
-      'mine\nmine',
-    ]);
+    const result = await change(dir, ['cat sub/*.txt > a.txt; echo x > sub/v.txt', {}]);
+    expect([rulesOf(result), sh(dir, 'cat a.txt sub/*.txt')]).toEqual([['submodule-edited'], 'v1mine\nmine']);
+  });
+
+  test.each([
+    ['an edit', 'echo mine > a.txt', 'uncommitted work in a.txt'],
+    ['a staged edit', 'echo mine > a.txt; git add a.txt; git show HEAD:a.txt > a.txt', 'a.txt'],
+    ['a deletion', 'rm a.txt', 'uncommitted work in a.txt'],
+    ['an untracked file', 'mkdir new; echo mine > new/b.txt', 'uncommitted work in new/b.txt'],
+    ['an ignored file', 'echo mine > new; echo new > .git/info/exclude', 'uncommitted work in new/b.txt'],
+    ['a commit', 'git commit -q --allow-empty -m User', 'new commits on main'],
+    ['another branch', 'git switch -qc other', 'no longer on main'],
+    ['a bisection', 'git bisect start', 'in progress'],
+  ])('keep the commit on a branch when %s is in its way', async (_what, line, why) => {
+    const dir = repository({ 'a.txt': 'old' });
+    let before = '';
+    const user = {
+      name: 'user',
+      check() {
+        sh(dir, line);
+        before = stateOf(dir);
+        return passed;
+      },
+    };
+    silenced();
+    const result = await change(dir, [{ 'a.txt': 'new', 'new/b.txt': 'new' }], { gates: [user] });
+    expect(result).toMatchObject({ accepted: true, reason: expect.stringContaining(why) });
+    expect([stateOf(dir), git(dir, 'rev-parse', result.branch)]).toEqual([before, result.commit]);
   });
 });
 
@@ -141,18 +158,15 @@ describe('the commit is what passed', () => {
 
   test('source that git ignores is a finding, which the author can fix', async () => {
     const { dir, result } = await withTools({}, [{ ...USES, ...X }, { '.gitignore': '/lib/\n' }]);
-    expect(result.checks[1].verdict.findings[0]).toMatchObject({
-      rule: 'uncommitted-dependency',
-      message: expect.stringContaining('src/lib/x.js'),
+    expect(result.checks[0].verdict.findings[0]).toMatchObject({
+      rule: 'ignored-file-dropped',
+      message: expect.stringContaining('src/lib/'),
     });
     expect(committed(dir)).toEqual(['.gitignore', 'src/lib/x.js', 'test/x.test.js']);
   });
 
   test("so is a file of the user's that the change uses, unless every clone is meant to have it", async () => {
-    expect((await withTools(X, [USES])).result).toMatchObject({
-      accepted: false,
-      reason: expect.stringContaining('fails in a fresh clone'),
-    });
+    expect((await withTools(X, [USES])).result.accepted).toBe(false);
     expect((await withTools(X, [USES], { carry: ['src/lib'] })).result.accepted).toBe(true);
   });
 
@@ -160,7 +174,7 @@ describe('the commit is what passed', () => {
     const { dir, result } = await withTools({ 'test/mine.test.js': `${HEADER}test('mine', () => {});` }, [
       { ...X, 'a.txt': '' },
     ]);
-    expect([rulesOf(result), committed(dir), existsSync(join(dir, 'src/lib/x.js'))]).toEqual([[], ['a.txt'], true]);
+    expect([rulesOf(result), committed(dir)]).toEqual([['ignored-file-dropped'], ['a.txt']]);
   });
 
   test.each([
@@ -184,19 +198,6 @@ describe('the commit is what passed', () => {
     expect([rulesOf(result), committed(dir), git(dir, 'status', '--porcelain')]).toEqual([[rule], files, '']);
   });
 
-  test('a submodule may move to a commit that others can fetch, and moves back with a rollback', async () => {
-    const { dir, library } = withSubmodule();
-    sh(library, 'echo v2 > v.txt && git commit -qam v2');
-    const update = 'git -C sub pull -q';
-    await change(dir, [update], { gates: [failing] });
-    expect([read(dir, 'sub/v.txt'), git(dir, 'status', '--porcelain')]).toEqual(['v1', '']);
-    const result = await change(dir, [
-      'git -C sub commit -q --allow-empty -m Local',
-      'git -C sub checkout -q origin/main',
-    ]);
-    expect([rulesOf(result), committed(dir), read(dir, 'sub/v.txt')]).toEqual([['submodule-edited'], ['sub'], 'v2\n']);
-  });
-
   test("in a subfolder, only the workspace's lock file may change outside it", async () => {
     const root = repository({ 'apps/web/a.js': '', 'apps/api/test.js': '', 'pnpm-lock.yaml': '' });
     const drafts = ['echo 1 | tee a.js ../../pnpm-lock.yaml; rm ../api/test.js', 'git checkout ../api'];
@@ -214,53 +215,19 @@ describe('only we move the branch', () => {
     const draft = 'echo x > a.txt; git commit -qam Theirs';
     expect(await change(dir, [draft], { gates: [failing] })).toMatchObject({ filesChanged: ['a.txt'] });
     expect([subjects(dir), git(dir, 'status', '--porcelain')]).toEqual([['Start'], '']);
-    expect([rulesOf(await change(dir, [draft])), subjects(dir)]).toEqual([['author-committed'], ['Ours', 'Start']]);
+    expect([rulesOf(await change(dir, [draft])), subjects(dir)]).toEqual([[], ['Ours', 'Start']]);
   });
 
-  test.each([
-    ['', /^Ours\nStart$/],
-    ['git commit -q --allow-empty -m User', /^Ours\nUser\nTheirs\nStart$/],
-  ])('after a crash too, unless it lies under a commit of the user (%s)', async (afterwards, log) => {
-    const dir = repository({ '.gitignore': '.env\n' });
-    write(dir, { '.env': 'mine' });
-    const program = `import { Checkout, verifiedChange } from 'countersign'; import { execSync } from 'node:child_process';
-      const author = () => execSync('rm .env; git commit -q --allow-empty -m Theirs; kill -9 ' + process.pid, { cwd: process.argv[1] });
-      await verifiedChange({ checkout: await Checkout.open(process.argv[1]), author, message: 'No', gates: [{ name: 'a', check() {} }] });`;
-    await node(['--input-type=module', '-e', program, dir]);
-    await vi.waitUntil(() => existsSync(join(dir, '.git/countersign/turn/death')), { timeout: 60_000 });
-    if (afterwards) {
-      sh(dir, afterwards);
-      await expect(Checkout.open(dir)).rejects.toThrow('No gate has checked them');
-    }
-    await change(dir, [{ 'a.txt': '' }]);
-    expect([git(dir, 'log', '--format=%s'), read(dir, '.env')]).toEqual([expect.stringMatching(log), 'mine']);
-  });
-
-  test("an author's edits are still its own after a crash and a visit to another branch", async () => {
-    const dir = repository({ 'a.txt': 'old' });
-    const state = tempDir({ 'case.json': { drafts: [['echo theirs >> a.txt; mkdir src; echo BROKEN > src/b'], []] } });
-    const start = (death) => node([fixture('change.js'), dir, state, death]);
+  test('edits that a crash cut short are saved to a ref, and the turn is taken again from its start', async () => {
+    const dir = repository({ 'a.txt': 'old', 'check.sh': '' });
+    const state = tempDir({ 'case.json': { drafts: [['echo theirs >> a.txt']] } });
+    const start = (death) => node([fixture('change.js'), dir, state, death], { env: { NODE_NO_WARNINGS: '' } });
     await start('turn');
-    await vi.waitUntil(() => existsSync(join(dir, '.git/countersign/turn/death')), { timeout: 60_000 });
-    git(dir, 'switch', '-qc', 'other');
-    expect((await start(0)).json().error).toContain('git switch main');
-    git(dir, 'switch', '-q', 'main');
-    expect([
-      git(dir, 'show', `${(await start(0)).json().output.shelved}:a.txt`),
-      git(dir, 'status', '--porcelain'),
-    ]).toEqual(['oldtheirs', '']);
-  });
-
-  test('a commit of the user during the checks stays, and the work is shelved', async () => {
-    const dir = repository({ 'a.txt': '', 'b.txt': '' });
-    const gates = [
-      { name: 'slow', check: () => sh(dir, 'echo mine > b.txt; git commit -qm User b.txt') === '' && passed },
-    ];
-    expect(await change(dir, [{ 'a.txt': 'new' }], { gates })).toMatchObject({
-      status: 'blocked',
-      shelved: expect.any(String),
-    });
-    expect([subjects(dir), git(dir, 'status', '--porcelain')]).toEqual([['User', 'Start'], '']);
+    const { stderr } = await start(0);
+    expect([git(dir, 'show', `${/refs\S+/.exec(stderr)}:a.txt`), read(dir, 'a.txt')]).toEqual([
+      'oldtheirs',
+      'oldtheirs\n',
+    ]);
   });
 
   test('a lock that an editor holds for a moment is waited for', async () => {
@@ -268,7 +235,7 @@ describe('only we move the branch', () => {
     const holding = () => {
       write(dir, { '.git/index.lock': '' });
       void vi
-        .waitUntil(() => subjects(dir)[0] === 'Ours', { timeout: 60_000, interval: 200 })
+        .waitUntil(() => git(dir, 'branch', '--list', 'countersign/*'), { timeout: 60_000, interval: 200 })
         .then(() => rmSync(join(dir, '.git/index.lock')));
       return passed;
     };
@@ -278,30 +245,26 @@ describe('only we move the branch', () => {
 });
 
 describe('a repository', () => {
-  const CONFLICT =
-    'git switch -qc topic; echo b > a.txt; git commit -qam B; git switch -q main; echo c > a.txt; git commit -qam C;';
-  test.each([
-    ['no identity', 'git config --unset user.email; git config user.useConfigOnly true', 'git config user.email'],
-    ['a rebase', `${CONFLICT} git rebase topic || git checkout HEAD -- a.txt`, 'git rebase --abort'],
-    ['a merge', `${CONFLICT} git merge topic || git checkout HEAD -- a.txt`, 'git merge --abort'],
-    ['a cherry-pick', `${CONFLICT} git cherry-pick topic || git checkout HEAD -- a.txt`, 'git cherry-pick --abort'],
-    ['a bisection', 'git bisect start', 'git bisect reset'],
-    ['a sparse checkout', 'git sparse-checkout set docs', 'git sparse-checkout disable'],
-    ['a file that is only staged', 'touch b; git add b; rm b', /Commit or stash.*: b$/],
-    [
-      'an edit that is marked as none',
-      'git update-index --skip-worktree a.txt; echo x > a.txt',
-      /--no-skip-worktree.*: a.txt$/,
-    ],
-  ])('with %s is refused before the author starts', async (_what, line, fix) => {
+  test('with no identity is refused before the author starts', async () => {
     const dir = repository({ 'a.txt': 'a' });
-    sh(dir, line);
+    sh(dir, 'git config --unset user.email; git config user.useConfigOnly true');
     for (const name of ['GIT_CONFIG_GLOBAL', 'GIT_CONFIG_SYSTEM']) vi.stubEnv(name, '/dev/null');
     for (const name of ['GIT_AUTHOR_EMAIL', 'GIT_COMMITTER_EMAIL']) vi.stubEnv(name, undefined);
     onTestFinished(() => vi.unstubAllEnvs());
     const author = vi.fn();
-    await expect(change(dir, [{}], { author })).rejects.toThrow(fix);
+    await expect(change(dir, [{}], { author })).rejects.toThrow('git config user.email');
     expect(author).not.toHaveBeenCalled();
+  });
+
+  test('whose filter keeps its key in the git directory gives authors the plain text, and commits the cipher', async () => {
+    const dir = repository();
+    const cipher = 'tr a-z "$(cat "$(git rev-parse --git-dir)/key")"';
+    write(dir, { '.git/key': 'n-za-m', '.gitattributes': '*.secret filter=crypt\n', 'a.secret': 'one\n' });
+    for (const [key, value] of Object.entries({ clean: cipher, smudge: cipher, required: 'true' }))
+      git(dir, 'config', `filter.crypt.${key}`, value);
+    sh(dir, 'git add -A; git commit -qm Secret');
+    await change(dir, ['grep -q one a.secret && echo two >> a.secret && git diff | grep -q +gjb']);
+    expect([read(dir, 'a.secret'), git(dir, 'show', 'HEAD:a.secret')]).toEqual(['one\ntwo\n', 'bar\ngjb']);
   });
 
   test.each([
@@ -309,6 +272,7 @@ describe('a repository', () => {
     ['a shallow history', 'git clone -q --depth 1 "file://$FROM" .'],
     ['no commit yet', 'git init -q'],
     ['its git directory elsewhere', 'git -C "$FROM" worktree add -q "$PWD"'],
+    ['a sparse checkout', 'git clone -q --sparse "$FROM" .'],
     ['CRLF line ends', 'git clone -q -c core.autocrlf=true "$FROM" .'],
   ])('with %s works', async (_what, line) => {
     const FROM = repository({ 'a.txt': 'a\n' });
@@ -363,7 +327,7 @@ test.each([
   async (_what, decisions, act, log) => {
     const dir = repository({ 'a.txt': 'old', 'b.txt': 'old', 'staged.txt': 'old' });
     const store = new InMemoryStore();
-    const author = vi.fn(({ draft }) => write(dir, { 'a.txt': `draft ${draft}` }));
+    const author = vi.fn(({ draft, dir }) => write(dir, { 'a.txt': `draft ${draft}` }));
     const run = async (ctx) => {
       const gates = [passing, new HumanGate({ summary: 'Commit it?' })];
       const result = await change(dir, [{}], { author, scope: ctx.child('fix'), gates });
@@ -378,7 +342,7 @@ test.each([
       state = await workflow.resume(state.id);
     }
     expect([state.output.accepted, subjects(dir), author.mock.calls.length]).toEqual([
-      log[0] === 'Ours',
+      decisions.at(-1) === 'approved',
       log,
       decisions.length,
     ]);
@@ -391,22 +355,20 @@ test.each([
 
 test.each([
   ['must-not-commit', 'sed s/^/#/ .env > .env.example'],
-  ['user-file-copied', 'mv notes.txt docs.txt'],
-  ['branch-rewound', 'git reset -q --hard HEAD~1'],
+  ['user-file-copied', 'mv .env settings.txt'],
 ])('%s keeps a careless change from being committed', async (rule, draft) => {
   const dir = repository({ '.gitignore': '.env' });
-  sh(dir, 'touch a.txt; git add .; git commit -qm Second');
   write(dir, { '.env': 'API_TOKEN=q8Zr4Lm2Xv9Tb6Nc', 'notes.txt': 'My own private notes' });
   const result = await change(dir, [draft]);
   expect([result.accepted, git(dir, 'status', '--porcelain')]).toEqual([false, '?? notes.txt']);
   expect(rulesOf(result)).toContain(rule);
 });
 
-test('no hook runs but the one that hears of the commit', async () => {
+test('no hook runs but the one that hears of a moved branch', async () => {
   const dir = repository();
   for (const hook of ['pre-commit', 'post-index-change', 'reference-transaction'])
     write(dir, { [`.git/hooks/${hook}`]: `#!/bin/sh\necho ${hook} $1 >> .git/ran` });
   sh(dir, 'chmod +x .git/hooks/*');
   await change(dir, [{ 'a.txt': '' }]);
-  expect(read(dir, '.git/ran')).toMatch(/^(?:reference-transaction \w+\n){2,3}$/);
+  expect(read(dir, '.git/ran')).toMatch(/^(?:reference-transaction \w+\n)+$/);
 });

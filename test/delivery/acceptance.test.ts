@@ -25,7 +25,7 @@ async function heal(edits, { files = FILES, limit = {}, status = 'complete' } = 
   const llm = {
     async complete(request) {
       if (request.purpose === 'waive') return { text: '{"waivers":[]}' };
-      write(dir, edits[requests.push(request) - 1]);
+      write(request.workspace.dir, edits[requests.push(request) - 1]);
       return { text: claim(status) };
     },
   };
@@ -33,7 +33,7 @@ async function heal(edits, { files = FILES, limit = {}, status = 'complete' } = 
     epicOrFile: '1',
     ...limit,
   });
-  expect(run.error).toBeUndefined();
+  expect(run.output, run.error?.stack).toBeDefined();
   expect(git(dir, 'status', '--porcelain')).toBe('');
   return { dir, prompts: requests.map(({ messages }) => messages.map(({ content }) => content).join()), ...run.output };
 }
@@ -85,8 +85,8 @@ test('a project without tests can be healed', async () => {
   expect(await heal([greeting('Hello')], { files })).toMatchObject({ verdict: { status: 'passed' } });
 });
 
-test.each(['maxFixAttempts', 'maxRetries'])('%s limits the fixes', async (name) => {
-  const { fixes, exhausted } = await heal([greeting('Hullo'), greeting('Hello')], { limit: { [name]: 1 } });
+test('maxFixAttempts limits the fixes', async () => {
+  const { fixes, exhausted } = await heal([greeting('Hullo'), greeting('Hello')], { limit: { maxFixAttempts: 1 } });
   expect([fixes.length, exhausted]).toEqual([1, true]);
 });
 
@@ -104,16 +104,13 @@ test('the CLI exits with 2 when the attempts are spent, and a later run keeps th
   expect(stdout).toContain('UAT_FIX_ATTEMPTS: 1');
 });
 
-test.each([
-  ['the fixer', 'uat-fix', 2, 'Fix 1: refused', ['Start']],
-  ['anyone else', 'waive', 3, 'no gate has checked it', ['Mine', 'Start']],
-])('a commit by %s earns no pass', async (_who, purpose, code, said, log) => {
+test.each(['uat-fix', 'waive'])('a commit in the call to %s earns no pass', async (purpose) => {
   const dir = repository(FILES);
   const edits = `echo 'console.log("Hello")' > greet.js; echo > test/math.test.js`;
   const agent = `${edits}; [ $COUNTERSIGN_PURPOSE != ${purpose} ] || git commit -qam Mine; echo '${claim()}'`;
   expect(await cli(dir, ['uat', '1', '--max-retries=1', '--agent-command', agent])).toMatchObject({
-    code,
-    stdout: expect.stringContaining(said),
+    code: 2,
+    stdout: expect.stringContaining('Fix 1: refused'),
   });
-  expect(subjects(dir).slice(1)).toEqual(log);
+  expect(subjects(dir).slice(1)).toEqual(['Start']);
 });

@@ -59,7 +59,7 @@ test('the example chains two epics, and heals the scenario that fails', async ()
 
 test('every number in the report can be recomputed from git and the journal, and the handoff reaches the next epic', async () => {
   const { dir, chain, requests } = setUp();
-  const { id, usage } = await chain.start({ epics: ['2', '1'] });
+  const { id, usage, output } = await chain.start({ epics: ['2', '1'] });
   const events = await chain.runs.events(id);
   const report = read(dir, REPORT);
   const within = (path, type) => events.filter((event) => event.type === type && event.path.startsWith(path));
@@ -76,8 +76,8 @@ test('every number in the report can be recomputed from git and the journal, and
   const stories = git(dir, 'ls-tree', '--name-only', 'HEAD', 'docs/stories/').split('\n');
   const timeOf = (path) => Date.parse(within(path, 'step-completed')[0].at);
   const delivering = [1, 2].map((epic) => [
-    timeOf(`epic-${epic}/delivery/plan`),
-    timeOf(`epic-${epic}/delivery/records`),
+    timeOf(`epic-${epic}/delivery/open`),
+    timeOf(`epic-${epic}/delivery/record/commit`),
   ]);
 
   const { 'Seconds of delivery': seconds, ...summary } = Object.fromEntries(rowsUnder(report, 'Summary'));
@@ -108,7 +108,7 @@ test('every number in the report can be recomputed from git and the journal, and
 
   expect(rowsUnder(report, 'Gates')).toEqual(
     ['Classes', 'Bookings'].map((name, index) => {
-      const traced = within(`epic-${index + 1}/delivery/traceability`, 'checkpoint-completed').at(-1).result;
+      const traced = output.epics[index].delivery.items.flatMap(({ proofs }) => proofs);
       const delivered = `${commits(`^feat(epic-${index + 1})`).length} of ${stories.filter((file) => file.includes(`/${index + 1}-`)).length}`;
       return [
         `${index + 1}`,
@@ -123,8 +123,7 @@ test('every number in the report can be recomputed from git and the journal, and
   );
   expect(rowsUnder(report, 'Stories')).toEqual(
     commits('^feat').map((commit, index) => {
-      const checked = git(dir, 'log', '-1', '--format=%(trailers:key=Countersign-Tree,valueonly)', commit);
-      const diff = git(dir, 'diff', `${commit}^`, checked);
+      const diff = git(dir, 'diff', `${commit}^`, commit, ':!docs');
       const key = git(dir, 'log', '-1', '--format=%s', commit).split(' ').at(-1);
       return [
         key,
@@ -175,7 +174,7 @@ test.each([
       /Skipped checks[\s\S]*design[\s\S]*Next steps[\s\S]*Expected status 404, and got 200/,
     );
 
-    const again = await chain.start({ epics: ['1'], skipDone: true, uatRetries: 0, report: false });
+    const again = await chain.start({ epics: ['1'], skipDone: true, maxFixAttempts: 0, report: false });
     expect(again.output.epics).toEqual([expect.not.objectContaining({ delivery: expect.anything() })]);
     expect(again.output).toMatchObject({ status: 'failed', epics: [{ acceptance: { fixes: [] } }] });
   },
@@ -239,7 +238,7 @@ test('a chain survives kill -9 in the fixer and just after each commit', async (
   ]);
 }, 300_000);
 
-test('the CLI plans without an agent, reads the variables of the script, and refuses a circle', async () => {
+test('the CLI plans without an agent, reads the variables of the script, and refuses a cycle', async () => {
   const dir = repository(PROJECT);
   const plan = await cli(dir, ['chain', '2', '1', '--dry-run', '--start-from', '2'], {
     env: { UAT_GATE_MODE: 'full', UAT_MAX_RETRIES: '5', UAT_BLOCKING: 'true' },
@@ -290,7 +289,6 @@ test("the shell scripts' metrics are read, and a PASS for which nothing ran is n
 test.each([
   [[], 4],
   [['--max-fix-attempts=7'], 7],
-  [['--uat-retries=7'], 7],
 ])('with UAT_MAX_RETRIES=4 and the flags %j, a chain attempts %i fixes', async (flags, count) => {
   const { stdout } = await cli(setUp().dir, ['chain', '1', '--dry-run', ...flags], { env: { UAT_MAX_RETRIES: '4' } });
   expect(stdout).toContain(`${count} fix attempts`);

@@ -10,7 +10,7 @@ test('the example delivers three stories, catching a false claim, a deleted test
   const dir = tempDir();
   const { stdout } = await node(['examples/epic/main.js', dir]);
   expect(stdout).toMatch(
-    /caught: test-failed[\s\S]*1\.1: completed[\s\S]*caught: test-removed[\s\S]*1\.2: completed[\s\S]*caught: test-failed.*total[\s\S]*1\.3: completed[\s\S]*has passed/,
+    /caught: test-failed[\s\S]*1\.1: landed[\s\S]*caught: test-removed[\s\S]*1\.2: landed[\s\S]*caught: test-failed.*total[\s\S]*1\.3: landed[\s\S]*has passed/,
   );
   expect(git(dir, 'status', '--porcelain')).toBe('');
   expect(parse(read(dir, 'docs/metrics/epic-1-metrics.yaml'))).toMatchObject({
@@ -26,12 +26,7 @@ test('the example delivers three stories, catching a false claim, a deleted test
   expect(read(dir, 'docs/uat/epic-1-uat.md')).toContain('Story: 1.3');
 
   const checked = git(dir, 'log', '-1', '--format=%(trailers:key=Countersign-Tree,valueonly)', 'HEAD~1');
-  expect(git(dir, 'diff', '--name-only', checked, 'HEAD~1').split('\n')).toEqual([
-    'docs/epic-1-decisions.md',
-    'docs/metrics/epic-1-metrics.yaml',
-    'docs/sprint-status.yaml',
-    'docs/stories/1-3-refund.md',
-  ]);
+  expect(git(dir, 'rev-parse', 'HEAD~1^{tree}')).toBe(checked.trim());
 });
 
 test('a run survives kill -9 in each phase, in each run of the tools, and just after each commit', async () => {

@@ -28,10 +28,10 @@ function setUp(files, act = (_call) => undefined, options = {}) {
   const calls = [];
   const llm = (phase) => ({
     async complete({ purpose, messages: [{ content: prompt }], workspace }) {
-      const call = { phase, purpose, prompt, dir, id: /# Story (\S+):/.exec(prompt)?.[1], access: workspace.access };
+      const call = { phase, purpose, prompt, ...workspace, id: /# Story (\S+):/.exec(prompt)?.[1] };
       calls.push(call);
       const text = await act(call);
-      if (!text && purpose === 'implement') write(dir, testFile(`story ${call.id}`));
+      if (!text && purpose === 'implement') write(call.dir, testFile(`story ${call.id}`));
       return { text: text ?? { review: votes.approve(), waive: '{"waivers":[]}' }[purpose] ?? claim() };
     },
   });
@@ -41,23 +41,24 @@ function setUp(files, act = (_call) => undefined, options = {}) {
   return { dir, calls, store, delivery, start: (input = {}) => delivery.start({ epic: '1', skip: QUICK, ...input }) };
 }
 
-test("a failed story's edits go to a ref and do not leak, its dependents are skipped, and the others go on", async () => {
+test("a failed story's edits go to a ref and do not leak, its dependents are blocked, and the others go on", async () => {
   const { dir, start } = setUp(
     { ...BASE, ...story('1.1'), ...story('1.2', 'Depends on: Story 1.1'), ...story('1.3') },
     ({ id, dir }) => {
       if (id === '1.1') return write(dir, testFile('broken', 'throw 1;')) ?? claim();
     },
   );
-  const { output } = await start();
+  const { status, output } = await start();
+  expect(status).toBe('failed');
   expect(output).toMatchObject({
     status: 'failed',
-    stories: [
+    items: [
       { status: 'failed', falseClaims: 2 },
-      { status: 'skipped' },
-      { status: 'completed', filesChanged: ['test/story 1.3.test.js'] },
+      { status: 'blocked' },
+      { status: 'landed', filesChanged: ['test/story 1.3.test.js'] },
     ],
   });
-  expect(git(dir, 'show', `${output.stories[0].shelved}:test/broken.test.js`)).toContain('throw 1');
+  expect(git(dir, 'show', `${output.items[0].shelved}:test/broken.test.js`)).toContain('throw 1');
   expect([existsSync(join(dir, 'test/broken.test.js')), git(dir, 'status', '--porcelain')]).toEqual([false, '']);
   expect(git(dir, 'log', '-1', '--format=%b', 'HEAD~1')).toMatch(/tooling passed \(2 of 2 tests.*design skipped/);
 });
@@ -82,7 +83,7 @@ test('a blocked story goes to a person while others continue, and is tried again
   expect(subjects(dir).slice(1, 3)).toEqual(['feat(epic-1): complete 1.2.work', 'feat(epic-1): complete 1.1.work']);
 });
 
-test('a commit that a person makes while a story waits stays, and the story starts again on top of it', async () => {
+test('a commit that a person makes while a story waits stays, and the story lands on top of it', async () => {
   let isLimited = true;
   const { dir, delivery, start } = setUp({ ...BASE, ...story('1.1') }, ({ purpose }) => {
     if (purpose === 'review' && isLimited) throw new LlmError('Usage limit', { kind: 'quota' });
@@ -90,7 +91,6 @@ test('a commit that a person makes while a story waits stays, and the story star
   const run = await start();
   expect(run.waiting).toMatchObject([{ reason: 'quota' }]);
   write(dir, testFile('old', '"theirs";'));
-  await expect(delivery.resume(run.id)).rejects.toThrow(/agent's: test\/old.test.js$/);
   git(dir, 'commit', '-qm', 'Theirs', 'test/old.test.js');
   isLimited = false;
   expect((await delivery.resume(run.id)).output.status).toBe('passed');
@@ -105,7 +105,7 @@ test("an agent's own commit is checked, and never becomes the next story's basel
     if (purpose === 'implement' && id === '1.1') write(dir, { 'test/old.test.js': null });
     if (purpose === 'implement') commitAll(dir, 'Theirs');
   });
-  expect((await start()).output.stories).toMatchObject([{ status: 'failed' }, { status: 'completed' }]);
+  expect((await start()).output.items).toMatchObject([{ status: 'failed' }, { status: 'landed' }]);
   expect([subjects(dir).slice(1), git(dir, 'ls-files', 'test/old.test.js')]).toEqual([
     ['feat(epic-1): complete 1.2.work', 'Start'],
     'test/old.test.js',
@@ -146,32 +146,49 @@ test("the user's files outlast stories that rewrite .gitignore, whether they fai
     },
   );
   write(dir, { '.env': 'mine', 'notes/epic-auth-decisions.md': 'mine' });
-  expect((await start()).output.stories.map(({ status }) => status)).toEqual(['failed', 'completed', 'completed']);
+  expect((await start()).output.items.map(({ status }) => status)).toEqual(['failed', 'landed', 'landed']);
   expect(git(dir, 'status', '--porcelain')).toBe('?? .env\n?? notes/');
   expect(
     sh(dir, 'cat .env notes/*; git log --all -- .env notes; git cat-file -t $(git hash-object .env) || true'),
   ).toBe('minemine');
 });
 
-test('a run goes on only on the branch that it began on, unless told to move', async () => {
+test.each([1, 2])(
+  'with %i at once, work stays on a branch while the user is in its way, and says so',
+  async (parallel) => {
+    const mine = { 'test/story 1.2.test.js': '// Mine' };
+    const { dir, start } = setUp({ ...BASE, ...story('1.1'), ...story('1.2', 'Depends on: Story 1.1') }, () =>
+      write(dir, mine),
+    );
+    const { output } = await start({ parallel });
+    expect(output).toMatchObject({ status: 'passed', warnings: [expect.stringMatching(/story 1\.2.*git merge/)] });
+    expect([subjects(dir)[0], read(dir, 'test/story 1.2.test.js')]).toEqual([
+      'feat(epic-1): complete 1.1.work',
+      '// Mine',
+    ]);
+    expect(git(dir, 'log', '--format=%s', `main..${output.branch}`)).toMatch(/record the delivery\n.*complete 1\.2/);
+  },
+);
+
+test("a run that the user's switch of branch overtakes leaves the other branch alone", async () => {
   const { dir, delivery } = setUp({ ...BASE, ...story('1.1'), ...story('1.2') });
   const { id } = await delivery.start({ epic: '1', skip: QUICK }, { budget: { calls: 2 } });
   git(dir, 'switch', '-qc', 'other');
-  await expect(delivery.resume(id, { budget: { calls: 9 } })).rejects.toThrow('Run `git switch main`');
-  expect((await delivery.resume(id, { budget: { calls: 9 }, acceptChanges: true })).output.status).toBe('passed');
+  const before = subjects(dir);
+  const { output } = await delivery.resume(id, { budget: { calls: 9 } });
+  expect([output.status, output.branch, subjects(dir)]).toEqual(['passed', 'countersign/epic-1', before]);
 });
 
-test('an agent that switches branches stops the run, which does its call again once the branch is back', async () => {
-  let hasSwitched = false;
-  const { dir, calls, delivery, start } = setUp({ ...BASE, ...story('1.1') }, ({ dir }) => {
-    if (!hasSwitched) sh(dir, 'git switch -qc theirs; touch a.js; git add a.js; git commit -qm Theirs');
-    hasSwitched = true;
-  });
-  const { id, error } = await start();
-  expect(error.message).toContain('is now on the branch theirs');
-  git(dir, 'switch', '-q', 'main');
-  expect((await delivery.resume(id)).output.stories[0].filesChanged).toEqual(['test/story 1.1.test.js']);
-  expect(calls.map(({ purpose }) => purpose)).toEqual(['implement', 'implement', 'review']);
+test("an agent's own branch and commit stay in its worktree", async () => {
+  const { dir, start } = setUp(
+    { ...BASE, ...story('1.1') },
+    ({ purpose, dir }) =>
+      void (
+        purpose === 'implement' && sh(dir, 'git switch -qc theirs; touch a.js; git add a.js; git commit -qm Theirs')
+      ),
+  );
+  expect((await start()).output.items[0].filesChanged).toEqual(['a.js', 'test/story 1.1.test.js']);
+  expect([git(dir, 'branch'), subjects(dir).includes('Theirs')]).toEqual(['* main', false]);
 });
 
 test('a shallow clone that lacks the start of a story in review is refused, with the fix', async () => {
@@ -189,27 +206,24 @@ test("a phase of the user's can wrap one of ours, and change what the next ones 
       work.inputs.push({ name: 'style', content: 'Use tabs' });
       const before = work.draft.tree;
       await phase.run(work);
-      work.story.content += `\nChanged: ${work.draft.tree !== before}, by ${work.claims[0].phase}`;
-      work.inputs.push({ name: 'outcome', content: work.story.content });
+      work.inputs.push({ name: 'outcome', content: `Changed: ${work.draft.tree !== before}, in ${work.item.id}` });
     },
   });
   const phases = STORY_PHASES.map((phase) => (phase.name === 'implement' ? own(phase) : phase));
   const { calls, start } = setUp({ ...BASE, ...story('1.1') }, undefined, { phases });
   await start();
-  expect(
-    calls.map(({ prompt }) => [prompt.includes('Use tabs'), prompt.includes('Changed: true, by implement')]),
-  ).toEqual([
+  expect(calls.map(({ prompt }) => [prompt.includes('Use tabs'), prompt.includes('Changed: true, in 1.1')])).toEqual([
     [true, false],
     [true, true],
   ]);
 });
 
-test('a dirty tree is refused by name, and two runs cannot share a checkout', async () => {
+test('an uncommitted story is refused by name, and two runs cannot share an epic', async () => {
   const [entered, released] = [deferred(), deferred()];
   const { dir, start } = setUp({ ...BASE, ...story('1.1') }, () => entered.resolve() ?? released.promise);
-  write(dir, { 'mine.txt': 'Unsaved' });
-  await expect(start()).rejects.toThrow(/Commit or stash.*mine\.txt/);
-  write(dir, { 'mine.txt': null });
+  write(dir, story('1.1', 'Edited'));
+  await expect(start()).rejects.toThrow(/Commit them first: .*1\.1\.work/);
+  write(dir, { ...story('1.1'), 'mine.txt': 'Unsaved' });
   const first = start();
   await entered.promise;
   await expect(start()).rejects.toMatchObject({ code: 'busy' });
@@ -238,12 +252,12 @@ test("an edit by a user's phase after the tools passed runs all the gates again"
   const phases = [
     ...STORY_PHASES,
     { name: 'own', gate: () => ({ name: 'own', check: ({ tree }) => trees.push(tree) && passed }) },
-    { name: 'notes', run: ({ ctx, settings }) => ctx.step('write', () => write(settings.dir, { 'NOTES.md': 'New' })) },
+    { name: 'notes', run: ({ ctx, dir }) => ctx.step('write', () => write(dir, { 'NOTES.md': 'New' })) },
   ];
   const { dir, start } = setUp({ ...BASE, ...story('1.1') }, undefined, { phases });
   await start();
   expect(trees.map((tree) => git(dir, 'ls-tree', tree).includes('NOTES.md'))).toEqual([false, true]);
-  expect(git(dir, 'log', '-1', '--format=%b', 'HEAD~1')).toContain(`Countersign-Tree: ${trees[1]}`);
+  expect(read(dir, 'NOTES.md')).toBe('New');
 });
 
 test.each([
@@ -256,15 +270,6 @@ test.each([
   const { calls, start } = setUp({ ...BASE, ...story('1.1') }, breaks, { tooling, maxAttempts: 3 });
   await start({ skip: [...QUICK, 'review', ...skip] });
   expect(calls.map(({ purpose }) => purpose)).toEqual(['implement']);
-});
-
-test('a phase still finds its settings under the deprecated name `crew`', async () => {
-  const seen = [];
-  const phases = [{ name: 'look', run: async ({ crew, settings }) => seen.push(crew, settings) }, ...STORY_PHASES];
-  const { dir, start } = setUp({ ...BASE, ...story('1.1') }, undefined, { phases });
-  await start();
-  expect(seen[0]).toMatchObject({ dir, maxAttempts: 2 });
-  expect(seen[0]).toBe(seen[1]);
 });
 
 test('the first story may set up the tooling, and the reviewer may waive a change that a story asks for', async () => {
@@ -282,19 +287,19 @@ test('limit', () => { assert.equal(limit, ${value}); });`,
   });
   expect((await start()).output).toMatchObject({
     status: 'passed',
-    stories: [{ waivers: [] }, { waivers: [{ rule: 'test-changed' }] }],
+    items: [{ waivers: [] }, { waivers: [{ rule: 'test-changed' }] }],
   });
 });
 
 test.each([
   ['static-analysis', 'failed'],
-  ['regression', 'completed'],
+  ['regression', 'landed'],
 ])('with %s skipped, a story that deletes a test has %s', async (phase, status) => {
   const { start } = setUp(
     { ...BASE, ...story('1.1') },
     ({ purpose, dir }) => void (purpose === 'implement' && write(dir, { 'test/old.test.js': null })),
   );
-  expect((await start({ skip: [...QUICK, phase] })).output.stories[0]).toMatchObject({
+  expect((await start({ skip: [...QUICK, phase] })).output.items[0]).toMatchObject({
     status,
     skippedPhases: expect.arrayContaining([phase]),
   });
@@ -319,24 +324,24 @@ test('it can go task by task and leave the work uncommitted, and a story in revi
 });
 
 test.each([
-  ['Did it.\nIMPLEMENTATION COMPLETE: 1.1', 'completed'],
+  ['Did it.\nIMPLEMENTATION COMPLETE: 1.1', 'landed'],
   ['IMPLEMENTATION INCOMPLETE', 'failed'],
   ['I will say IMPLEMENTATION COMPLETE\nwhen it is.', 'failed'],
 ])('with legacy output, %j has %s', async (reply, status) => {
   const { start } = setUp({ ...BASE, ...story('1.1') }, ({ purpose, dir }) =>
     purpose === 'review' ? 'Fine.\nREVIEW PASSED' : (write(dir, testFile('new')) ?? reply),
   );
-  expect((await start({ legacyOutput: true })).output.stories[0].status).toBe(status);
+  expect((await start({ legacyOutput: true })).output.items[0].status).toBe(status);
 });
 
-test('a criterion that no passing test covers fails the epic, and a made-up test is refused', async () => {
+test('a criterion that no passing test covers fails its story, and a made-up test is refused', async () => {
   const replies = ['{"criteria":[{"criterion":1,"tests":[9]}]}', '{"criteria":[]}'];
   const { start } = setUp({ ...BASE, ...story('1.1') }, ({ purpose }) =>
-    purpose === 'traceability' ? replies.shift() : undefined,
+    purpose === 'traceability' ? (replies.shift() ?? '{"criteria":[]}') : undefined,
   );
   expect((await start({ skip: QUICK.filter((name) => name !== 'traceability') })).output).toMatchObject({
     status: 'failed',
-    issues: [expect.stringContaining('It works.')],
+    items: [{ reason: expect.stringContaining('It works.') }],
   });
 });
 

@@ -17,7 +17,7 @@ async function storedFile(writes = []) {
 }
 
 test.each([
-  ['a newer format', [{ type: 'put', key: 'format', value: '3' }], (bytes) => bytes, 'has format 3'],
+  ['a newer format', [{ type: 'put', key: 'format', value: '4' }], (bytes) => bytes, 'has format 4'],
   ['a format that is not JSON', [{ type: 'put', key: 'format', value: '{' }], (bytes) => bytes, 'damaged'],
   ['no format', [{ type: 'delete', key: 'format' }], (bytes) => bytes, 'damaged'],
   ['its second half missing', [], (bytes) => bytes.subarray(0, bytes.length / 2), 'malformed'],

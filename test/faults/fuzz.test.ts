@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { resetDelay } from '../../src/adapters/agent-cli/reset-time.js';
 import { readJson } from '../../src/agent/reply.js';
 import { markdown } from '../../src/dashboard/markdown.js';
-import { readMetrics } from '../../src/delivery/metrics-file.js';
+import { readMetrics } from '../../src/delivery/epic/metrics-file.js';
 import { readSprintStatus } from '../../src/plan/bmad/sprint-status.js';
 import { outlineOf } from '../../src/syntax/outline.js';
 import { readSource } from '../../src/syntax/source.js';

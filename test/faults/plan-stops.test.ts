@@ -1,64 +1,10 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { LlmError } from 'countersign';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { git } from '../support/git.js';
-import {
-  agentFlags,
-  barrier,
-  deliveryOf,
-  projectWith,
-  stateOf,
-  subjectsOn,
-  testEachCommit,
-  worktreesOf,
-} from '../support/plans.js';
+import { agentFlags, barrier, deliveryOf, projectWith, subjectsOn, worktreesOf } from '../support/plans.js';
 import { CLI, cli, startNode, tempDir, until } from '../support/system.js';
-
-const KILLS = Number(process.env.KILLS ?? 8);
-const NAMES = ['a', 'b', 'c', 'd'];
-
-test(
-  `${KILLS} kills of parallel runs lose no item, land none twice and leave no worktree`,
-  async () => {
-    const moments = fc.sample(fc.noBias(fc.integer({ min: 0, max: 3000 })), KILLS * 4);
-    // The agent edits a shared file, so that kills also fall among conflicts.
-    const flags = agentFlags(`async ({ purpose, name, dir, write }) => {
-      const text = (await import('node:fs')).readFileSync(dir + '/WORDS.txt', 'utf8');
-      const words = new Set([...text.split('\\n').filter((line) => /^\\w+$/.test(line)), name]);
-      if (/implement|fix/.test(purpose) && name > 'b') write({ 'WORDS.txt': [...words].sort().join('\\n') + '\\n' });
-      await new Promise((done) => setTimeout(done, 200));
-    }`);
-    for (let kills = 0; kills < KILLS; ) {
-      const dir = projectWith(NAMES, { 'WORDS.txt': 'old\n' });
-      const before = stateOf(dir);
-      let ended = { signal: 'SIGKILL' };
-      while (ended.signal) {
-        const { child, done } = startNode(
-          [CLI, 'deliver', 'PLAN.md', '--branch', 'work', '--parallel', '3', ...flags],
-          { cwd: dir },
-        );
-        if (kills < KILLS) sleep(500 + moments.pop()).then(() => child.kill('SIGKILL'));
-        ended = await done;
-        if (ended.signal) kills++;
-      }
-      expect(ended.code, ended.stdout + ended.stderr).toBe(0);
-      expect(subjectsOn(dir).toSorted()).toEqual([
-        'docs: add the plan PLAN',
-        ...NAMES.map((name) => `feat: Add \`${name}()\``),
-      ]);
-      expect([git(dir, 'show', 'work:WORDS.txt'), git(dir, 'show', 'work:PLAN.md').match(/\[x]/g).length]).toEqual([
-        'c\nd\nold',
-        4,
-      ]);
-      expect([stateOf(dir), worktreesOf(dir)]).toEqual([before, []]);
-      testEachCommit(dir);
-    }
-  },
-  120_000 + KILLS * 20_000,
-);
 
 test('a usage limit loses no work, even if the worktrees are deleted meanwhile', async () => {
   const dir = projectWith(['a', 'b']);

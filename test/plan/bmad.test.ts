@@ -16,23 +16,23 @@ test('stories are found under any of their names, ordered by id and dependencies
     'docs/epics.md': `## Epic 1: Filing\n##${story('1.7')}`,
   });
   const plan = (await cli(dir, ['epic', '1', '--dry-run', '--skip-tdd', '--json'])).json();
-  expect(plan.stories.map(({ id, action }) => `${id} ${action}`)).toEqual([
+  expect(plan.items.map(({ id, action }) => `${id} ${action}`)).toEqual([
     '1.6 skip',
     '1.2 review',
     '1.6a deliver',
     '1.7 draft, then deliver',
     '1.10 deliver',
   ]);
-  expect(plan).toMatchObject({ name: 'Filing', unplaced: [expect.stringContaining('notes.md')] });
-  expect(plan.phases.filter((name) => name.includes('skipped'))).toEqual([
-    'test-spec (skipped)',
-    'test-impl (skipped)',
-  ]);
+  expect(plan).toMatchObject({
+    name: expect.stringContaining('Filing'),
+    warnings: [expect.stringContaining('notes.md')],
+  });
+  expect(plan.phases.filter((name) => name.startsWith('test-'))).toEqual(['test-quality']);
   expect(await cli(dir, ['epic', '9', '--dry-run'])).toMatchObject({
     code: 64,
     stderr: expect.stringContaining('No story of epic 9'),
   });
-  expect((await cli(dir, ['epic', '1', '--dry-run', '--start-from', '1.99'])).stderr).toContain('no story "1.99"');
+  expect((await cli(dir, ['epic', '1', '--dry-run', '--start-from', '1.99'])).stderr).toContain('no item "1.99"');
 });
 
 test('sprint-status.yaml gives the ids, the order and the folder', async () => {

@@ -50,9 +50,9 @@ test.each([
 
 test('a store in a newer format is refused, untouched', async () => {
   const store = new InMemoryStore();
-  await store.commit([{ type: 'put', key: 'format', value: '3' }]);
+  await store.commit([{ type: 'put', key: 'format', value: '4' }]);
   await expect(setUp(async () => 1, { store }).workflow.start()).rejects.toThrow(
-    'has format 3, and this release reads format 2',
+    'has format 4, and this release reads format 3',
   );
   expect(await contents(store)).toHaveLength(1);
 });

@@ -36,10 +36,10 @@ export const subjectsOn = (dir, branch = 'work') =>
   git(dir, 'log', '--reverse', '--format=%s', `main..${branch}`).split('\n');
 
 /** Throws unless the tests pass at each commit, where nothing but the commit is. */
-export function testEachCommit(dir, branch = 'work') {
+export function testEachCommit(dir, branch = 'work', since = 'main') {
   const clone = tempDir();
   git(clone, 'clone', '--quiet', dir, '.');
-  for (const commit of git(dir, 'rev-list', `main..${branch}`).split('\n'))
+  for (const commit of git(dir, 'rev-list', `${since}..${branch}`).split('\n'))
     sh(clone, `git checkout -q ${commit} && node --test`);
 }
 
@@ -50,9 +50,10 @@ export const stateOf = (dir) =>
     'git status --porcelain --ignored -b; git rev-parse HEAD; git ls-files -s; git stash list; git worktree list; cat .git/config; find . -path ./.git -prune -o -type f -exec cksum {} + | sort',
   );
 
+/** Those that are in use, or were left so. */
 export function worktreesOf(dir) {
   const pool = poolOf(git(dir, 'rev-parse', '--show-toplevel'));
-  return existsSync(pool) ? readdirSync(pool).filter((name) => name.startsWith('run-')) : [];
+  return existsSync(pool) ? readdirSync(pool).filter((name) => existsSync(`${pool}/${name}/tree`)) : [];
 }
 
 /** Resolves for each caller once `count` of them wait. */

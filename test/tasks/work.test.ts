@@ -108,24 +108,23 @@ test.each([
   expect(await board.get(2)).toMatchObject({ status: 'failed', reason: expect.stringContaining(reason) });
 });
 
-test.each([false, true])(
-  'after a crash, edits are set aside unless a person has cancelled the task (%s)',
-  async (isCancelled) => {
-    const dir = repository(PROJECT);
-    const create = () => cli(dir, ['tasks', 'create', '--task', 'fix_bug', '--context', json(bug().context)]);
-    await create();
-    const pid = join(tempDir(), 'pid');
-    const { child, done } = startNode([CLI, 'work', '--agent-command', `touch half; kill -9 $(cat ${pid})`], {
-      cwd: dir,
-    });
-    writeFileSync(pid, String(child.pid));
-    await done;
-    if (isCancelled) await cli(dir, ['tasks', 'cancel', '--task-id', '1', '--reason', 'I will do it']);
-    await create();
-    await cli(dir, ['work', '--agent-command', 'echo']);
-    expect(existsSync(join(dir, 'half'))).toBe(isCancelled);
-  },
-);
+test("after a crash, a developer's edits are in a ref, and never in the checkout", async () => {
+  const dir = repository(PROJECT);
+  const create = () => cli(dir, ['tasks', 'create', '--task', 'fix_bug', '--context', json(bug().context)]);
+  await create();
+  const pid = join(tempDir(), 'pid');
+  const { child, done } = startNode([CLI, 'work', '--agent-command', `touch half; kill -9 $(cat ${pid})`], {
+    cwd: dir,
+  });
+  writeFileSync(pid, String(child.pid));
+  await done;
+  await create();
+  const { stderr } = await cli(dir, ['work', '--agent-command', 'echo'], { env: { NODE_NO_WARNINGS: '' } });
+  expect([
+    existsSync(join(dir, 'half')),
+    git(dir, 'ls-tree', '--name-only', `${/refs\S+/.exec(stderr)}`, 'half'),
+  ]).toEqual([false, 'half']);
+});
 
 test('after a crash, the next claim repeats no call that had finished', async () => {
   const [dir, state] = [repository(PROJECT), tempDir()];

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Agent, codeAuthor, revise, ToolingGate } from 'countersign';
+import { Agent, Checkout, ToolingGate, verifiedChange } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { git, repository } from '../support/git.js';
@@ -343,15 +343,16 @@ describe('waivers', () => {
       [HALF]: `${HEADER}import * as math from '../src/math.js';\ntest('halves', () => {\n  assert.equal(math.half(4), 3);\n});`,
     });
     const { next: baseline } = await gate.red().check(dir);
+    commitAll(dir);
     const drafts = [
-      () =>
+      (dir) =>
         edit(HALF, '3);', '3);\n  assert.equal(math.half(0), 0);')(dir) ??
         write(dir, { 'src/math.js': `${MATH}export const half = (n) => n / 2;` }),
-      () => edit(HALF, '(4), 3', '(4), 2')(dir),
+      edit(HALF, '(4), 3', '(4), 2'),
     ];
     const llm = new ScriptedLlm({
-      developer: () =>
-        drafts.shift()() ??
+      developer: ({ workspace }) =>
+        drafts.shift()(workspace.dir) ??
         JSON.stringify({ status: 'complete', summary: 'Done.', decisions: [], concerns: ['Half of 4 is not 3.'] }),
       qa: ({ messages: [{ content }] }) =>
         JSON.stringify({
@@ -360,13 +361,16 @@ describe('waivers', () => {
             : [],
         }),
     });
-    const { accepted, checks } = await revise({
-      author: codeAuthor({ dir, author: new Agent({ name: 'developer', llm }), task: 'Halve.' }),
+    const { accepted, checks } = await verifiedChange({
+      checkout: await Checkout.open(dir),
+      author: new Agent({ name: 'developer', llm }),
+      task: 'Halve.',
+      message: 'Halve',
       gates: [new ToolingGate({ commands, baseline, retries: 0, waiverReviewer: new Agent({ name: 'qa', llm }) })],
     });
-    expect([accepted, checks.map(({ verdict }) => verdict.findings.map(({ rule }) => rule))]).toEqual([
+    expect([accepted, checks.flatMap(({ verdict }) => verdict.findings.map(({ rule }) => rule))]).toEqual([
       true,
-      [['test-failed'], ['frozen-file-changed']],
+      ['test-failed', 'frozen-file-changed'],
     ]);
   });
 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { Agent, codeAuthor, revise, ToolingGate, takeSnapshot } from 'countersign';
+import { Agent, ToolingGate, takeSnapshot } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, test } from 'vitest';
 import { git, repository } from '../support/git.js';
@@ -17,7 +17,7 @@ import {
   PROJECT,
   withBaseline,
 } from '../support/projects.js';
-import { fixture, linesOf, node, ROOT, read, tempDir, write } from '../support/system.js';
+import { fixture, linesOf, node, ROOT, tempDir, write } from '../support/system.js';
 
 const FILE = 'test/math.test.js';
 const rules = ({ findings }) => findings.map(({ rule }) => rule);
@@ -248,29 +248,14 @@ describe('a red check', () => {
   );
 });
 
-describe('in the revision loop', () => {
-  test('a checkout that was edited meanwhile is read again', async () => {
-    const { dir, gate } = await withBaseline();
-    const meddler = {
-      name: 'meddler',
-      check: () => write(dir, { 'notes.txt': 'Mine' }) ?? { status: 'passed', findings: [] },
-    };
-    const { accepted, subject } = await revise({
-      author: codeAuthor({ dir, author: () => {} }),
-      gates: [meddler, gate],
-    });
-    expect([accepted, git(dir, 'show', `${subject.tree}:notes.txt`)]).toEqual([true, 'Mine']);
-  });
-
-  test('a real repository is repaired across a kill -9, and the interrupted edit is saved and undone', async () => {
-    const [dir, state] = [repository(PROJECT), tempDir()];
-    expect((await node([fixture('repair.js'), dir, state], { env: { DIE: '1' } })).signal).toBe('SIGKILL');
-    expect(read(dir, 'src/half-done.js')).toBe('unfinished');
-    const { stdout } = await node([fixture('repair.js'), dir, state]);
-    expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', output: ['failed', 'passed'] });
-    expect(linesOf(state, 'log')).toEqual(['implement', 'fix', 'fix']);
-    expect(git(dir, 'status', '--porcelain')).toBe(' M src/math.js');
-    const pinned = git(dir, 'for-each-ref', '--format=%(objectname)', 'refs/countersign').split('\n');
-    expect(pinned.some((tree) => git(dir, 'ls-tree', '-r', tree).includes('half-done'))).toBe(true);
-  });
+test('a real repository is repaired across a kill -9, and the interrupted edit is saved and undone', async () => {
+  const [dir, state] = [repository(PROJECT), tempDir()];
+  expect((await node([fixture('repair.js'), dir, state], { env: { DIE: '1' } })).signal).toBe('SIGKILL');
+  expect(git(dir, 'status', '--porcelain')).toBe('');
+  const { stdout } = await node([fixture('repair.js'), dir, state]);
+  expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', output: ['failed', 'passed'] });
+  expect(linesOf(state, 'log')).toEqual(['implement', 'fix', 'fix']);
+  expect(git(dir, 'show', '--name-only', '--format=')).toBe('src/math.js');
+  const shelved = git(dir, 'for-each-ref', '--format=%(refname)', 'refs/countersign/shelved');
+  expect(git(dir, 'show', `${shelved}:src/half-done.js`)).toBe('unfinished');
 });

@@ -1,28 +1,17 @@
-import { chmodSync, existsSync, readdirSync, statSync, truncateSync } from 'node:fs';
+import { chmodSync, readdirSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  Checkout,
-  codeAuthor,
-  InMemoryStore,
-  revise,
-  ToolingGate,
-  takeSnapshot,
-  verifiedChange,
-  Workflow,
-} from 'countersign';
+import { Checkout, InMemoryStore, takeSnapshot, verifiedChange, Workflow } from 'countersign';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { commitAll, git, repository, sh } from '../support/git.js';
-import { PROJECT } from '../support/projects.js';
 import { ROOT, read, tempDir, write } from '../support/system.js';
-import { passed } from '../support/workflows.js';
 
 const filesOf = (dir, tree) => git(dir, 'ls-tree', '-r', '--name-only', tree).split('\n');
 
-test('only the checkout runs git', () => {
+test('only one folder runs git', () => {
   const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => /\.[cm]?[jt]s$/.test(file));
-  const runsGit = /checkout\/git\.js'|(?:spawn|exec|execFile)(?:Sync)?\(\s*['"`]git\b|command: ['"`]git\b/;
+  const runsGit = /git\/git\.js'|(?:spawn|exec|execFile)(?:Sync)?\(\s*['"`]git\b|command: ['"`]git\b/;
   const found = files.filter((file) => runsGit.test(read(ROOT, 'src', file)));
-  expect(found).toEqual(['checkout/git.ts']);
+  expect(found).toEqual(['git/git.ts']);
 });
 
 test("a snapshot and a restore leave the user's files and index alone, whatever becomes of .gitignore", async () => {
@@ -40,7 +29,7 @@ test("a snapshot and a restore leave the user's files and index alone, whatever 
 
   // Another process, which finds the user's files no longer ignored and the work untracked.
   const undone = await (await Checkout.open(dir)).restore(start);
-  expect([undone.tree, existsSync(join(undone.folder, 'node_modules/x/index.js'))]).toEqual([draft.tree, true]);
+  expect(undone.tree).toBe(draft.tree);
   expect(sh(dir, 'cat a.txt .env data/* notes.txt staged.txt; ls')).toBe(
     'oldmineminemineminea.txt\ndata\nnotes.txt\nstaged.txt',
   );
@@ -60,17 +49,6 @@ test('a restore saves an ignored file that is in its way, and will not remove a 
   write(dir, { 'cache/a.mine': 'mine' });
   await expect((await Checkout.open(dir)).restore('HEAD~1')).rejects.toThrow('cache is your own');
   await expect(checkout.restore('nothing')).rejects.toThrow('"nothing" is not a tree or a commit');
-});
-
-test("a plain code author that is tried again keeps the user's ignored files", async () => {
-  const dir = repository({ '.gitignore': '.env\n' });
-  write(dir, { '.env': 'mine' });
-  let calls = 0;
-  const author = codeAuthor({ dir, author: () => write(dir, { '.gitignore': '' }) ?? (calls++ || JSON.parse('{')) });
-  const run = (scope) => revise({ author, scope, gates: [{ name: 'any', check: () => passed }] });
-  const workflow = new Workflow({ name: 'a', store: new InMemoryStore(), run });
-  const { output } = await workflow.resume((await workflow.start()).id);
-  expect([read(dir, '.env'), filesOf(dir, output.subject.tree)]).toEqual(['mine', ['.gitignore']]);
 });
 
 test('a snapshot holds neither a very large new file nor a nested repository, and a sparse checkout is whole', async () => {
@@ -95,43 +73,17 @@ test.each([
   await expect(Checkout.open(dir)).rejects.toMatchObject({ code: 'git', message: expect.stringMatching(message) });
 });
 
-test('pruning frees what only the pruned runs held', async () => {
-  const dir = repository({ ...PROJECT, '.gitignore': '*.local\n' });
-  const store = new InMemoryStore();
+test('pruning a run keeps the only copy of its shelved work', async () => {
+  const dir = repository({ 'a.txt': 'old' });
   const failing = { name: 'no', check: () => ({ status: 'failed', findings: [] }) };
-  const workflowOf = (name) =>
-    new Workflow({
-      name,
-      store,
-      async run(scope, text) {
-        const author = () => write(dir, { 'a.txt': text, 'b.local': text });
-        const options = { author, gates: [failing], message: 'No', maxAttempts: 1, onExhausted: 'fail' };
-        return verifiedChange({ checkout: await Checkout.open(dir), scope, ...options });
-      },
-    });
-  const [old, recent] = [workflowOf('old'), workflowOf('recent')];
-  const [alone, shared, saved] = [await old.start('alone'), await old.start('shared'), await old.start('saved')];
-  const kept = await recent.start('shared');
-  write(dir, { 'a.txt': 'saved' });
-  const baseline = await new ToolingGate().baseline(dir);
-  expect([baseline.tree, kept.output.subject.tree]).toEqual([saved.output.subject.tree, shared.output.subject.tree]);
+  const author = ({ dir }) => write(dir, { 'a.txt': 'new' });
+  const options = { author, gates: [failing], message: 'No', maxAttempts: 1, onExhausted: 'fail' };
+  const run = async (scope) => verifiedChange({ checkout: await Checkout.open(dir), scope, ...options });
+  const workflow = new Workflow({ name: 'change', store: new InMemoryStore(), run });
+  const { id, output } = await workflow.start();
 
-  const before = new Date(Date.now() + 1000);
-  await old.runs.prune({ before, workflow: 'old' });
+  await workflow.runs.prune({ before: new Date(Date.now() + 1000) });
   git(dir, 'gc', '--quiet', '--prune=now');
-  const exists = (id) => sh(dir, `git cat-file -e ${id} 2>/dev/null && echo yes || echo no`);
-  const ids = [
-    alone.output.subject.tree,
-    shared.output.shelved,
-    kept.output.subject.tree,
-    kept.output.shelved,
-    baseline.tree,
-  ];
-  expect(ids.map(exists)).toEqual(['no', 'no', 'yes', 'yes', 'yes']);
-
-  await old.runs.prune({ before });
-  expect(git(dir, 'for-each-ref', '--format=%(refname)', 'refs/countersign')).toBe(
-    `refs/countersign/baselines/${baseline.tree}`,
-  );
-  expect(sh(dir, 'find .git/countersign/set-aside .git/countersign/user-files -type f')).toBe('');
+  expect([await workflow.get(id), git(dir, 'show', `${output.shelved}:a.txt`)]).toEqual([undefined, 'new']);
+  expect(git(dir, 'for-each-ref', '--format=%(refname)', 'refs/countersign')).toBe(output.shelved);
 });
