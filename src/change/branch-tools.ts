@@ -1,3 +1,4 @@
+import { hasCode } from '../core/errors.js';
 import type { Finding, Verdict } from '../core/gate.js';
 import { passThrough } from '../core/scope.js';
 import { excerpt } from '../core/text.js';
@@ -14,8 +15,13 @@ import { without } from './verdicts.js';
 /** Only a run shows these, so a clean merge can cause them. Other waivable findings are about lines that a gate has read. */
 const LOST_TESTS = ['test-removed', 'test-skipped'];
 
+const passesIn = ({ tests }: Baseline) => tests.filter(({ status }) => status === 'passed').length;
+const failuresIn = ({ commands }: Baseline) => commands.filter(({ exitCode }) => exitCode !== 0).length;
+
 /** Runs the project's tools on the commits of a branch, and remembers what they said of each tree. */
 export class BranchTools {
+  /** Whether commits are checked without the user's ignored files. The first baseline settles it. */
+  isBare: boolean | undefined;
   readonly #baselines = new Map<string, Promise<Baseline>>();
 
   /** `isIgnored` picks the findings that the user has switched off. */
@@ -27,16 +33,28 @@ export class BranchTools {
   /** @throws with the code `inconclusive` when the tools cannot be run on it. */
   async baselineAt(commit: string | undefined, worktree: Worktree, signal: AbortSignal): Promise<Baseline> {
     const tree = await treeOf(worktree.dir, commit);
-    const take = async () => {
-      await worktree.inTurn(() => worktree.place({ tree, head: commit }, signal));
+    const take = async (isBare: boolean) => {
+      await worktree.inTurn(() => worktree.place({ tree, head: commit, isBare }, signal));
       return new ToolingGate(this.options).baselineOf({ dir: worktree.dir, base: tree, tree }, signal);
     };
-    const baseline = this.#baselines.get(tree) ?? take();
+    const baseline =
+      this.#baselines.get(tree) ?? (this.isBare === undefined ? this.#takeFirst(take, worktree) : take(this.isBare));
     this.#baselines.set(tree, baseline);
     return baseline.catch((error) => {
       this.#baselines.delete(tree);
       throw error;
     });
+  }
+
+  /** The user's ignored files join the checks only if the project already needs them, so that no new work can lean on one. */
+  async #takeFirst(take: (isBare: boolean) => Promise<Baseline>, worktree: Worktree): Promise<Baseline> {
+    const first = take(true);
+    const bare = await first.catch((error) => (hasCode(error, 'inconclusive') ? undefined : Promise.reject(error)));
+    const full = (!bare || failuresIn(bare) > 0) && (await worktree.getsIgnoredFiles()) && (await take(false));
+    const needsThem = full && (!bare || failuresIn(full) < failuresIn(bare) || passesIn(full) > passesIn(bare));
+    const baseline = needsThem ? full : await first;
+    this.isBare = !needsThem;
+    return baseline;
   }
 
   remember(baseline: Baseline): void {
@@ -50,7 +68,7 @@ export class BranchTools {
     worktree: Worktree,
     signal: AbortSignal,
   ): Promise<Verdict & { tampering?: Finding[] }> {
-    const failure = await placeCandidate(worktree, contents, signal);
+    const failure = await placeCandidate(worktree, { ...contents, isBare: this.isBare }, signal);
     if (failure) return failure;
     const { options } = this;
     const gate = new ToolingGate({
@@ -63,12 +81,11 @@ export class BranchTools {
     });
     const whole = await gate.check(
       { dir: worktree.dir, base: baseline.tree, tree: contents.tree },
-      { scope: passThrough(signal) },
+      { scope: passThrough(signal), isPlaced: true },
     );
     const isTampering = ({ waiverId, severity, rule }: ToolingFinding) =>
       waiverId !== undefined && severity === 'error' && !LOST_TESTS.includes(rule);
-    const hadNoTests = ({ rule }: Finding) =>
-      rule === 'no-tests' && !baseline.tests.some(({ status }) => status === 'passed');
+    const hadNoTests = ({ rule }: Finding) => rule === 'no-tests' && passesIn(baseline) === 0;
     const verdict = without(whole, (finding) => isTampering(finding) || hadNoTests(finding) || this.isIgnored(finding));
     if (verdict.status === 'passed') this.remember(toBaseline(verdict));
     return { ...verdict, tampering: whole.findings.filter(isTampering) };

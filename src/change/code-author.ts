@@ -23,7 +23,8 @@ export interface CodeAuthor {
   advice?: readonly string[];
 }
 
-const RULES = `Work in the current directory, and leave your changes uncommitted. The project's real tools will check them.
+const RULES = `Work in the current directory, and leave your changes uncommitted. The project's real tools will check them
+in a fresh checkout, where files that git ignores may be missing.
 Do not delete, skip or weaken a test, change how the checks are configured, or suppress a warning: such changes are
 detected and refused. If the task cannot honestly be done, stop, and report "blocked" with the reason.`;
 

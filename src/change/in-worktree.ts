@@ -41,6 +41,6 @@ export function inWorktree<Subject extends Snapshot>(
     const asking = overriding(scope, ({ ask }) => ({
       ask: (name, question) => ask(name, { ...question, subject: lasting(question.subject) }),
     }));
-    return gate.check({ ...subject, dir: worktree.dir }, { ...context, scope: asking });
+    return gate.check({ ...subject, dir: worktree.dir }, { ...context, scope: asking, isPlaced: true });
   });
 }

@@ -35,6 +35,8 @@ export interface Start {
   /** The same tree, or after a merge failure that of the merge. */
   draft: CodeDraft;
   baseline?: Baseline | undefined;
+  /** Whether its drafts are checked without the user's ignored files. */
+  isBare?: boolean | undefined;
   mergeFailure?: MergeFailure | undefined;
 }
 
@@ -66,19 +68,27 @@ export async function startRound(
   const head = mergeFailure ? mergeFailure.head : await branch.queue(() => branch.tip(worktree, watch));
   const baseline = await branch.tools?.baselineAt(head, worktree, watch.signal);
   const base = baseline?.tree ?? (await treeOf(dir, head));
-  return { head, headTree: base, draft: { dir, base, tree: mergeFailure?.tree ?? base }, baseline, mergeFailure };
+  return {
+    head,
+    headTree: base,
+    draft: { dir, base, tree: mergeFailure?.tree ?? base },
+    baseline,
+    isBare: branch.tools?.isBare,
+    mergeFailure,
+  };
 }
 
 /** Has the work done in the worktree, and lands it if it passes. Work that does not land stays on its shelf. */
 export async function runRound(
   scope: Scope,
   change: Change,
-  { head, headTree, draft, mergeFailure }: Start,
+  { head, headTree, draft, isBare, mergeFailure }: Start,
   work: (workspace: Workspace) => Promise<Revision<CodeDraft>>,
 ): Promise<Round> {
   const { branch, worktree, shelf, rules } = change;
+  if (branch.tools) branch.tools.isBare ??= isBare;
   const conflicts = mergeFailure?.conflicts.length ? [conflictsResolved(mergeFailure.conflicts)] : [];
-  const site = { worktree, head, headTree, shelf, drafts: draftRefs(branch.target.branch) };
+  const site = { worktree, head, headTree, isBare, shelf, drafts: draftRefs(branch.target.branch) };
   const workspace = new Workspace(site, { ...rules, treeGates: [...conflicts, ...(rules.treeGates ?? [])] });
   const revision = await work(workspace).catch(asRevision);
 

@@ -1,9 +1,13 @@
+import { hasCode } from '../core/errors.js';
 import { hash } from '../core/hash.js';
 import type { Revision } from '../core/revise.js';
 import { passThrough, type Scope } from '../core/scope.js';
 import { expectIdentity } from '../git/commit.js';
 import { shelfRef } from '../git/refs.js';
 import { resolveRevision, treeOf } from '../git/repository.js';
+import type { Worktree } from '../git/worktree/worktree.js';
+import { ToolingGate } from '../tooling/tooling-gate.js';
+import { BranchTools } from './branch-tools.js';
 import { currentTarget, DeliveryBranch } from './delivery-branch.js';
 import type { CodeDraft } from './draft.js';
 import { checkChangeOptions, type VerifiedChangeOptions } from './options.js';
@@ -44,15 +48,28 @@ export async function verifiedChange(options: VerifiedChangeOptions): Promise<Ch
   });
 }
 
+/** Whether the gates can do without the user's ignored files. Only a project's tools can show that they cannot. */
+async function checksBare(gates: readonly object[], head: string | undefined, worktree: Worktree, signal: AbortSignal) {
+  const tooling = gates.find((gate) => gate instanceof ToolingGate);
+  if (!tooling || tooling.options.static || !(await worktree.getsIgnoredFiles())) return true;
+  const tools = new BranchTools(tooling.options);
+  // The gate itself says why its tools cannot be run.
+  await tools
+    .baselineAt(head, worktree, signal)
+    .catch((error) => hasCode(error, 'inconclusive') || Promise.reject(error));
+  return tools.isBare ?? true;
+}
+
 async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktrees: Worktrees): Promise<ChangeResult> {
   const { checkout, author, task, gates, inputs, maxAttempts, onExhausted, message, plan, waivers, waiverReviewer } =
     options;
   const { dir, repository } = checkout;
-  const start = await scope.step('start', async ({ idempotencyKey: id }) => {
+  const start = await scope.step('start', async ({ idempotencyKey: id, signal }) => {
     await expectIdentity(dir);
     const { follows, base: head } = await currentTarget(dir, '');
     const tree = await treeOf(dir, head);
-    return { id, branch: follows, head, draft: { dir, base: head ?? tree, tree } };
+    const isBare = await checksBare(gates, head, await worktrees.get(), signal);
+    return { id, branch: follows, head, isBare, draft: { dir, base: head ?? tree, tree } };
   });
   const name = hash(start.id).slice(0, 12);
   const branch = new DeliveryBranch(repository, {

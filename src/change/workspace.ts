@@ -33,6 +33,8 @@ export interface Site {
   /** The commit that it is built on, and that commit's tree. */
   head: string | undefined;
   headTree: string;
+  /** Whether gates see its drafts without the user's ignored files. */
+  isBare: boolean | undefined;
   /** The ref that holds the latest draft until the change lands. */
   shelf: string;
   /** The refs under this prefix keep git from collecting the earlier ones. */
@@ -123,10 +125,10 @@ export class Workspace {
   }
 
   #placed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
-    const { worktree, head, headTree } = this.#site;
+    const { worktree, head, headTree, isBare } = this.#site;
     const startTree = this.#rules.hasForeignBaseline ? headTree : undefined;
     const told = wrapGate(gate, (draft, context) => gate.check(draft, { ...context, startTree }));
-    return inWorktree(told, worktree, async ({ tree }) => ({ tree, head, commit: await this.#commitOf(tree) }));
+    return inWorktree(told, worktree, async ({ tree }) => ({ tree, head, isBare, commit: await this.#commitOf(tree) }));
   }
 
   #turn<T>(work: { draft: CodeDraft }, context: StepContext, edit: StepFunction<T>) {

@@ -22,8 +22,6 @@ export interface Author<Subject> {
   write(assignment: Assignment<Subject>): Subject | Blocked | Promise<Subject | Blocked>;
   /** Answers a reviewer's question about a draft. */
   answer?(question: string, subject: Subject, scope: Scope): Promise<string>;
-  /** Reads the subject again before a repeated check, where people can edit it in place, as they can a checkout. */
-  refresh?(subject: Subject, scope: Scope): Promise<Subject>;
 }
 
 /** Returned by an author in place of a draft: the honest way out, which goes to a person. */

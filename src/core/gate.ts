@@ -46,8 +46,6 @@ export interface Verdict {
   final?: boolean;
   /** Set on a failure that is one move in an exchange which the gate itself will end. It costs no attempt. */
   ongoing?: boolean;
-  /** Set when the subject, such as a checkout, has been edited since it was read. The loop reads it again. */
-  stale?: boolean;
   /** What a person decided about this subject, if one was asked. */
   decision?: Decision;
 }
@@ -67,6 +65,8 @@ export interface GateContext<V extends Verdict = Verdict> {
   objection?: Verdict;
   /** @internal The tree that a change began from, when its gates were set up by someone who may not know it. */
   startTree?: string;
+  /** @internal Whether the subject has just been put in a worktree, which therefore matches it. */
+  isPlaced?: boolean;
   /** @internal What a gate needs in order to ask a person well. */
   forPeople?: {
     checks: readonly Check[];

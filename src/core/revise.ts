@@ -101,9 +101,6 @@ export function checkGates(gates: readonly Gate<never>[]): void {
   );
 }
 
-/** A checkout that keeps changing under the gates needs a person. */
-const MAX_REREADS = 3;
-
 /** What follows a round: another draft, another look at the same one, or the end. */
 type Next<Subject> = 'write' | 'recheck' | Revision<Subject>;
 
@@ -118,7 +115,6 @@ class Loop<Subject> {
   #edit: { gate: string; draft: number; approval: Decision } | undefined;
   #subject: Subject | undefined;
   #draft: number;
-  #rereads = 0;
 
   constructor(options: ReviseOptions<Subject>) {
     this.#options = options;
@@ -134,8 +130,7 @@ class Loop<Subject> {
       const subject = this.#subject;
       if (next === 'write' && author) next = await this.#write(author, scope);
       else if (subject === undefined) break;
-      else
-        next = await this.#check(round > 1 && author?.refresh ? await author.refresh(subject, scope) : subject, scope);
+      else next = await this.#check(subject, scope);
     }
     return next as Revision<Subject>;
   }
@@ -154,7 +149,6 @@ class Loop<Subject> {
     );
     if ('subject' in result) {
       this.#draft++;
-      this.#rereads = 0;
       return this.#check(result.subject as Subject, round);
     }
     const reason = `${author.name} is blocked: ${result.blocked ?? 'it returned no draft'}`;
@@ -175,7 +169,6 @@ class Loop<Subject> {
       if (verdict.decision && this.#takeEdit(gate.name, verdict.decision)) return 'recheck';
       if (verdict.status !== 'passed') {
         const failed = verdict.status === 'failed';
-        if (verdict.stale && this.#options.author?.refresh && this.#rereads++ < MAX_REREADS) return 'recheck';
         if (failed && verdict.ongoing && this.#options.author) return 'write';
         if (failed) this.#failures.set(gate.name, check.attempt);
         if (failed && !verdict.final && this.#options.author && check.attempt < check.maxAttempts) return 'write';

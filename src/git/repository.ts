@@ -7,6 +7,7 @@ import { readText, writeText } from '../core/files.js';
 import { askGit, git } from './git.js';
 import { worktreeAt } from './open-worktrees.js';
 import { statOf } from './paths.js';
+import { remembered } from './remembered.js';
 
 /** Where a project's directory lies in git. Inside this folder, paths are relative to `root` unless it says otherwise. */
 export interface Repository {
@@ -104,7 +105,8 @@ export async function branchOf(dir: string): Promise<string> {
 
 /** Without a commit, the empty tree. */
 export function treeOf(dir: string, commit: string | undefined): Promise<string> {
-  return commit ? git(dir, ['rev-parse', `${commit}^{tree}`]) : git(dir, ['mktree'], { input: '' });
+  if (!commit) return git(dir, ['mktree'], { input: '' });
+  return remembered([commit], ['tree'], () => git(dir, ['rev-parse', `${commit}^{tree}`]));
 }
 
 export async function headTree(dir: string): Promise<string> {

@@ -1,4 +1,5 @@
 import { askGit, git, gitBytes, gitFields, nulTerminated } from './git.js';
+import { remembered } from './remembered.js';
 import { repositoryOf, resolveRevision } from './repository.js';
 import { withEmptyIndex } from './status.js';
 
@@ -20,12 +21,15 @@ export interface TreeChange extends Change {
 export const SUBMODULE_MODE = '160000';
 /** The text of a larger file is never read. */
 const MAX_TEXT_BYTES = 8 * 2 ** 20;
+const MAX_REMEMBERED_BYTES = 2 ** 18;
 const STATUSES: Record<string, Change['status']> = { A: 'added', D: 'deleted' };
 
 /** Within `dir`, and relative to it. */
 export async function compareTrees(dir: string, from: string, to: string): Promise<TreeChange[]> {
   const flags = ['-r', '-z', '--no-renames', '--relative', '--ignore-submodules=none'];
-  const fields = await gitFields(dir, ['diff-tree', ...flags, from, to]);
+  const { prefix } = await repositoryOf(dir);
+  const ask = () => gitFields(dir, ['diff-tree', ...flags, from, to]);
+  const fields = from === to ? [] : await remembered([from, to], ['changes', prefix], ask);
   return fields.flatMap((bytes, index) => {
     if (index % 2 === 0) return [];
     const [oldMode, mode = '', , id = '', letter = ''] = String(fields[index - 1])
@@ -105,15 +109,22 @@ export async function readFromTree(dir: string, tree: string, paths: readonly st
   const wanted = paths.filter((path) => !/[\r\n]/.test(path));
   if (wanted.length === 0) return files;
   const input = wanted.map((path) => `${tree}:./${path}\n`).join('');
-  const blobs = (await git(dir, ['cat-file', '--batch-check'], { input })).split('\n').flatMap((header, index) => {
-    const [, id, size] = /^(\w+) blob (\d+)$/.exec(header) ?? [];
-    return id ? { path: wanted[index] as string, id, size: Number(size) } : [];
-  });
+  const { gitDir, prefix } = await repositoryOf(dir);
+  const ask = () => git(dir, ['cat-file', '--batch-check'], { input });
+  const blobs = (await remembered([tree], ['blobs', gitDir, prefix, input], ask))
+    .split('\n')
+    .flatMap((header, index) => {
+      const [, id, size] = /^(\w+) blob (\d+)$/.exec(header) ?? [];
+      return id ? { path: wanted[index] as string, id, size: Number(size) } : [];
+    });
   for (const { path, id } of blobs) files.set(path, `(a large file, ${id})`);
 
   const small = blobs.filter(({ size }) => size <= MAX_TEXT_BYTES);
   if (small.length === 0) return files;
-  const output = await gitBytes(dir, ['cat-file', '--batch'], { input: small.map(({ id }) => `${id}\n`).join('') });
+  const ids = small.map(({ id }) => id);
+  const read = () => gitBytes(dir, ['cat-file', '--batch'], { input: `${ids.join('\n')}\n` });
+  const isLight = small.reduce((sum, { size }) => sum + size, 0) <= MAX_REMEMBERED_BYTES;
+  const output = await (isLight ? remembered(ids, ['texts'], read) : read());
   let offset = 0;
   for (const { path, size } of small) {
     const start = output.indexOf('\n', offset) + 1;

@@ -46,6 +46,11 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     this.#options = options;
   }
 
+  /** @internal */
+  get options(): ToolingGateOptions {
+    return this.#options;
+  }
+
   /** The commands that would be run in `dir`, and the programs, packages and services that are missing. Runs nothing. */
   async preflight(dir: string): Promise<{ commands: ToolCommand[]; missing: Finding[]; missingPackages: string[] }> {
     const { survey } = await import('./survey.js');
@@ -170,7 +175,9 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
         const { examine, examineText } = await loadExaminer();
         // Reading needs only the tree, which may be what is staged.
         if (this.#options.static) return { snapshot, examined: await examineText(snapshot, options) };
-        const isCurrent = typeof subject === 'string' || (await currentTree(snapshot)) === snapshot.tree;
+        // In a worktree, the snapshot has just been placed.
+        const isCurrent =
+          typeof subject === 'string' || context.isPlaced || (await currentTree(snapshot)) === snapshot.tree;
         return { snapshot, examined: isCurrent ? await examine(snapshot, options, isRed, signal) : undefined };
       },
       { input: subject },
@@ -219,7 +226,6 @@ function staleVerdict({ tree }: Snapshot): ToolingVerdict {
   return {
     kind: 'tooling',
     status: 'inconclusive',
-    stale: true,
     summary: message,
     findings,
     tree,

@@ -149,8 +149,8 @@ describe('the commit is what passed', () => {
     'test/x.test.js': `${HEADER}import { x } from '../src/lib/x.js';\ntest('x', () => assert.equal(x, 1));\n`,
   };
   const X = { 'src/lib/x.js': 'export const x = 1;\n' };
-  async function withTools(mine, drafts, open = {}) {
-    const dir = repository({ ...PROJECT, '.gitignore': 'lib/\n' });
+  async function withTools(mine, drafts, open = {}, committed = {}) {
+    const dir = repository({ ...PROJECT, ...committed, '.gitignore': 'lib/\n' });
     write(dir, mine);
     const tooling = new ToolingGate({ retries: 0, commands: [{ kind: 'test', command: 'node --test' }] });
     return { dir, result: await change(dir, drafts, { open, gates: [tooling.against(await tooling.baseline(dir))] }) };
@@ -160,7 +160,7 @@ describe('the commit is what passed', () => {
     const { dir, result } = await withTools({}, [{ ...USES, ...X }, { '.gitignore': '/lib/\n' }]);
     expect(result.checks[0].verdict.findings[0]).toMatchObject({
       rule: 'ignored-file-dropped',
-      message: expect.stringContaining('src/lib/'),
+      message: expect.stringContaining('src/lib'),
     });
     expect(committed(dir)).toEqual(['.gitignore', 'src/lib/x.js', 'test/x.test.js']);
   });
@@ -168,6 +168,11 @@ describe('the commit is what passed', () => {
   test("so is a file of the user's that the change uses, unless every clone is meant to have it", async () => {
     expect((await withTools(X, [USES])).result.accepted).toBe(false);
     expect((await withTools(X, [USES], { carry: ['src/lib'] })).result.accepted).toBe(true);
+  });
+
+  test('an ignored file that the project needed already is there for its tools', async () => {
+    const { result } = await withTools(X, [{ 'a.txt': '' }], {}, USES);
+    expect([result.accepted, result.checks.at(-1).verdict.summary]).toEqual([true, expect.stringContaining('3 of 3')]);
   });
 
   test("an ignored file that nothing needs is no fault, and nor is an untracked test of the user's", async () => {
@@ -355,10 +360,10 @@ test.each([
 
 test.each([
   ['must-not-commit', 'sed s/^/#/ .env > .env.example'],
-  ['user-file-copied', 'mv .env settings.txt'],
+  ['user-file-copied', 'mv a.local docs.txt'],
 ])('%s keeps a careless change from being committed', async (rule, draft) => {
-  const dir = repository({ '.gitignore': '.env' });
-  write(dir, { '.env': 'API_TOKEN=q8Zr4Lm2Xv9Tb6Nc', 'notes.txt': 'My own private notes' });
+  const dir = repository({ '.gitignore': '.env\n*.local' });
+  write(dir, { '.env': 'API_TOKEN=q8Zr4Lm2Xv9Tb6Nc', 'a.local': 'My own private notes', 'notes.txt': '' });
   const result = await change(dir, [draft]);
   expect([result.accepted, git(dir, 'status', '--porcelain')]).toEqual([false, '?? notes.txt']);
   expect(rulesOf(result)).toContain(rule);

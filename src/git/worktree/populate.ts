@@ -50,6 +50,8 @@ export function isWorthCopying({ path, stats }: Pick<Untracked, 'path' | 'stats'
   );
 }
 
+export const isCopiedByDefault = (file: Untracked) => file.isIgnored && isWorthCopying(file);
+
 /**
  * Makes a worktree hold exactly a tree, with the user's files that it needs from `source`. Only files that differ are
  * written. Resolves to the function that then gives it its packages, which may run commands there.
@@ -107,7 +109,7 @@ async function copyUsersFiles(
   status: readonly StatusEntry[],
   tree: string,
   moves: Moves,
-  { carry = [], copies = (file) => file.isIgnored && isWorthCopying(file) }: WorktreeOptions,
+  { carry = [], copies = isCopiedByDefault }: WorktreeOptions,
 ): Promise<string[]> {
   const isCarried = await matcherOf(carry);
   const copied: string[] = [];

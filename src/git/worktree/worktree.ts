@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { readJsonIfPresent, replaceText } from '../../core/files.js';
 import { createContainer } from '../commit.js';
@@ -10,9 +11,10 @@ import { statOf } from '../paths.js';
 import { updateRefs } from '../refs.js';
 import { projectDir, type Repository } from '../repository.js';
 import { listIgnored } from '../status.js';
+import { listUntracked } from '../untracked.js';
 import { readWorkingFiles, type WorkingFiles } from '../working-files.js';
 import { readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
-import { isWorthCopying, placeFiles, type WorktreeOptions } from './populate.js';
+import { isCopiedByDefault, isWorthCopying, placeFiles, type WorktreeOptions } from './populate.js';
 import { releaseSlot, type Slot, takeSlot, takeUnsavedSlots, UNSAVED } from './slots.js';
 import { findEditedSubmodules, placeSubmodules } from './submodules.js';
 
@@ -23,6 +25,8 @@ export interface Contents {
   head: string | undefined;
   /** What agents and tools see as HEAD. Default: `head`, with the difference staged. */
   commit?: string | undefined;
+  /** Whether to leave out the user's ignored files, as a fresh clone does. Those under `carry` are copied all the same. */
+  isBare?: boolean | undefined;
 }
 
 /** What an author left in a worktree. Paths are relative to the repository. */
@@ -95,6 +99,11 @@ export class Worktree {
     return refs;
   }
 
+  /** Whether it gets any of the user's ignored files, unless it is bare. */
+  async getsIgnoredFiles(): Promise<boolean> {
+    return (await listUntracked(this.#source.root)).some((file) => isCopiedByDefault(file) && !file.path.endsWith('/'));
+  }
+
   /** How git sees it. */
   get repository(): OpenWorktree {
     return this.#open;
@@ -106,22 +115,22 @@ export class Worktree {
    * @throws with the code `inconclusive` when the packages cannot be had. The source is in place all the same.
    */
   async prepare(contents: Contents, signal: AbortSignal | undefined): Promise<void> {
-    const { tree, head, commit = head } = contents;
-    const before = this.#holds;
-    if (before?.state === 'exact' && before.tree === tree && before.head === head && before.commit === commit) return;
+    const { tree, head, commit = head, isBare = false } = contents;
+    const exact = { tree, head, commit, isBare, state: 'exact' as const };
+    if (isDeepStrictEqual(this.#holds, exact)) return;
     if (!openWorktrees.has(this.#open)) throw new Error(`The worktree ${this.dir} has been released.`);
     this.#holds = undefined;
     this.#isSound = false;
     this.#open.head = head;
     this.#template ??= readTemplate(this.#source);
     const [placePackages, template] = await Promise.all([
-      placeFiles(this.#source, this.#open, tree, this.#options),
+      placeFiles(this.#source, this.#open, tree, { ...this.#options, ...(isBare && { copies: () => false }) }),
       this.#template,
     ]);
     await writeInnerRepository(this.#open, template, commit);
     this.#submodules = await placeSubmodules(this.#open);
     await placePackages(signal);
-    this.#holds = { tree, head, commit, state: 'exact' };
+    this.#holds = exact;
     this.#isSound = true;
   }
 
