@@ -54,18 +54,19 @@ export function judgeUnheld(repository: Repository, { nested, oversized, submodu
 
 /** What a tree in a worktree has changed since the tree `from`, and may not. */
 export async function judgeChanges(worktree: OpenWorktree, from: string, tree: string): Promise<Finding[]> {
-  const { root, prefix, provided } = worktree;
-  const sizeOf = (path: string) => {
-    const stats = statOf(join(root, path));
+  const { root, checkout, prefix, provided } = worktree;
+  const sizeOf = (path: string, folder = root) => {
+    const stats = statOf(join(folder, path));
     return stats?.isFile() ? stats.size : 0;
   };
   const bySize = new Map<number, string[]>();
   for (const path of provided.paths) {
-    const size = isBuildOutput(path) || isToolState(path) ? 0 : sizeOf(path);
+    const size = isBuildOutput(path) || isToolState(path) ? 0 : sizeOf(path, checkout);
     if (size >= MIN_COPY_BYTES && !bySize.get(size)?.push(path)) bySize.set(size, [path]);
   }
   const changes = prefix || bySize.size > 0 ? await listChanges(root, from, tree) : [];
-  const isSame = (a: string, b: string) => readFileSync(join(root, a)).equals(readFileSync(join(root, b)));
+  const isSame = (own: string, added: string) =>
+    readFileSync(join(checkout, own)).equals(readFileSync(join(root, added)));
   const copies = changes.filter(
     ({ path, status }) => status === 'added' && bySize.get(sizeOf(path))?.some((own) => isSame(own, path)),
   );

@@ -125,7 +125,9 @@ export class Workspace {
   }
 
   #placed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
-    const { worktree, head, headTree, isBare } = this.#site;
+    const { worktree, head, headTree } = this.#site;
+    // A reviewer should find the plan and the guides, also where git ignores them.
+    const isBare = this.#site.isBare && !gate.onlyReads;
     const startTree = this.#rules.hasForeignBaseline ? headTree : undefined;
     const told = wrapGate(gate, (draft, context) => gate.check(draft, { ...context, startTree }));
     return inWorktree(told, worktree, async ({ tree }) => ({ tree, head, isBare, commit: await this.#commitOf(tree) }));

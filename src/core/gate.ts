@@ -86,6 +86,8 @@ export interface Gate<Subject = Artifact, V extends Verdict = Verdict> {
   readonly name: string;
   /** How many drafts this gate may fail before the loop gives up. Overrides the loop's own limit. */
   readonly maxAttempts?: number;
+  /** @internal Whether it has a model read code, and runs none. */
+  readonly onlyReads?: boolean;
   /** @internal A gate that has this runs only where it says so, and a stored run need not have known of it. */
   appliesTo?(subject: Subject): boolean;
   check(subject: Subject, context?: GateContext<V>): V | Promise<V>;
@@ -121,6 +123,7 @@ export function wrapGate(
   // The type makes a new field of `Gate` an error here until it is passed on.
   return {
     name: gate.name,
+    onlyReads: gate.onlyReads,
     maxAttempts: gate.maxAttempts,
     appliesTo: appliesTo && ((subject: unknown) => appliesTo(toInner(subject))),
     check,

@@ -22,6 +22,7 @@ export interface TraceVerdict extends Verdict {
 export function traceabilityGate(agent: Agent, criteria: readonly string[], since: string): Gate<CodeDraft, Verdict> {
   return {
     name: 'traceability',
+    onlyReads: true,
     async check(draft, { earlier = [], scope = passThrough() } = {}): Promise<TraceVerdict | Verdict> {
       const tools = earlier.find((verdict): verdict is ToolingVerdict => verdict.kind === 'tooling');
       if (!tools) return inconclusive('no-tests', 'No tests were run before the criteria were traced.');

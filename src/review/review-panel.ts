@@ -37,6 +37,8 @@ export type Settings = Required<Omit<ReviewPanelOptions, 'reviewers' | 'maxAttem
 export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
   readonly name: string;
   readonly maxAttempts?: number;
+  /** @internal */
+  readonly onlyReads = true;
   readonly #settings: Settings;
 
   constructor(options: ReviewPanelOptions) {

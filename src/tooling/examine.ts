@@ -43,8 +43,8 @@ const nothingRan = (tree: string, ...findings: ToolingFinding[]): Examination =>
   changedTestFiles: [],
 });
 
-async function findUnusable(dir: string, baseline: Before | undefined): Promise<Finding | undefined> {
-  if (!baseline || (await hasTree(dir, baseline.tree))) return undefined;
+async function findUnusable({ dir, base }: Snapshot, baseline: Before | undefined): Promise<Finding | undefined> {
+  if (!baseline || baseline.tree === base || (await hasTree(dir, baseline.tree))) return undefined;
   const fix = 'Take the baseline here, or fetch the commit that it was taken on.';
   return warning('baseline-unusable', `The baseline's tree ${baseline.tree} is not in this repository.`, fix);
 }
@@ -53,7 +53,7 @@ async function findUnusable(dir: string, baseline: Before | undefined): Promise<
 export async function examineText(snapshot: Snapshot, options: ToolingGateOptions): Promise<Examination> {
   const { baseline, maxFileLines } = options;
   const { dir, base, tree } = snapshot;
-  const unusable = await findUnusable(dir, baseline);
+  const unusable = await findUnusable(snapshot, baseline);
   if (unusable) return nothingRan(tree, unusable);
   const { revisions, changes, findings } = await readChange(
     snapshot,
@@ -90,7 +90,7 @@ async function runAndRead(
   const { dir, base, tree } = snapshot;
   const { baseline, maxFileLines, retries = 1, mustPass = [] } = options;
   const coverageOptions = isRed ? undefined : options.coverage;
-  const unusable = await findUnusable(dir, baseline);
+  const unusable = await findUnusable(snapshot, baseline);
   if (unusable) return nothingRan(tree, unusable);
   const surveyed = await survey(dir, isRed ? { ...options, skip: ['typecheck', 'lint'] } : options, signal).catch(
     (error) => {

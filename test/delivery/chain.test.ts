@@ -223,9 +223,9 @@ test('a chain survives kill -9 in the fixer and just after each commit', async (
   chmodSync(join(dir, '.git/hooks/reference-transaction'), 0o755);
   let result = await cli(dir, ['chain', '1-2', ...QUICK.map((phase) => `--skip-${phase}`)]);
   let kills = 0;
-  for (; result.signal === 'SIGKILL' && kills < 20; kills++) result = await cli(dir, ['chain', '1-2', '--resume']);
+  for (; result.signal === 'SIGKILL' && kills < 40; kills++) result = await cli(dir, ['chain', '1-2', '--resume']);
   expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('Chain: passed') });
-  expect([kills, subjects(dir), git(dir, 'status', '--porcelain')]).toEqual([LOG.length, LOG, '']);
+  expect([kills, subjects(dir), git(dir, 'status', '--porcelain')]).toEqual([2 * LOG.length - 1, LOG, '']);
   expect(linesOf(state, 'log')).toEqual([
     'test-impl',
     'implement',
@@ -256,7 +256,7 @@ test('the CLI plans without an agent, reads the variables of the script, and ref
   write(dir, { 'docs/stories/1-2-late.md': '# Story 1.2: Late\n\nDepends on: Story 2.1\n\nAs a member, I want it.\n' });
   expect(await cli(dir, ['chain', '1-2', '--dry-run'])).toMatchObject({
     code: 64,
-    stderr: expect.stringContaining('circle: 1 → 2 → 1'),
+    stderr: expect.stringContaining('cycle: 1 → 2 → 1'),
   });
 });
 

@@ -93,10 +93,11 @@ test('epic --parallel delivers through the same code, and needs no clean checkou
     'work',
     '--skip-tdd',
     '--skip-design',
+    '--skip-uat',
     ...agentFlags(),
   ]);
   expect([code, stdout]).toEqual([0, expect.stringContaining('2 of 2 items landed on work')]);
-  expect(git(dir, 'log', '-1', '--format=%B', 'work')).toContain('test-quality passed');
+  expect(git(dir, 'log', '-1', '--format=%B', 'work~1')).toContain('test-quality passed');
   expect(stateOf(dir)).toBe(before);
 });
 

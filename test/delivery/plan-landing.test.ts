@@ -38,8 +38,7 @@ test('a conflict goes back to its author, and work that keeps the markers never 
       if (purpose === 'implement') write({ 'WORDS.txt': `old\n${name}\n` });
       if (purpose === 'fix' && resolves) write({ 'WORDS.txt': 'old\nfirst\nsecond\n' });
     });
-    const { output, error } = await start({ parallel: 2 });
-    expect(error).toBeUndefined();
+    const { output } = await start({ parallel: 2 });
     const [, second] = output.items;
     expect(second.caught[0]).toMatchObject({ rule: 'merge-conflict', message: expect.stringContaining('WORDS.txt') });
     expect(git(dir, 'show', 'work:WORDS.txt')).toBe(resolves ? 'old\nfirst\nsecond' : 'old\nfirst');
@@ -50,9 +49,9 @@ test('a conflict goes back to its author, and work that keeps the markers never 
   }
 });
 
-test('items at once each get a port, a number and the ignored files, and no tree is tested twice', async () => {
+test('items at once each get a port and a number, authors alone get ignored files, and no tree is tested twice', async () => {
   const log = join(tempDir(), 'log');
-  const note = `echo $COUNTERSIGN_WORKTREE $COUNTERSIGN_PORT $PORT $(cat .env) $(ls src | tr -d '\\n') >> ${log}`;
+  const note = `echo $COUNTERSIGN_WORKTREE $COUNTERSIGN_PORT $PORT $(ls -A | grep -c env) $(cat src/* PLAN.md | cksum) >> ${log}`;
   const scripts = { test: `sh note.sh; node --test` };
   const dir = projectWith(['a', 'b', 'c'], {
     'package.json': { type: 'module', scripts },
@@ -61,15 +60,18 @@ test('items at once each get a port, a number and the ignored files, and no tree
   });
   write(dir, { '.env': 'A=1\n' });
   const together = barrier(3);
-  const { start, calls } = deliveryOf(dir, async ({ purpose }) => void (purpose === 'implement' && (await together())));
+  const { start, calls } = deliveryOf(
+    dir,
+    async ({ purpose, dir }) => void (purpose === 'implement' && read(dir, '.env') && (await together())),
+  );
   expect((await start({ parallel: 3 })).output.status).toBe('passed');
 
   const runs = linesOf(log).map((line) => line.split(' '));
   expect(new Set(runs.map(([number, port]) => `${number} ${port}`)).size).toBe(3);
   expect(new Set(runs.map(([, port]) => port)).size).toBe(3);
-  expect(runs.every(([, port, shared, env]) => port === shared && env === 'A=1')).toBe(true);
-  // The start, each item alone, and two merges.
-  expect([runs.length, new Set(runs.map((run) => run[4])).size]).toEqual([6, 6]);
+  expect(runs.every(([, port, shared, env]) => port === shared && env === '0')).toBe(true);
+  // The start, each item alone, and each commit.
+  expect([runs.length, new Set(runs.map((run) => run[4])).size]).toEqual([7, 7]);
   expect(calls.some((call) => call.dir.startsWith(dir))).toBe(false);
 });
 

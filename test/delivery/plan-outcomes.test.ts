@@ -56,7 +56,7 @@ test('an item that fails is shelved, holds up only what needs it, and the pull r
   expect(git(dir, 'show', `${output.items[0].shelved}:src/bad.js`)).toContain('function bad');
   const body = read(output.pullRequest.file);
   expect(body).toMatch(
-    /1 of 4 items landed, for 6 LLM calls, 660 tokens, cost 1\.5000[\s\S]*free works[\s\S]*Not verified[\s\S]*No wrong version[\s\S]*Not in this branch[\s\S]*PROJ-1[\s\S]*deferred/,
+    /1 of 4 items landed, for 6 LLM calls, 660 tokens, cost 1\.5000[\s\S]*free works[\s\S]*Not verified[\s\S]*No mutant[\s\S]*Not in this branch[\s\S]*PROJ-1[\s\S]*deferred/,
   );
   expect(body).toContain('| `free()` works |');
   expect(body).not.toMatch(/[^\\]<img|@someone|#1/);
@@ -70,7 +70,7 @@ test('the same command delivers what is left, and the pull request covers both r
   );
   const command = ['deliver', 'PLAN.md', '--no-prove', ...stuck];
   const first = await cli(dir, command);
-  expect(first).toMatchObject({ code: 1, stdout: expect.stringMatching(/✓ Add `a\(\)`. Landed[\s\S]*Which b\?/) });
+  expect(first).toMatchObject({ code: 3, stdout: expect.stringMatching(/✓ Add `a\(\)`. Landed[\s\S]*Which b\?/) });
   expect(first.stdout).toContain(`\n  countersign ${command.join(' ')}\n`);
 
   write(dir, { 'PLAN.md': checklistOf('c', 'a', 'b') });
@@ -134,7 +134,7 @@ test.each([
   [{ branch: 'main' }, /main is checked out/],
   [{ branch: 'a..b' }, /cannot be the name of a branch/],
   [{ parallel: 0 }, /parallel/],
-  [{ skip: ['static-analysis'] }, /the tools decide what lands/],
+  [{ skip: ['static-analysys'] }, /among/],
   [{ startFrom: 'nope' }, /no item "nope"/],
 ])('%j is refused before there is a run', async (input, message) => {
   const dir = projectWith(['a']);
@@ -149,7 +149,7 @@ test('a cycle is refused with its file and line, and a project whose tools canno
     ticket('B', 'b', { needs: ['A'], file: 'plan.txt', line: 9 }),
   ];
   await expect(deliveryOf(repository(PROJECT), undefined, sourceOf(items)).start()).rejects.toThrow(
-    /^plan\.txt:[79]: .*circle/,
+    /^plan\.txt:[79]: .*cycle/,
   );
   const { start, calls } = deliveryOf(projectWith(['a'], { 'package.json': { scripts: { test: 'no-such-runner' } } }));
   expect([(await start()).error.message, calls]).toEqual([expect.stringContaining('No baseline could be taken'), []]);
@@ -164,15 +164,15 @@ test("each flag of BMad's scripts works, or says what to use", async () => {
   const said = async (...args) => cli(dir, args).then(({ code, stderr }) => [code, stderr]);
   expect(await said('epic', '1', '--dry-run', '--skip-design-critic')).toEqual([0, '']);
   expect(await said('epic', '1', '--dry-run', '--skip-contract-validation')).toEqual([
-    0,
-    expect.stringContaining('countersign uat'),
+    64,
+    expect.stringContaining('--no-uat'),
   ]);
   expect(await said('chain', '1', '--dry-run', '--no-combined-uat')).toEqual([
-    0,
+    64,
     expect.stringContaining('--no-report'),
   ]);
   expect(await said('uat', 'uat.md', '--dry-run', '--include-manual')).toEqual([
-    0,
+    64,
     expect.stringContaining('--gate-mode full'),
   ]);
   expect(await said('epic', '1', '--preflight-deep')).toEqual([64, expect.stringContaining('tooling.requires')]);

@@ -11,7 +11,7 @@ import type { CheckoutOptions } from '../options.js';
 import { PathSet } from '../path-set.js';
 import { foldersAbove, isBuildOutput, isToolState, onDisk, statOf } from '../paths.js';
 import { projectDir, type Repository } from '../repository.js';
-import { readStatus, type StatusEntry } from '../status.js';
+import type { StatusEntry } from '../status.js';
 import { listUntracked, type Untracked } from '../untracked.js';
 import { placeDependencies } from './dependencies.js';
 import { redirectedVariables } from './environment.js';
@@ -58,15 +58,13 @@ export const isCopiedByDefault = (file: Untracked) => file.isIgnored && isWorthC
  */
 export async function placeFiles(
   source: Repository,
+  status: readonly StatusEntry[],
   worktree: OpenWorktree,
   tree: string,
   options: WorktreeOptions,
 ): Promise<(signal: AbortSignal | undefined) => Promise<void>> {
   const { root } = worktree;
-  const [status] = await Promise.all([
-    options.sourceOnly ? [] : readStatus(source.root, { ignored: true }),
-    git(root, ['read-tree', '--reset', '-u', tree]),
-  ]);
+  await git(root, ['read-tree', '--reset', '-u', tree]);
   const found = options.sourceOnly ? [] : findInstalled(source.root, status);
   const installs = options.installsMissing && options.install !== false && !options.setup;
   const installed = [...found, ...(installs ? await findNeverInstalled(source, root, found) : [])];

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { cp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
@@ -10,13 +10,20 @@ import { PathSet } from '../path-set.js';
 import { statOf } from '../paths.js';
 import { updateRefs } from '../refs.js';
 import { projectDir, type Repository } from '../repository.js';
-import { listIgnored } from '../status.js';
+import { listIgnored, readStatus, type StatusEntry } from '../status.js';
 import { listUntracked } from '../untracked.js';
 import { readWorkingFiles, type WorkingFiles } from '../working-files.js';
 import { readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
 import { isCopiedByDefault, isWorthCopying, placeFiles, type WorktreeOptions } from './populate.js';
 import { releaseSlot, type Slot, takeSlot, takeUnsavedSlots, UNSAVED } from './slots.js';
 import { findEditedSubmodules, placeSubmodules } from './submodules.js';
+
+/** `cp` refuses a socket or a pipe. */
+const AS_IT_IS = {
+  recursive: true,
+  verbatimSymlinks: true,
+  filter: (path: string) => !statOf(path)?.isSocket() && !statOf(path)?.isFIFO(),
+};
 
 /** What a worktree is to hold. */
 export interface Contents {
@@ -56,10 +63,14 @@ export class Worktree {
   readonly #slot: Slot;
   readonly #open: OpenWorktree;
   readonly #options: WorktreeOptions;
-  #template: Promise<Template> | undefined;
+  #template: Template | undefined;
+  /** What the source has beside its commit. It is read once, so that every check of a run has the same. */
+  #status: StatusEntry[] | undefined;
   #submodules: Awaited<ReturnType<typeof placeSubmodules>> = [];
   /** `exact` has nothing else in it. `edited` is as an author left it, with the files that no tree holds. */
   #holds: (Contents & { state: 'exact' | 'edited' }) | undefined;
+  /** The ignored files that an author made beside a tree. Checks run without them, and its next turn gets them back. */
+  #setAside: { tree: string; folder: string } | undefined;
   #isSound = true;
 
   private constructor(source: Repository, slot: Slot, options: WorktreeOptions) {
@@ -101,7 +112,9 @@ export class Worktree {
 
   /** Whether it gets any of the user's ignored files, unless it is bare. */
   async getsIgnoredFiles(): Promise<boolean> {
-    return (await listUntracked(this.#source.root)).some((file) => isCopiedByDefault(file) && !file.path.endsWith('/'));
+    return (await listUntracked(this.#source.root, await this.#sourceStatus())).some(
+      (file) => isCopiedByDefault(file) && !file.path.endsWith('/'),
+    );
   }
 
   /** How git sees it. */
@@ -122,12 +135,10 @@ export class Worktree {
     this.#holds = undefined;
     this.#isSound = false;
     this.#open.head = head;
-    this.#template ??= readTemplate(this.#source);
-    const [placePackages, template] = await Promise.all([
-      placeFiles(this.#source, this.#open, tree, { ...this.#options, ...(isBare && { copies: () => false }) }),
-      this.#template,
-    ]);
-    await writeInnerRepository(this.#open, template, commit);
+    this.#template ??= await readTemplate(this.#source);
+    const options = { ...this.#options, ...(isBare && { copies: () => false }) };
+    const placePackages = await placeFiles(this.#source, await this.#sourceStatus(), this.#open, tree, options);
+    await writeInnerRepository(this.#open, this.#template, commit);
     this.#submodules = await placeSubmodules(this.#open);
     await placePackages(signal);
     this.#holds = exact;
@@ -143,7 +154,10 @@ export class Worktree {
   /** The same for an author, who finds it as they left it if nothing else has used it since. */
   async placeForAuthor(contents: Contents, signal: AbortSignal): Promise<void> {
     const { state, tree, head } = this.#holds ?? {};
-    if (state !== 'edited' || tree !== contents.tree || head !== contents.head) await this.prepare(contents, signal);
+    if (state !== 'edited' || tree !== contents.tree || head !== contents.head) {
+      await this.prepare(contents, signal);
+      if (this.#setAside?.tree === contents.tree) await cp(this.#setAside.folder, this.#slot.tree, AS_IT_IS);
+    }
     this.#holds = undefined;
   }
 
@@ -172,6 +186,10 @@ export class Worktree {
     const ignored = allIgnored.filter(
       (path) => isWorthCopying({ path, stats: statOf(join(root, path)) }) && isNew(path),
     );
+    const folder = join(this.#slot.folder, 'ignored');
+    await rm(folder, { recursive: true, force: true });
+    for (const path of ignored) await cp(join(root, path), join(folder, path), AS_IT_IS);
+    this.#setAside = ignored.length > 0 ? { tree: files.tree, folder } : undefined;
     // An edit in a submodule is undone, by placing the tree afresh.
     if (submodules.length === 0) this.#holds = { tree: files.tree, head, state: 'edited' };
     return { ...files, submodules, ignored };
@@ -183,5 +201,10 @@ export class Worktree {
       this.#holds = undefined;
       if (openWorktrees.delete(this.#open)) await releaseSlot(this.#slot, this.#isSound);
     });
+  }
+
+  async #sourceStatus(): Promise<StatusEntry[]> {
+    this.#status ??= this.#options.sourceOnly ? [] : await readStatus(this.#source.root, { ignored: true });
+    return this.#status;
   }
 }
