@@ -32,7 +32,7 @@ export class BranchTools {
 
   /** @throws with the code `inconclusive` when the tools cannot be run on it. */
   async baselineAt(commit: string | undefined, worktree: Worktree, signal: AbortSignal): Promise<Baseline> {
-    const tree = await treeOf(worktree.dir, commit);
+    const tree = await treeOf(worktree.repository.checkout, commit);
     const take = async (isBare: boolean) => {
       await worktree.inTurn(() => worktree.place({ tree, head: commit, isBare }, signal));
       return new ToolingGate(this.options).baselineOf({ dir: worktree.dir, base: tree, tree }, signal);

@@ -121,7 +121,12 @@ export class Workspace {
 
   /** The tree of the latest edits, also those of a turn that gave no draft. Absent if there have been none. */
   savedTree(): Promise<string | undefined> {
-    return resolveRevision(this.dir, `${this.#site.shelf}^{tree}`);
+    return resolveRevision(this.#checkout, `${this.#site.shelf}^{tree}`);
+  }
+
+  /** Where git is asked. `dir` may not exist until a draft is placed. */
+  get #checkout(): string {
+    return this.#site.worktree.repository.checkout;
   }
 
   #placed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
@@ -171,13 +176,13 @@ export class Workspace {
   async #save(tree: string): Promise<void> {
     const { shelf, drafts } = this.#site;
     const commit = await this.#commitOf(tree);
-    await updateRefs(this.dir, { [shelf]: commit, [`${drafts}/${tree}`]: commit });
+    await updateRefs(this.#checkout, { [shelf]: commit, [`${drafts}/${tree}`]: commit });
   }
 
   #commitOf(tree: string): Promise<string> {
     const commit =
       this.#commits.get(tree) ??
-      createContainer(this.dir, { tree, parent: this.#site.head, message: 'Unfinished work' });
+      createContainer(this.#checkout, { tree, parent: this.#site.head, message: 'Unfinished work' });
     this.#commits.set(tree, commit);
     return commit;
   }

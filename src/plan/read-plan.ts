@@ -104,7 +104,7 @@ export function checkPlan(plan: Plan): CheckedPlan {
           `Item ${item.id} needs ${need}, which is not in the plan.${/\p{L}/u.test(need) ? suggestion(need, byId.keys()) : ''}`,
         );
   const [cycle] = orderByNeeds([...byId.keys()], (id) => byId.get(id)?.needs ?? []).cycles;
-  if (cycle) throw refuse(byId.get(cycle[0] ?? ''), `These items need each other in a circle: ${cycle.join(' → ')}.`);
+  if (cycle) throw refuse(byId.get(cycle[0] ?? ''), `These items need each other in a cycle: ${cycle.join(' → ')}.`);
   return { ...plan, name: oneLine(plan.name), items };
 }
 

@@ -31,9 +31,9 @@ test('the example delivers three stories, catching a false claim, a deleted test
 
 test('a run survives kill -9 in each phase, in each run of the tools, and just after each commit', async () => {
   const state = tempDir();
-  // Every other time that it is called for one purpose, it kills the CLI, and the tools do so once on each commit.
+  // Every other time that it is called for one purpose, it kills the CLI, and the tools do so once on each draft.
   write(state, {
-    tools: `mkdir ${state}/$(git write-tree) 2>/dev/null || exit 0; echo tools >> ${state}/log; kill -9 $(cat ${state}/pid); sleep 1\n`,
+    tools: `mkdir ${state}/$(cat src/* test/* | cksum | tr -d ' ') 2>/dev/null || exit 0; echo tools >> ${state}/log; kill -9 $(cat ${state}/pid); sleep 1\n`,
     kill: `echo "$1" >> ${state}/log; [ $(( $(grep -cx "$1" ${state}/log) % 2 )) = 0 ] || { kill -9 $(cat ${state}/pid); sleep 1; }\n`,
   });
   const dir = repository({
@@ -55,13 +55,13 @@ test('a run survives kill -9 in each phase, in each run of the tools, and just a
     write(state, { pid: `${child.pid}` });
     result = await done;
   }
-  expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('Epic 1: passed') });
+  expect(result, read(state, 'log')).toMatchObject({ code: 0, stdout: expect.stringContaining('Epic 1: passed') });
   const log = linesOf(state, 'log');
   const times = (purpose) => log.filter((line) => line === purpose).length;
   expect(['story', 'design', 'test-spec', 'test-impl', 'implement', 'traceability', 'uat'].map(times)).toEqual(
     Array(7).fill(2),
   );
-  expect(['review', 'tools', 'commit'].map(times)).toEqual([8, 6, 4]);
+  expect(['review', 'tools', 'commit'].map(times)).toEqual([8, 3, 4]);
   expect(git(dir, 'log', '--format=%s')).toBe(
     'docs(epic-1): record the delivery\nfeat(epic-1): complete 1-3-refund\nStart',
   );

@@ -155,3 +155,31 @@ test('a project in a subfolder, with a plan that git ignores', async () => {
     'app/src/a.js\napp/test/a.test.js',
   ]);
 });
+
+test('a commit on the branch that breaks the tests is named, and nothing is built on it', async () => {
+  const dir = projectWith(['a']);
+  const { start } = deliveryOf(dir, ({ purpose }) => {
+    if (purpose !== 'review') return;
+    const clone = tempDir();
+    sh(clone, `git clone -qb work ${dir} . && echo > src/old.js && git commit -qam Careless && git push -q`);
+  });
+  expect((await start()).error.message).toMatch(/did not make: \w{10} \(Careless\)[\s\S]*do not pass/);
+  expect(subjectsOn(dir).at(-1)).toBe('Careless');
+});
+
+test('a merge that cannot be installed does not land, however often its author hands it back', async () => {
+  const dir = projectWith(['first', 'second']);
+  const setup = 'test ! -e src/first.js -o ! -e src/second.js';
+  const { start } = deliveryOf(
+    dir,
+    async ({ purpose, name }) =>
+      void (purpose === 'implement' && name === 'second' && (await until(hasLanded(dir, 'first')))),
+    { checkout: { setup } },
+  );
+  const { output } = await start({ parallel: 2 });
+  expect(output.items).toMatchObject([
+    { status: 'landed' },
+    { status: 'failed', reason: expect.stringContaining(setup) },
+  ]);
+  expect(subjectsOn(dir)).toHaveLength(2);
+});

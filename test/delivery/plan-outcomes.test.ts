@@ -71,7 +71,7 @@ test('the same command delivers what is left, and the pull request covers both r
   const command = ['deliver', 'PLAN.md', '--no-prove', ...stuck];
   const first = await cli(dir, command);
   expect(first).toMatchObject({ code: 3, stdout: expect.stringMatching(/✓ Add `a\(\)`. Landed[\s\S]*Which b\?/) });
-  expect(first.stdout).toContain(`\n  countersign ${command.join(' ')}\n`);
+  expect(first.stdout).toMatch(/countersign approve \w+ .*--notes/);
 
   write(dir, { 'PLAN.md': checklistOf('c', 'a', 'b') });
   const { output, usage } = JSON.parse((await cli(dir, [...command, '--notes', 'Use B', '--json'])).stdout);

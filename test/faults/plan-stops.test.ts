@@ -1,10 +1,10 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LlmError } from 'countersign';
 import { expect, test } from 'vitest';
 import { git } from '../support/git.js';
 import { agentFlags, barrier, deliveryOf, projectWith, subjectsOn, worktreesOf } from '../support/plans.js';
-import { CLI, cli, startNode, tempDir, until } from '../support/system.js';
+import { CLI, cli, linesOf, startNode, tempDir, until } from '../support/system.js';
 
 test('a usage limit loses no work, even if the worktrees are deleted meanwhile', async () => {
   const dir = projectWith(['a', 'b']);
@@ -53,4 +53,24 @@ test('after Ctrl-C it says where each item stands, and a cancel saves what an au
   expect(stderr).toContain('Unfinished work');
   expect(git(dir, 'show', `${/refs\/countersign\S+/.exec(stderr)[0]}:half.js`)).toBe('half');
   expect([worktreesOf(dir), subjectsOn(dir).length]).toEqual([[], 2]);
+});
+
+test('an agent that crashed and is started again counts as another call', async () => {
+  const log = join(tempDir(), 'log');
+  const agent = `echo started >> ${log}; exit 1`;
+  await cli(projectWith(['a']), ['deliver', 'PLAN.md', '--max-calls', '1', '--agent-command', agent]);
+  expect(linesOf(log)).toEqual(['started']);
+});
+
+test("a killed run's temporary folders are deleted by the next", async () => {
+  const [dir, TMPDIR, pid] = [projectWith(['a']), tempDir(), join(tempDir(), 'pid')];
+  const deliver = (...agent) =>
+    startNode([CLI, 'deliver', 'PLAN.md', '--no-prove', ...agent], { cwd: dir, env: { TMPDIR } });
+  const left = () => readdirSync(TMPDIR).filter((name) => !name.startsWith('countersign-trees'));
+  const first = deliver('--agent-command', `kill -9 $(cat ${pid})`);
+  writeFileSync(pid, `${first.child.pid}`);
+  await first.done;
+  expect(left()).not.toEqual([]);
+  await deliver('--agent-command', 'exit 1').done;
+  expect(left()).toEqual([]);
 });

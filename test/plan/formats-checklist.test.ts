@@ -133,7 +133,7 @@ describe('order', () => {
   });
 
   test.each([
-    [['- [ ] A (depends on B)', '- [ ] B (depends on A)'], 'TODO.md:1: These items need each other in a circle'],
+    [['- [ ] A (depends on B)', '- [ ] B (depends on A)'], 'TODO.md:1: These items need each other in a cycle'],
     [[...THREE, '', 'Task 2 needs task 3.', 'Task 3 needs task 2.'], 'TODO.md:2: These items need each other'],
     [[...THREE, '- [ ] 4. Refund (depends on 9)'], 'TODO.md:4: Item 4 needs 9, which is not in the plan.'],
     [['- [ ] SHOP-1 A', '- [ ] SHOP-1 B'], 'TODO.md:2: The id SHOP-1 is also that of "A".'],

@@ -100,7 +100,7 @@ describe('refusing', () => {
       'a cycle',
       feature(`${PHASES}## Dependencies\n- US1 depends on US2\n- US2 depends on US1\n`),
       FEATURE,
-      `${FEATURE}/tasks.md:4: These items need each other in a circle: 2 → 3 → 2.`,
+      `${FEATURE}/tasks.md:4: These items need each other in a cycle: 2 → 3 → 2.`,
     ],
   ])('a plan with %s', async (_what, files, path, message) => {
     await expect(planOf(files, path)).rejects.toThrow(message);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Agent, Checkout, ToolingGate, verifiedChange } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { git, repository } from '../support/git.js';
+import { commitAll, git, repository } from '../support/git.js';
 import {
   BROKEN_MATH,
   DOUBLES,

@@ -48,7 +48,7 @@ export function linksOf(account: Account): Link[] {
     .map(({ relation, target, line }) => ({ relation, target: tidyId(target), place: `${account.file}:${line}` }));
 }
 
-/** Puts each story after those that it needs, and refuses a circle. */
+/** Puts each story after those that it needs, and refuses a cycle. */
 export function inOrder(stories: readonly Omit<PlannedStory, 'needs'>[], needs: readonly Need[]): PlannedStory[] {
   const needsOf = (id: string) => [
     ...new Set(needs.filter(({ of, on }) => of === id && on !== id).map(({ on }) => on)),
@@ -59,13 +59,13 @@ export function inOrder(stories: readonly Omit<PlannedStory, 'needs'>[], needs: 
     const [cycle] = cycles;
     if (!cycle) return order.flatMap((id) => byId.get(id) ?? []);
     const members = cycle.slice(0, -1).flatMap((id) => byId.get(id) ?? []);
-    // A story that is done waits for nothing, so a circle through it holds nobody up.
+    // A story that is done waits for nothing, so a cycle through it holds nobody up.
     const done = members.find(({ status }) => isBehind(status));
     if (!done) {
       const places = members.map(
         ({ id }, index) => needs.find(({ of, on }) => of === id && on === cycle[index + 1])?.place,
       );
-      throw invalid(`These stories need each other in a circle: ${cycle.join(' → ')}. See ${places.join(', ')}.`);
+      throw invalid(`These stories need each other in a cycle: ${cycle.join(' → ')}. See ${places.join(', ')}.`);
     }
     byId.set(done.id, { ...done, needs: done.needs.filter((id) => !cycle.includes(id)) });
   }

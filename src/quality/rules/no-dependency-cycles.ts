@@ -23,7 +23,7 @@ export const noDependencyCycles = defineRule({
     for (const cycle of orderByNeeds([...byKey.keys()], (key) => byKey.get(key)?.needs ?? []).cycles) {
       const members = cycle.map((key) => byKey.get(key)?.story);
       yield {
-        message: `These stories need each other in a circle: ${excerpt(members.map((story) => story?.id).join(' → '), 200)}.`,
+        message: `These stories need each other in a cycle: ${excerpt(members.map((story) => story?.id).join(' → '), 200)}.`,
         fix: 'Remove one of the dependencies, so that there is a story to start with.',
         line: members[0]?.line,
       };
