@@ -143,8 +143,9 @@ export class DeliveryBranch {
   }
 
   #whyKept(obstacle: string): string {
-    const { branch } = this.target;
-    return `The commits stay on the branch ${branch}. ${obstacle} To take them: git merge ${shellQuote(branch)}`;
+    const { branch, leavesUncommitted } = this.target;
+    const merge = `git merge ${leavesUncommitted ? '--squash ' : ''}${shellQuote(branch)}`;
+    return `The commits stay on the branch ${branch}. ${obstacle} To take them, commit or stash your own work, and run: ${merge}`;
   }
 
   async #delete(tip: string): Promise<void> {

@@ -8,7 +8,7 @@ import { resolveRevision, treeOf } from '../git/repository.js';
 import type { Worktree } from '../git/worktree/worktree.js';
 import { ToolingGate } from '../tooling/tooling-gate.js';
 import { BranchTools } from './branch-tools.js';
-import { currentTarget, DeliveryBranch } from './delivery-branch.js';
+import { currentTarget, DeliveryBranch, freeDrafts } from './delivery-branch.js';
 import type { CodeDraft } from './draft.js';
 import { checkChangeOptions, type VerifiedChangeOptions } from './options.js';
 import { type Change, runRound } from './round.js';
@@ -96,6 +96,7 @@ async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktree
     (workspace) => workspace.revise({ ...stage, from: start.draft, isFinal: true }),
   ).catch(async (error) => {
     // A run can be resumed. Nothing would come back for these.
+    if (!options.scope) await freeDrafts(dir, branch.target.branch);
     if (!options.scope && (await resolveRevision(dir, change.shelf)))
       process.emitWarning(`The change was cut short. Its edits are in ${change.shelf}`, 'CountersignWarning');
     throw error;

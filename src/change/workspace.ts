@@ -182,7 +182,11 @@ export class Workspace {
   #commitOf(tree: string): Promise<string> {
     const commit =
       this.#commits.get(tree) ??
-      createContainer(this.#checkout, { tree, parent: this.#site.head, message: 'Unfinished work' });
+      createContainer(this.#checkout, {
+        tree,
+        parent: this.#site.head,
+        message: `Unfinished work: ${this.#site.shelf.split('/').slice(3).join('/')}`,
+      });
     this.#commits.set(tree, commit);
     return commit;
   }

@@ -11,21 +11,26 @@ import { EXIT } from './exit.js';
 const MARKS = { landed: '✓', failed: '✗', blocked: '?', skipped: '-' };
 
 /** What landed, why each other item did not, and the command to go on with. */
-export function planOutcome({ metadata, workflow }: Run, result: PlanResult & { issues?: string[] }) {
+export function planOutcome(
+  { metadata, workflow, input }: Run,
+  result: PlanResult & { epic?: string; issues?: string[] },
+) {
   const { name, branch, status, items, warnings, issues = [], pullRequest } = result;
   const count = (wanted: ItemResult['status']) => items.filter((item) => item.status === wanted).length;
   const taken = items.length - count('skipped');
+  const isUncommitted = (input as { commit?: boolean }).commit === false && !branch.startsWith('countersign/');
+  const where = isUncommitted ? 'in your checkout, uncommitted' : `on ${branch}`;
   const verdicts = {
-    passed: `passed. ${count('landed')} of ${plural(taken, 'item')} landed on ${branch}.`,
-    failed: `not complete. ${count('landed')} of ${plural(taken, 'item')} landed on ${branch}.`,
-    inconclusive: `inconclusive. Its items landed on ${branch}, but it has no criteria to hold them to.`,
+    passed: `passed. ${count('landed')} of ${plural(taken, 'item')} landed ${where}.`,
+    failed: `not complete. ${count('landed')} of ${plural(taken, 'item')} landed ${where}.`,
+    inconclusive: `inconclusive. Its items landed ${where}, but it has no criteria to hold them to.`,
     'nothing-to-do': 'nothing to do. No item is left to deliver.',
   };
   const lines = [
     ...items.flatMap(describeItem),
     ...issues,
     ...warnings.map((warning) => `Warning: ${warning}`),
-    `\n${name}: ${verdicts[status]}`,
+    `\n${result.epic ? `Epic ${result.epic}` : name}: ${verdicts[status]}`,
     pullRequest && `To read the work: git log --stat HEAD..${shellQuote(branch)}`,
     pullRequest && `To open a pull request, push the branch, and give it this text: ${pullRequest.file}`,
     status === 'failed' &&
@@ -64,7 +69,7 @@ function describeItem(item: ItemResult): string[] {
   const facts = [
     commit
       ? `Landed as ${commit.slice(0, 10)}`
-      : { landed: 'Passed, with nothing to commit', failed: 'Failed', blocked: 'Blocked' }[status],
+      : { landed: 'Passed, with no commit', failed: 'Failed', blocked: 'Blocked' }[status],
     proofs.length > 0 && `${proved} of ${plural(proofs.length, 'criterion', 'criteria')} with a test`,
     caught.length > 0 && `${plural(caught.length, 'fault')} caught`,
     usage.calls > 0 && `${describeUsage(usage)}, ${duration(seconds * 1000)}`,

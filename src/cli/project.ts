@@ -1,14 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { AGENT_NAMES, checkOptions as checkAgentOptions } from '../adapters/agent-cli/options.js';
 import type { Config } from '../config.js';
 import { CountersignError, invalid, messageOf } from '../core/errors.js';
+import { expectKeys } from '../core/options.js';
 import { suggestion } from '../core/text.js';
+import { checkCheckoutOptions } from '../git/options.js';
 import { findRepository } from '../git/repository.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { Store } from '../store/store.js';
 import { findProgram } from '../system/process.js';
 import { TaskBoard } from '../tasks/task-board.js';
+import { checkOptions as checkToolingOptions } from '../tooling/options.js';
 import { connectModel } from './model.js';
 
 export interface GlobalOptions {
@@ -104,5 +108,15 @@ async function loadConfig(file: string | undefined): Promise<Config> {
   if (typeof config !== 'object' || config === null) throw invalid(`${file} must export an object as its default.`);
   const unknown = Object.keys(config).find((key) => !CONFIG_KEYS.some((known) => known === key));
   if (unknown) throw invalid(`${file}: Unknown key "${unknown}".${suggestion(unknown, CONFIG_KEYS)}`);
+  checkSections(config);
   return config;
+}
+
+/** Whatever the command, so that a dry run refuses what the real one would. */
+function checkSections({ agents = {}, tooling = {}, checkout }: Config): void {
+  expectKeys('`agents`', agents, `${AGENT_NAMES.join(' ')} acp command`);
+  for (const [name, options] of Object.entries(agents))
+    checkAgentOptions(AGENT_NAMES.find((each) => each === name) ?? { command: name }, options);
+  checkToolingOptions(tooling);
+  checkCheckoutOptions(checkout);
 }

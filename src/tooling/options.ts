@@ -39,7 +39,7 @@ export interface ToolingGateOptions {
   prove?: boolean | { budgetMs?: number };
   /** Only reads the change, and runs nothing. */
   static?: boolean;
-  /** For the private folders where old tests and wrong versions run. */
+  /** For the worktrees where old tests and mutants run. */
   checkout?: CheckoutOptions;
   runner?: CommandRunner;
   /** @internal Every run of the tools waits its turn here. */
@@ -56,7 +56,9 @@ export function checkOptions(options: ToolingGateOptions): void {
   const { baseline, commands = [], skip = [], coverage, requires, waivers = [] } = options;
   if (baseline !== undefined) checkBaseline(baseline);
   expectOption(Array.isArray(commands), 'commands', 'a list of { kind, command }', commands);
-  for (const [index, { kind, command }] of commands.entries()) {
+  for (const [index, each] of commands.entries()) {
+    expectKeys(`\`commands[${index}]\``, each, 'kind command cwd package report');
+    const { kind, command } = each;
     expectOption(KINDS.includes(kind), `commands[${index}].kind`, `one of ${KINDS.join(', ')}`, kind);
     expectName(`commands[${index}].command`, command);
   }

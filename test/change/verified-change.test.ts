@@ -13,6 +13,7 @@ import {
 } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { poolOf } from '../../src/git/worktree/slots.js';
 import { git, repository, sh } from '../support/git.js';
 import { stateOf } from '../support/plans.js';
 import { HEADER, PROJECT } from '../support/projects.js';
@@ -270,6 +271,7 @@ describe('a repository', () => {
     sh(dir, 'git add -A; git commit -qm Secret');
     await change(dir, ['grep -q one a.secret && echo two >> a.secret && git diff | grep -q +gjb']);
     expect([read(dir, 'a.secret'), git(dir, 'show', 'HEAD:a.secret')]).toEqual(['one\ntwo\n', 'bar\ngjb']);
+    expect(sh(poolOf(dir), 'grep -rl two . || true')).toBe('');
   });
 
   test.each([

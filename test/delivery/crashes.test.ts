@@ -55,7 +55,7 @@ test('a run survives kill -9 in each phase, in each run of the tools, and just a
     write(state, { pid: `${child.pid}` });
     result = await done;
   }
-  expect(result, read(state, 'log')).toMatchObject({ code: 0, stdout: expect.stringContaining('Epic 1: passed') });
+  expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('Epic 1: passed') });
   const log = linesOf(state, 'log');
   const times = (purpose) => log.filter((line) => line === purpose).length;
   expect(['story', 'design', 'test-spec', 'test-impl', 'implement', 'traceability', 'uat'].map(times)).toEqual(

@@ -373,3 +373,17 @@ test('a story that is done is checked again, and not committed as a feature agai
     'feat(epic-1): complete 1.1.work',
   ]);
 });
+
+test('a later run keeps the records of the stories that it leaves out, and commits nothing if it has no work', async () => {
+  const act = ({ purpose }) => (purpose === 'traceability' ? '{"criteria":[{"criterion":1,"tests":[1]}]}' : undefined);
+  const { dir, start } = setUp({ ...BASE, ...story('1.1'), ...story('1.2') }, act);
+  const input = { skipDone: true, skip: QUICK.filter((name) => name !== 'traceability') };
+  await start({ ...input, startFrom: '1.2' });
+  await start(input);
+  expect(read(dir, 'docs/sprint-artifacts/metrics/epic-1-metrics.yaml')).toMatch(
+    /completed: 2[\s\S]*criteria: 2\s+covered: 2/,
+  );
+  expect(read(dir, 'docs/sprint-artifacts/traceability/epic-1-traceability.md')).toMatch(/\| 1\.1 \|.*\n\| 1\.2 \|/);
+  const before = subjects(dir);
+  expect([(await start(input)).output.status, subjects(dir)]).toEqual(['nothing-to-do', before]);
+});

@@ -6,7 +6,7 @@ import { Runs } from '../../workflow/runs.js';
 import { action } from '../action.js';
 import { amount, wholeNumber } from '../arguments.js';
 import { EXIT } from '../exit.js';
-import { describeRun } from '../outcomes.js';
+import { outcomeOf } from '../outcomes.js';
 import { columns, print, shortTime } from '../output.js';
 import { describeEvent } from '../progress.js';
 
@@ -39,7 +39,7 @@ export function addRunsCommand(program: Command): void {
           if (!run) throw noSuchRun(id);
           const events = await runs.events(id);
           print(options, { ...run, events }, () =>
-            [...events.flatMap((event) => describeEvent(event) ?? []), describeRun(run)].join('\n'),
+            [...events.flatMap((event) => describeEvent(event) ?? []), outcomeOf(run, events).text].join('\n'),
           );
         } else if (options.prune !== undefined) {
           const pruned = await runs.prune({

@@ -87,6 +87,13 @@ export function readMetrics(source: string, file: string): EpicMetrics {
   return data;
 }
 
+/** The entries of the stories that were completed, whole. A file that cannot be read has none. */
+export function completedStories(source: string): { story?: unknown }[] {
+  const document = parseDocument(source, { uniqueKeys: false });
+  const details = document.errors.length === 0 && document.toJS()?.story_details;
+  return Array.isArray(details) ? details.filter((each) => each?.status === 'completed') : [];
+}
+
 /** Replaces `validation`, and keeps every other key and comment. */
 export function withValidation(source: string, file: string, validation: object): string {
   const document = parse(source, file);

@@ -41,7 +41,8 @@ export function checkEpicInput({ phases = STORY_PHASES }: Pick<EpicDeliveryOptio
   expectEpicId(input.epic);
   if (input.branch === undefined) return;
   expectName('branch', input.branch);
-  expectOption(input.commit !== false, 'commit', 'left on with `branch`, whose work is only in commits', false);
+  if (input.commit === false)
+    throw invalid('Work on a branch is always committed. Ask for a branch or for no commit, and not both.');
 }
 
 /** Reads an epic from `dir` into items, and finds those that a run on `branch` is to take. `project` is the user's. */

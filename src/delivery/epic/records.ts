@@ -7,15 +7,15 @@ import type { PlannedEpic } from '../../plan/bmad/source.js';
 import { inline, section, table } from '../../report/escape.js';
 import type { ItemResult } from '../result.js';
 import { usageRecord } from '../usage.js';
-import { metricsPath } from './metrics-file.js';
+import { completedStories, metricsPath } from './metrics-file.js';
 
 /** All that the record files are made from. They are written whole each time, so writing them again is harmless. */
 export interface Ledger {
   epic: PlannedEpic;
   runId: string;
   startedAt: string;
-  /** The decision log as earlier runs left it. */
-  earlierDecisions: string;
+  /** The records as earlier runs left them. */
+  earlier: { decisions?: string | undefined; metrics?: string | undefined; matrix?: string | undefined };
   /** The stories that have ended. */
   items: readonly ItemResult[];
   usage: UsageTotals;
@@ -27,24 +27,28 @@ interface End {
   isTraced: boolean;
 }
 
+const NO_TEST = 'NO TEST';
+const COLUMNS = ['Story', 'Criterion', 'Tests'];
+
 export const decisionLogPath = ({ records, id }: PlannedEpic) => posix.join(records, `epic-${id}-decisions.md`);
+export const matrixPath = ({ records, id }: PlannedEpic) =>
+  posix.join(records, `traceability/epic-${id}-traceability.md`);
 export const recordPaths = (epic: PlannedEpic) => [metricsPath(epic.records, epic.id), decisionLogPath(epic)];
 
 /** The metrics, the decision log and, at the end, the traceability matrix. */
 export function epicRecords(ledger: Ledger, end?: End): Artifact[] {
   const { epic } = ledger;
-  const matrixPath = posix.join(epic.records, `traceability/epic-${epic.id}-traceability.md`);
   return [
     {
       name: metricsPath(epic.records, epic.id),
       content: stringify(metricsOf(ledger, end), { aliasDuplicateObjects: false }),
     },
     { name: decisionLogPath(epic), content: decisionLog(ledger) },
-    ...(end?.isTraced ? [{ name: matrixPath, content: matrix(ledger) }] : []),
+    ...(end?.isTraced ? [{ name: matrixPath(epic), content: matrix(ledger) }] : []),
   ];
 }
 
-function decisionLog({ epic, earlierDecisions, items }: Ledger): string {
+function decisionLog({ epic, earlier, items }: Ledger): string {
   const entries = items.map(({ id, key = id, status, decisions }) =>
     section(
       `## ${inline(key)}`,
@@ -52,14 +56,19 @@ function decisionLog({ epic, earlierDecisions, items }: Ledger): string {
         bullets(decisions.map(({ phase, what, why }) => `${phase}: ${inline(what)} Why: ${inline(why)}`)),
     ),
   );
-  return `${paragraphs(earlierDecisions.trim() || `# Epic ${epic.id} Decision Log`, ...entries)}\n`;
+  return `${paragraphs(earlier.decisions?.trim() || `# Epic ${epic.id} Decision Log`, ...entries)}\n`;
 }
 
 /** With the keys and the words of `epic-execute.sh`. */
-function metricsOf({ epic, runId, startedAt, items, usage }: Ledger, end: End | undefined) {
+function metricsOf(ledger: Ledger, end: End | undefined) {
+  const { epic, runId, startedAt, items, usage, earlier } = ledger;
+  const completed = completedStories(earlier.metrics ?? '');
+  const keptFor = ({ id, key = id, status }: ItemResult) =>
+    status === 'skipped' ? completed.find(({ story }) => story === key) : undefined;
+  const kept = items.filter(keptFor).length;
   const having = (...statuses: ItemResult['status'][]) => items.filter(({ status }) => statuses.includes(status));
   const sum = (key: 'falseClaims' | 'regressions') => items.reduce((total, item) => total + item[key], 0);
-  const proofs = items.flatMap((item) => item.proofs);
+  const rows = rowsOf(ledger);
   const now = new Date();
   return {
     epic_id: epic.id,
@@ -72,9 +81,9 @@ function metricsOf({ epic, runId, startedAt, items, usage }: Ledger, end: End | 
     },
     stories: {
       total: epic.stories.length,
-      completed: having('landed').length,
+      completed: having('landed').length + kept,
       failed: having('failed', 'blocked').length,
-      skipped: having('skipped').length,
+      skipped: having('skipped').length - kept,
     },
     validation: { gate_executed: false, gate_status: 'PENDING', fix_attempts: 0 },
     issues: [
@@ -91,31 +100,42 @@ function metricsOf({ epic, runId, startedAt, items, usage }: Ledger, end: End | 
     traceability:
       end &&
       (end.isTraced
-        ? { criteria: proofs.length, covered: proofs.filter(({ tests }) => tests.length > 0).length }
+        ? { criteria: rows.length, covered: rows.filter((row) => !row.includes(`| ${NO_TEST}`)).length }
         : 'skipped'),
-    story_details: items.map((item) => ({
-      story: item.key ?? item.id,
-      status: item.status === 'landed' ? 'completed' : item.status,
-      commit: item.commit,
-      fix_attempts: item.fixAttempts,
-      false_claims_caught: item.falseClaims,
-      regressions_caught: item.regressions,
-      seconds_to_first_green: item.secondsToGreen,
-      files_changed: item.filesChanged.length,
-      tests_added: item.testsAdded,
-      skipped_phases: item.skippedPhases,
-      waivers: item.waivers.map(({ by, rule, reason }) => ({ by, rule, reason })),
-    })),
+    story_details: items.map(
+      (item) =>
+        keptFor(item) ?? {
+          story: item.key ?? item.id,
+          status: item.status === 'landed' ? 'completed' : item.status,
+          commit: item.commit,
+          fix_attempts: item.fixAttempts,
+          false_claims_caught: item.falseClaims,
+          regressions_caught: item.regressions,
+          seconds_to_first_green: item.secondsToGreen,
+          files_changed: item.filesChanged.length,
+          tests_added: item.testsAdded,
+          skipped_phases: item.skippedPhases,
+          waivers: item.waivers.map(({ by, rule, reason }) => ({ by, rule, reason })),
+        },
+    ),
   };
 }
 
-function matrix({ epic, items }: Ledger): string {
-  const rows = items.flatMap(({ id, proofs }) =>
-    proofs.map(({ criterion, tests, untestable = '' }) => [
+/** The matrix's lines. A story that this run left out keeps those that it had. */
+function rowsOf({ items, earlier }: Ledger): string[] {
+  const before = earlier.matrix?.split('\n') ?? [];
+  return items.flatMap(({ id, status, proofs }) => {
+    if (status === 'skipped') return before.filter((line) => line.startsWith(`| ${id} |`));
+    const rows = proofs.map(({ criterion, tests, untestable = '' }) => [
       id,
       criterion,
-      tests.join('; ') || `NO TEST ${untestable}`.trim(),
-    ]),
-  );
-  return `# Epic ${epic.id} traceability\n\nA model matched the criteria to tests. Each test named here ran and passed.\n\n${table(['Story', 'Criterion', 'Tests'], rows)}\n`;
+      tests.join('; ') || `${NO_TEST} ${untestable}`.trim(),
+    ]);
+    return rows.length > 0 ? table(COLUMNS, rows).split('\n').slice(2) : [];
+  });
+}
+
+function matrix(ledger: Ledger): string {
+  const lines = [`| ${COLUMNS.join(' | ')} |`, `|${' --- |'.repeat(COLUMNS.length)}`, ...rowsOf(ledger)];
+  return `# Epic ${ledger.epic.id} traceability\n\nA model matched the criteria to tests. Each test named here ran and passed.\n\n${lines.join('\n')}\n`;
 }

@@ -14,10 +14,11 @@ import { asRecords, commitRecords, type Delivery, readingTip } from '../on-branc
 import { commitPlan, type Opening, openingOf, planFilesIn } from '../opening.js';
 import { STORY_PHASES } from '../phases/index.js';
 import { OPEN } from '../progress.js';
-import { type PlanResult, untouched } from '../result.js';
+import { type ItemResult, type PlanResult, untouched } from '../result.js';
 import { usageWithin } from '../usage.js';
+import { metricsPath } from './metrics-file.js';
 import { type EpicInput, readEpic } from './options.js';
-import { decisionLogPath, epicRecords, type Ledger, recordPaths } from './records.js';
+import { decisionLogPath, epicRecords, type Ledger, matrixPath, recordPaths } from './records.js';
 import { storyRecord } from './story-record.js';
 import { writeUat } from './uat-document.js';
 
@@ -28,7 +29,7 @@ export interface EpicResult extends PlanResult {
   issues: string[];
 }
 
-type EpicOpening = Opening & { epic: PlannedEpic; startedAt: string };
+type EpicOpening = Opening & { epic: PlannedEpic; startedAt: string; earlierMetrics?: string; earlierMatrix?: string };
 
 export async function runEpic(
   ctx: WorkflowContext,
@@ -38,17 +39,21 @@ export async function runEpic(
 ): Promise<EpicResult> {
   const { options } = delivery.resources;
   const opening = await ctx.step(OPEN, () => openEpic(ctx, delivery, input, source));
-  const { epic, startedAt, earlierDecisions = '' } = opening;
+  const { epic, startedAt, earlierDecisions: decisions, earlierMetrics: metrics, earlierMatrix: matrix } = opening;
+  // The commits of work that is left uncommitted are thrown away.
+  const asLeft = (items: readonly ItemResult[]) =>
+    items.map((item) => (delivery.branch.target.leavesUncommitted ? { ...item, commit: undefined } : item));
   const ledgerOf = async (items: Ledger['items']): Promise<Ledger> => ({
     epic,
     runId: ctx.runId,
     startedAt,
-    earlierDecisions,
-    items,
+    earlier: { decisions, metrics, matrix },
+    items: asLeft(items),
     usage: await usageWithin(options.store, ctx),
   });
   const books = booksFor(ctx.runId, opening, source, ledgerOf);
   const delivered = await deliverItems(ctx, { ...delivery, opening, books, phases: options.phases ?? STORY_PHASES });
+  if (delivered.status === 'nothing-to-do' && metrics) return { ...delivered, epic: epic.id, issues: [] };
 
   const issues: string[] = [];
   const landed = delivered.items.filter(({ status }) => status === 'landed');
@@ -63,7 +68,10 @@ export async function runEpic(
           if (!isFault) throw error;
           issues.push(`uat: ${error.message}`);
         });
-  const end = { issues, isTraced: !input.skip?.includes('traceability') && landed.length > 0 };
+  const end = {
+    issues,
+    isTraced: !input.skip?.includes('traceability') && (landed.length > 0 || matrix !== undefined),
+  };
   const refused = await commitRecords(
     ctx.child('record'),
     delivery,
@@ -71,7 +79,14 @@ export async function runEpic(
     async () => asRecords([...(uat ? [uat] : []), ...epicRecords(await ledgerOf(delivered.items), end)]),
   );
   const status = issues.length > 0 ? 'failed' : delivered.status;
-  return { ...delivered, epic: epic.id, status, issues, warnings: [...delivered.warnings, ...refused] };
+  return {
+    ...delivered,
+    items: asLeft(delivered.items),
+    epic: epic.id,
+    status,
+    issues,
+    warnings: [...delivered.warnings, ...refused],
+  };
 }
 
 /** The epic is read from the branch, which has the statuses, the decisions and the handoffs that earlier work left. */
@@ -97,6 +112,8 @@ async function openEpic(
       files: (await planFilesIn(dir, backlog.plan)).files,
       handoffs: await readHandoffs(dir, epic),
       earlierDecisions: await readTextIfPresent(join(dir, decisionLogPath(epic))),
+      earlierMetrics: await readTextIfPresent(join(dir, metricsPath(epic.records, epic.id))),
+      earlierMatrix: await readTextIfPresent(join(dir, matrixPath(epic))),
     };
   });
   const opening = await openingOf(ctx, delivery, backlog, files);

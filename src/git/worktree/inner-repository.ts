@@ -56,6 +56,11 @@ function asSetting(entry: string, gitDir: string): string {
   return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${key} = ${quote(line)}\n`;
 }
 
+/** Whether the files that git writes may be the plain text of secrets, which must not outlast their key. */
+export function mayDecrypt(template: Template | undefined): boolean {
+  return /^\[filter "(?!lfs")/m.test(template?.config ?? '');
+}
+
 /** Replaces whatever `.git` the worktree has. Without a commit, HEAD is unborn. */
 export async function writeInnerRepository(worktree: OpenWorktree, template: Template, commit: string | undefined) {
   const gitDir = join(worktree.root, '.git');

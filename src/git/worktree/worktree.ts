@@ -13,7 +13,7 @@ import { projectDir, type Repository } from '../repository.js';
 import { listIgnored, readStatus, type StatusEntry } from '../status.js';
 import { listUntracked } from '../untracked.js';
 import { readWorkingFiles, type WorkingFiles } from '../working-files.js';
-import { readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
+import { mayDecrypt, readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
 import { isCopiedByDefault, isWorthCopying, placeFiles, type WorktreeOptions } from './populate.js';
 import { releaseSlot, type Slot, takeSlot, takeUnsavedSlots, UNSAVED } from './slots.js';
 import { findEditedSubmodules, placeSubmodules } from './submodules.js';
@@ -199,7 +199,7 @@ export class Worktree {
   release(): Promise<void> {
     return this.inTurn(async () => {
       this.#holds = undefined;
-      if (openWorktrees.delete(this.#open)) await releaseSlot(this.#slot, this.#isSound);
+      if (openWorktrees.delete(this.#open)) await releaseSlot(this.#slot, this.#isSound && !mayDecrypt(this.#template));
     });
   }
 
