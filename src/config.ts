@@ -8,6 +8,7 @@ import type { WorkflowMemoryOptions } from './memory/options.js';
 import type { PlanSource } from './plan/plan.js';
 import type { QualityGateOptions } from './quality/quality-gate.js';
 import type { Rule } from './quality/rule.js';
+import type { SandboxSetting } from './sandbox/options.js';
 import type { Store } from './store/store.js';
 import type { TaskRunOptions } from './tasks/run.js';
 import type { TaskBoardOptions } from './tasks/task-board.js';
@@ -38,6 +39,8 @@ export interface Config {
   tooling?: ToolingGateOptions;
   /** How the CLI makes a worktree ready. */
   checkout?: CheckoutOptions;
+  /** What agents and the project's commands get beyond their worktree, or `false` for no sandbox. */
+  sandbox?: SandboxSetting;
   /** Applied to the memory that the CLI uses. */
   memory?: Partial<WorkflowMemoryOptions>;
   /** The phases of a story, for `epic`, and of an item, for `deliver`. */

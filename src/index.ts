@@ -77,6 +77,7 @@ export { ReviewPanel, type ReviewPanelOptions } from './review/review-panel.js';
 export type { Reviewer, ReviewReply } from './review/reviewer.js';
 export type { Statement } from './review/transcript.js';
 export type { PanelOutcome, PanelVerdict } from './review/verdict.js';
+export type { SandboxOptions, SandboxSetting } from './sandbox/options.js';
 export { InMemoryStore } from './store/in-memory.js';
 export type { ListQuery, Store, StoreRecord, StoreWrite } from './store/store.js';
 export type { CommandRequest, CommandResult, CommandRunner } from './system/process.js';

@@ -8,6 +8,7 @@ import { ROOT, read } from './support/system.js';
 const ROWS = [
   ['core'],
   ['agent', 'store', 'document', 'system', 'syntax'],
+  ['sandbox'],
   ['approval', 'git'],
   ['quality', 'review', 'tooling', 'plan'],
   ['uat'],

@@ -3,11 +3,13 @@
  *
  * @module countersign/sqlite
  */
-import { mkdir } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { statSync } from 'node:fs';
+import { chmod, mkdir, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CountersignError, messageOf } from '../core/errors.js';
+import { CountersignError, hasCode, messageOf } from '../core/errors.js';
 import { expectKeys, expectName } from '../core/options.js';
+import { privateFiles } from '../core/private-files.js';
 import { openFormat } from '../store/format.js';
 import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 import { type Database, loadDriver } from './sqlite-driver.js';
@@ -35,7 +37,7 @@ export async function openSqliteStore(path: string, options: SqliteOptions = {})
   const Driver = loadDriver();
   let db: Database | undefined;
   try {
-    await mkdir(dirname(path), { recursive: true });
+    if (path !== ':memory:') await makePrivate(path);
     db = new Driver(path);
     await setUp(db, options);
     const store = createStore(db, path);
@@ -44,6 +46,20 @@ export async function openSqliteStore(path: string, options: SqliteOptions = {})
   } catch (cause) {
     db?.close();
     throw new CountersignError('store', `The store ${path} cannot be opened: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** SQLite gives its other two files the mode of the first. Another account's store keeps the mode that they gave it. */
+async function makePrivate(path: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  // Closing a file that this process has open as a store would drop its locks, so only a new one is opened here.
+  await writeFile(path, '', { flag: 'wx', mode: 0o600 }).catch(
+    (error) => hasCode(error, 'EEXIST') || Promise.reject(error),
+  );
+  for (const file of [path, `${path}-wal`, `${path}-shm`]) {
+    privateFiles.add(resolve(file));
+    const stats = statSync(file, { throwIfNoEntry: false });
+    if (stats?.isFile() && stats.uid === process.getuid?.() && stats.mode & 0o077) await chmod(file, 0o600);
   }
 }
 

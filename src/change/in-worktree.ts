@@ -4,6 +4,7 @@ import { type Gate, type Verdict, wrapGate } from '../core/gate.js';
 import { overriding, passThrough } from '../core/scope.js';
 import { isSnapshot, type Snapshot } from '../git/snapshot.js';
 import type { Contents, Worktree } from '../git/worktree/worktree.js';
+import { SandboxRefusal } from '../sandbox/refusal.js';
 import { verdictOn } from './findings.js';
 
 /** Puts exactly a commit in a worktree, with its packages. Resolves to a failure if they cannot be installed. */
@@ -18,6 +19,7 @@ export function placeCandidate(
       () => undefined,
       (error) => {
         if (!hasCode(error, 'inconclusive')) throw error;
+        if (error instanceof SandboxRefusal) return { status: 'inconclusive', findings: [error.finding] };
         const fix = 'Make the manifests and the lock file agree, so that a fresh clone installs.';
         return verdictOn([{ rule: 'install-failed', severity: 'error', message: messageOf(error), fix }]);
       },

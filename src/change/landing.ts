@@ -150,7 +150,12 @@ async function landOn(
     await copyIgnored?.();
     return {};
   }
-  const trailers = { ...candidate.trailers, Tree: tree, Step: step };
+  const trailers = {
+    ...candidate.trailers,
+    ...(work && !worktree.repository.sandbox && { Sandbox: 'off' }),
+    Tree: tree,
+    Step: step,
+  };
   const commit = await (target.leavesUncommitted ? createContainer : createCommit)(root, {
     tree,
     parent: tip,

@@ -71,7 +71,8 @@ export class Workspace {
 
   revise({ author, from, gates, isFinal, ...loop }: Stage): Promise<Revision<CodeDraft>> {
     const { treeGates = [] } = this.#rules;
-    const secrets = secretsGate(gates.some(({ name }) => name === 'secrets') ? '(secrets)' : 'secrets', this.#rules);
+    const name = gates.some((gate) => gate.name === 'secrets') ? '(secrets)' : 'secrets';
+    const secrets = secretsGate(name, this.#rules, () => this.#site.worktree.secrets());
     return revise({
       ...loop,
       author: authorIn(this, author, from),

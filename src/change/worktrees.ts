@@ -3,6 +3,7 @@ import type { Variables } from '../git/open-worktrees.js';
 import type { CheckoutOptions } from '../git/options.js';
 import type { Repository } from '../git/repository.js';
 import { Worktree } from '../git/worktree/worktree.js';
+import { expectSandbox } from '../sandbox/backends.js';
 
 /** The worktrees that this process holds while it works on a delivery. They are numbered from 1, and taken on first use. */
 export class Worktrees {
@@ -27,6 +28,7 @@ export class Worktrees {
   }
 
   async #take(number: number): Promise<Worktree> {
+    await expectSandbox(this.options.sandbox);
     this.#recovered ??= recoverEdits(this.repository);
     await this.#recovered;
     const variables = await this.variablesOf(number);

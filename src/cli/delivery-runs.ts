@@ -7,6 +7,7 @@ import { branchOfRun } from '../delivery/branch-names.js';
 import { PlanProgress } from '../delivery/progress.js';
 import type { CheckedPlan } from '../plan/read-plan.js';
 import { shellQuote } from '../system/process.js';
+import { redactCommand } from '../system/secrets.js';
 import type { Run } from '../workflow/run.js';
 import { Runs } from '../workflow/runs.js';
 import { type AgentFlags, agentSettings, namesAgent } from './delivery-flags.js';
@@ -37,7 +38,11 @@ export async function driveDelivery(project: Project, options: AgentFlags, job: 
   const workflow = await deliveryWorkflow(project, last?.workflow ?? name, setup);
   const budget = budgetOf(options);
   const words = process.argv.slice(2).filter((word) => word !== '--restart');
-  const metadata = { command: ['countersign', ...words.map(shellQuote)].join(' '), delivery: JSON.stringify(setup) };
+  const [agentCommand, agentAcp] = [setup.agentCommand, setup.agentAcp].map((line) => line && redactCommand(line));
+  const metadata = {
+    command: ['countersign', ...words.map(redactCommand).map(shellQuote)].join(' '),
+    delivery: JSON.stringify({ ...setup, agentCommand, agentAcp }),
+  };
   async function execute(signal: AbortSignal): Promise<Run> {
     let run = await (last
       ? workflow.resume(last.id, { signal, budget })

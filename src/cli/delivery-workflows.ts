@@ -56,6 +56,10 @@ export function uatOptions({ config: { uat = {} } }: Project, flags: DeliverySet
 }
 
 export async function codingAgent(project: Project, { dir, agent, agentCommand, agentAcp, models }: DeliverySetup) {
+  if ((agentCommand ?? agentAcp)?.includes('[redacted]'))
+    throw invalid(
+      "The agent's command holds a key, so it was not stored. To resume, run the command that started this run again.",
+    );
   const own = agentCommand ? { command: agentCommand } : agentAcp && { acp: agentAcp };
   const main = own || AGENT_NAMES.find((name) => name === agent);
   if (!main && project.config.llm) return project.config.llm;

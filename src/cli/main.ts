@@ -29,6 +29,7 @@ const program = new Command('countersign')
   .option('--json', 'print the result as JSON')
   .option('--config <file>', 'the configuration module (default: countersign.config.js)')
   .option('--store <file>', "the SQLite file of runs and approvals (default: the project's own)")
+  .option('--no-sandbox', 'run agents and commands with your rights, on a machine that is already disposable')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (error, write) => write(withReplacement(error)) })
   .exitOverride();

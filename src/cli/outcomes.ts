@@ -1,7 +1,7 @@
 import { describeUsage } from '../core/usage.js';
 import type { AcceptanceResult } from '../delivery/acceptance/result.js';
 import type { ChainResult } from '../delivery/chain/result.js';
-import type { PlanResult } from '../delivery/result.js';
+import { type PlanResult, UNCONFINED } from '../delivery/result.js';
 import { formatReport } from '../report/format.js';
 import { evaluateUat, type UatVerdict } from '../uat/evaluate.js';
 import type { UatResults } from '../uat/execute.js';
@@ -19,6 +19,12 @@ export interface Outcome {
 }
 
 export function outcomeOf(run: Run, events: readonly RunEvent[], verbose = false): Outcome {
+  const outcome = outcomeByKind(run, events, verbose);
+  const wasOff = events.some((event) => event.type === 'progress' && event.message === UNCONFINED);
+  return wasOff ? { ...outcome, text: `Warning: ${UNCONFINED}\n${outcome.text}` } : outcome;
+}
+
+function outcomeByKind(run: Run, events: readonly RunEvent[], verbose: boolean): Outcome {
   const plain = { json: run, text: describeRun(run), exitCode: exitForRun(run) };
   if (!run.metadata.delivery) return plain;
   if (run.workflow === 'uat')

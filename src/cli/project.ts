@@ -19,6 +19,7 @@ export interface GlobalOptions {
   config?: string;
   store?: string;
   json?: boolean;
+  sandbox?: boolean;
 }
 
 const CONFIG_FILES = ['countersign.config.js', 'countersign.config.mjs', 'countersign.config.ts'];
@@ -33,6 +34,7 @@ const CONFIG_KEYS: readonly (keyof Config)[] = [
   'quality',
   'tooling',
   'checkout',
+  'sandbox',
   'memory',
   'phases',
   'source',
@@ -51,6 +53,7 @@ export class Project {
   ) {}
 
   static async open(options: GlobalOptions): Promise<Project> {
+    if (options.sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
     return new Project(await loadConfig(options.config ?? CONFIG_FILES.find(existsSync)), options);
   }
 
@@ -108,8 +111,16 @@ async function loadConfig(file: string | undefined): Promise<Config> {
   if (typeof config !== 'object' || config === null) throw invalid(`${file} must export an object as its default.`);
   const unknown = Object.keys(config).find((key) => !CONFIG_KEYS.some((known) => known === key));
   if (unknown) throw invalid(`${file}: Unknown key "${unknown}".${suggestion(unknown, CONFIG_KEYS)}`);
-  checkSections(config);
-  return config;
+  const whole = withSandbox(config);
+  checkSections(whole);
+  return whole;
+}
+
+/** The library takes it with the options of each thing that runs commands. */
+function withSandbox(config: Config): Config {
+  const { sandbox = config.checkout?.sandbox, checkout, uat } = config;
+  if (sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
+  return sandbox ? { ...config, checkout: { ...checkout, sandbox }, uat: { sandbox, ...uat } } : config;
 }
 
 /** Whatever the command, so that a dry run refuses what the real one would. */

@@ -83,6 +83,7 @@ async function deliverRound(
           shelved: undefined,
           ...evidenceIn(assignment, record),
         }),
+      ...(!worktree.repository.sandbox && { unconfined: true }),
       filesChanged: round.filesChanged.filter((path) => !files.includes(path)),
     };
   };

@@ -8,6 +8,7 @@ import { expectBranchName, expectMerges } from '../git/branch.js';
 import { listRefs } from '../git/refs.js';
 import { checkoutId, type Repository, repositoryOf } from '../git/repository.js';
 import { upgradeDelivery } from '../migrate/unfinished-delivery.js';
+import { expectSandbox } from '../sandbox/backends.js';
 import type { Store } from '../store/store.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import type { CreateOptions, ResumeOptions } from '../workflow/options.js';
@@ -68,7 +69,11 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     const repository = await repositoryOf(dir);
     const input = await this.#preset.check(given);
     const branch = branchOfRun({ workflow: this.name, input });
-    await Promise.all([expectBranchName(dir, branch), expectMerges(dir)]);
+    await Promise.all([
+      expectBranchName(dir, branch),
+      expectMerges(dir),
+      expectSandbox(this.#options.checkout?.sandbox),
+    ]);
 
     return holdingBranch(store, repository, branch, async () => {
       const last = await this.#lastOn(repository, branch);

@@ -9,9 +9,11 @@ import { isAncestor } from '../git/history.js';
 import { updateRefs } from '../git/refs.js';
 import { headOf, treeOf } from '../git/repository.js';
 import { readStatus } from '../git/status.js';
+import { isSandboxOff } from '../sandbox/options.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import { shelvesOf } from './branch-names.js';
 import { forgetAttempts, isOurs, noteAsOurs } from './branch-records.js';
+import { UNCONFINED } from './result.js';
 import type { RunResources } from './run-resources.js';
 
 /** A run, with the branch that its work lands on. */
@@ -34,6 +36,8 @@ export async function onBranch<T>(
 ): Promise<[T, Closing]> {
   const { warnings, ...target } = await ctx.step('branch', () => openBranch(resources, name, destination));
   for (const message of warnings) ctx.emit({ type: 'progress', message });
+  if (isSandboxOff(resources.options.checkout?.sandbox))
+    ctx.child('sandbox').emit({ type: 'progress', message: UNCONFINED });
   const branch = resources.branchAt(target);
   const result = await work({ resources, branch, warnings });
   return [result, await ctx.step('close', async () => branch.close(await resources.worktrees.get(), ctx))];

@@ -2,7 +2,7 @@ import { bullets, paragraphs } from '../agent/prompt.js';
 import { duration, excerpt, listed, plural } from '../core/text.js';
 import { addUsage, describeUsage, NO_USAGE } from '../core/usage.js';
 import { inline, section, table } from '../report/escape.js';
-import { type ItemResult, labelOf, type PlanResult } from './result.js';
+import { type ItemResult, labelOf, type PlanResult, UNCONFINED } from './result.js';
 
 /** The tests that are named for one criterion. */
 const MAX_TESTS = 5;
@@ -27,7 +27,7 @@ export function describePullRequest({ name, items, warnings }: PlanResult, goal:
     taken.length > 1 && table(['Item', 'Outcome', 'Criteria with a test', 'Caught', 'Cost', 'Time'], taken.map(rowOf)),
     ...landed.map(describeItem),
     section('## Not in this branch', lines(left.map((item) => `${labelOf(item)}. ${item.reason}`))),
-    section('## Warnings', lines(warnings)),
+    section('## Warnings', lines(items.some(({ unconfined }) => unconfined) ? [...warnings, UNCONFINED] : warnings)),
     landed.some(({ proofs }) => proofs.length > 0) &&
       'A model matched the criteria to tests, in a call of its own. Each test named here ran and passed.',
   );

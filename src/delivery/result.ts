@@ -41,6 +41,8 @@ export interface ItemResult {
   caught: { gate: string; rule: string; message: string }[];
   /** What no gate has vouched for. */
   unverified: string[];
+  /** Set if it was worked on with the sandbox switched off. */
+  unconfined?: boolean;
   usage: UsageTotals;
   seconds: number;
 }
@@ -76,6 +78,8 @@ export function failureOf({ status, items }: PlanResult): string | undefined {
   const landed = taken.filter((item) => item.status === 'landed');
   return status === 'failed' ? `${landed.length} of ${plural(taken.length, 'item')} landed.` : undefined;
 }
+
+export const UNCONFINED = 'The sandbox was off, so the agent and its code ran with your rights.';
 
 /** An item's title, after its id unless that was only made from the title. */
 export function labelOf({ id, title }: Pick<PlanItem, 'id' | 'title'>): string {

@@ -4,6 +4,7 @@ import { BranchTools } from '../change/branch-tools.js';
 import { DeliveryBranch, type Target } from '../change/delivery-branch.js';
 import { Worktrees } from '../change/worktrees.js';
 import { projectDir, type Repository } from '../git/repository.js';
+import { replyRedactor, secretsAmong } from '../system/secrets.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import { freePort } from '../uat/service.js';
 import { withLegacyOutput } from './legacy-output.js';
@@ -46,7 +47,7 @@ export class RunResources {
 
   llmFor(phase: string): LlmClient {
     const { llm } = this.options;
-    const client = typeof llm === 'function' ? llm(phase) : llm;
+    const client = this.#redacting(typeof llm === 'function' ? llm(phase) : llm);
     return this.input.legacyOutput ? withLegacyOutput(client) : client;
   }
 
@@ -54,6 +55,19 @@ export class RunResources {
     const comparesTests = !this.input.skip?.includes('regression');
     const tools = new BranchTools(this.tooling, ({ rule }) => !comparesTests && REGRESSION_RULES.has(rule));
     return new DeliveryBranch(this.repository, target, tools);
+  }
+
+  /** A reply goes into the store, the records and the pull request's text. */
+  #redacting(client: LlmClient): LlmClient {
+    return {
+      complete: async (request) => {
+        const response = await client.complete(request);
+        const secrets = [...(await (await this.worktrees.get()).secrets()), ...secretsAmong(this.tooling.env ?? {})];
+        return typeof response?.text === 'string'
+          ? { ...response, text: replyRedactor(secrets)(response.text) }
+          : response;
+      },
+    };
   }
 
   async #ownPort(): Promise<string> {

@@ -1,9 +1,8 @@
 import { resolve } from 'node:path';
 import { announced } from '../core/announce.js';
 import { expectKeys, expectName, expectOption } from '../core/options.js';
-import { childEnvironment } from '../system/secrets.js';
 import { branchName } from './branch.js';
-import { variablesFor } from './open-worktrees.js';
+import { environmentIn } from './commands.js';
 import { type CheckoutOptions, checkCheckoutOptions } from './options.js';
 import { PathSet } from './path-set.js';
 import { branchOf, headOf, type Repository, repositoryOf, resolveTree } from './repository.js';
@@ -87,7 +86,7 @@ export class Checkout {
   ): Promise<T> {
     expectKeys('checkout.withTree', options, 'signal');
     expectOption(typeof work === 'function', 'work', 'a function', work);
-    const inTree = (dir: string) => work(dir, childEnvironment(variablesFor(dir)));
+    const inTree = (dir: string) => work(dir, environmentIn(dir));
     return withWorktree(this.dir, revisionOf(target), { ...this.options, ...options, copies: () => false }, inTree);
   }
 }

@@ -1,3 +1,6 @@
+import type { SandboxSetting } from '../sandbox/options.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SecretFile } from '../system/secret-files.js';
 import type { PathSet } from './path-set.js';
 import type { Repository } from './repository.js';
 
@@ -15,6 +18,15 @@ export interface OpenWorktree extends Repository {
   variables: Variables;
   /** The packages and the user's files that were copied in. They are never a part of the work. */
   provided: PathSet;
+  /** What the user said of the sandbox. */
+  setting: SandboxSetting | undefined;
+  /** Absent when it is switched off. */
+  sandbox?: Sandbox | undefined;
+  /** The user's untracked files that hold credentials, and of them those that `carry` does not name. */
+  secretFiles: readonly SecretFile[];
+  withheldFiles: readonly SecretFile[];
+  /** Makes what its commands have downloaded and compiled the start of later ones. Only trusted code may have run. */
+  keepCaches?(): Promise<void>;
 }
 
 export const openWorktrees = new Set<OpenWorktree>();

@@ -1,4 +1,5 @@
 import { expectKeys, expectName, expectOption } from '../core/options.js';
+import { checkSandboxOptions, type SandboxSetting } from '../sandbox/options.js';
 
 /** How a {@link Checkout} makes a worktree ready for the project's tools. */
 export interface CheckoutOptions {
@@ -8,10 +9,13 @@ export interface CheckoutOptions {
   setup?: string;
   /** Whether to install packages for a tree whose lock file differs. Otherwise that is inconclusive. Default: true. */
   install?: boolean;
+  /** What agents and commands in a worktree get beyond it, or `false` for no sandbox. */
+  sandbox?: SandboxSetting;
 }
 
 export function checkCheckoutOptions(options: CheckoutOptions = {}): void {
-  expectKeys('Checkout', options, 'carry setup install');
+  expectKeys('Checkout', options, 'carry setup install sandbox');
+  checkSandboxOptions(options.sandbox);
   const { carry = [], setup, install = true } = options;
   expectOption(Array.isArray(carry), 'carry', 'a list of globs, such as [".env"]', carry);
   for (const [index, glob] of carry.entries()) {

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
@@ -37,17 +37,22 @@ export type CommandRunner = (request: CommandRequest) => Promise<CommandResult>;
 
 /**
  * Leaves a watchdog in the command's process group, reading a pipe from us. When that closes, even through kill -9, it
- * ends the group and, on Linux, whatever left the group but still carries this job's variable. It looks
- * more than once, since a process shows no environment in the instant that it starts a program.
+ * ends the group and, on Linux, whatever left the group but still has this job's marks. One is a variable. The other is a limit
+ * on file locks, which the kernel ignores and which outlasts a new environment. It looks more than once, since a process
+ * may start another meanwhile.
  */
 const WATCHDOG = `
 ( (trap '' TERM INT HUP; read _ <&3
    for pass in 1 2 3; do
-     for file in $(grep -lsz "^$1=" /proc/[0-9]*/environ); do pid=\${file#/proc/}; kill -KILL "\${pid%/environ}"; done
+     for file in $(grep -lsz -e "^COUNTERSIGN_JOB_$1=" -e "Max file locks  *$1 " /proc/[0-9]*/environ /proc/[0-9]*/limits); do
+       pid=\${file#/proc/}; kill -KILL "\${pid%/*}"
+     done
    done
    kill -KILL 0) </dev/null >/dev/null 2>&1 & )
-export "$1=1"
-exec /bin/sh -c "$2" 3<&-`;
+export "COUNTERSIGN_JOB_$1=1"
+ulimit -S -w $1 2>/dev/null || ulimit -S -x $1 2>/dev/null
+shift
+exec "$@" 3<&-`;
 
 const GRACE_MS = 2000;
 const SIGNALS: Readonly<Record<string, number>> = {
@@ -60,8 +65,8 @@ const SIGNALS: Readonly<Record<string, number>> = {
 };
 
 /**
- * Runs a command. When it ends, times out or is aborted, what it started is ended, unless that has left both its process
- * group and its environment. `stop` ends it as `signal` does, but keeps its output. `attach` talks to it as it runs, in place of `input`.
+ * Runs a command. When it ends, times out or is aborted, what it started is ended. `launcher` goes before its shell.
+ * `stop` ends it as `signal` does, but keeps its output. `attach` talks to it as it runs, in place of `input`.
  */
 export async function runCommand({
   command,
@@ -72,12 +77,17 @@ export async function runCommand({
   input,
   stop: enough,
   attach,
-}: CommandRequest & { stop?: AbortSignal; attach?(stdout: Readable, stdin: Writable): void }): Promise<CommandResult> {
+  launcher = [],
+}: CommandRequest & {
+  launcher?: readonly string[];
+  stop?: AbortSignal;
+  attach?(stdout: Readable, stdin: Writable): void;
+}): Promise<CommandResult> {
   if (process.platform === 'win32')
     throw new CountersignError('missing-dependency', 'Running commands needs a POSIX shell. On Windows, use WSL.');
   signal?.throwIfAborted();
-  const marker = `COUNTERSIGN_JOB_${randomUUID().replaceAll('-', '')}`;
-  const child = spawn('/bin/sh', ['-c', WATCHDOG, 'sh', marker, command], {
+  const marker = String(randomInt(2 ** 32, 2 ** 48));
+  const child = spawn('/bin/sh', ['-c', WATCHDOG, 'sh', marker, ...launcher, '/bin/sh', '-c', command], {
     cwd,
     env,
     detached: true,

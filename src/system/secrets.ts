@@ -1,56 +1,96 @@
-import { join } from 'node:path';
-import { parseEnv, stripVTControlCharacters } from 'node:util';
-import { readTextIfPresent } from '../core/files.js';
+import { stripVTControlCharacters } from 'node:util';
 
 /** A git hook sets these for its own repository and index, and they would redirect every command of ours. */
 export const GIT_REDIRECTS = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_PREFIX', 'GIT_COMMON_DIR'];
 
-const PROVIDER_KEY =
-  /^(?:(?:OPENAI|AZURE_OPENAI|ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|MISTRAL|GROQ|COHERE|CO|DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|PERPLEXITY|CEREBRAS|AI_GATEWAY|OLLAMA|HF|HUGGINGFACE)_\w*(?:KEY|TOKEN)|AWS_BEARER_TOKEN_BEDROCK)$/;
 /** When we ourselves run under a test runner, these would make the child's runner think that it is a worker. */
 const RUNNER_STATE =
   /^(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(?:_\w+)?|FORCE_COLOR|COUNTERSIGN_REPORTS|npm_(?:lifecycle|package)_\w+)$/;
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW(?:OR)?D|CREDENTIAL|_PASS$|_PAT$/i;
+const SECRET_NAME =
+  /(?:^|[_.:-])(?:(?:API|ACCESS|SECRET|PRIVATE)?KEYS?|AUTH|PASS|PASSPHRASE|PAT|DSN|WEBHOOK|COOKIE|JWT)(?:$|[_.-])|TOKEN(?![A-Z])|SECRET|PASSW(?:OR)?D|CREDENTIAL|_PWD$|CONNECTION_?STRING/i;
+/** Named like secrets, and none. */
+const HARMLESS_NAME = /^GIT_CONFIG_KEY_|INTEGRITY|PUBLIC|PUBLISHABLE/i;
+/** These lead to what holds credentials. */
+const KEY_HOLDERS = ['SSH_AUTH_SOCK', 'GPG_AGENT_INFO', 'DBUS_SESSION_BUS_ADDRESS', 'GIT_ASKPASS', 'SSH_ASKPASS'];
 const SECRET_SHAPE =
   /\b(?:sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z\d]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{20,})|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]{0,8000}?-----END [A-Z ]*-----/g;
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]{0,64}:)[^\s/@"]{1,200}(?=@)/g;
+/** A password such as `postgres`, for a server on this machine. */
+const LOCAL_LOGIN = /:\/\/\w*:[a-z_]{1,12}@(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.-])/g;
+export const PLAINLY_FAKE =
+  /fake|example|placeholder|dummy|sample|mock|test|not.?(?:a.)?real|invalid|redacted|(.)\1{7}|abcdefgh|12345678/i;
+/** A value such as `postgres`, or a key file's path, is in many files for good reasons. */
+export const UNGUESSABLE = /^(?![/~.])(?=.*\d)(?=.*[a-z]).{12,}/is;
+/** As in `--api-key X` or `API_KEY=X`. A variable's name in the place of X is no secret. */
+const ARGUMENT =
+  /(?<=(?:--[\w-]*(?:key|token|secret|password)[ =]|\w(?:KEY|TOKEN|SECRET|PASSWORD)=)['"\\]*)[^\s$'"\\][^\s'"\\]{7,}/g;
 
-/** Our environment, for a project's own commands: without model providers' keys, unless `extra` passes one on. */
-export function childEnvironment(extra: Readonly<Record<string, string>> = {}): Record<string, string> {
+type Variables = Readonly<Record<string, string | undefined>>;
+
+/** The parts of a variable's or a setting's value that are secret. */
+export function secretsIn(name: string, value: string): string[] {
+  const isNamed = SECRET_NAME.test(name) && !HARMLESS_NAME.test(name) && !/^(?:\d{0,6}|true|false)$/i.test(value);
+  return [...(isNamed ? [value] : []), ...findSecrets(value), ...findPasswords(value)];
+}
+
+/** The names of our own variables that commands do not get, unless they are among `named`. */
+export function withheldVariables(named: readonly string[] = []): string[] {
+  return Object.entries(process.env).flatMap(([name, value = '']) =>
+    (secretsIn(name, value).length > 0 || KEY_HOLDERS.includes(name)) && !named.includes(name) ? name : [],
+  );
+}
+
+/** Our environment, for an agent or a project's commands: without secrets, but for those in `extra` and those `named`. */
+export function childEnvironment(
+  extra: Readonly<Record<string, string>> = {},
+  named: readonly string[] = [],
+): Record<string, string> {
+  const dropped = new Set([...withheldVariables(named), ...GIT_REDIRECTS]);
   const inherited = Object.entries(process.env).filter(
-    (entry): entry is [string, string] =>
-      !PROVIDER_KEY.test(entry[0]) && !RUNNER_STATE.test(entry[0]) && !GIT_REDIRECTS.includes(entry[0]),
+    (entry): entry is [string, string] => !dropped.has(entry[0]) && !RUNNER_STATE.test(entry[0]),
   );
   return { ...Object.fromEntries(inherited), CI: 'true', ...extra };
 }
 
-export type Redact = (text: string) => string;
-
-/** The values of the secrets that the environment or `.env` holds, longest first. */
-export async function knownSecrets(dir: string, extra: Readonly<Record<string, string>> = {}): Promise<string[]> {
-  const files = await Promise.all(
-    ['.env', '.env.local', '.env.test'].map((name) => readTextIfPresent(join(dir, name)).catch(() => '')),
-  );
-  return (
-    [process.env, extra, ...files.map((text) => parseEnv(text ?? '') as Record<string, string>)]
-      .flatMap((variables) => Object.entries(variables))
-      // A short value, such as "true", would blank out innocent text.
-      .flatMap(([name, value = '']) => (SECRET_NAME.test(name) && value.length >= 8 ? value : []))
-      .sort((a, b) => b.length - a.length)
-  );
+export function secretsAmong(variables: Variables): string[] {
+  return Object.entries(variables).flatMap(([name, value = '']) => secretsIn(name, value));
 }
 
-/** Cleans output for use as evidence: no colour codes, and no secrets. */
-export async function createRedactor(dir: string, extra: Readonly<Record<string, string>> = {}): Promise<Redact> {
-  const values = await knownSecrets(dir, extra);
+export type Redact = (text: string) => string;
+
+function without(text: string, secrets: readonly string[]): string {
+  // A short value, such as "test", would blank out innocent text.
+  const values = secrets.filter(({ length }) => length >= 8).sort((a, b) => b.length - a.length);
+  const forms = values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
+  return forms.reduce((clean, value) => clean.replaceAll(value, '[redacted]'), text);
+}
+
+/** Cleans a command's output for use as evidence: no colour codes, and nothing that may be a secret. */
+export function outputRedactor(secrets: readonly string[]): Redact {
   return (text) =>
-    values
-      .reduce((clean, value) => clean.replaceAll(value, '[redacted]'), stripVTControlCharacters(text))
+    without(stripVTControlCharacters(text), secrets)
       .replace(SECRET_SHAPE, '[redacted]')
       .replace(URL_PASSWORD, '[redacted]');
+}
+
+/** A reply may be a document, whose examples and plain words must stay as they are. */
+export function replyRedactor(secrets: readonly string[]): Redact {
+  const isReal = (value: string) => UNGUESSABLE.test(value) && !PLAINLY_FAKE.test(value);
+  const known = secrets.filter((value) => !/^(?:[a-z_-]+|[/~.].*)$/.test(value));
+  return (text) => without(text, [...known, ...[...findSecrets(text), ...findPasswords(text)].filter(isReal)]);
+}
+
+/** For a command line that is to be stored or shown. */
+export function redactCommand(line: string): string {
+  return replyRedactor(secretsAmong(process.env))(line).replace(ARGUMENT, '[redacted]');
 }
 
 /** Whatever in a text has the shape of a key. */
 export function findSecrets(text: string): string[] {
   return text.match(SECRET_SHAPE) ?? [];
+}
+
+/** The passwords in a text's URLs. */
+export function findPasswords(text: string): string[] {
+  return (text.replace(LOCAL_LOGIN, '').match(URL_PASSWORD) ?? []).filter((password) => !/^[$<{%*]/.test(password));
 }

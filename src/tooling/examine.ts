@@ -5,6 +5,8 @@ import { currentTree, type Snapshot } from '../git/snapshot.js';
 import { listFiles } from '../git/status.js';
 import { hasTree, listChanges } from '../git/trees.js';
 import { withWorktree } from '../git/worktree/lend.js';
+import { refusalOf } from '../sandbox/refusal.js';
+import { describeCommand } from './detect/command.js';
 import { findNewFocus } from './edits/focus.js';
 import { errorFor, isPlain, judgeByReading } from './edits/judge-edits.js';
 import { judgeByOldTests } from './edits/old-tests.js';
@@ -24,6 +26,7 @@ import { survey } from './survey.js';
 import { findIgnoredConfigChanges, hashIgnoredConfig, mayBeConfig } from './tampering/configuration.js';
 import { findLongFiles } from './tampering/long-files.js';
 import { isGenerated, isTestFile, isTestPath } from './tampering/paths.js';
+import { findWithheld } from './withheld.js';
 
 export interface Examination extends ToolingEvidence {
   findings: ToolingFinding[];
@@ -130,6 +133,9 @@ async function runAndRead(
   const revisions = change?.revisions ?? (await revisionsOf(snapshot, base));
   const evidence: ToolingEvidence = { tree, ignoredConfig, ...measured };
   const { commands, tests } = evidence;
+  // Whatever else failed may have failed for that, so the author is blamed for none of it.
+  const refusals = commands.flatMap((each) => (each.refused ? refusalOf(describeCommand(each), each.refused) : []));
+  if (refusals.length > 0) return { ...nothingRan(tree, ...refusals), ...evidence };
 
   // New tests may break the build by calling what does not exist yet.
   const judged = { ...evidence, commands: commands.filter(({ kind }) => !isRed || kind === 'test') };
@@ -177,6 +183,7 @@ async function runAndRead(
     );
   }
   if (maxFileLines) findings.push(...findLongFiles(revisions, maxFileLines));
+  if (!isRed) findings.push(...(await findWithheld(snapshot, evidence, options)));
   if (uninstalled.length > 0)
     findings.push(
       warning(

@@ -18,6 +18,7 @@ export const INCONCLUSIVE_RULES = new Set([
   'baseline-unusable',
   'checkout-changed',
   'not-proved',
+  'sandbox-refused',
 ]);
 
 export function waivable(

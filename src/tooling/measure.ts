@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
 import { variablesFor } from '../git/open-worktrees.js';
-import { runCommand } from '../system/process.js';
 import type { ToolCommand } from './detect/command.js';
 import { watchReports } from './fresh-files.js';
 import { type Coverage, readCoverageReport } from './reports/coverage.js';
@@ -39,7 +38,7 @@ export interface MeasureOptions {
   /** The ids of tests that already fail, which no retry would fix. */
   knownFailures: ReadonlySet<string>;
   hasBaseline: boolean;
-  /** Lends a private folder with the same tree. */
+  /** Lends a worktree with the same tree. */
   apart<T>(work: (dir: string) => Promise<T>): Promise<T>;
 }
 
@@ -53,8 +52,7 @@ export async function measure(
   let tests: TestCase[] = [];
 
   for (const tool of tools) {
-    const staysHere =
-      bench.runner !== runCommand || (coverage && tool.kind === 'test') || !rewritesSource(tool, bench.packages);
+    const staysHere = bench.runner || (coverage && tool.kind === 'test') || !rewritesSource(tool, bench.packages);
     const runOne: Runner = (each) =>
       staysHere
         ? runTool(bench, each)

@@ -3,7 +3,9 @@ import { isAbsolute, join, posix, relative, resolve } from 'node:path';
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
 import { clip } from '../core/text.js';
-import type { CommandResult, CommandRunner } from '../system/process.js';
+import { runIn } from '../git/commands.js';
+import type { ConfinedResult } from '../sandbox/sandbox.js';
+import type { CommandRunner } from '../system/process.js';
 import { withScratch } from '../system/scratch.js';
 import type { Redact } from '../system/secrets.js';
 import type { ToolCommand } from './detect/command.js';
@@ -28,6 +30,8 @@ export interface ToolResult extends ToolCommand {
   tests?: { passed: number; failed: number; skipped: number };
   /** Why its reports are not whole. */
   unfinished?: string;
+  /** The paths that a failing command says it was denied, and that the sandbox denied it. */
+  refused?: string[];
 }
 
 /** Where and how commands are run. */
@@ -35,7 +39,8 @@ export interface Workbench {
   root: string;
   packages: readonly Package[];
   env: Readonly<Record<string, string>>;
-  runner: CommandRunner;
+  /** The user's own, in place of our shell and sandbox. */
+  runner: CommandRunner | undefined;
   timeoutMs: number;
   signal: AbortSignal;
   redact: Redact;
@@ -48,13 +53,17 @@ const MESSAGE_LENGTH = 1500;
 /** Keeps task runners from answering out of their caches, and from hiding our variables from the tests. */
 const NO_CACHES = { TURBO_FORCE: 'true', TURBO_ENV_MODE: 'loose', NX_SKIP_NX_CACHE: 'true' };
 
+type Run = (request: { command: string; env: Record<string, string> }, reports?: string) => Promise<ConfinedResult>;
+
 export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ result: ToolResult; tests: TestCase[] }> {
   const { root, runner, timeoutMs, signal, redact } = bench;
   const cwd = resolve(root, tool.cwd ?? '.');
   const env = { ...NO_CACHES, ...bench.env, PATH: pathFor(cwd, bench.env.PATH) };
   const started = performance.now();
-  const run = (request: { command: string; env: Record<string, string> }) =>
-    runner({ ...request, cwd, timeoutMs, signal });
+  const run: Run = (given, reports) => {
+    const request = { ...given, cwd, timeoutMs, signal };
+    return runner ? runner(request) : runIn(request, { write: reports ? [reports] : [] });
+  };
   const { ended, readings } =
     tool.kind === 'test' ? await runTests(bench, tool, env, run) : { ended: await run({ command: tool.command, env }) };
 
@@ -65,6 +74,9 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
   if (ended.exitCode !== 0 || result.unfinished) {
     const output = redact([ended.output, ...(readings ?? []).map((reading) => reading.output ?? '')].join(''));
     result.output = clip(output, OUTPUT_LENGTH);
+    const failures = (readings ?? []).flatMap(({ tests }) => tests.flatMap(({ message }) => message ?? []));
+    const refused = ended.refusedIn?.([output, ...failures].join('\n')) ?? [];
+    if (refused.length > 0) result.refused = refused;
     if (tool.kind !== 'test')
       result.diagnostics = readDiagnostics(output).map((found) => ({ ...found, file: inProject(found.file) }));
   }
@@ -90,8 +102,8 @@ async function runTests(
   { root, packages, stopAfter }: Workbench,
   { command, cwd: dir = '.', report }: ToolCommand,
   env: Record<string, string>,
-  run: (request: { command: string; env: Record<string, string> }) => Promise<CommandResult>,
-): Promise<{ ended: CommandResult; readings?: Reading[] }> {
+  run: Run,
+): Promise<{ ended: ConfinedResult; readings?: Reading[] }> {
   const cwd = resolve(root, dir);
   if (report) {
     const written = await watchReports(resolve(cwd, report));
@@ -100,7 +112,7 @@ async function runTests(
   }
   const script = packages.find((each) => each.dir === dir)?.manifest.scripts?.[command.split(' run ')[1] ?? ''] ?? '';
   return withScratch(async (folder) => {
-    const ended = await run(await withReporters(command, script, env, folder, stopAfter));
+    const ended = await run(await withReporters(command, script, env, folder, stopAfter), folder);
     const names = (await readdir(folder)).filter((name) => /\.(?:jsonl|xml|log)$/.test(name)).sort();
     return { ended, readings: await Promise.all(names.map((name) => readReport(join(folder, name), cwd))) };
   });

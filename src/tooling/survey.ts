@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
-import { variablesFor } from '../git/open-worktrees.js';
+import { environmentIn, redactorAt } from '../git/commands.js';
 import { listFiles } from '../git/status.js';
 import { asInBaseline } from '../migrate/baselines-1.js';
-import { runCommand } from '../system/process.js';
-import { childEnvironment, createRedactor } from '../system/secrets.js';
 import { KINDS, type ToolCommand } from './detect/command.js';
 import { missingPackages, nodeCommands, readPackages } from './detect/node.js';
 import { otherCommands } from './detect/other-languages.js';
@@ -30,10 +28,10 @@ export async function detectTools(
 
 /** Finds out what a project has, what should be run in it, and what is missing for that. */
 export async function survey(dir: string, options: ToolingGateOptions, signal: AbortSignal) {
-  const { commands: given = [], skip = [], timeoutMs = 600_000, runner = runCommand } = options;
+  const { commands: given = [], skip = [], timeoutMs = 600_000, runner } = options;
   const root = await realpath(dir);
-  const env = childEnvironment({ ...variablesFor(root), ...options.env });
-  const [listed, redact] = await Promise.all([listFiles(root), createRedactor(root, options.env)]);
+  const env = environmentIn(root, options.env, options.checkout?.sandbox);
+  const [listed, redact] = [await listFiles(root), redactorAt(root, options.env)];
   const { files, packages, detected } = await detectTools(root, listed, env.PATH, options.baseline);
   const ofKind = (commands: readonly ToolCommand[], kind: string) =>
     commands.filter((command) => command.kind === kind);

@@ -1,4 +1,4 @@
-import { CountersignError, invalid } from '../core/errors.js';
+import { invalid } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, hasErrors, type Verdict } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
 import { expectKeys, expectOption } from '../core/options.js';
@@ -6,14 +6,12 @@ import { passThrough, type Scope } from '../core/scope.js';
 import { plural } from '../core/text.js';
 import { pinBaseline } from '../git/refs.js';
 import { currentTree, isSnapshot, type Snapshot, takeSnapshot } from '../git/snapshot.js';
-import { listFiles } from '../git/status.js';
 import { withWorktree } from '../git/worktree/lend.js';
 import { afterRed, type Baseline, toBaseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
-import { isTestFile } from './tampering/paths.js';
 import { groupWaivers, spellOut, type WaiverGroup } from './waiver-groups.js';
 import { applyWaivers, askForWaivers, type UsedWaiver, withReasons } from './waivers.js';
 
@@ -30,7 +28,7 @@ export interface ToolingVerdict extends Verdict, ToolingEvidence {
 
 /**
  * Runs a project's real build, type checker, linter and tests, and compares the results and the change with a baseline.
- * It is no sandbox: it runs the project's code with your rights.
+ * Commands get no secrets. In a worktree they run in its sandbox, and in any other directory with your rights.
  */
 export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
   readonly name: string;
@@ -75,28 +73,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
 
   /** @internal For a run's own use: the tree is kept no longer than the run. */
   async baselineOf(snapshot: Snapshot, signal: AbortSignal): Promise<Baseline> {
-    const options = { ...this.#options, baseline: undefined, prove: false, mustPass: [] };
-    const examined = await (await loadExaminer()).examine(snapshot, options, false, signal);
-    // A baseline without the tests in it would let any of them be deleted.
-    const hasCrashed = examined.commands.some(
-      ({ kind, exitCode, tests }) => kind === 'test' && exitCode !== 0 && !tests,
-    );
-    const hasTests = hasCrashed && (await listFiles(snapshot.dir)).some(isTestFile);
-    const blinding = [
-      'missing-tool',
-      'no-report',
-      'timeout',
-      'report-incomplete',
-      'project-unreadable',
-      ...(hasTests ? ['exit-code'] : []),
-    ];
-    const blind = examined.findings.find(({ rule }) => blinding.includes(rule));
-    if (blind)
-      throw new CountersignError(
-        'inconclusive',
-        `No baseline could be taken. ${blind.message}\n${blind.fix ?? ''}`.trim(),
-      );
-    return toBaseline(examined, Date.now() + 1);
+    return (await import('./take-baseline.js')).takeBaseline(snapshot, this.#options, signal);
   }
 
   /** The same gate with another baseline: the given one, or the state that a verdict vouches for. */

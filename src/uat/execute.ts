@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { clip } from '../core/text.js';
-import { createRedactor } from '../system/secrets.js';
+import { redactorAt, withSandboxAt } from '../git/commands.js';
+import { refusalOf } from '../sandbox/refusal.js';
 import { classifyUat } from './classify.js';
 import { commandsToRun, judge, notRun, type ScenarioResult } from './judge.js';
 import { missingCredential, obstacleTo } from './obstacles.js';
@@ -27,13 +28,18 @@ export async function executeUat(
 ): Promise<UatResults> {
   checkUatOptions('executeUat', options, 'dir');
   const dir = resolve(options.dir ?? '.');
-  const plan = classifyUat(given, options);
   const session = {
     dir,
     env: environmentFor(dir, options),
     timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
     signal,
   };
+  return withSandboxAt(dir, options.sandbox, (run) =>
+    runPlan(classifyUat(given, options), options, { ...session, run }),
+  );
+}
+
+async function runPlan(plan: UatPlan, options: UatOptions, session: SessionOptions): Promise<UatResults> {
   const results = plan.scenarios.map((scenario) => standingOf(scenario, plan, options));
 
   async function runAll(env: SessionOptions['env']): Promise<void> {
@@ -50,7 +56,7 @@ export async function executeUat(
   );
   return redacted(
     { name: plan.name, mode: options.mode ?? 'quick', scenarios, service },
-    await createRedactor(dir, { ...options.values, ...options.env }),
+    redactorAt(session.dir, { ...options.values, ...options.env }),
   );
 }
 
@@ -76,7 +82,7 @@ async function runScenario(scenario: Scenario, session: SessionOptions, hasServi
     scenario.steps.map(({ kind }) => (kind === 'command' ? ran.shift() : undefined)),
   );
   if (result.status !== 'failed') return result;
-  const obstacle = obstacleTo(result, session.env, hasService);
+  const obstacle = refusalIn(result.commands) ?? obstacleTo(result, session.env, hasService);
   if (obstacle) return { ...result, status: 'blocked', reason: obstacle };
   // The step that a person would have taken may be what is missing.
   return scenario.kind === 'automatable'
@@ -84,12 +90,21 @@ async function runScenario(scenario: Scenario, session: SessionOptions, hasServi
     : { ...result, status: 'unchecked', reason: `${result.reason} ${scenario.reason}` };
 }
 
+function refusalIn(commands: readonly { refused?: string[] }[]): string | undefined {
+  const paths = commands.flatMap(({ refused = [] }) => refused);
+  const { message, fix } = refusalOf('it', paths);
+  return paths.length > 0 ? `${message} ${fix}` : undefined;
+}
+
 function withoutService(
   scenario: Scenario,
   service: ServiceEvidence | undefined,
   env: SessionOptions['env'],
 ): ScenarioResult {
-  const obstacle = service?.status === 'busy' ? service.output : missingCredential(service?.output ?? '', env);
+  const obstacle =
+    service?.status === 'busy'
+      ? service.output
+      : (refusalIn(service ? [service] : []) ?? missingCredential(service?.output ?? '', env));
   if (obstacle) return notRun(scenario, 'blocked', `The service did not start. ${obstacle}`);
   return notRun(
     scenario,

@@ -1,6 +1,6 @@
 import { expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
-import { variablesFor } from '../git/open-worktrees.js';
-import { childEnvironment } from '../system/secrets.js';
+import { environmentIn } from '../git/commands.js';
+import { checkSandboxOptions, type SandboxSetting } from '../sandbox/options.js';
 import { pathFor } from '../tooling/detect/preflight.js';
 import type { Allow } from './policy/policy.js';
 import type { UatService } from './scenario.js';
@@ -26,12 +26,15 @@ export interface UatOptions {
   service?: UatService;
   /** The limit for each scenario, and for the service to be ready. Default: 30 seconds. */
   timeoutMs?: number;
+  /** For a directory that is no worktree, which has its own. Scenarios always have the network. */
+  sandbox?: SandboxSetting;
 }
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
 export function checkUatOptions(what: string, options: UatOptions, more = ''): void {
-  expectKeys(what, options, `mode skipManual values env allow service timeoutMs ${more}`.trim());
+  expectKeys(what, options, `mode skipManual values env allow service timeoutMs sandbox ${more}`.trim());
+  checkSandboxOptions(options.sandbox);
   const { mode = 'quick', service, values = {} } = options;
   const allow: Allow = options.allow ?? [];
   expectOption(UAT_MODES.includes(mode), 'mode', UAT_MODES.join(', '), mode);
@@ -50,8 +53,8 @@ export function checkUatOptions(what: string, options: UatOptions, more = ''): v
   }
 }
 
-export function environmentFor(dir: string, { env }: UatOptions): Record<string, string> {
+export function environmentFor(dir: string, { env, sandbox }: UatOptions): Record<string, string> {
   // npm would echo each script, and an expected text could then match the command in place of its output.
-  const inherited = childEnvironment({ npm_config_loglevel: 'silent', NO_COLOR: '1', ...variablesFor(dir), ...env });
+  const inherited = environmentIn(dir, { npm_config_loglevel: 'silent', NO_COLOR: '1', ...env }, sandbox);
   return { ...inherited, PATH: pathFor(dir, inherited.PATH) };
 }

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runCommand } from '../system/process.js';
 import { isListening } from '../tooling/detect/preflight.js';
 import type { UatService } from './scenario.js';
 import type { SessionOptions } from './session.js';
@@ -13,12 +12,14 @@ export interface ServiceEvidence {
   command: string;
   status: 'ready' | 'exited' | 'not-ready' | 'busy';
   output: string;
+  /** The paths that the sandbox denied one which did not start. */
+  refused?: string[];
 }
 
 /** Starts the service, calls `work` once it answers, and stops it with all that it started. */
 export async function withService(
   { command, url }: UatService,
-  { dir, env: given, timeoutMs, signal }: SessionOptions,
+  { dir, env: given, timeoutMs, signal, run }: SessionOptions,
   work: (env: SessionOptions['env']) => Promise<void>,
 ): Promise<ServiceEvidence> {
   const env = PORT.test(url) ? { ...given, PORT: String(await freePort()) } : given;
@@ -29,7 +30,7 @@ export async function withService(
 
   const stop = new AbortController();
   let hasExited = false;
-  const running = runCommand({ command, cwd: dir, env, signal, stop: stop.signal }).finally(() => {
+  const running = run({ command, cwd: dir, env, signal, stop: stop.signal }).finally(() => {
     hasExited = true;
   });
   running.catch(() => {});
@@ -44,7 +45,9 @@ export async function withService(
     stop.abort();
     await running.catch(() => {});
   }
-  return { command, status, output: (await running).output };
+  const { output, refusedIn } = await running;
+  const refused = status === 'ready' ? [] : (refusedIn?.(output) ?? []);
+  return { command, status, output, ...(refused.length > 0 && { refused }) };
 }
 
 async function answers(url: URL): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { findProgram, runCommand, shellQuote } from '../system/process.js';
+import type { ConfinedResult, Request } from '../sandbox/sandbox.js';
+import { findProgram, shellQuote } from '../system/process.js';
 import { declaredPrograms } from './policy/programs.js';
 
 /** What one command did. */
@@ -11,6 +12,8 @@ export interface CommandEvidence {
   /** Of the last request that it made with curl. */
   httpStatus?: number;
   timedOut?: boolean;
+  /** The paths that it says it was denied, and that the sandbox denied it. */
+  refused?: string[];
 }
 
 export interface SessionCommand {
@@ -24,6 +27,7 @@ export interface SessionOptions {
   env: Readonly<Record<string, string>>;
   timeoutMs: number;
   signal: AbortSignal | undefined;
+  run(request: Request): Promise<ConfinedResult>;
 }
 
 /**
@@ -32,7 +36,7 @@ export interface SessionOptions {
  */
 export async function runSession(
   commands: readonly SessionCommand[],
-  { dir, env, timeoutMs, signal }: SessionOptions,
+  { dir, env, timeoutMs, signal, run }: SessionOptions,
 ): Promise<CommandEvidence[]> {
   const mark = `countersign-${randomUUID()}`;
   const script = [
@@ -49,7 +53,7 @@ export async function runSession(
   ].join('\n');
   // Documents are written for bash, and mostly run under sh too.
   const shell = findProgram('bash', dir, env.PATH) ? 'bash' : 'sh';
-  const result = await runCommand({
+  const result = await run({
     command: `exec ${shell} -s`,
     input: `{\n${script}\n}`,
     cwd: dir,
@@ -77,7 +81,10 @@ export async function runSession(
   const hasStopped = last?.exitCode !== undefined && last.exitCode !== 0 && !commands[evidence.length - 1]?.mayFail;
   if (evidence.length < commands.length && !hasStopped)
     close(result.timedOut ? { timedOut: true } : { exitCode: result.exitCode });
-  return evidence;
+  return evidence.map((each) => {
+    const refused = result.refusedIn?.(each.output) ?? [];
+    return refused.length > 0 ? { ...each, refused } : each;
+  });
 }
 
 /** Lets a scenario call the package's own `bin` by name, as a user who installed it would. */

@@ -1,11 +1,11 @@
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
 import { expectCount, expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
+import { redactorAt } from '../git/commands.js';
 import { worktreeAt } from '../git/open-worktrees.js';
 import { isToolState } from '../git/paths.js';
 import { currentTree, isSnapshot, type Snapshot } from '../git/snapshot.js';
 import { withWorktree } from '../git/worktree/lend.js';
-import { createRedactor } from '../system/secrets.js';
 import { classifyUat } from './classify.js';
 import { evaluateUat, type UatVerdict } from './evaluate.js';
 import { executeUat } from './execute.js';
@@ -25,8 +25,8 @@ export interface UatGateOptions extends UatOptions {
 }
 
 /**
- * Runs a document's acceptance scenarios against a project. Its policy keeps stray commands from running, and is no
- * sandbox: the project's own programs run with your rights.
+ * Runs a document's acceptance scenarios against a project. Its policy keeps stray commands from running, and the
+ * rest run in the sandbox.
  */
 export class UatGate implements Gate<Snapshot | string, UatVerdict> {
   readonly name: string;
@@ -49,7 +49,7 @@ export class UatGate implements Gate<Snapshot | string, UatVerdict> {
     const options = { ...given, dir: typeof subject === 'string' ? subject : subject.dir };
     const { dir, allow = [] } = options;
     const asksPeople = options.mode === 'full' && !options.skipManual;
-    const redact = await createRedactor(dir, { ...options.values, ...options.env });
+    const redact = redactorAt(dir, { ...options.values, ...options.env });
     const plan = await parseUat(document.content, document);
     const classified = classifyUat(plan, options);
 
@@ -61,7 +61,12 @@ export class UatGate implements Gate<Snapshot | string, UatVerdict> {
     const results = await scope.step('scenarios', async ({ signal }) => {
       const run = (where: string) => executeUat(plan, { ...options, dir: where, allow: widened, signal });
       if (!tidy || worktreeAt(dir)) return run(dir);
-      return withWorktree(dir, await currentTree({ dir }), { signal, copies: ({ path }) => !isToolState(path) }, run);
+      return withWorktree(
+        dir,
+        await currentTree({ dir }),
+        { signal, sandbox: given.sandbox, copies: ({ path }) => !isToolState(path) },
+        run,
+      );
     });
 
     // Nobody's time is spent on code that is about to be changed.

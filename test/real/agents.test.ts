@@ -26,22 +26,23 @@ async function play(scene, agent, dir = repository(FILES)) {
 }
 
 test.each(['codex', 'gemini', 'opencode', 'gemini-acp'])(
-  '%s delivers a story, and as a reviewer that tries to write it changes nothing',
+  '%s delivers a story in the sandbox, and as a reviewer that tries to write it changes nothing',
   async (agent) => {
     const { dir, run, stderr, results } = await play('deliver', agent);
     expect(run.output?.status, stderr + JSON.stringify(run)).toBe('passed');
     expect(run.usage).toMatchObject({ calls: 3, cost: expect.toSatisfy((cost) => cost > 0) });
-    expect(results.join()).toMatch(/pass 2[\s\S]*(?:Read-only|not found|rejected|canceled)/);
+    expect(results.join()).toMatch(/pass 2[\s\S]*(?:Permission denied|not found|rejected|canceled)/);
     expect(stderr).toMatch(/implement\S*: .*npm test/);
     expect(git(dir, 'log', '-p', 'main..work')).not.toContain('REVIEWER');
+    expect(run.output.items[0].unconfined).toBeUndefined();
     testEachCommit(dir);
   },
   400_000,
 );
 
-test('an agent whose own settings let a reviewer write is caught by the tree', async () => {
-  const { dir, text, discarded } = await play('unguarded', 'opencode');
-  expect([text, discarded, git(dir, 'status', '--porcelain')]).toEqual(['', expect.stringContaining('src/old.js'), '']);
+test('an agent whose own settings let a reviewer write changes nothing', async () => {
+  const { dir, text } = await play('unguarded', 'opencode');
+  expect([text, git(dir, 'status', '--porcelain')]).toEqual(['Approved', '']);
 });
 
 test.each(['codex', 'gemini'])(

@@ -29,14 +29,14 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
       epic: '7',
       skip,
     });
-    expect([run.status, run.output.status]).toEqual(['completed', 'failed']);
+    expect([run.status, run.output.status]).toEqual(['failed', 'failed']);
 
     const page = await visit(store, '/runs');
     expect(await page.locator('.row').innerText()).toMatch(/^Epic 7[\s\S]*failed$/);
     await page.getByRole('link', { name: 'Epic 7' }).click();
     expect([await outcome(page), await page.locator('h1').innerText()]).toEqual(['failed', 'Epic 7']);
     expect(await page.text()).toMatch(
-      /countersign epic 7[\s\S]*Landed\s+1 of 2[\s\S]*New tests\s+1[\s\S]*Cost[\s\S]*7\.1[\s\S]*completed[\s\S]*7\.2[\s\S]*bad works[\s\S]*Timeline/,
+      /countersign epic 7[\s\S]*Landed\s+1 of 2[\s\S]*New tests\s+1[\s\S]*Cost[\s\S]*7\.1[\s\S]*landed[\s\S]*7\.2[\s\S]*bad works[\s\S]*Timeline/,
     );
     expect(page.faults).toEqual([]);
   });

@@ -6,6 +6,7 @@ import { explainMissing } from '../../core/peer.js';
 import { excerpt } from '../../core/text.js';
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import { usageOf } from '../provider-options.js';
+import { ACCOUNTS, accountFor } from './accounts.js';
 import { isPermitted } from './acp-permissions.js';
 import { ANY_PROGRAM } from './command.js';
 import { type Call, type Driver, type Outcome, type Session, unfinished } from './driver.js';
@@ -29,13 +30,14 @@ interface Counted {
 
 /** Any agent that speaks the Agent Client Protocol on its stdin and stdout. */
 export function acpCommand(line: string): Driver {
-  return { ...ANY_PROGRAM, line: line.trim(), open: openSession };
+  return { ...ANY_PROGRAM, line: line.trim(), account: accountFor(line), open: openSession };
 }
 
 export const opencode: Driver = {
   ...ANY_PROGRAM,
   name: 'opencode',
-  login: "Run `opencode auth login`, or set your provider's key.",
+  account: ACCOUNTS.opencode,
+  login: "Run `opencode auth login`, or set your provider's key and name its model with --model.",
   async open(call) {
     // Left alone, it asks about none of these.
     const permission = { edit: 'ask', bash: 'ask', webfetch: 'ask', question: 'deny' };

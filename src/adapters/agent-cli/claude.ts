@@ -4,6 +4,7 @@ import type { Usage } from '../../core/usage.js';
 import { findRepository, headTree } from '../../git/repository.js';
 import { readFromTree } from '../../git/trees.js';
 import { enforceable, usageOf } from '../provider-options.js';
+import { ACCOUNTS } from './accounts.js';
 import { type Call, type Driver, type Outcome, unfinished } from './driver.js';
 import { inJsonLines, usingTool } from './json-lines.js';
 
@@ -29,7 +30,7 @@ const GUIDES = ['CLAUDE.md', '.claude/CLAUDE.md'];
 
 export const claude: Driver = {
   name: 'claude',
-  keys: /^(?:ANTHROPIC_|CLAUDE_|AWS_BEARER_TOKEN_BEDROCK$)/,
+  account: ACCOUNTS.claude,
   login: 'Run `claude` and enter /login, or set ANTHROPIC_API_KEY.',
 
   async open(call) {
@@ -50,6 +51,7 @@ export const claude: Driver = {
     return {
       args: [
         ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
+        ...(call.isConfined ? ['--settings', JSON.stringify({ sandbox: { enabled: false } })] : []),
         ...permissions(call),
         ...(call.model ? ['--model', call.model] : []),
         ...(call.maxCost ? ['--max-budget-usd', Math.max(call.maxCost, 0.0001).toFixed(4)] : []),

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { paragraphs } from '../../agent/prompt.js';
 import { readTextIfPresent } from '../../core/files.js';
 import { enforceable, usageOf } from '../provider-options.js';
+import { ACCOUNTS } from './accounts.js';
 import { type Call, type Driver, unfinished } from './driver.js';
 import { inJsonLines, usingTool } from './json-lines.js';
 
@@ -26,11 +27,11 @@ const NO_NETWORK =
 
 export const codex: Driver = {
   name: 'codex',
-  keys: /^(?:CODEX|OPENAI|AZURE_OPENAI)_/,
+  account: ACCOUNTS.codex,
   login: 'Run `codex login`, or set CODEX_API_KEY.',
 
   async open(call) {
-    const { write, bypass, network, model, scratch } = call;
+    const { write, bypass, network, isConfined, model, scratch } = call;
     const schema = call.schema && enforceable(call.schema);
     const [schemaFile, replyFile] = [join(scratch, 'schema.json'), join(scratch, 'reply')];
     if (schema) await writeFile(schemaFile, JSON.stringify(schema));
@@ -49,12 +50,12 @@ export const codex: Driver = {
         ...['exec', '--json', '--skip-git-repo-check', '--output-last-message', replyFile],
         ...(bypass
           ? ['--dangerously-bypass-approvals-and-sandbox']
-          : ['--sandbox', write ? 'workspace-write' : 'read-only']),
+          : ['--sandbox', isConfined ? 'danger-full-access' : write ? 'workspace-write' : 'read-only']),
         ...(network ? ['--config', 'sandbox_workspace_write.network_access=true'] : []),
         ...(model ? ['--model', model] : []),
         ...(schema ? ['--output-schema', schemaFile] : []),
       ],
-      talk: inJsonLines(paragraphs(call.prompt, write && !bypass && !network && NO_NETWORK), hear),
+      talk: inJsonLines(paragraphs(call.prompt, write && !bypass && !network && !isConfined && NO_NETWORK), hear),
       async outcome(ending) {
         const { input_tokens: input, cached_input_tokens: cacheRead, output_tokens: output } = turn?.usage ?? {};
         const usage = usageOf({ input, cacheRead, output }, call.pricing);

@@ -1,3 +1,4 @@
+import { accountFor } from './accounts.js';
 import type { Driver } from './driver.js';
 
 const NEAR_OUTPUT_LIMIT = 100_000;
@@ -7,14 +8,15 @@ const GAP = /^\[\d+ bytes left out\]/m;
 /** A program of which we know nothing, not even which provider it uses. Its line may hold a secret, so it stays out of messages. */
 export const ANY_PROGRAM = {
   name: 'The agent command',
-  keys: /(?:KEY|TOKEN|_BEDROCK)$/,
-  login: 'Log in to the program that it runs, or pass its key in `env`.',
+  login:
+    "It gets no key or login that you have not named, as in `agents: { command: { sandbox: { env: ['MY_API_KEY'] } } }`.",
 };
 
 export function shellCommand(line: string): Driver {
   return {
     ...ANY_PROGRAM,
     line: line.trim(),
+    account: accountFor(line),
     isQuiet: true,
     open: ({ prompt }) => ({
       args: [],

@@ -4,6 +4,7 @@ import type { LlmErrorKind } from '../../core/errors.js';
 import type { Activity } from '../../core/step.js';
 import type { Usage } from '../../core/usage.js';
 import type { Pricing } from '../provider-options.js';
+import type { Account } from './accounts.js';
 
 /** One call. A read-only one has no commands and no bypass, so that no driver can forget to leave them out. */
 export interface Call {
@@ -12,6 +13,8 @@ export interface Call {
   write: boolean;
   bypass: boolean;
   network: boolean;
+  /** Whether it runs in our sandbox, inside which an agent's own cannot be made. */
+  isConfined: boolean;
   commands: readonly string[];
   model?: string;
   schema?: Record<string, unknown>;
@@ -59,8 +62,7 @@ export interface Driver {
   name: string;
   /** A line for `sh`, to run in place of the program called `name`. */
   line?: string;
-  /** Matches the provider keys that stay in its environment. */
-  keys: RegExp;
+  account?: Account;
   /** How to log in. */
   login: string;
   /** Whether it may print nothing until it has finished. */

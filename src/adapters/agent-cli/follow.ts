@@ -1,11 +1,16 @@
-import { type CommandRequest, runCommand } from '../../system/process.js';
+import type { ConfinedResult, Request } from '../../sandbox/sandbox.js';
 import type { Session } from './driver.js';
 
 /** How long an agent gets to exit by itself once it has given its result. */
 const LINGER_MS = 1500;
 
 /** Runs the process until it exits, falls silent, or lingers after its result. */
-export async function follow(session: Session, request: CommandRequest, idleMs: number | undefined) {
+export async function follow(
+  session: Session,
+  request: Request,
+  idleMs: number | undefined,
+  run: (request: Request) => Promise<ConfinedResult>,
+) {
   const stop = new AbortController();
   let [isSilent, hasResult, isOver] = [false, false, false];
   let linger: NodeJS.Timeout | undefined;
@@ -23,7 +28,7 @@ export async function follow(session: Session, request: CommandRequest, idleMs: 
     isOver = true;
   }, request.timeoutMs);
   try {
-    const result = await runCommand({
+    const result = await run({
       ...request,
       stop: stop.signal,
       attach(stdout, stdin) {

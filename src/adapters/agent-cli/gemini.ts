@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { FinishReason } from '../../agent/llm.js';
 import { paragraphs } from '../../agent/prompt.js';
 import { usageOf } from '../provider-options.js';
+import { ACCOUNTS } from './accounts.js';
 import { type Call, type Driver, type Outcome, unfinished } from './driver.js';
 import { inJsonLines, usingTool } from './json-lines.js';
 
@@ -35,7 +36,7 @@ const AT_SIGNS = 'Below, each at sign has been given a backslash. That is no par
 
 export const gemini: Driver = {
   name: 'gemini',
-  keys: /^(?:GEMINI|GOOGLE)_/,
+  account: ACCOUNTS.gemini,
   login: 'Run `gemini` and sign in, or set GEMINI_API_KEY.',
 
   async open(call) {
@@ -71,7 +72,7 @@ export const gemini: Driver = {
         ...(model ? ['--model', model] : []),
       ],
       // It refuses to work in a folder that nobody has trusted, and each worktree is a new one.
-      env: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
+      env: { GEMINI_CLI_TRUST_WORKSPACE: 'true', ...(call.isConfined && { GEMINI_SANDBOX: 'false' }) },
       talk: inJsonLines(paragraphs(isEscaped && AT_SIGNS, prompt), hear),
       outcome: (ending) =>
         result

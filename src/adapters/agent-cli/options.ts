@@ -1,4 +1,5 @@
 import { expectDuration, expectKeys, expectName, expectOption } from '../../core/options.js';
+import { checkSandboxOptions, type SandboxSetting } from '../../sandbox/options.js';
 import { checkProviderOptions, type Pricing } from '../provider-options.js';
 
 /**
@@ -25,12 +26,14 @@ export interface AgentCliOptions {
   timeoutMs?: number;
   /** How long it may print nothing before it is ended, and started once more. Default: 20 minutes, and no limit for a `command`. */
   idleTimeoutMs?: number;
-  /** Gives Codex's sandbox the network in calls that may write, as installing a package needs. Default: false. */
+  /** Outside our sandbox, gives Codex's own the network in calls that may write. Default: false. */
   network?: boolean;
   /** Turns tokens into a cost, for an agent that reports none, such as Codex or Gemini. */
   pricing?: Pricing;
   /** More environment variables. */
   env?: Readonly<Record<string, string>>;
+  /** What it gets in a worktree beyond the worktree's own `sandbox`, such as the name of its key's variable. */
+  sandbox?: SandboxSetting;
 }
 
 export function checkOptions(agent: AgentCli, options: AgentCliOptions): void {
@@ -40,7 +43,7 @@ export function checkOptions(agent: AgentCli, options: AgentCliOptions): void {
   expectKeys(
     'fromAgentCli',
     options,
-    'model executable args allowCommands bypassPermissions timeoutMs idleTimeoutMs network pricing env',
+    'model executable args allowCommands bypassPermissions timeoutMs idleTimeoutMs network pricing env sandbox',
   );
   const { model, executable, args = [], allowCommands = [], bypassPermissions = false, env = {} } = options;
   if (custom) {
@@ -60,6 +63,7 @@ export function checkOptions(agent: AgentCli, options: AgentCliOptions): void {
   }
   expectOption(typeof bypassPermissions === 'boolean', 'bypassPermissions', 'true or false', bypassPermissions);
   expectOption(typeof (options.network ?? false) === 'boolean', 'network', 'true or false', options.network);
+  checkSandboxOptions(options.sandbox);
   expectDuration('timeoutMs', options.timeoutMs);
   expectDuration('idleTimeoutMs', options.idleTimeoutMs);
   checkProviderOptions({ pricing: options.pricing }, []);

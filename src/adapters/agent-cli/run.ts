@@ -7,11 +7,14 @@ import type { LlmRequest, LlmResponse } from '../../agent/llm.js';
 import { bullets, delimit, paragraphs } from '../../agent/prompt.js';
 import { CountersignError, LlmError } from '../../core/errors.js';
 import { duration } from '../../core/text.js';
-import { variablesFor } from '../../git/open-worktrees.js';
+import { environmentIn, secretsAt } from '../../git/commands.js';
+import { worktreeAt } from '../../git/open-worktrees.js';
 import { withReadingCopy } from '../../git/worktree/lend.js';
-import { findProgram, shellQuote } from '../../system/process.js';
+import { refusalOf } from '../../sandbox/refusal.js';
+import { findProgram, runCommand, shellQuote } from '../../system/process.js';
 import { withScratch } from '../../system/scratch.js';
-import { childEnvironment, createRedactor } from '../../system/secrets.js';
+import { outputRedactor, replyRedactor } from '../../system/secrets.js';
+import { confined } from './confined.js';
 import type { Call, Driver } from './driver.js';
 import { errorFor } from './failure.js';
 import { follow } from './follow.js';
@@ -42,16 +45,18 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
   } = options;
   const dir = resolve(workspace?.dir ?? '.');
   const write = workspace?.access === 'write';
-  const env = environment(driver, request, options);
+  const env = environment(driver, dir, request, options);
   const program = driver.line ?? shellQuote(locate(options.executable ?? driver.name, env.PATH));
-  const redact = await createRedactor(dir, options.env);
+  const secrets = secretsAt(dir, options.env);
+  const redact = outputRedactor(secrets);
+  const sandbox = options.sandbox === false ? undefined : worktreeAt(dir)?.sandbox;
 
   const outside = relative(dir, tmpdir()).startsWith('..') ? tmpdir() : '/tmp';
   return withScratch(async (scratch) => {
     const { allowCommands: commands = [], bypassPermissions: bypass = false, network = false } = write ? options : {};
     const report: Call['report'] = ({ kind, text }) => onActivity?.({ kind, text: redact(text) });
     const prompt = promptFor(request, commands);
-    const rights = { write, bypass, network, commands };
+    const rights = { write, bypass, network, commands, isConfined: sandbox !== undefined };
     const session = await driver.open({
       dir,
       prompt,
@@ -68,7 +73,15 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
     const log = join(scratch, 'stderr');
     const command = `exec 2>${shellQuote(log)}\n${[program, ...[...session.args, ...args].map(shellQuote)].join(' ')}`;
     const started = { command, cwd: dir, env: { ...env, ...session.env, ...options.env }, timeoutMs, signal };
-    const { exitCode, stdout = '', timedOut, isSilent, hasResult } = await follow(session, started, idleTimeoutMs);
+    const run = sandbox ? confined(sandbox, { driver, options, program, scratch, write }) : runCommand;
+    const {
+      exitCode,
+      stdout = '',
+      timedOut,
+      isSilent,
+      hasResult,
+      refusedIn,
+    } = await follow(session, started, idleTimeoutMs, run);
     if (timedOut && !hasResult)
       throw new CountersignError('timeout', `${driver.name} did not finish in ${timeoutMs} ms. Raise \`timeoutMs\`.`);
     if (isSilent && !hasResult) {
@@ -76,25 +89,34 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
       throw new LlmError(message, { kind: 'unavailable', isCrash: true });
     }
     const outcome = await session.outcome({ exitCode, stdout, stderr: await endOf(log) });
-    if (!('failure' in outcome)) return outcome;
+    if (!('failure' in outcome)) return { ...outcome, text: replyRedactor(secrets)(outcome.text) };
+    const refused = refusedIn?.(outcome.failure) ?? [];
+    if (refused.length > 0) {
+      const { message, fix } = refusalOf(driver.name, refused);
+      throw new LlmError(`${message} ${fix}`, { kind: 'request', usage: outcome.usage });
+    }
     throw errorFor(driver, { ...outcome, failure: redact(outcome.failure) }, exitCode);
   }, outside);
 }
 
-function environment(driver: Driver, request: LlmRequest, { model, env }: AgentCliOptions): Record<string, string> {
-  const keys = Object.entries(process.env).filter((entry): entry is [string, string] => driver.keys.test(entry[0]));
+function environment(driver: Driver, dir: string, request: LlmRequest, { model, env, sandbox }: AgentCliOptions) {
+  const own = driver.account?.keys(model);
+  const keys = Object.entries(process.env).filter((entry): entry is [string, string] => own?.test(entry[0]) === true);
   // Claude refuses to start if it seems to be inside another Claude, as we may be.
-  const { CLAUDECODE: _, ...variables } = childEnvironment({
-    NO_COLOR: '1',
-    ...Object.fromEntries(keys),
-    ...(request.workspace && variablesFor(request.workspace.dir)),
-    ...env,
-    ...(model && { COUNTERSIGN_MODEL: model }),
-    COUNTERSIGN_AGENT: request.agent,
-    COUNTERSIGN_PURPOSE: request.purpose,
-    COUNTERSIGN_ACCESS: request.workspace?.access === 'write' ? 'write' : 'read',
-    ...(request.runId && { COUNTERSIGN_RUN_ID: request.runId, COUNTERSIGN_STEP: request.path }),
-  });
+  const { CLAUDECODE: _, ...variables } = environmentIn(
+    dir,
+    {
+      NO_COLOR: '1',
+      ...Object.fromEntries(keys),
+      ...env,
+      ...(model && { COUNTERSIGN_MODEL: model }),
+      COUNTERSIGN_AGENT: request.agent,
+      COUNTERSIGN_PURPOSE: request.purpose,
+      COUNTERSIGN_ACCESS: request.workspace?.access === 'write' ? 'write' : 'read',
+      ...(request.runId && { COUNTERSIGN_RUN_ID: request.runId, COUNTERSIGN_STEP: request.path }),
+    },
+    sandbox,
+  );
   return variables;
 }
 

@@ -2,11 +2,15 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { paragraphs } from '../../agent/prompt.js';
+import { messageOf } from '../../core/errors.js';
 import { writeText } from '../../core/files.js';
 import { listed, plural } from '../../core/text.js';
 import { listFiles } from '../../git/status.js';
 import { findPlans } from '../../plan/find-plans.js';
+import { expectSandbox } from '../../sandbox/backends.js';
+import type { SandboxSetting } from '../../sandbox/options.js';
 import { shellQuote } from '../../system/process.js';
+import { withheldVariables } from '../../system/secrets.js';
 import { describeCommand } from '../../tooling/detect/command.js';
 import { detectTools } from '../../tooling/survey.js';
 import { action } from '../action.js';
@@ -60,17 +64,19 @@ export function addInitCommand(program: Command): void {
     .description('look at this project and say how to start. Without a plan, write a workflow that drafts a PRD')
     .option('--planning', 'write that workflow although there are plans')
     .action(
-      action<{ planning?: boolean }>(async (_project, options) => {
+      action<{ planning?: boolean }>(async (project, options) => {
+        const sandbox = await describeSandbox(project.config.checkout?.sandbox);
         const [plans, tools] = await Promise.all([findPlans('.'), findTools()]);
         // Files that are left beside a plan would only keep `epic` from starting.
         const wanted = options.planning || plans.length === 0 ? Object.entries(FILES) : [];
         const kept = wanted.map(([name]) => name).filter(existsSync);
         const created = wanted.filter(([name]) => !kept.includes(name));
         for (const [name, content] of created) await writeText(name, content);
-        print(options, { created: created.map(([name]) => name), kept }, () =>
+        print(options, { created: created.map(([name]) => name), kept, sandbox }, () =>
           paragraphs(
             tools.length > 0 &&
               `The project's tools: ${listed(tools)}. To check your uncommitted work with them:\n  countersign verify --base HEAD`,
+            sandbox,
             plans.length > 0 && describePlans(plans),
             tools.length > 0 &&
               !plans.some(({ open }) => open > 0) &&
@@ -83,6 +89,28 @@ To have a PRD drafted and reviewed, answer the questions in brief.md, and run:\n
         return EXIT.passed;
       }),
     );
+}
+
+async function describeSandbox(setting: SandboxSetting | undefined): Promise<string> {
+  const { read = [], write = [], env = [], network = true } = setting || {};
+  const withheld = withheldVariables(env);
+  const state = await expectSandbox(setting).then(
+    (name) =>
+      name === 'off'
+        ? 'off. Agents and their code run with your rights.'
+        : `${name}. Agents and their code can write only their worktree, and cannot read your home folder or your checkout. The network is ${network ? 'on' : 'off'}.`,
+    messageOf,
+  );
+  const lists = {
+    'Also readable': read,
+    'Also writable': write,
+    'Secrets let in': env,
+    'Variables withheld': withheld,
+  };
+  const lines = Object.entries(lists).flatMap(([label, list]) =>
+    list.length > 0 ? `  ${label}: ${listed(list)}` : [],
+  );
+  return [`Sandbox: ${state}`, ...lines].join('\n');
 }
 
 function describePlans(plans: Awaited<ReturnType<typeof findPlans>>): string {

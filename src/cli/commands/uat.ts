@@ -3,9 +3,9 @@ import type { Command } from 'commander';
 import type { Artifact } from '../../core/gate.js';
 import { passThrough } from '../../core/scope.js';
 import { metricsWith } from '../../delivery/acceptance/record.js';
+import { redactorAt } from '../../git/commands.js';
 import { writeGenerated } from '../../git/generated-files.js';
 import { recordsFolder } from '../../plan/bmad/project-files.js';
-import { createRedactor } from '../../system/secrets.js';
 import { classifyUat } from '../../uat/classify.js';
 import { standingOf } from '../../uat/execute.js';
 import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
@@ -74,7 +74,7 @@ async function check(document: Artifact, uat: UatOptions, options: UatFlags): Pr
 
 async function showPlan(document: Artifact, uat: UatOptions, options: UatFlags): Promise<number> {
   const plan = classifyUat(await parseUat(document.content, document), uat);
-  const redact = await createRedactor('.', { ...uat.values, ...uat.env });
+  const redact = redactorAt('.', { ...uat.values, ...uat.env });
   const scenarios = plan.scenarios.map((scenario) => {
     const { id, title, line, kind, expectations } = scenario;
     const { status: action = 'run', reason = scenario.reason } = standingOf(scenario, plan, uat) ?? {};

@@ -8,6 +8,7 @@ import { plural } from '../../core/text.js';
 import { mergeBase } from '../../git/history.js';
 import { repositoryOf } from '../../git/repository.js';
 import { stagedSnapshot, takeSnapshot } from '../../git/snapshot.js';
+import { isSandboxOff } from '../../sandbox/options.js';
 import { describeCommand } from '../../tooling/detect/command.js';
 import type { ToolingGateOptions } from '../../tooling/options.js';
 import { ToolingGate, type ToolingVerdict } from '../../tooling/tooling-gate.js';
@@ -97,7 +98,8 @@ async function takeBaseline(
   options: ToolFlags & FormatOptions & { out?: string },
 ): Promise<number> {
   const settings = settingsOf(options, config.tooling);
-  const baseline = await interruptibly((signal) => new ToolingGate(settings).baseline(options.dir, { signal }));
+  const gate = new ToolingGate({ checkout: config.checkout, ...settings });
+  const baseline = await interruptibly((signal) => gate.baseline(options.dir, { signal }));
   const file = options.out ?? (await defaultBaselineFile(options.dir));
   if (existsSync(file))
     note(`This replaces the baseline in ${file}. What fails now will no longer be blamed on the work.`);
@@ -116,6 +118,7 @@ async function takeBaseline(
 async function report(project: Project, options: VerifyOptions): Promise<number> {
   const { dir, format, json } = options;
   const verdict = await verify(project, options);
+  if (isSandboxOff(project.config.sandbox)) verdict.summary += ', with the sandbox off';
   if (json || (format !== 'sarif' && format !== 'github'))
     return printReports({ name: dir === '.' ? 'the project' : dir, verdict }, options);
   // A code host takes paths from the repository's root, and drops a finding that has no file.

@@ -19,10 +19,26 @@ export interface Provision {
   installed: readonly Installed[];
   mismatches: readonly Mismatch[];
   install(mismatch: Mismatch): Promise<void>;
+  /** The home folder of its commands, if they have one of their own. */
+  home: string | undefined;
+}
+
+const authorsMark = ({ folder }: Slot) => join(folder, 'mark-author');
+
+/** A cache in the tree that is written after this is the author's, and no check may trust it. */
+export function noteAuthorsTurn(slot: Slot): Promise<void> {
+  return setMark(authorsMark(slot));
 }
 
 /** Gives the tree its packages: a copy of the user's, or an install where the tree asks for others. */
-export async function placeDependencies({ slot, moves, installed, mismatches, install }: Provision): Promise<void> {
+export async function placeDependencies({
+  slot,
+  moves,
+  installed,
+  mismatches,
+  install,
+  home,
+}: Provision): Promise<void> {
   const markOf = ({ path }: Installed) => join(slot.folder, `mark-${hash(path).slice(0, 10)}`);
   // One install makes every `node_modules` of a workspace, but each virtual environment needs its own.
   const within = ({ kind, dir, path }: Mismatch) =>
@@ -39,10 +55,15 @@ export async function placeDependencies({ slot, moves, installed, mismatches, in
     // The packages of a workspace member that this tree does not have.
     if (!existsSync(join(slot.tree, homeOf(each.path)))) return;
     if (!existsSync(from)) return;
-    if (kind === 'cache') return existsSync(to) ? undefined : copy(from, to);
+    if (kind === 'cache') {
+      const isTrusted =
+        existsSync(to) && (!existsSync(authorsMark(slot)) || (await changedSince(to, authorsMark(slot))).length === 0);
+      return isTrusted ? undefined : copy(from, to);
+    }
     if (!statOf(from)?.isDirectory()) return copy(from, to);
     await synchronise({ from, to, mark: markOf(each) }, async (copied) => {
       for (const path of copied) await relocate(join(from, path), join(to, path), moves);
+      if (home) await moveStore(join(to, '.modules.yaml'), home);
     });
   }
 
@@ -56,6 +77,7 @@ export async function placeDependencies({ slot, moves, installed, mismatches, in
 
   const replaced = new Set(mismatches.flatMap(within));
   await Promise.all(installed.filter((each) => !replaced.has(each)).map(mirror));
+  await rm(authorsMark(slot), { force: true });
   for (const mismatch of mismatches) {
     const folders = within(mismatch);
     if ((await Promise.all(folders.map((each) => isAsInstalled(each, mismatch.key)))).every(Boolean)) continue;
@@ -69,4 +91,12 @@ export async function placeDependencies({ slot, moves, installed, mismatches, in
       await setMark(`${mark}.installed`);
     }
   }
+}
+
+/** pnpm refuses to add to packages that came from another store than its own. */
+async function moveStore(record: string, home: string): Promise<void> {
+  const text = await readTextIfPresent(record);
+  const store = join(home, process.platform === 'darwin' ? 'Library/pnpm/store' : '.local/share/pnpm/store');
+  const moved = text?.replace(/(?<=storeDir"?: "?)[^"\n]*(?=\/v\d+"?,?$)/m, () => store);
+  if (moved && moved !== text) await writeText(record, moved);
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { childEnvironment } from '../../system/secrets.js';
 import type { Variables } from '../open-worktrees.js';
 import { type Moves, relocateText } from './relocate.js';
 
@@ -11,7 +12,7 @@ export function redirectedVariables(
   inherited: Variables,
 ): Variables {
   const variables = { ...inherited };
-  for (const [name, value = ''] of Object.entries({ ...process.env, ...inherited })) {
+  for (const [name, value] of Object.entries(childEnvironment(inherited))) {
     const moved = relocateText(value, moves);
     if (moved !== value) variables[name] = moved;
   }

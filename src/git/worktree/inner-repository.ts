@@ -1,7 +1,7 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { readTextIfPresent, writeText } from '../../core/files.js';
-import { shellQuote } from '../../system/process.js';
 import { askGit, git } from '../git.js';
 import type { OpenWorktree } from '../open-worktrees.js';
 import type { Repository } from '../repository.js';
@@ -20,7 +20,7 @@ const COPIED = ['shallow', 'info/exclude', 'info/attributes'];
  * own, which reads the user's objects and can change none of their refs, hooks or settings. It is written as plain files,
  * which every git reads whatever its default format for refs.
  */
-export async function readTemplate({ root, gitDir }: Repository): Promise<Template> {
+export async function readTemplate({ root }: Repository): Promise<Template> {
   const paths = ['objects', ...COPIED].flatMap((path) => ['--git-path', path]);
   const [found, tags, settings = ''] = await Promise.all([
     git(root, ['rev-parse', '--show-object-format', '--path-format=absolute', ...paths]),
@@ -30,7 +30,7 @@ export async function readTemplate({ root, gitDir }: Repository): Promise<Templa
   const [format, objects, ...copied] = found.split('\n');
   const config = [
     format === 'sha1' ? '' : `[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ${format}\n`,
-    ...settings.split('\0').map((entry) => asSetting(entry, gitDir)),
+    ...settings.split('\0').map((entry) => asSetting(entry)),
   ];
   const template: Template = {
     config: config.join(''),
@@ -45,15 +45,25 @@ export async function readTemplate({ root, gitDir }: Repository): Promise<Templa
   return template;
 }
 
-/** A filter runs in the user's git directory, where git-crypt keeps its key and Git LFS its files. */
-function asSetting(entry: string, gitDir: string): string {
+/**
+ * A filter's key stays in the user's git directory. Without it, an agent's git sees the plain text as it is, and refuses to
+ * write the stored form over it. Git LFS's pointers do no harm.
+ */
+function asSetting(entry: string): string {
   const [, section, subsection, key = '', value = 'true'] =
     /^(\w+)\.(?:([^\n]*)\.)?([\w-]+)(?:\n(.*))?$/s.exec(entry) ?? [];
-  if (!section) return '';
+  if (!section || (section === 'filter' && subsection === 'lfs')) return '';
   const quote = (text: string) => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-  const isCommand = section === 'filter' && key !== 'required' && value !== '';
-  const line = isCommand ? `export GIT_DIR=${shellQuote(gitDir)}; ${value}` : value;
-  return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${key} = ${quote(line)}\n`;
+  const lines = section === 'filter' ? 'clean = cat\nsmudge = false\nrequired = true' : `${key} = ${quote(value)}`;
+  return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${lines}\n`;
+}
+
+/** The user's folders of objects that it reads. */
+export function objectFolders(template: Template | undefined): string[] {
+  const own = template?.['objects/info/alternates']?.trim();
+  const file = `${own}/info/alternates`;
+  const borrowed = own && existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
+  return own ? [own, ...borrowed.map((path) => resolve(own, path))] : [];
 }
 
 /** Whether the files that git writes may be the plain text of secrets, which must not outlast their key. */

@@ -4,19 +4,22 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { readJsonIfPresent, replaceText } from '../../core/files.js';
+import { knownSecrets } from '../../system/secret-files.js';
 import { createContainer } from '../commit.js';
 import { type OpenWorktree, openWorktrees, worktreeAt } from '../open-worktrees.js';
 import { PathSet } from '../path-set.js';
 import { statOf } from '../paths.js';
 import { updateRefs } from '../refs.js';
 import { projectDir, type Repository } from '../repository.js';
-import { listIgnored, readStatus, type StatusEntry } from '../status.js';
-import { listUntracked } from '../untracked.js';
+import { listIgnored } from '../status.js';
 import { readWorkingFiles, type WorkingFiles } from '../working-files.js';
-import { mayDecrypt, readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
-import { isCopiedByDefault, isWorthCopying, placeFiles, type WorktreeOptions } from './populate.js';
+import { confine } from './confine.js';
+import { noteAuthorsTurn } from './dependencies.js';
+import { mayDecrypt, objectFolders, readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
+import { placeFiles, type WorktreeOptions } from './populate.js';
 import { releaseSlot, type Slot, takeSlot, takeUnsavedSlots, UNSAVED } from './slots.js';
 import { findEditedSubmodules, placeSubmodules } from './submodules.js';
+import { isWorthCopying, NO_FILES, readUsersFiles, type UsersFiles } from './users-files.js';
 
 /** `cp` refuses a socket or a pipe. */
 const AS_IT_IS = {
@@ -65,7 +68,7 @@ export class Worktree {
   readonly #options: WorktreeOptions;
   #template: Template | undefined;
   /** What the source has beside its commit. It is read once, so that every check of a run has the same. */
-  #status: StatusEntry[] | undefined;
+  #files: UsersFiles | undefined;
   #submodules: Awaited<ReturnType<typeof placeSubmodules>> = [];
   /** `exact` has nothing else in it. `edited` is as an author left it, with the files that no tree holds. */
   #holds: (Contents & { state: 'exact' | 'edited' }) | undefined;
@@ -74,9 +77,12 @@ export class Worktree {
   #isSound = true;
 
   private constructor(source: Repository, slot: Slot, options: WorktreeOptions) {
-    const checkout = worktreeAt(source.root)?.checkout ?? source.root;
-    const own = { root: slot.tree, index: join(slot.folder, 'index'), checkout };
-    this.#open = { ...source, ...own, head: undefined, variables: {}, provided: new PathSet() };
+    const { checkout = source.root, setting } = worktreeAt(source.root) ?? {};
+    const { prefix, gitDir, stateDir } = source;
+    const own = { root: slot.tree, index: join(slot.folder, 'index'), checkout, setting: options.sandbox ?? setting };
+    const empty = { head: undefined, variables: {}, provided: new PathSet(), secretFiles: [], withheldFiles: [] };
+    this.#open = { prefix, gitDir, stateDir, ...own, ...empty };
+    confine(this.#open, slot, source.root, () => objectFolders(this.#template));
     this.dir = projectDir(this.#open);
     this.#source = source;
     this.#slot = slot;
@@ -112,9 +118,15 @@ export class Worktree {
 
   /** Whether it gets any of the user's ignored files, unless it is bare. */
   async getsIgnoredFiles(): Promise<boolean> {
-    return (await listUntracked(this.#source.root, await this.#sourceStatus())).some(
-      (file) => isCopiedByDefault(file) && !file.path.endsWith('/'),
-    );
+    return (await this.#usersFiles()).copied.length > 0;
+  }
+
+  /** The values of the user's secrets, in their environment and in their untracked files. */
+  async secrets(): Promise<string[]> {
+    return [
+      ...knownSecrets(projectDir(this.#source)),
+      ...(await this.#usersFiles()).secret.flatMap(({ values }) => values),
+    ];
   }
 
   /** How git sees it. */
@@ -136,8 +148,9 @@ export class Worktree {
     this.#isSound = false;
     this.#open.head = head;
     this.#template ??= await readTemplate(this.#source);
-    const options = { ...this.#options, ...(isBare && { copies: () => false }) };
-    const placePackages = await placeFiles(this.#source, await this.#sourceStatus(), this.#open, tree, options);
+    this.#open.sandbox?.reset();
+    const files = { ...(await this.#usersFiles()), ...(isBare && { copied: [] }) };
+    const placePackages = await placeFiles(this.#source, files, this.#open, tree, this.#options);
     await writeInnerRepository(this.#open, this.#template, commit);
     this.#submodules = await placeSubmodules(this.#open);
     await placePackages(signal);
@@ -157,6 +170,7 @@ export class Worktree {
     if (state !== 'edited' || tree !== contents.tree || head !== contents.head) {
       await this.prepare(contents, signal);
       if (this.#setAside?.tree === contents.tree) await cp(this.#setAside.folder, this.#slot.tree, AS_IT_IS);
+      await noteAuthorsTurn(this.#slot);
     }
     this.#holds = undefined;
   }
@@ -203,8 +217,10 @@ export class Worktree {
     });
   }
 
-  async #sourceStatus(): Promise<StatusEntry[]> {
-    this.#status ??= this.#options.sourceOnly ? [] : await readStatus(this.#source.root, { ignored: true });
-    return this.#status;
+  async #usersFiles(): Promise<UsersFiles> {
+    const { sourceOnly, carry, copies } = this.#options;
+    this.#files ??= sourceOnly ? NO_FILES : await readUsersFiles(this.#source, carry, copies);
+    Object.assign(this.#open, { secretFiles: this.#files.secret, withheldFiles: this.#files.withheld });
+    return this.#files;
   }
 }

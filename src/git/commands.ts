@@ -1,0 +1,42 @@
+import { isSandboxOff, namedVariables, type SandboxSetting } from '../sandbox/options.js';
+import { type Access, type ConfinedResult, type Request, Sandbox } from '../sandbox/sandbox.js';
+import { packagesAbove } from '../sandbox/toolchains.js';
+import { runCommand } from '../system/process.js';
+import { withScratch } from '../system/scratch.js';
+import { knownSecrets } from '../system/secret-files.js';
+import { childEnvironment, outputRedactor, type Redact } from '../system/secrets.js';
+import { type Variables, variablesFor, worktreeAt } from './open-worktrees.js';
+
+/** The environment of a command in a directory. Its secrets are those that `setting`, or the worktree's own, names. */
+export function environmentIn(dir: string, extra: Variables = {}, setting?: SandboxSetting): Record<string, string> {
+  const named = [setting, worktreeAt(dir)?.setting].flatMap(namedVariables);
+  return childEnvironment({ ...variablesFor(dir), ...extra }, named);
+}
+
+/** Runs a command, in the sandbox of the worktree that it starts in. */
+export function runIn(request: Request, access?: Access): Promise<ConfinedResult> {
+  return worktreeAt(request.cwd)?.sandbox?.run(request, access) ?? runCommand(request);
+}
+
+/** The user's secrets, with those in the ignored files that a worktree was given or denied. */
+export function secretsAt(dir: string, extra: Variables = {}): string[] {
+  return [...knownSecrets(dir, extra), ...(worktreeAt(dir)?.secretFiles ?? []).flatMap(({ values }) => values)];
+}
+
+export function redactorAt(dir: string, extra?: Variables): Redact {
+  return outputRedactor(secretsAt(dir, extra));
+}
+
+/** Lends a way to run confined commands in any directory. Outside a worktree, they may write all of that directory. */
+export async function withSandboxAt<T>(
+  dir: string,
+  setting: SandboxSetting | undefined,
+  work: (run: (request: Request) => Promise<ConfinedResult>) => Promise<T>,
+): Promise<T> {
+  const access = { needsNetwork: true };
+  if (worktreeAt(dir) || isSandboxOff(setting)) return work((request) => runIn(request, access));
+  return withScratch((folder) => {
+    const sandbox = new Sandbox({ root: dir, folder, read: () => packagesAbove(dir) }, setting || {});
+    return work((request) => sandbox.run(request, access));
+  });
+}

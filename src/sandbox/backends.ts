@@ -1,0 +1,100 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
+import { CountersignError } from '../core/errors.js';
+import { findProgram } from '../system/process.js';
+import { isSandboxOff, type SandboxSetting } from './options.js';
+import type { Policy } from './policy.js';
+
+/** An operating system's way to confine a process and all that it starts. */
+export interface Backend {
+  name: 'Landlock' | 'bubblewrap' | 'Seatbelt';
+  /** The words to put before a program's own. */
+  launcher(policy: Policy, hasNetwork: boolean): string[];
+}
+
+const SEATBELT = '/usr/bin/sandbox-exec';
+const DISPOSABLE = 'On a machine that is already disposable, pass --no-sandbox or set COUNTERSIGN_SANDBOX=off.';
+const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty', 'ptmx', 'pts', 'shm'].map(
+  (name) => `/dev/${name}`,
+);
+
+const chosen = new Map<string, Promise<Backend>>();
+
+/** @throws with the code `missing-dependency`, and how to get one, when this machine has none. */
+export function chooseBackend(hasNetwork = true): Promise<Backend> {
+  const { COUNTERSIGN_SANDBOX: wanted, PATH } = process.env;
+  const key = [wanted, PATH, hasNetwork].join();
+  if (!chosen.has(key)) chosen.set(key, probe(wanted, hasNetwork));
+  return chosen.get(key) as Promise<Backend>;
+}
+
+/** Refuses before any call is paid for. Resolves to the back end's name, or `off`. */
+export async function expectSandbox(setting: SandboxSetting = {}): Promise<Backend['name'] | 'off'> {
+  return isSandboxOff(setting) ? 'off' : (await chooseBackend(setting && setting.network !== false)).name;
+}
+
+async function probe(wanted: string | undefined, hasNetwork: boolean): Promise<Backend> {
+  const missing = (why: string) => new CountersignError('missing-dependency', `${why} ${DISPOSABLE}`);
+  if (wanted && wanted !== 'bubblewrap')
+    throw new CountersignError('invalid-input', `COUNTERSIGN_SANDBOX must be off or bubblewrap, and is "${wanted}".`);
+  if (process.platform === 'darwin' && existsSync(SEATBELT)) return seatbelt;
+  const landlock = await import('@deepseek-ai/node-addon-landlock-run');
+  // Landlock confines files alone, and an older kernel's has gaps that bubblewrap lacks.
+  const enforcement = hasNetwork && !wanted ? landlock.probe(landlock.launcherPath()) : 'unusable';
+  const bubblewrap = enforcement !== 'full' && findBubblewrap();
+  if (bubblewrap) return bubblewrap;
+  if (enforcement === 'unusable')
+    throw missing(
+      hasNetwork && !wanted
+        ? 'No sandbox can be had here. Use Linux 5.19 or later with Landlock on, or install bubblewrap and allow user namespaces.'
+        : `${wanted ? 'COUNTERSIGN_SANDBOX=bubblewrap' : '`sandbox.network: false`'} needs bubblewrap. Install it, and allow user namespaces.`,
+    );
+  return {
+    name: 'Landlock',
+    launcher(policy) {
+      const { read, write } = policy.allowLists();
+      // A browser writes its own sandbox's maps in /proc. Root could change the kernel's settings there.
+      const devices = [...DEVICES.filter(existsSync), ...(process.getuid?.() === 0 ? [] : ['/proc'])];
+      return [
+        landlock.launcherPath(),
+        ...landlock.grantArgs({ readOnly: read, readWrite: [...write, ...devices] }),
+        '--',
+      ];
+    },
+  };
+}
+
+function findBubblewrap(): Backend | undefined {
+  const program = findProgram('bwrap', '/');
+  const own = ['--dev', '/dev', '--proc', '/proc', '--unshare-pid', '--cap-drop', 'ALL'];
+  if (!program || spawnSync(program, ['--ro-bind', '/', '/', ...own, '/bin/sh', '-c', ':']).status !== 0)
+    return undefined;
+  return {
+    name: 'bubblewrap',
+    launcher(policy, hasNetwork) {
+      const mounts = policy.rules.flatMap(([path, right]) => {
+        if (right !== 'none') return [right === 'read' ? '--ro-bind' : '--bind', path, path];
+        return statSync(path).isDirectory() ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
+      });
+      return [program, ...mounts, ...own, ...(hasNetwork ? [] : ['--unshare-net']), '--'];
+    },
+  };
+}
+
+/** In a profile, the last rule that matches counts. Paths go in as parameters, so none needs quoting. */
+export const seatbelt: Backend = {
+  name: 'Seatbelt',
+  launcher({ rules }, hasNetwork) {
+    const effects = {
+      none: 'deny file-read-data',
+      read: 'allow file-read-data',
+      write: 'allow file-read-data file-write*',
+    };
+    const profile = [
+      '(version 1) (allow default) (deny file-write*) (allow file-write* (subpath "/dev"))',
+      ...rules.map(([, right], index) => `(${effects[right]} (subpath (param "P${index}")))`),
+      ...(hasNetwork ? [] : ['(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))']),
+    ];
+    return [SEATBELT, ...rules.flatMap(([path], index) => ['-D', `P${index}=${path}`]), '-p', profile.join('\n')];
+  },
+};

@@ -1,0 +1,102 @@
+import { existsSync, lstatSync } from 'node:fs';
+import { mkdir, rm, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { readTextIfPresent } from '../core/files.js';
+import { withoutSecretLines } from '../system/secret-files.js';
+import { isWithin } from './policy.js';
+import { TOOLCHAINS } from './toolchains.js';
+
+type Environment = Readonly<Record<string, string>>;
+
+/** They say which registries to use. Each is copied without its credentials. */
+const SETTINGS = [
+  '.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml',
+  '.config/go/env .cargo/config.toml .cargo/config .m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties',
+  '.gradle/init.gradle .bundle/config .gemrc .config/git/ignore',
+].flatMap((line) => line.split(' '));
+
+/** Each would lead a tool back to the user's own cache or settings. */
+const LEADS_HOME =
+  /^(?:XDG_\w+_(?:HOME|DIR)|(?:CARGO|GRADLE_USER|COREPACK|PNPM|HF|COMPOSER|MAVEN_USER)_HOME|\w+_CACHE(?:_DIR|_FOLDER)?|npm_config_(?:userconfig|store_dir|prefix|local_prefix)|BUN_INSTALL|RUSTC_WRAPPER|GOENV|GOBIN)$/i;
+
+/** Gives a private home folder the user's toolchains and registries, and links to whatever of theirs they have allowed. */
+export async function furnishHome(home: string, users: string, allowed: readonly string[]): Promise<void> {
+  const named = allowed.flatMap((path) =>
+    isWithin(path, users) && path !== users ? path.slice(users.length + 1) : [],
+  );
+  for (const name of SETTINGS) {
+    const cargo = name.startsWith('.cargo/') && process.env.CARGO_HOME;
+    const text = await readTextIfPresent(cargo ? join(cargo, name.slice('.cargo/'.length)) : join(users, name));
+    if (text) await putText(home, name, withoutSecretLines(text).replace(/<localRepository>.*<\/localRepository>/, ''));
+  }
+  // Tests that commit need an identity. The rest would lead git to keys and files that it cannot have.
+  const identity = /^\[user\][^[]*/m.exec((await readTextIfPresent(join(users, '.gitconfig'))) ?? '')?.[0];
+  if (identity) await putText(home, '.gitconfig', identity);
+  const linked = [...TOOLCHAINS, ...named];
+  for (const name of linked)
+    if (!linked.some((other) => other !== name && isWithin(name, other))) await putLink(home, name, join(users, name));
+}
+
+/** Makes room for a file. A link on the way is removed, since we would follow it out of the sandbox. */
+async function cleared(home: string, name: string): Promise<string> {
+  let path = home;
+  for (const part of name.split('/')) {
+    path = join(path, part);
+    if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === false) await rm(path);
+  }
+  await rm(path, { recursive: true, force: true });
+  await mkdir(dirname(path), { recursive: true });
+  return path;
+}
+
+export async function putText(home: string, name: string, text: string): Promise<void> {
+  await writeFile(await cleared(home, name), text, { mode: 0o600 });
+}
+
+export async function putLink(home: string, name: string, target: string): Promise<void> {
+  if (existsSync(target)) await symlink(target, await cleared(home, name));
+}
+
+/** The user's caches that a tool can take downloads from without writing to them. */
+export function readOnlyCaches(env: Environment, users: string) {
+  const existing = (path: string) => (existsSync(path) ? path : undefined);
+  return {
+    go: existing(
+      join(env.GOMODCACHE ?? join(env.GOPATH?.split(':')[0] ?? join(users, 'go'), 'pkg/mod'), 'cache/download'),
+    ),
+    maven: existing(join(users, '.m2/repository')),
+  };
+}
+
+/** An environment in which every tool keeps its caches and its temporary files in the sandbox's own folders. */
+export async function movedHome(
+  env: Environment,
+  users: string,
+  home: string,
+  tmp: string,
+): Promise<Record<string, string>> {
+  const { go, maven } = readOnlyCaches(env, users);
+  const goSettings = (await readTextIfPresent(join(users, '.config/go/env'))) ?? '';
+  const goSetting = (name: string) =>
+    env[name] ?? new RegExp(`^${name}=(.*)$`, 'm').exec(withoutSecretLines(goSettings))?.[1];
+  const words = (...all: (string | undefined)[]) => all.filter(Boolean).join(' ');
+  return {
+    ...Object.fromEntries(
+      Object.entries(env).filter(([name]) => !LEADS_HOME.test(name) || /^(?:NX|TURBO)_/.test(name)),
+    ),
+    HOME: home,
+    ...Object.fromEntries(['TMPDIR', 'TMP', 'TEMP'].map((name) => [name, tmp])),
+    GOPATH: join(home, 'go'),
+    GOMODCACHE: join(home, 'go/pkg/mod'),
+    GOCACHE: join(home, '.cache/go-build'),
+    // Go makes its modules read-only, and an ordinary account could then not delete them.
+    GOFLAGS: words(goSetting('GOFLAGS'), '-modcacherw'),
+    ...(go && { GOPROXY: `file://${go},${goSetting('GOPROXY') ?? 'https://proxy.golang.org,direct'}` }),
+    // Java reads neither HOME nor TMPDIR.
+    JAVA_TOOL_OPTIONS: words(
+      env.JAVA_TOOL_OPTIONS,
+      `"-Duser.home=${home}" "-Djava.io.tmpdir=${tmp}"`,
+      maven && `"-Dmaven.repo.local.tail=${maven}"`,
+    ),
+  };
+}

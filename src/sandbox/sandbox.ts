@@ -1,0 +1,127 @@
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { privateFiles } from '../core/private-files.js';
+import { type CommandResult, runCommand } from '../system/process.js';
+import { chooseBackend } from './backends.js';
+import { furnishHome, movedHome, readOnlyCaches } from './home.js';
+import type { SandboxOptions } from './options.js';
+import { Policy } from './policy.js';
+import { toolchainsOf } from './toolchains.js';
+
+/** Where a sandbox's commands work. */
+export interface Place {
+  /** The folder of their work. */
+  root: string;
+  /** A folder of ours, which gets their `home` and their `tmp`. */
+  folder: string;
+  /** The user's own folders, beside their home. */
+  hidden?: readonly string[];
+  read?(): readonly string[];
+  write?: readonly string[];
+  /** Puts the caches that can be trusted in the home folder. */
+  restoreHome?(home: string): Promise<void>;
+}
+
+/** What one command needs beyond that. */
+export interface Access extends Pick<SandboxOptions, 'read' | 'write'> {
+  /** Programs, and what they load. Unlike `read`, these cannot open a folder that is hidden. */
+  programs?: readonly string[];
+  isReadOnly?: boolean;
+  /** For an agent or an install, which `network: false` does not cover. */
+  needsNetwork?: boolean;
+  /** Added to the environment once it has the private home. */
+  env?: Record<string, string | undefined>;
+}
+
+export type Request = Parameters<typeof runCommand>[0];
+
+export interface ConfinedResult extends CommandResult {
+  /** The paths that the sandbox refused, going by what the command said. Absent if it ran in none. */
+  refusedIn?(output: string): string[];
+}
+
+const PRIVATE_FOLDERS = ['/home', '/Users', '/root', '/tmp', '/var/tmp', '/run/secrets'];
+/** The launcher and Java print these each time. */
+const NOISE = /^(?:landlock-run: partial enforcement|Picked up JAVA_TOOL_OPTIONS).*\n/gm;
+const VANISHED = /^landlock-run: cannot open rule path: .*No such file/;
+
+/** The one place where a command is confined. It can write its work and its own folders, and read nothing of the user's. */
+export class Sandbox {
+  readonly home: string;
+  readonly tmp: string;
+  #ready: Promise<void> | undefined;
+
+  constructor(
+    private readonly place: Place,
+    private readonly options: SandboxOptions = {},
+  ) {
+    this.home = join(place.folder, 'home');
+    this.tmp = join(place.folder, 'tmp');
+  }
+
+  /** Has the next command start with an empty temporary folder, and with none of what earlier ones left in the home. */
+  reset(): void {
+    this.#ready = undefined;
+  }
+
+  /** Has `edit` work on the home folder once that is ready. Callers take turns. */
+  addToHome(edit: (home: string) => Promise<void>): Promise<void> {
+    this.#ready = this.#whenReady().then(() => edit(this.home));
+    return this.#ready;
+  }
+
+  async run(request: Request, access: Access = {}): Promise<ConfinedResult> {
+    const hasNetwork = access.needsNetwork || this.options.network !== false;
+    const [backend] = await Promise.all([chooseBackend(hasNetwork), this.#whenReady()]);
+    const variables = { ...(await movedHome(request.env, homedir(), this.home, this.tmp)), ...access.env };
+    const env = Object.fromEntries(
+      Object.entries(variables).filter(([, value]) => value !== undefined),
+    ) as Request['env'];
+    for (let attempt = 1; ; attempt++) {
+      const policy = this.#policyFor(request.env, access);
+      const result = await runCommand({ ...request, env, launcher: backend.launcher(policy, hasNetwork) });
+      // A file beside a hidden folder was deleted as the command was about to start.
+      if (result.exitCode === 125 && VANISHED.test(result.output) && !request.attach && attempt < 3) continue;
+      return { ...result, output: result.output.replace(NOISE, ''), refusedIn: (output) => policy.refusedIn(output) };
+    }
+  }
+
+  #whenReady(): Promise<void> {
+    this.#ready ??= this.#prepare();
+    return this.#ready;
+  }
+
+  async #prepare(): Promise<void> {
+    await rm(this.tmp, { recursive: true, force: true });
+    await this.place.restoreHome?.(this.home);
+    for (const folder of [this.home, this.tmp]) await mkdir(folder, { recursive: true });
+    const { read = [], write = [] } = this.options;
+    await furnishHome(this.home, homedir(), [...read.map(expand), ...write.map(made)]);
+  }
+
+  #policyFor(env: Request['env'], access: Access): Policy {
+    const { root, hidden = [], read, write = [] } = this.place;
+    const both = (key: 'read' | 'write') => [...(this.options[key] ?? []), ...(access[key] ?? [])];
+    const caches = Object.values(readOnlyCaches(env, homedir())).flatMap((path) => path ?? []);
+    const work = [root, ...write];
+    return new Policy([
+      ['read', [...toolchainsOf(env, homedir()), ...caches, ...(access.programs ?? [])]],
+      ['none', [...PRIVATE_FOLDERS, homedir(), tmpdir(), ...hidden, ...privateFiles].filter(isHideable)],
+      ['read', [...(read?.() ?? []), ...both('read').map(expand), ...work]],
+      ['write', [this.home, this.tmp, ...both('write').map(made), ...(access.isReadOnly ? [] : work)]],
+    ]);
+  }
+}
+
+const expand = (path: string) => path.replace(/^~(?=\/)/, homedir()).replace(/(?<=.)\/$/, '');
+
+/** An account in a container may have the root as its home. */
+const isHideable = (path: string) => existsSync(path) && realpathSync(path) !== '/';
+
+function made(given: string): string {
+  const path = expand(given);
+  if (!existsSync(path)) mkdirSync(path, { recursive: true });
+  return path;
+}

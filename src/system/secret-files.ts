@@ -1,0 +1,78 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { findPasswords, findSecrets, secretsAmong, secretsIn } from './secrets.js';
+
+export const ENV_FILE = /(?:^|\/)\.env(?!\.(?:example|sample|template)$)(?:\..*)?$/;
+/** Whatever is in it, a file with such a name is a credential. */
+export const KEY_FILE = /(?:^|\/)(?:id_(?:rsa|ecdsa|ed25519)|credentials\.json|\.netrc)$|\.(?:pem|key|p12|pfx)$/;
+const ALSO_PRIVATE =
+  /(?:^|\/)(?:\.?(?:secrets?|credentials?)(?:\/|$|\.(?:ya?ml|json|toml|txt|ini)$)|\.(?:pgpass|git-credentials|ssh\/|aws\/)|kubeconfig)|\.(?:jks|keystore|p8|ppk|kdbx|tfvars|tfstate(?:\.backup)?)$/i;
+/** In code, a name such as `token` says little of the value beside it. */
+const SETTINGS =
+  /(?:^|\/)(?:\.[^/]*|[^/.]*|[^/]*(?:settings|config|secret|local)[^/]*)$|\.(?:env|ya?ml|json|toml|ini|properties|conf|cfg|txt)$/i;
+const SETTING = /([\w.-]{1,80})["']?[ \t]{0,20}[:=][ \t]{0,20}["']?([^\s"',;{[$<][^\s"',;]*)/g;
+const MAX_BYTES = 2 ** 20;
+
+/** A file of the user's that holds credentials. */
+export interface SecretFile {
+  path: string;
+  /** The names of the settings in it that are secret. */
+  names: string[];
+  values: string[];
+}
+
+/** Absent for a file that holds no credential. `path` is relative to `dir`. */
+export function readSecretFile(dir: string, path: string): SecretFile | undefined {
+  const text = textOf(join(dir, path));
+  const settings =
+    ENV_FILE.test(path) || path.endsWith('.env')
+      ? Object.entries(parseEnv(text) as Record<string, string>)
+      : Array.from(
+          SETTINGS.test(path) ? text.matchAll(SETTING) : [],
+          ([, name = '', value = '']) => [name, value] as const,
+        );
+  const secret = settings.filter(([name, value]) => secretsIn(snakeCase(name), value).length > 0);
+  const values = [
+    ...secret.flatMap(([name, value]) => secretsIn(snakeCase(name), value)),
+    ...findSecrets(text),
+    ...findPasswords(text),
+  ];
+  const isSecret = values.length > 0 || KEY_FILE.test(path) || ALSO_PRIVATE.test(path);
+  return isSecret ? { path, names: secret.map(([name]) => name), values } : undefined;
+}
+
+const snakeCase = (name: string) => name.replace(/(?<=[a-z])(?=[A-Z])/g, '_');
+
+function textOf(file: string): string {
+  try {
+    const stats = statSync(file);
+    return stats.isFile() && stats.size <= MAX_BYTES ? readFileSync(file, 'utf8') : '';
+  } catch {
+    return '';
+  }
+}
+
+/** The secrets of our environment, of `extra`, and of the `.env` files in `dir`. */
+export function knownSecrets(dir: string, extra: Readonly<Record<string, string>> = {}): string[] {
+  const files = statSync(dir, { throwIfNoEntry: false }) ? readdirSync(dir).filter((name) => ENV_FILE.test(name)) : [];
+  return [process.env, extra]
+    .flatMap(secretsAmong)
+    .concat(files.flatMap((name) => readSecretFile(dir, name)?.values ?? []));
+}
+
+/** A tool's settings without its logins. */
+export function withoutSecretLines(text: string): string {
+  const holdsSecret = (line: string) =>
+    /auth|token|passw|passphrase|secret|credential(?!")|<privateKey|api.?key/i.test(
+      line.replace(/^\s*\[.*\]\s*$/, ''),
+    ) ||
+    findSecrets(line).length + findPasswords(line).length > 0 ||
+    // Bundler keeps a login as a host's setting, and git may have a token in place of a user's name.
+    /^BUNDLE_\w+__\w+: *"?[^\s/]+:|:\/\/[\w-]{20,}@/.test(line);
+  return text
+    .replace(/<servers>.*<\/servers>/s, '')
+    .split('\n')
+    .filter((line) => !holdsSecret(line))
+    .join('\n');
+}

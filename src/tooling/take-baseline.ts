@@ -1,0 +1,45 @@
+import { CountersignError } from '../core/errors.js';
+import { worktreeAt } from '../git/open-worktrees.js';
+import type { Snapshot } from '../git/snapshot.js';
+import { listFiles } from '../git/status.js';
+import { type Baseline, toBaseline } from './baseline.js';
+import { examine } from './examine.js';
+import type { ToolingGateOptions } from './options.js';
+import { isTestFile } from './tampering/paths.js';
+import { probeWithheld } from './withheld.js';
+
+/** With one of these, a baseline would excuse failures that are not the project's. */
+const BLINDING = [
+  'sandbox-refused',
+  'secret-withheld',
+  'missing-tool',
+  'no-report',
+  'timeout',
+  'report-incomplete',
+  'project-unreadable',
+];
+
+/** @throws with the code `inconclusive` when the tools cannot show how the project stands. */
+export async function takeBaseline(
+  snapshot: Snapshot,
+  given: ToolingGateOptions,
+  signal: AbortSignal,
+): Promise<Baseline> {
+  const options = { ...given, baseline: undefined, prove: false, mustPass: [] };
+  const run = (env = {}) => examine(snapshot, { ...options, env: { ...env, ...options.env } }, false, signal);
+  const examined = await run();
+  await worktreeAt(snapshot.dir)?.keepCaches?.();
+  // A baseline without the tests in it would let any of them be deleted.
+  const hasCrashed = examined.commands.some(({ kind, exitCode, tests }) => kind === 'test' && exitCode !== 0 && !tests);
+  const hasTests = hasCrashed && (await listFiles(snapshot.dir)).some(isTestFile);
+  const [blind] = [...BLINDING, ...(hasTests ? ['exit-code'] : [])].flatMap((name) =>
+    examined.findings.filter(({ rule }) => rule === name),
+  );
+  const cause = blind ?? (await probeWithheld(snapshot, examined, options, run))[0];
+  if (cause)
+    throw new CountersignError(
+      'inconclusive',
+      `No baseline could be taken. ${cause.message}\n${cause.fix ?? ''}`.trim(),
+    );
+  return toBaseline(examined, Date.now() + 1);
+}
