@@ -10,7 +10,7 @@ const TIERS: Record<string, string[]> = {
     'test/cli/{hooks,verify,workflows}.test.ts',
     'test/faults/{commits,kills,plan-stops,power-cuts}.test.ts',
     'test/tooling/{cheats,proof,tooling-gate}.test.ts',
-    'test/{tasks/work,uat/uat-gate,workflow/processes}.test.ts',
+    'test/{sandbox/sandbox,tasks/work,uat/uat-gate,workflow/processes}.test.ts',
   ],
   // These need other toolchains, a browser and servers.
   real: ['test/real/**/*.test.ts'],
