@@ -1,7 +1,7 @@
 import { invalid } from '../core/errors.js';
 import { listed } from '../core/text.js';
 import { branchRef, commitsOn } from '../git/branch.js';
-import { headOf } from '../git/repository.js';
+import { findRepository, headOf } from '../git/repository.js';
 import { isBehind, isHeld, isOpen, sameId } from '../plan/bmad/ids.js';
 import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
 
@@ -29,7 +29,7 @@ export interface Selection extends Pick<Backlog, 'branch' | 'mark'> {
 /** It writes nothing. */
 export async function backlogOf(dir: string, plan: CheckedPlan, selection: Selection): Promise<Backlog> {
   const { branch, mark } = selection;
-  const commits = await commitsOn(dir, [branchRef(branch)], [await headOf(dir)]);
+  const commits = (await findRepository(dir)) ? await commitsOn(dir, [branchRef(branch)], [await headOf(dir)]) : [];
   const ours = commits.filter(({ trailers }) => trailers.Plan === mark);
   const titles = new Map<string, number>();
   for (const { title } of plan.items) titles.set(title, (titles.get(title) ?? 0) + 1);

@@ -19,7 +19,7 @@ const MAX_FOLDER_FILES = 10_000;
 export async function listUntracked(root: string, status?: readonly StatusEntry[]): Promise<Untracked[]> {
   const found = new Map<string, Untracked>();
   for (const { staged, bytes } of status ?? (await readStatus(root, { ignored: true }))) {
-    if (!'?!'.includes(staged)) continue;
+    if (!'?!A'.includes(staged)) continue;
     const raw = bytes.toString('latin1');
     const whole = toolFolder(raw);
     for (const each of whole ? [whole] : raw.endsWith('/') ? (filesIn(root, raw) ?? [raw]) : [raw])

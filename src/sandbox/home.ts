@@ -86,6 +86,8 @@ export async function movedHome(
     ),
     HOME: home,
     ...Object.fromEntries(['TMPDIR', 'TMP', 'TEMP'].map((name) => [name, tmp])),
+    // Without it, Yarn 1 puts root's cache in /usr/local.
+    XDG_CACHE_HOME: join(home, '.cache'),
     GOPATH: join(home, 'go'),
     GOMODCACHE: join(home, 'go/pkg/mod'),
     GOCACHE: join(home, '.cache/go-build'),

@@ -7,7 +7,7 @@ import { type CommandResult, runCommand } from '../system/process.js';
 import { chooseBackend } from './backends.js';
 import { furnishHome, movedHome, readOnlyCaches } from './home.js';
 import type { SandboxOptions } from './options.js';
-import { Policy } from './policy.js';
+import { isWithin, Policy } from './policy.js';
 import { toolchainsOf } from './toolchains.js';
 
 /** Where a sandbox's commands work. */
@@ -84,7 +84,9 @@ export class Sandbox {
       const result = await runCommand({ ...request, env, launcher: backend.launcher(policy, hasNetwork) });
       // A file beside a hidden folder was deleted as the command was about to start.
       if (result.exitCode === 125 && VANISHED.test(result.output) && !request.attach && attempt < 3) continue;
-      return { ...result, output: result.output.replace(NOISE, ''), refusedIn: (output) => policy.refusedIn(output) };
+      // That a read-only call cannot write its work is no setting's fault.
+      const refusedIn = (output: string) => policy.refusedIn(output).filter((path) => !isWithin(path, this.place.root));
+      return { ...result, output: result.output.replace(NOISE, ''), refusedIn };
     }
   }
 

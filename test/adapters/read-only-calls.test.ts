@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fromAgentCli } from 'countersign/agent-cli';
 import { expect, test } from 'vitest';
 import { git, repository } from '../support/git.js';
-import { read, tempDir, until, write } from '../support/system.js';
+import { read, tempDir, until, withoutSandbox, write } from '../support/system.js';
 
 const request = { system: '', messages: [], agent: 'qa', purpose: 'review' };
 const call = (dir, command) => fromAgentCli({ command }).complete({ ...request, workspace: { dir, access: 'read' } });
@@ -19,7 +19,7 @@ const stateOf = (dir) => [
   ...['a.js', 'new.js', '.env'].map((file) => read(dir, file)),
 ];
 
-test.each(['echo three > a.js', 'rm new.js', 'mkdir x && touch x/y', ': > .gitignore', 'git switch -qc other'])(
+test.each(['echo three > a.js', 'rm new.js', 'mkdir x && touch x/y', 'true > .gitignore', 'git switch -qc other'])(
   '`%s` in a read-only call reaches neither the checkout nor the next call',
   async (edit) => {
     const dir = project();
@@ -34,6 +34,7 @@ test.each(['echo three > a.js', 'rm new.js', 'mkdir x && touch x/y', ': > .gitig
 );
 
 test('what the user saves during a read-only call stays', async () => {
+  withoutSandbox();
   const [dir, marks] = [project(), tempDir()];
   const reader = call(dir, `touch ${marks}/reading; ${waitFor(`${marks}/end`)}; cat a.js`);
   await until(() => existsSync(join(marks, 'reading')));

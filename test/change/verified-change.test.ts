@@ -269,7 +269,7 @@ describe('a repository', () => {
     for (const [key, value] of Object.entries({ clean: cipher, smudge: cipher, required: 'true' }))
       git(dir, 'config', `filter.crypt.${key}`, value);
     sh(dir, 'git add -A; git commit -qm Secret');
-    await change(dir, ['grep -q one a.secret && echo two >> a.secret && git diff | grep -q +gjb']);
+    await change(dir, ['grep -q one a.secret && echo two >> a.secret && git diff | grep -q +two']);
     expect([read(dir, 'a.secret'), git(dir, 'show', 'HEAD:a.secret')]).toEqual(['one\ntwo\n', 'bar\ngjb']);
     expect(sh(poolOf(dir), 'grep -rl two . || true')).toBe('');
   });
@@ -366,7 +366,7 @@ test.each([
 ])('%s keeps a careless change from being committed', async (rule, draft) => {
   const dir = repository({ '.gitignore': '.env\n*.local' });
   write(dir, { '.env': 'API_TOKEN=q8Zr4Lm2Xv9Tb6Nc', 'a.local': 'My own private notes', 'notes.txt': '' });
-  const result = await change(dir, [draft]);
+  const result = await change(dir, [draft], { open: { carry: ['.env'] } });
   expect([result.accepted, git(dir, 'status', '--porcelain')]).toEqual([false, '?? notes.txt']);
   expect(rulesOf(result)).toContain(rule);
 });

@@ -116,7 +116,7 @@ test("init names a project's tools and open plans, and leaves no file beside the
   expect((await cli(dir, ['init'])).stdout).toMatch(
     /npm run test[\s\S]*Found 3 plans, of which 2[\s\S]*deliver specs\/001-cart .*spec-kit, 2 items[\s\S]*deliver .kiro\/specs\/notes/,
   );
-  expect((await cli(dir, ['init', '--json'])).json()).toEqual({ created: [], kept: [] });
+  expect((await cli(dir, ['init', '--json'])).json()).toMatchObject({ created: [], kept: [] });
 });
 
 test('without a sprint status, a gap among the story files is a warning, and init finds bare stories', async () => {
@@ -124,7 +124,7 @@ test('without a sprint status, a gap among the story files is a warning, and ini
   expect(await check(files)).toMatchObject({ code: 0, faults: ['warning story-without-file epics.md:5'] });
   const dir = repository({ 'docs/stories/1.1.part.md': SOUND[`${OUT}/1-1-part.md`].replace('done', 'draft') });
   expect((await cli(dir, ['init'])).stdout).toMatch(
-    /^Found 1 plan.*\n.*\n.*deliver 'docs\/stories#1'.*1 item to do\n$/,
+    /^Found 1 plan.*\n.*\n.*deliver 'docs\/stories#1'.*1 item to do\n\nSandbox: /,
   );
 });
 

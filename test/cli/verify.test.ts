@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { repository, sh } from '../support/git.js';
 import { ADDS, apply, BROKEN_MATH, DOUBLES, edit, MATH, PROJECT } from '../support/projects.js';
-import { CLI, cli, linesOf, tempDir, write } from '../support/system.js';
+import { CLI, cli, linesOf, tempDir, withoutSandbox, write } from '../support/system.js';
 
 test('baseline, then verify, with the flags that the baseline was taken with, and a waiver', async () => {
   const dir = repository(PROJECT);
@@ -52,6 +52,7 @@ test.each([
 const FAST = ['--test', 'node --test', '--retries', '0'];
 
 test('--base needs no baseline, takes one for each tree, and gives paths from the root of the repository', async () => {
+  withoutSandbox();
   const log = join(tempDir(), 'log');
   const root = repository(Object.fromEntries(Object.entries(PROJECT).map(([path, text]) => [`app/${path}`, text])));
   const dir = join(root, 'app');

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { PROJECT } from '../../examples/epic/project.js';
 import { git, repository } from '../support/git.js';
-import { CLI, linesOf, node, ROOT, read, startNode, tempDir, write } from '../support/system.js';
+import { CLI, linesOf, node, ROOT, read, startNode, tempDir, withoutSandbox, write } from '../support/system.js';
 
 test('the example delivers three stories, catching a false claim, a deleted test and a broken story', async () => {
   const dir = tempDir();
@@ -30,6 +30,7 @@ test('the example delivers three stories, catching a false claim, a deleted test
 });
 
 test('a run survives kill -9 in each phase, in each run of the tools, and just after each commit', async () => {
+  withoutSandbox();
   const state = tempDir();
   // Every other time that it is called for one purpose, it kills the CLI, and the tools do so once on each draft.
   write(state, {

@@ -7,7 +7,7 @@ import { votes } from 'countersign/testing';
 import { expect, test } from 'vitest';
 import { commitAll, git, repository, sh } from '../support/git.js';
 import { edit, manifest } from '../support/projects.js';
-import { cli, read, tempDir, write } from '../support/system.js';
+import { cli, read, tempDir, withoutSandbox, write } from '../support/system.js';
 import { deferred, passed } from '../support/workflows.js';
 
 const story = (id, more = '') => ({
@@ -346,6 +346,7 @@ test('a criterion that no passing test covers fails its story, and a made-up tes
 });
 
 test('with --agent claude and --wait, a usage limit is waited out, and permissions are never bypassed', async () => {
+  withoutSandbox();
   const dir = repository({ ...BASE, ...story('1.1') });
   const bin = tempDir();
   const result = (more) => `'${JSON.stringify({ type: 'result', subtype: 'success', ...more })}'`;

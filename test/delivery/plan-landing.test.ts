@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { filesFor } from '../fixtures/plan-agent.js';
 import { commitAll, git, sh } from '../support/git.js';
 import { barrier, deliveryOf, projectWith, subjectsOn, testEachCommit } from '../support/plans.js';
-import { linesOf, read, tempDir, until, write } from '../support/system.js';
+import { linesOf, read, tempDir, until, withoutSandbox, write } from '../support/system.js';
 
 const hasLanded = (dir, name) => () => git(dir, 'log', '--format=%s', 'work').includes(name);
 
@@ -50,6 +50,7 @@ test('a conflict goes back to its author, and work that keeps the markers never 
 });
 
 test('items at once each get a port and a number, authors alone get ignored files, and no tree is tested twice', async () => {
+  withoutSandbox();
   const log = join(tempDir(), 'log');
   const note = `echo $COUNTERSIGN_WORKTREE $COUNTERSIGN_PORT $PORT $(ls -A | grep -c env) $(cat src/* PLAN.md | cksum) >> ${log}`;
   const scripts = { test: `sh note.sh; node --test` };
@@ -76,6 +77,7 @@ test('items at once each get a port and a number, authors alone get ignored file
 });
 
 test('serialTests never runs two suites at once', async () => {
+  withoutSandbox();
   const lock = join(tempDir(), 'lock');
   const files = {
     'package.json': { type: 'module', scripts: { test: 'sh alone.sh && node --test' } },

@@ -4,7 +4,7 @@ import { LlmError } from 'countersign';
 import { expect, test } from 'vitest';
 import { git } from '../support/git.js';
 import { agentFlags, barrier, deliveryOf, projectWith, subjectsOn, worktreesOf } from '../support/plans.js';
-import { CLI, cli, linesOf, startNode, tempDir, until } from '../support/system.js';
+import { CLI, cli, linesOf, startNode, tempDir, until, withoutSandbox } from '../support/system.js';
 
 test('a usage limit loses no work, even if the worktrees are deleted meanwhile', async () => {
   const dir = projectWith(['a', 'b']);
@@ -56,6 +56,7 @@ test('after Ctrl-C it says where each item stands, and a cancel saves what an au
 });
 
 test('an agent that crashed and is started again counts as another call', async () => {
+  withoutSandbox();
   const log = join(tempDir(), 'log');
   const agent = `echo started >> ${log}; exit 1`;
   await cli(projectWith(['a']), ['deliver', 'PLAN.md', '--max-calls', '1', '--agent-command', agent]);

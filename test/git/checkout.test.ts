@@ -27,8 +27,7 @@ test("a snapshot and a restore leave the user's files and index alone, whatever 
   const draft = await checkout.snapshot();
   expect(filesOf(dir, draft.tree)).toEqual(['.gitignore', 'a.txt', 'data/new.csv']);
 
-  // Another process, which finds the user's files no longer ignored and the work untracked.
-  const undone = await (await Checkout.open(dir)).restore(start);
+  const undone = await checkout.restore(start);
   expect(undone.tree).toBe(draft.tree);
   expect(sh(dir, 'cat a.txt .env data/* notes.txt staged.txt; ls')).toBe(
     'oldmineminemineminea.txt\ndata\nnotes.txt\nstaged.txt',

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Checkout } from 'countersign';
 import { expect, test } from 'vitest';
 import { commitAll, git, repository, sh } from '../support/git.js';
-import { linesOf, node, read, tempDir, write } from '../support/system.js';
+import { linesOf, node, read, tempDir, withoutSandbox, write } from '../support/system.js';
 
 const PACKAGES = { 'node_modules/dep/index.js': 'v1', 'node_modules/dep/more.js': 'more' };
 function setUp(files = {}) {
@@ -95,6 +95,7 @@ test('a submodule is there at the commit that the tree names', async () => {
 });
 
 test('a tree with another lock file gets an install of its own, once, or is inconclusive', async () => {
+  withoutSandbox();
   const tools = tempDir({
     npm: '#!/bin/sh\necho "$1" >> "$(dirname "$0")/log"; mkdir -p node_modules/dep; cp package-lock.json node_modules/dep/index.js',
   });

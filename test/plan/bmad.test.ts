@@ -2,13 +2,14 @@ import { projectFiles } from 'countersign/delivery';
 import { expect, test } from 'vitest';
 import { cli, read, tempDir } from '../support/system.js';
 
-const story = (id, more = '') => `# Story ${id}: Work\n\n${more}\n\nAs a clerk, I want it.\n`;
+const story = (id, more = '') =>
+  `# Story ${id}: Work\n\n${more}\n\nAs a clerk, I want it.\n\nAcceptance criteria:\n\n- It is filed.\n`;
 
 test('stories are found under any of their names, ordered by id and dependencies, and a stray file is reported', async () => {
   const dir = tempDir({
     'docs/stories/1.10.last.md': story('1.10'),
     'docs/stories/deep/story-1.2-needs.md': story('1.2', 'Status: Ready for Review\nDepends on: Story 1.6'),
-    'docs/sprints/1-6a-after.md': 'No title',
+    'docs/sprints/1-6a-after.md': 'As a clerk, I want it.\n\n## Acceptance Criteria\n\n- It is filed.\n',
     '_bmad-output/implementation-artifacts/1-6-x.md': story('1.6', 'Status: superseded'),
     'docs/stories/11-1-other-epic.md': story('11.1'),
     'docs/stories/supp-2-polish.md': story('Supp-2'),

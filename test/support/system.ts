@@ -23,6 +23,12 @@ export function write(dir, files) {
   }
 }
 
+/** For a test whose scripts keep notes, or signal to it, outside their worktree. */
+export function withoutSandbox() {
+  vi.stubEnv('COUNTERSIGN_SANDBOX', 'off');
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
 export function tempDir(files = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'countersign-test-')));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { redactorAt } from '../../src/git/commands.js';
 import { runCommand } from '../../src/system/process.js';
-import { childEnvironment, createRedactor } from '../../src/system/secrets.js';
+import { childEnvironment } from '../../src/system/secrets.js';
 import { linesOf, ROOT, read, startNode, tempDir, until } from '../support/system.js';
 
 const run = (command, options = {}) => runCommand({ command, cwd: ROOT, env: childEnvironment(), ...options });
@@ -62,12 +63,12 @@ describe('descendants end, and nothing else does,', () => {
   });
 });
 
-test("providers' keys stay out of the environment, and secrets out of the evidence", async () => {
+test('secrets stay out of the environment, and out of the evidence', async () => {
   vi.stubEnv('ANTHROPIC_API_KEY', 'provider-value');
   vi.stubEnv('DB_PASSWORD', 'database-value');
   onTestFinished(() => void vi.unstubAllEnvs());
-  expect((await run('echo "$ANTHROPIC_API_KEY|$DB_PASSWORD"')).output).toBe('|database-value\n');
-  const redact = await createRedactor(tempDir({ '.env': 'PAY_TOKEN="from-the-file"\nDEBUG_KEY=true' }));
+  expect((await run('echo "$ANTHROPIC_API_KEY|$DB_PASSWORD"')).output).toBe('|\n');
+  const redact = redactorAt(tempDir({ '.env': 'PAY_TOKEN="from-the-file"\nDEBUG_KEY=true' }));
   expect(
     redact(`provider-value data\x1b[1mbase-value from-the-file true db://u:pw@localhost ghp_${'a'.repeat(36)}`),
   ).toBe('[redacted] [redacted] [redacted] true db://u:[redacted]@localhost [redacted]');

@@ -9,7 +9,7 @@ const GAP = /^\[\d+ bytes left out\]/m;
 export const ANY_PROGRAM = {
   name: 'The agent command',
   login:
-    "It gets no key or login that you have not named, as in `agents: { command: { sandbox: { env: ['MY_API_KEY'] } } }`.",
+    "Log in to it, and let its login in. It gets no key or login that you have not named, as in `agents: { command: { sandbox: { env: ['MY_API_KEY'] } } }`.",
 };
 
 export function shellCommand(line: string): Driver {

@@ -92,7 +92,7 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
     if (!('failure' in outcome)) return { ...outcome, text: replyRedactor(secrets)(outcome.text) };
     const refused = refusedIn?.(outcome.failure) ?? [];
     if (refused.length > 0) {
-      const { message, fix } = refusalOf(driver.name, refused);
+      const { message, fix } = refusalOf('the agent', refused);
       throw new LlmError(`${message} ${fix}`, { kind: 'request', usage: outcome.usage });
     }
     throw errorFor(driver, { ...outcome, failure: redact(outcome.failure) }, exitCode);

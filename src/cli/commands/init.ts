@@ -76,7 +76,6 @@ export function addInitCommand(program: Command): void {
           paragraphs(
             tools.length > 0 &&
               `The project's tools: ${listed(tools)}. To check your uncommitted work with them:\n  countersign verify --base HEAD`,
-            sandbox,
             plans.length > 0 && describePlans(plans),
             tools.length > 0 &&
               !plans.some(({ open }) => open > 0) &&
@@ -84,6 +83,7 @@ export function addInitCommand(program: Command): void {
             wanted.length > 0 &&
               `${wanted.map(([name]) => `${kept.includes(name) ? 'Kept' : 'Created'} ${name}`).join('\n')}
 To have a PRD drafted and reviewed, answer the questions in brief.md, and run:\n  countersign run planning.yaml --model openai:MODEL`,
+            sandbox,
           ),
         );
         return EXIT.passed;
