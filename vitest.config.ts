@@ -9,7 +9,7 @@ const TIERS: Record<string, string[]> = {
     'test/{change,delivery}/*.test.ts',
     'test/cli/{hooks,verify,workflows}.test.ts',
     'test/faults/{commits,kills,plan-stops,power-cuts}.test.ts',
-    'test/tooling/{cheats,proof,tooling-gate}.test.ts',
+    'test/tooling/{cheats,proof,tooling-gate,verdict}.test.ts',
     'test/{sandbox/sandbox,tasks/work,uat/uat-gate,workflow/processes}.test.ts',
   ],
   // These need other toolchains, a browser and servers.
@@ -30,7 +30,8 @@ export default defineConfig(({ mode }) => ({
     setupFiles: ['test/support/setup.ts'],
     // Many tests start real processes. The limit only stops a hang; it measures nothing.
     maxWorkers: '100%',
-    testTimeout: 120_000,
+    // In a new sandbox, Go first compiles its own library.
+    testTimeout: mode === 'real' ? 400_000 : 120_000,
     hookTimeout: 120_000,
   },
 }));

@@ -16,7 +16,8 @@ import { without } from './verdicts.js';
 const LOST_TESTS = ['test-removed', 'test-skipped'];
 
 const passesIn = ({ tests }: Baseline) => tests.filter(({ status }) => status === 'passed').length;
-const failuresIn = ({ commands }: Baseline) => commands.filter(({ exitCode }) => exitCode !== 0).length;
+const failuresIn = ({ commands, tests }: Baseline) =>
+  commands.filter(({ exitCode }) => exitCode !== 0).length + tests.filter(({ status }) => status === 'failed').length;
 
 /** Runs the project's tools on the commits of a branch, and remembers what they said of each tree. */
 export class BranchTools {

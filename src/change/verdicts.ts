@@ -23,7 +23,7 @@ export function waiversIn(checks: readonly Check[]): UsedWaiver[] {
 
 /** The trailers that say what a commit passed. */
 export function trailersFor(checks: readonly string[], waivers: readonly UsedWaiver[]): Record<string, string> {
-  const given = new Set(waivers.map(({ rule, by }) => `${rule} by ${by}`));
+  const given = new Set(waivers.map(({ rule, by, id }) => `${rule} by ${by} (${id})`));
   return { Checks: checks.join('; '), ...(given.size > 0 && { Waivers: [...given].join('; ') }) };
 }
 

@@ -4,10 +4,11 @@ import { type GlobalOptions, Project } from './project.js';
 /** Makes a commander action of a function that is given the project, and returns the exit code. */
 export function action<Options, Arguments extends unknown[] = []>(
   work: (project: Project, options: Options & GlobalOptions, ...args: Arguments) => Promise<number>,
+  open: (options: Options & GlobalOptions) => Promise<Project> = Project.open,
 ) {
   return async function (this: Command) {
     const options = this.optsWithGlobals<Options & GlobalOptions & Record<string, unknown>>();
-    const project = await Project.open(options);
+    const project = await open(options);
     try {
       process.exitCode = await work(project, options, ...(this.processedArgs as Arguments));
     } finally {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
 import { readJson, readJsonIfPresent, writeText } from '../core/files.js';
 import type { Finding } from '../core/gate.js';
@@ -7,6 +7,7 @@ import { hash } from '../core/hash.js';
 import { listed, plural } from '../core/text.js';
 import { commitsByOthers } from '../git/history.js';
 import { headOf, repositoryOf } from '../git/repository.js';
+import { readSealed, writeSealed } from '../git/sealed.js';
 import { type Baseline, checkBaseline } from '../tooling/baseline.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import type { Waiver } from '../tooling/waivers.js';
@@ -40,14 +41,22 @@ export async function saveBaseline(file: string, dir: string, baseline: Baseline
   const { commands, timeoutMs, retries, maxFileLines, frozen, coverage, skip, requires } = options;
   const settings = { commands, timeoutMs, retries, maxFileLines, frozen, coverage, skip, requires };
   const [{ prefix: project }, head] = await Promise.all([repositoryOf(dir), headOf(dir)]);
-  await writeText(file, JSON.stringify({ ...baseline, settings, project, head }));
+  await writeSealed(dir, file, JSON.stringify({ ...baseline, settings, project, head }));
 }
 
-export async function readBaseline(file: string): Promise<BaselineFile> {
-  if (existsSync(file)) return checkBaseline(await readJson(file), file);
+/** An edit to the file counts for nothing. */
+export async function readBaseline(dir: string, file: string): Promise<BaselineFile & { wasEdited?: true }> {
+  const saved = await readSealed(dir, file);
+  if (saved?.wasEdited) return { ...checkBaseline(JSON.parse(saved.text), file), wasEdited: true };
+  if (saved) return checkBaseline(await readJson(file), file);
   throw invalid(
     `There is no baseline at ${file}. Run \`countersign baseline\` before the work, or pass --base REF or --no-baseline.`,
   );
+}
+
+/** What the stop hook last said of a project. */
+export async function lastVerdictFile(dir: string): Promise<string> {
+  return join((await repositoryOf(dir)).stateDir, `verdict-${hash(resolve(dir)).slice(0, 10)}.json`);
 }
 
 const waiversFile = async (dir: string) => join((await repositoryOf(dir)).stateDir, 'waivers.json');

@@ -15,6 +15,7 @@ import { type DeliverySetup, deliveryWorkflow } from './delivery-workflows.js';
 import { budgetOf, cancelRun, drive } from './drive.js';
 import { note } from './output.js';
 import type { Project } from './project.js';
+import { toolFlagsIn } from './tool-flags.js';
 
 interface Job extends Pick<DeliverySetup, 'uat' | 'onlyChecks'> {
   workflow: string;
@@ -26,13 +27,17 @@ interface Job extends Pick<DeliverySetup, 'uat' | 'onlyChecks'> {
 /** How long to wait when a usage limit does not say when it resets. */
 const DEFAULT_WAIT_MS = 15 * 60_000;
 
+/** The commands that run acceptance tests have a `--timeout` and a `--report` of their own. */
+const toolsOf = (options: AgentFlags, { workflow }: Job) =>
+  ['deliver', 'epic'].includes(workflow) ? toolFlagsIn(options) : undefined;
+
 /** Resumes the run that has not finished on the job's branch, or starts one. A resumed run keeps its agent, unless the flags name another. */
 export async function driveDelivery(project: Project, options: AgentFlags, job: Job): Promise<number> {
   const { workflow: name, input, uat, onlyChecks } = job;
   const last = await runToResume(project, options, job);
   const chosen = !last || namesAgent(options) ? agentSettings(project, options) : {};
   const setup: DeliverySetup = {
-    ...(last ? JSON.parse(last.metadata.delivery ?? '{}') : { uat, onlyChecks }),
+    ...(last ? JSON.parse(last.metadata.delivery ?? '{}') : { uat, onlyChecks, tools: toolsOf(options, job) }),
     ...chosen,
   };
   const workflow = await deliveryWorkflow(project, last?.workflow ?? name, setup);
@@ -69,9 +74,9 @@ async function runToResume(project: Project, options: AgentFlags, job: Job): Pro
   const events = await runs.events(last.id);
   const [opening] = new PlanProgress(events).openings;
   const setup: DeliverySetup = JSON.parse(last.metadata.delivery as string);
-  const flagsOf = (input: unknown, { uat, onlyChecks }: Partial<DeliverySetup>) =>
-    fingerprint([input, uat, onlyChecks ?? false]);
-  const isSame = flagsOf(last.input, setup) === flagsOf(job.input, job);
+  const flagsOf = (input: unknown, { uat, onlyChecks, tools }: Partial<DeliverySetup>) =>
+    fingerprint([input, uat, onlyChecks ?? false, tools]);
+  const isSame = flagsOf(last.input, setup) === flagsOf(job.input, { ...job, tools: toolsOf(options, job) });
   const isReplanned = job.plan && opening && fingerprint(job.plan.items) !== fingerprint(opening.plan.items);
   const pending = await new Approvals(store).list({ status: 'pending', runId: last.id });
   const onlyWaits = last.waiting.length > 0 && last.waiting.length === pending.length;

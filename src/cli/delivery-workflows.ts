@@ -9,6 +9,7 @@ import { ToolingGate } from '../tooling/tooling-gate.js';
 import type { UatOptions } from '../uat/options.js';
 import type { AnyWorkflow } from '../workflow/workflow.js';
 import type { Project } from './project.js';
+import { settingsOf, type ToolFlags } from './tool-flags.js';
 
 /** What a command notes in a run's metadata, so that `resume` and `approve` can build the same workflow. */
 export interface DeliverySetup {
@@ -22,10 +23,12 @@ export interface DeliverySetup {
   uat?: UatOptions & { allow?: string[] };
   /** Whether acceptance tests are run without a fixer. */
   onlyChecks?: boolean;
+  tools?: Omit<ToolFlags, 'dir'> | undefined;
 }
 
 export async function deliveryWorkflow(project: Project, name: string, settings: DeliverySetup): Promise<AnyWorkflow> {
-  const { tooling, checkout, phases, source, escalation, notify } = project.config;
+  const { checkout, phases, source, escalation, notify } = project.config;
+  const tooling = toolingOf(project, settings);
   const common = {
     dir: settings.dir,
     store: await project.store(),
@@ -45,6 +48,9 @@ export async function deliveryWorkflow(project: Project, name: string, settings:
     : new EpicDelivery({ ...common, phases, llm });
 }
 
+const toolingOf = ({ config }: Project, { tools }: DeliverySetup) =>
+  tools ? settingsOf(tools, config.tooling) : config.tooling;
+
 export function uatOptions({ config: { uat = {} } }: Project, flags: DeliverySetup['uat'] = {}): UatOptions {
   const { allow: configured = [] } = uat;
   const given = flags.allow ?? [];
@@ -55,7 +61,8 @@ export function uatOptions({ config: { uat = {} } }: Project, flags: DeliverySet
   return { ...uat, ...JSON.parse(JSON.stringify(flags)), values: { ...uat.values, ...flags.values }, allow };
 }
 
-export async function codingAgent(project: Project, { dir, agent, agentCommand, agentAcp, models }: DeliverySetup) {
+export async function codingAgent(project: Project, setup: DeliverySetup) {
+  const { dir, agent, agentCommand, agentAcp, models } = setup;
   if ((agentCommand ?? agentAcp)?.includes('[redacted]'))
     throw invalid(
       "The agent's command holds a key, so it was not stored. To resume, run the command that started this run again.",
@@ -68,7 +75,7 @@ export async function codingAgent(project: Project, { dir, agent, agentCommand, 
       'Choose a coding agent with --agent claude, codex, gemini or opencode, or with --agent-acp or --agent-command.',
     );
   // An agent may run the project's own commands. A project that has none yet needs its package manager to get them.
-  const { commands } = await new ToolingGate(project.config.tooling).preflight(dir);
+  const { commands } = await new ToolingGate(toolingOf(project, setup)).preflight(dir);
   const tools = commands.map(({ command }) => command).filter((command) => !/[(),]/.test(command));
   const short = tools.map((command) => command.replace(' run test', ' test'));
   const allowCommands = [...new Set([...tools, ...short, ...(tools.length === 0 ? ['npm install', 'npm test'] : [])])];

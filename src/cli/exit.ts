@@ -14,7 +14,7 @@ export function exitForVerdicts(verdicts: readonly Verdict[]): number {
 export function exitForRun({ status, error }: Run): number {
   if (status === 'completed') return EXIT.passed;
   if (status === 'cancelled') return EXIT.failed;
-  if (status !== 'failed') return EXIT.inconclusive;
+  if (status !== 'failed' || error?.code === 'inconclusive') return EXIT.inconclusive;
   if (error?.code !== 'not-accepted') return EXIT.failed;
   return error.status === 'exhausted' ? EXIT.exhausted : EXIT.inconclusive;
 }

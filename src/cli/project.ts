@@ -22,7 +22,7 @@ export interface GlobalOptions {
   sandbox?: boolean;
 }
 
-const CONFIG_FILES = ['countersign.config.js', 'countersign.config.mjs', 'countersign.config.ts'];
+export const CONFIG_FILES = ['countersign.config.js', 'countersign.config.mjs', 'countersign.config.ts'];
 const CONFIG_KEYS: readonly (keyof Config)[] = [
   'llm',
   'agents',
@@ -52,9 +52,10 @@ export class Project {
     private readonly options: GlobalOptions,
   ) {}
 
-  static async open(options: GlobalOptions): Promise<Project> {
+  /** Without `config`, it is read from the files as they are. */
+  static async open(options: GlobalOptions, config?: Config): Promise<Project> {
     if (options.sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
-    return new Project(await loadConfig(options.config ?? CONFIG_FILES.find(existsSync)), options);
+    return new Project(config ?? (await loadConfig(options.config ?? CONFIG_FILES.find(existsSync))), options);
   }
 
   store(): Promise<Store> {
@@ -101,10 +102,11 @@ export async function stateFolder(dir = '.'): Promise<string> {
   return repository ? repository.stateDir : resolve(dir, '.countersign');
 }
 
-async function loadConfig(file: string | undefined): Promise<Config> {
+/** `url` is where to import it from, if not from that file. */
+export async function loadConfig(file: string | undefined, url?: string): Promise<Config> {
   if (!file) return {};
-  if (!existsSync(file)) throw new CountersignError('not-found', `${file} does not exist.`);
-  const module = await import(pathToFileURL(resolve(file)).href).catch((cause) => {
+  if (!url && !existsSync(file)) throw new CountersignError('not-found', `${file} does not exist.`);
+  const module = await import(url ?? pathToFileURL(resolve(file)).href).catch((cause) => {
     throw invalid(`${file} could not be loaded: ${messageOf(cause)}`, { cause });
   });
   const config: unknown = await module.default;

@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { CommanderError } from 'commander';
 import { messageOf } from '../core/errors.js';
-import { readJsonIfPresent, replaceText } from '../core/files.js';
 import type { Verdict } from '../core/gate.js';
-import { fingerprint, hash } from '../core/hash.js';
+import { fingerprint } from '../core/hash.js';
 import { plural } from '../core/text.js';
 import { stampOf, statOf } from '../git/paths.js';
-import { headOf, repositoryOf } from '../git/repository.js';
+import { headOf } from '../git/repository.js';
+import { readSealed, writeSealed } from '../git/sealed.js';
 import { currentTree } from '../git/snapshot.js';
 import { listIgnored } from '../git/status.js';
 import { formatFeedback } from '../report/markdown.js';
+import { lastVerdictFile } from './baseline-file.js';
 import { nothingChecked, readEvent, send } from './hooks/exchange.js';
 import type { HookEvent, Host, Reply } from './hooks/host.js';
 import { hostIn } from './hooks/hosts.js';
@@ -28,6 +29,7 @@ export async function runStopHook<Flags extends HookFlags & { maxFixAttempts: nu
   host: Host,
   given: Flags,
   checkOf: (project: Project, flags: Flags) => Check,
+  open: (flags: Flags) => Promise<Project>,
 ): Promise<number> {
   let event: HookEvent = {};
   let dir: string | undefined;
@@ -35,7 +37,12 @@ export async function runStopHook<Flags extends HookFlags & { maxFixAttempts: nu
     event = await readEvent(host);
     if (event.isCutShort) return send((await Streak.open(host, event)).end());
     dir = await projectOf(host, event, given.dir);
-    const verdict = await withProject(dir, given, (project, flags) => verifyOnce(flags.dir, checkOf(project, flags)));
+    const verdict = await withProject(
+      dir,
+      given,
+      (project, flags) => verifyOnce(flags.dir, checkOf(project, flags)),
+      open,
+    );
     const streak = await Streak.open(host, event, dir);
     return send(verdict.status === 'passed' ? streak.end() : await refuse(verdict, streak, given.maxFixAttempts));
   } catch (error) {
@@ -68,7 +75,7 @@ async function refuse(verdict: Verdict, streak: Streak, maxFixAttempts: number):
 
 /** An agent stops after every reply, and most replies change no file. */
 async function verifyOnce(dir: string, { settingsOf, verify }: Check): Promise<Verdict> {
-  const file = join((await repositoryOf(dir)).stateDir, `verdict-${hash(dir).slice(0, 10)}.json`);
+  const file = await lastVerdictFile(dir);
   async function stateOf(): Promise<string> {
     const [tree, head, ignored, settings] = await Promise.all([
       currentTree({ dir }),
@@ -78,11 +85,11 @@ async function verifyOnce(dir: string, { settingsOf, verify }: Check): Promise<V
     ]);
     return fingerprint([tree, head, settings, ignored.map((path) => [path, stampOf(statOf(join(dir, path)))])]);
   }
-  const last = await readJsonIfPresent<{ state: string; verdict: Verdict }>(file);
+  const last = JSON.parse((await readSealed(dir, file))?.text ?? 'null') as { state: string; verdict: Verdict } | null;
   if (last?.state === (await stateOf())) return last.verdict;
   const verdict = await verify();
   const isAboutThisTree = 'tree' in verdict && verdict.tree === (await currentTree({ dir }));
   if (verdict.status !== 'inconclusive' && isAboutThisTree)
-    await replaceText(file, JSON.stringify({ state: await stateOf(), verdict }));
+    await writeSealed(dir, file, JSON.stringify({ state: await stateOf(), verdict }));
   return verdict;
 }

@@ -17,7 +17,6 @@ export type ToolFlags = Partial<Record<(typeof KINDS)[number] | 'report' | 'cove
 export function withToolFlags(command: Command): Command {
   for (const kind of KINDS) command.option(`--${kind} <command>`, `the ${kind} command (default: detected)`);
   return command
-    .option('--dir <folder>', 'the project', '.')
     .option('--report <file>', 'the JUnit XML file or folder that --test writes')
     .option('--timeout <seconds>', 'the limit for each command (default: 600)', amount)
     .option('--retries <n>', 'how often to run failing tests again (default: 1)', wholeNumber)
@@ -29,7 +28,17 @@ export function withToolFlags(command: Command): Command {
     .option('--freeze <glob>', 'files that may not change; repeatable', repeated);
 }
 
-export function settingsOf(flags: ToolFlags, saved: ToolingGateOptions = {}): ToolingGateOptions {
+/** Those of a delivery's flags that are about the tools, to be kept with its run. */
+export function toolFlagsIn(options: object): Omit<ToolFlags, 'dir'> | undefined {
+  const names = [
+    ...KINDS,
+    ...'report timeout retries coverage coverageCommand minCoverage maxFileLines skip freeze'.split(' '),
+  ];
+  const given = Object.entries(options).filter(([name]) => names.includes(name));
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
+}
+
+export function settingsOf(flags: Omit<ToolFlags, 'dir'>, saved: ToolingGateOptions = {}): ToolingGateOptions {
   if (flags.report && !flags.test) throw invalid('--report needs --test, the command that writes it.');
   const commands = KINDS.flatMap((kind) =>
     flags[kind] ? [{ kind, command: flags[kind], report: kind === 'test' ? flags.report : undefined }] : [],

@@ -12,7 +12,7 @@ import { NotAcceptedError } from './errors.js';
 import type { Artifact, Check, Gate, Verdict } from './gate.js';
 import { expectCount, expectDistinct, expectKeys, expectName, expectOption } from './options.js';
 import { joinPath, passThrough, raisedAt, type Scope } from './scope.js';
-import { plural } from './text.js';
+import { excerpt, plural } from './text.js';
 
 /** What {@link revise} works with. It needs `initial`, `author` or both. */
 export interface ReviseOptions<Subject> {
@@ -277,6 +277,9 @@ function isEditable(subject: unknown): boolean {
 function describeStop({ gate, attempt, verdict }: Check): string {
   const outcome =
     verdict.status === 'failed' ? `failed after ${plural(attempt, 'attempt')}` : 'could not reach a verdict';
-  const detail = verdict.summary ?? verdict.findings[0]?.message;
+  // What kept a gate from its verdict is its first finding, and a summary only counts.
+  const [first] = verdict.status === 'inconclusive' ? verdict.findings : [];
+  const cause = first?.fix && `${excerpt(first.message, 400)} ${first.fix}`;
+  const detail = cause || (verdict.summary ?? verdict.findings[0]?.message);
   return `The gate "${gate}" ${outcome}${detail ? `: ${detail}` : '.'}`;
 }

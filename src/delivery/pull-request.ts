@@ -50,7 +50,15 @@ function describeItem(item: ItemResult): string {
     rows.length > 0 && table(['Criterion', 'Tests that prove it'], rows),
     section('**Checks**', lines(checks)),
     section('**Caught before it landed**', lines(caught.map(({ gate, message }) => `${gate}: ${message}`))),
-    section('**Waived**', lines(waivers.map(({ message, by, reason }) => `${message} Waived by ${by}: ${reason}`))),
+    section(
+      '**Waived**',
+      lines(
+        waivers.map(
+          ({ id, message, by, reason }) =>
+            `${message} Waived by ${by}: ${reason} To confirm it in CI, say in a review: /waive ${id} REASON`,
+        ),
+      ),
+    ),
     section('**Not verified**', lines(unverified)),
     section("**The author's concerns**", lines(concerns)),
   );

@@ -1,9 +1,9 @@
-import { isSandboxOff, namedVariables, type SandboxSetting } from '../sandbox/options.js';
+import { isSandboxOff, namedPaths, namedVariables, type SandboxSetting } from '../sandbox/options.js';
 import { type Access, type ConfinedResult, type Request, Sandbox } from '../sandbox/sandbox.js';
 import { packagesAbove } from '../sandbox/toolchains.js';
 import { runCommand } from '../system/process.js';
 import { withScratch } from '../system/scratch.js';
-import { knownSecrets } from '../system/secret-files.js';
+import { knownSecrets, secretsInPaths } from '../system/secret-files.js';
 import { childEnvironment, outputRedactor, type Redact } from '../system/secrets.js';
 import { type Variables, variablesFor, worktreeAt } from './open-worktrees.js';
 
@@ -18,9 +18,14 @@ export function runIn(request: Request, access?: Access): Promise<ConfinedResult
   return worktreeAt(request.cwd)?.sandbox?.run(request, access) ?? runCommand(request);
 }
 
-/** The user's secrets, with those in the ignored files that a worktree was given or denied. */
-export function secretsAt(dir: string, extra: Variables = {}): string[] {
-  return [...knownSecrets(dir, extra), ...(worktreeAt(dir)?.secretFiles ?? []).flatMap(({ values }) => values)];
+/** The user's secrets, with those in the ignored files that a worktree was given or denied, and in the paths that were let in. */
+export function secretsAt(dir: string, extra: Variables = {}, setting?: SandboxSetting): string[] {
+  const worktree = worktreeAt(dir);
+  return [
+    ...knownSecrets(dir, extra),
+    ...(worktree?.secretFiles ?? []).flatMap(({ values }) => values),
+    ...secretsInPaths([setting, worktree?.setting].flatMap(namedPaths)),
+  ];
 }
 
 export function redactorAt(dir: string, extra?: Variables): Redact {

@@ -52,7 +52,7 @@ export async function snapshotOf(dir: string, base: string | undefined, own?: Pa
 }
 
 /** The tree that the files of a directory or a snapshot make now. */
-export async function currentTree({ dir, leftOut }: Pick<Snapshot, 'dir' | 'leftOut'>): Promise<string> {
+export async function currentTree({ dir, leftOut }: { dir: string; leftOut?: string[] | undefined }): Promise<string> {
   return (await readWorkingFiles(await repositoryOf(dir), new PathSet(leftOut))).tree;
 }
 

@@ -1,9 +1,9 @@
-import { copyFile, utimes } from 'node:fs/promises';
+import { copyFile, rm, rmdir, utimes } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { withScratch } from '../system/scratch.js';
-import { gitFields, gitList } from './git.js';
+import { git, gitFields, gitList, nulTerminated } from './git.js';
 import { worktreeAt } from './open-worktrees.js';
-import { isOurState, statOf } from './paths.js';
+import { foldersAbove, isOurState, statOf } from './paths.js';
 import { type Repository, repositoryOf } from './repository.js';
 
 export type IndexEnv = { GIT_INDEX_FILE: string };
@@ -36,6 +36,29 @@ export async function readStatus(
       bytes: field.subarray(3),
     }))
     .filter(({ path }) => !isOurState(path));
+}
+
+/** The status with ignored files, and with the empty folders that it leaves out. */
+export async function listStrays(root: string): Promise<StatusEntry[]> {
+  const [status, others] = await Promise.all([
+    readStatus(root, { ignored: true }),
+    gitList(root, ['ls-files', '-z', '--others', '--directory']),
+  ]);
+  const folders = others.filter((path) => path.endsWith('/') && !status.some((each) => each.path.startsWith(path)));
+  return [...status, ...folders.map((path) => ({ staged: '?', unstaged: '?', path, bytes: Buffer.from(path) }))];
+}
+
+/** Deletes the new ones among some files of a worktree, with the folders that this empties, and puts the others back. */
+export async function undoChanges(root: string, entries: readonly StatusEntry[]): Promise<void> {
+  const tracked = entries.filter(({ unstaged }) => 'MDT'.includes(unstaged));
+  for (const { path } of entries.filter(({ unstaged }) => '?!'.includes(unstaged))) {
+    await rm(join(root, path), { recursive: true, force: true });
+    for (const folder of foldersAbove(path).reverse()) await rmdir(join(root, folder)).catch(() => {});
+  }
+  if (tracked.length > 0)
+    await git(root, ['checkout-index', '-f', '-z', '--stdin'], {
+      input: nulTerminated(tracked.map(({ bytes }) => bytes)),
+    });
 }
 
 /** Those of some paths, relative to the project, that are untracked or differ from HEAD. */

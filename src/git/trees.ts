@@ -86,8 +86,19 @@ export async function hasTree(dir: string, id: string): Promise<boolean> {
 }
 
 /** The text files of a tree, within `dir` and relative to it, that hold a text. */
-export async function filesHolding(dir: string, tree: string, text: string): Promise<string[]> {
-  const found = await askGit(dir, ['grep', '-I', '-l', '-z', '--no-full-name', '--fixed-strings', '-e', text, tree]);
+export async function filesHolding(dir: string, tree: string, text: string, asWord = false): Promise<string[]> {
+  const found = await askGit(dir, [
+    'grep',
+    '-I',
+    '-l',
+    '-z',
+    '--no-full-name',
+    ...(asWord ? ['-w'] : []),
+    '--fixed-strings',
+    '-e',
+    text,
+    tree,
+  ]);
   return (found ?? '')
     .split('\0')
     .slice(0, -1)

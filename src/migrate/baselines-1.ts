@@ -5,7 +5,8 @@ import type { ToolCommand } from '../tooling/detect/command.js';
 export function asInBaseline(tool: ToolCommand, baseline: Baseline | undefined): ToolCommand {
   const bare = (command: string) => command.replace(/(?: --no-fix)?(?: \.)?$/, '');
   const earlier = baseline?.commands.find(
-    ({ kind, command }) => kind === tool.kind && bare(command) === bare(tool.command),
+    ({ kind, command, cwd = '.' }) =>
+      kind === tool.kind && cwd === (tool.cwd ?? '.') && bare(command) === bare(tool.command),
   );
   return earlier ? { ...tool, command: earlier.command } : tool;
 }

@@ -7,7 +7,7 @@ import type { PanelVerdict } from '../review/verdict.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import type { UatVerdict } from '../uat/evaluate.js';
 import { fenced, inline, section, table } from './escape.js';
-import { bySeverity, placeOf, type Report } from './report.js';
+import { bySeverity, placeOf, type Report, waiverHint } from './report.js';
 import { panelEvidence } from './reviews.js';
 
 const STATUS = { passed: '✅ PASSED', failed: '❌ FAILED', inconclusive: '❔ INCONCLUSIVE' };
@@ -44,7 +44,7 @@ export function formatMarkdown({ name, gate, verdict, attempt, maxAttempts }: Re
     `# ${TITLES[verdict.kind ?? ''] ?? inline(gate ?? 'Gate')} ${status}: ${inline(name)}`,
     `**Status:** ${STATUS[status]}${summary ? `\\\n**Result:** ${inline(summary)}` : ''}`,
     decision && `**Decision:** ${inline(describeDecision(decision))}`,
-    section('## Required actions', list(shown.filter(isRequired))),
+    section('## Required actions', list(shown.filter(isRequired), budget === Infinity)),
     section(
       status === 'inconclusive' ? '## What stood in the way' : '## Suggestions',
       list(shown.filter((finding) => !isRequired(finding))),
@@ -61,7 +61,8 @@ export function formatMarkdown({ name, gate, verdict, attempt, maxAttempts }: Re
   )}\n`;
 }
 
-function list(findings: readonly Finding[]): string {
+/** An author is not shown waivers' ids, which are not theirs to give. */
+function list(findings: readonly Finding[], showsWaivers = false): string {
   return findings
     .map((finding, index) => {
       const [first = '', ...output] = finding.message.split('\n');
@@ -70,6 +71,8 @@ function list(findings: readonly Finding[]): string {
       const lines = [`${inline(first)} (${inline(place)})`];
       if (output.join('').trim()) lines.push(...fenced(output.join('\n')).split('\n'));
       if (finding.fix) lines.push(`**Fix:** ${inline(finding.fix)}`);
+      const hint = showsWaivers && waiverHint(finding);
+      if (hint) lines.push(hint.replace(/--waive \w+/, '`$&`'));
       return marker + lines.join(`\n${' '.repeat(marker.length)}`);
     })
     .join('\n');

@@ -1,4 +1,5 @@
 import type { Finding, Verdict } from '../core/gate.js';
+import { listed } from '../core/text.js';
 
 /** A verdict and what it is about. A {@link Check} fits once it is given a name. */
 export interface Report {
@@ -12,9 +13,40 @@ export interface Report {
 
 const RANK = { error: 0, warning: 1, info: 2 };
 
-/** Errors first, and otherwise in the gate's own order. */
+/** With repeats folded. Errors first, and otherwise in the gate's own order. */
 export function bySeverity(findings: readonly Finding[]): Finding[] {
-  return findings.toSorted((a, b) => RANK[a.severity] - RANK[b.severity]);
+  return folded(findings).toSorted((a, b) => RANK[a.severity] - RANK[b.severity]);
+}
+
+const LEAST_TO_FOLD = 3;
+
+/** One cause can fail a hundred tests with the same words. Findings that take a waiver keep their own lines. */
+export function folded(findings: readonly Finding[]): Finding[] {
+  const groups = new Map<unknown, Finding[]>();
+  for (const finding of findings) {
+    const cause = finding.message
+      .split('\n')
+      .slice(1)
+      .filter((line) => !/^\s+at /.test(line))
+      .join('\n');
+    const key =
+      cause.trim() && !('waiverId' in finding && finding.waiverId)
+        ? [finding.rule, finding.severity, cause].join()
+        : finding;
+    if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
+  }
+  return [...groups.values()].flatMap(([first, ...rest]) => {
+    const [head, ...body] = (first as Finding).message.split('\n');
+    if (rest.length + 1 < LEAST_TO_FOLD) return [first as Finding, ...rest];
+    const others = listed(
+      rest.map(({ message }) => /".*"/.exec(message.split('\n')[0] ?? '')?.[0] ?? message.split('\n')[0] ?? ''),
+      3,
+    );
+    return {
+      ...(first as Finding),
+      message: [`${head} The same holds for ${rest.length} more: ${others}`, ...body].join('\n'),
+    };
+  });
 }
 
 export function placeOf({ location }: Finding): string {

@@ -1,19 +1,26 @@
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Report } from './report.js';
+import { folded, type Report, waiverHint } from './report.js';
 
 const LEVELS = { error: 'error', warning: 'warning', info: 'note' };
 
 /** SARIF 2.1.0. GitHub's code scanning drops a result that has no location, so each gets its subject's. */
 export function formatSarif(reports: readonly Report[]): string {
-  const findings = reports.flatMap(({ name, verdict }) => verdict.findings.map((finding) => ({ ...finding, name })));
+  const findings = reports.flatMap(({ name, verdict }) =>
+    folded(verdict.findings).map((finding) => ({ ...finding, name })),
+  );
   const ids = [...new Set(findings.map(({ rule }) => rule))];
-  const results = findings.map(({ rule, severity, message, fix, location, name }) => ({
+  const results = findings.map(({ rule, severity, message, fix, location, name, ...rest }) => ({
     ruleId: rule,
     ruleIndex: ids.indexOf(rule),
     level: LEVELS[severity],
     // A viewer reads square brackets as a link.
-    message: { text: [message, fix].filter(Boolean).join('\n').replace(/[[\]]/g, '\\$&') },
+    message: {
+      text: [message, fix, waiverHint({ rule, severity, message, ...rest })]
+        .filter(Boolean)
+        .join('\n')
+        .replace(/[[\]]/g, '\\$&'),
+    },
     locations: [
       {
         physicalLocation: {

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import type { Finding } from '../core/gate.js';
 import { oneLine, plural } from '../core/text.js';
-import { placeOf, printable, type Report, waiverHint } from './report.js';
+import { folded, placeOf, printable, type Report, waiverHint } from './report.js';
 
 const COLOURS = {
   error: 'red',
@@ -18,7 +18,7 @@ const indented = (text: string) => printable(text).trimEnd().replaceAll('\n', '\
 
 export function formatTerminal(report: Report, color: boolean): string {
   // Errors come last, where a terminal leaves them in view.
-  const findings = report.verdict.findings.toSorted(
+  const findings = folded(report.verdict.findings).toSorted(
     (a, b) =>
       Number(a.severity === 'error') - Number(b.severity === 'error') ||
       (a.location?.file ?? '').localeCompare(b.location?.file ?? '') ||

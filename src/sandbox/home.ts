@@ -17,13 +17,10 @@ const SETTINGS = [
 
 /** Each would lead a tool back to the user's own cache or settings. */
 const LEADS_HOME =
-  /^(?:XDG_\w+_(?:HOME|DIR)|(?:CARGO|GRADLE_USER|COREPACK|PNPM|HF|COMPOSER|MAVEN_USER)_HOME|\w+_CACHE(?:_DIR|_FOLDER)?|npm_config_(?:userconfig|store_dir|prefix|local_prefix)|BUN_INSTALL|RUSTC_WRAPPER|GOENV|GOBIN)$/i;
+  /^(?:XDG_\w+_(?:HOME|DIR)|(?:CARGO|GRADLE_USER|COREPACK|PNPM|HF|COMPOSER|MAVEN_USER)_HOME|\w+_CACHE(?:_DIR|_FOLDER)?|npm_config_(?:userconfig|store_dir|prefix|local_prefix)|BUN_INSTALL|RUSTC_WRAPPER|GOENV|GOBIN|YARN_GLOBAL_FOLDER)$/i;
 
 /** Gives a private home folder the user's toolchains and registries, and links to whatever of theirs they have allowed. */
 export async function furnishHome(home: string, users: string, allowed: readonly string[]): Promise<void> {
-  const named = allowed.flatMap((path) =>
-    isWithin(path, users) && path !== users ? path.slice(users.length + 1) : [],
-  );
   for (const name of SETTINGS) {
     const cargo = name.startsWith('.cargo/') && process.env.CARGO_HOME;
     const text = await readTextIfPresent(cargo ? join(cargo, name.slice('.cargo/'.length)) : join(users, name));
@@ -32,7 +29,12 @@ export async function furnishHome(home: string, users: string, allowed: readonly
   // Tests that commit need an identity. The rest would lead git to keys and files that it cannot have.
   const identity = /^\[user\][^[]*/m.exec((await readTextIfPresent(join(users, '.gitconfig'))) ?? '')?.[0];
   if (identity) await putText(home, '.gitconfig', identity);
-  const linked = [...TOOLCHAINS, ...named];
+  await linkInHome(home, users, [...TOOLCHAINS.map((name) => join(users, name)), ...allowed]);
+}
+
+/** Has those of some paths that are in the user's home folder found at the same place in the private one. */
+export async function linkInHome(home: string, users: string, paths: readonly string[]): Promise<void> {
+  const linked = paths.flatMap((path) => (isWithin(path, users) && path !== users ? path.slice(users.length + 1) : []));
   for (const name of linked)
     if (!linked.some((other) => other !== name && isWithin(name, other))) await putLink(home, name, join(users, name));
 }
@@ -57,6 +59,14 @@ export async function putLink(home: string, name: string, target: string): Promi
   if (existsSync(target)) await symlink(target, await cleared(home, name));
 }
 
+/** The user's files that a command looked for in its own home folder. A folder that is in both is a tool's cache. */
+export function missedInHome(output: string, home: string, users: string): string[] {
+  const lines = output.split('\n').filter((line) => /ENOENT|no such file|FileNotFound|NoSuchFile/i.test(line));
+  const names = lines.flatMap((line) => /^[^\s'"`:,;()]+/.exec(line.split(`${home}/`)[1] ?? '')?.[0] ?? []);
+  const isMissed = (name: string) => existsSync(join(users, name)) && !existsSync(join(home, name.split('/')[0] ?? ''));
+  return [...new Set(names)].filter(isMissed).map((name) => join(users, name));
+}
+
 /** The user's caches that a tool can take downloads from without writing to them. */
 export function readOnlyCaches(env: Environment, users: string) {
   const existing = (path: string) => (existsSync(path) ? path : undefined);
@@ -65,6 +75,12 @@ export function readOnlyCaches(env: Environment, users: string) {
       join(env.GOMODCACHE ?? join(env.GOPATH?.split(':')[0] ?? join(users, 'go'), 'pkg/mod'), 'cache/download'),
     ),
     maven: existing(join(users, '.m2/repository')),
+    yarn: existing(
+      join(
+        env.YARN_GLOBAL_FOLDER ?? join(env.XDG_DATA_HOME ?? users, env.XDG_DATA_HOME ? 'yarn' : '.yarn', 'berry'),
+        'cache',
+      ),
+    ),
   };
 }
 

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import { expectKeys, expectName, expectOption } from '../core/options.js';
 
 /** What agents and a project's commands get beyond their worktree. A path is absolute, or starts with `~/`. */
@@ -40,3 +41,10 @@ export function isSandboxOff(setting: SandboxSetting | undefined): boolean {
 export function namedVariables(setting: SandboxSetting | undefined): readonly string[] {
   return setting ? (setting.env ?? []) : [];
 }
+
+/** The files and folders that a setting lets in. */
+export function namedPaths(setting: SandboxSetting | undefined): string[] {
+  return setting ? [...(setting.read ?? []), ...(setting.write ?? [])].map(expand) : [];
+}
+
+export const expand = (path: string) => path.replace(/^~(?=\/)/, homedir()).replace(/(?<=.)\/$/, '');

@@ -12,7 +12,7 @@ export function refusalOf(what: string, paths: readonly string[]): Finding & { f
     rule: 'sandbox-refused',
     severity: 'warning',
     message: `The sandbox kept ${what} from ${listed(paths, 5)}.`,
-    fix: `If that is needed, add ${existsSync(first) ? `${line('read')}, or \`write\`,` : line('write')} to the configuration. Temporary files belong in $TMPDIR.`,
+    fix: `If that is needed, add ${existsSync(first) ? `${line('read')}, or \`write\`,` : line('write')} to the configuration. Temporary files belong in $TMPDIR${paths.some((path) => path.startsWith('/tmp/')) ? ', and with COUNTERSIGN_SANDBOX=bubblewrap commands have a /tmp of their own' : ''}.`,
   };
 }
 

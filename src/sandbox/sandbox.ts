@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { privateFiles } from '../core/private-files.js';
 import { type CommandResult, runCommand } from '../system/process.js';
 import { chooseBackend } from './backends.js';
-import { furnishHome, movedHome, readOnlyCaches } from './home.js';
-import type { SandboxOptions } from './options.js';
+import { furnishHome, missedInHome, movedHome, readOnlyCaches } from './home.js';
+import { expand, type SandboxOptions } from './options.js';
 import { isWithin, Policy } from './policy.js';
 import { toolchainsOf } from './toolchains.js';
 
@@ -85,7 +85,10 @@ export class Sandbox {
       // A file beside a hidden folder was deleted as the command was about to start.
       if (result.exitCode === 125 && VANISHED.test(result.output) && !request.attach && attempt < 3) continue;
       // That a read-only call cannot write its work is no setting's fault.
-      const refusedIn = (output: string) => policy.refusedIn(output).filter((path) => !isWithin(path, this.place.root));
+      const refusedIn = (output: string) => [
+        ...policy.refusedIn(output).filter((path) => !isWithin(path, this.place.root)),
+        ...missedInHome(output, this.home, homedir()),
+      ];
       return { ...result, output: result.output.replace(NOISE, ''), refusedIn };
     }
   }
@@ -116,8 +119,6 @@ export class Sandbox {
     ]);
   }
 }
-
-const expand = (path: string) => path.replace(/^~(?=\/)/, homedir()).replace(/(?<=.)\/$/, '');
 
 /** An account in a container may have the root as its home. */
 const isHideable = (path: string) => existsSync(path) && realpathSync(path) !== '/';

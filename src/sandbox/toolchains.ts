@@ -25,7 +25,7 @@ export function toolchainsOf(env: Environment, home: string): string[] {
   const isShared = (folder: string) => SHARED_PREFIXES.some((name) => folder === join(home, name));
   const onPath = (env.PATH ?? '').split(delimiter).flatMap((folder) => {
     const isPrefix = ['bin', 'shims'].includes(basename(folder)) && !isShared(dirname(folder));
-    return isPrefix ? [folder, dirname(folder)] : folder;
+    return isPrefix || folder.endsWith('/node_modules/.bin') ? [folder, dirname(folder)] : folder;
   });
   const located = Object.entries(env).flatMap(([name, value = '']) =>
     LOCATES.test(name) ? value.split(delimiter) : [],

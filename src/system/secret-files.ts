@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
-import { findPasswords, findSecrets, secretsAmong, secretsIn } from './secrets.js';
+import { findPasswords, findSecrets, secretsAmong, secretsIn, UNGUESSABLE } from './secrets.js';
 
 export const ENV_FILE = /(?:^|\/)\.env(?!\.(?:example|sample|template)$)(?:\..*)?$/;
 /** Whatever is in it, a file with such a name is a credential. */
@@ -13,6 +13,7 @@ const SETTINGS =
   /(?:^|\/)(?:\.[^/]*|[^/.]*|[^/]*(?:settings|config|secret|local)[^/]*)$|\.(?:env|ya?ml|json|toml|ini|properties|conf|cfg|txt)$/i;
 const SETTING = /([\w.-]{1,80})["']?[ \t]{0,20}[:=][ \t]{0,20}["']?([^\s"',;{[$<][^\s"',;]*)/g;
 const MAX_BYTES = 2 ** 20;
+const MAX_FILES = 30;
 
 /** A file of the user's that holds credentials. */
 export interface SecretFile {
@@ -60,6 +61,32 @@ export function knownSecrets(dir: string, extra: Readonly<Record<string, string>
     .flatMap(secretsAmong)
     .concat(files.flatMap((name) => readSecretFile(dir, name)?.values ?? []));
 }
+
+/** The secrets in some files, and in the first files at the top of some folders. */
+export function secretsInPaths(paths: readonly string[]): string[] {
+  const files = paths.flatMap((path) =>
+    statSync(path, { throwIfNoEntry: false })?.isDirectory()
+      ? readdirSync(path)
+          .slice(0, MAX_FILES)
+          .map((name) => join(path, name))
+      : path,
+  );
+  return files.flatMap((file) => readSecretFile('/', file)?.values ?? []);
+}
+
+/** What stands in for a withheld file: an `.env` file with made-up secrets, or any other with nothing of its own. */
+export function standInFor(dir: string, { path, names }: SecretFile): string {
+  const settings = ENV_FILE.test(path)
+    ? Object.entries(parseEnv(textOf(join(dir, path))) as Record<string, string>)
+    : [];
+  const lines = settings.map(
+    ([name, value]) =>
+      `${name}=${names.includes(name) || UNGUESSABLE.test(value) || value.includes('\n') ? madeUp(name) : value}\n`,
+  );
+  return lines.join('') || '{}';
+}
+
+export const madeUp = (name: string) => (/UR[LI]$|DSN$/.test(name) ? 'http://withheld.invalid/' : 'withheld');
 
 /** A tool's settings without its logins. */
 export function withoutSecretLines(text: string): string {

@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from 'node:querystring';
 import { stripVTControlCharacters } from 'node:util';
 
 /** A git hook sets these for its own repository and index, and they would redirect every command of ours. */
@@ -61,7 +62,7 @@ export type Redact = (text: string) => string;
 function without(text: string, secrets: readonly string[]): string {
   // A short value, such as "test", would blank out innocent text.
   const values = secrets.filter(({ length }) => length >= 8).sort((a, b) => b.length - a.length);
-  const forms = values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
+  const forms = values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1), percentDecode(value)]);
   return forms.reduce((clean, value) => clean.replaceAll(value, '[redacted]'), text);
 }
 

@@ -4,9 +4,8 @@ import { fingerprint } from '../core/hash.js';
 import { mergeBase } from '../git/history.js';
 import { repositoryOf, treeOf } from '../git/repository.js';
 import { withWorktree } from '../git/worktree/lend.js';
-import type { Baseline } from './baseline.js';
+import { type Baseline, isGreen } from './baseline.js';
 import type { ToolingGateOptions } from './options.js';
-import { hashIgnoredConfig } from './tampering/configuration.js';
 
 /** A baseline at the merge base with a revision. `take` runs in a worktree, once for each tree and its settings. */
 export async function baselineAtBase(
@@ -21,10 +20,12 @@ export async function baselineAtBase(
   const key = fingerprint({ tree, prefix, commands, skip, env, coverage, checkout, node: process.version });
   const file = join(stateDir, 'baselines', `${key}.json`);
   let baseline = await readJsonIfPresent<Baseline>(file);
-  if (!baseline) {
+  if (!baseline || !isGreen(baseline)) {
     baseline = await withWorktree(dir, commit, { ...checkout, signal }, take);
-    await replaceText(file, JSON.stringify(baseline));
+    // A failure may be a passing one, such as that of a database which was not up.
+    if (isGreen(baseline)) await replaceText(file, JSON.stringify(baseline));
   }
+  const { hashIgnoredConfig } = await import('./tampering/configuration.js');
   // History has no record of ignored files, so those of today are taken as they are.
   return { ...baseline, tree, ignoredConfig: await hashIgnoredConfig(dir), takenAt: undefined };
 }

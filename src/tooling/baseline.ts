@@ -55,3 +55,7 @@ export function afterRed(
     frozen: [...before.frozen, ...frozen],
   };
 }
+
+export function isGreen({ commands, tests }: Pick<Baseline, 'commands' | 'tests'>): boolean {
+  return commands.every(({ exitCode }) => exitCode === 0) && tests.every(({ status }) => status !== 'failed');
+}

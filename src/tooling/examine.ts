@@ -1,9 +1,9 @@
 import { hasCode, messageOf } from '../core/errors.js';
 import { type Finding, hasErrors } from '../core/gate.js';
 import { worktreeAt } from '../git/open-worktrees.js';
-import { currentTree, type Snapshot } from '../git/snapshot.js';
+import type { Snapshot } from '../git/snapshot.js';
 import { listFiles } from '../git/status.js';
-import { hasTree, listChanges } from '../git/trees.js';
+import { hasTree } from '../git/trees.js';
 import { withWorktree } from '../git/worktree/lend.js';
 import { refusalOf } from '../sandbox/refusal.js';
 import { describeCommand } from './detect/command.js';
@@ -20,12 +20,14 @@ import type { ToolingGateOptions } from './options.js';
 import { type Before, type Reading, readChange, revisionsOf } from './reading.js';
 import { judgeRed } from './red.js';
 import { byIdentity, isTitled, type TestCase } from './reports/test-case.js';
+import { confirmFixes, confirmKnownFailures } from './second-runs.js';
 import { judgeIgnoredEdits, listIgnoredEdits } from './shortcuts/ignored.js';
 import { findInstalledEdits } from './shortcuts/installed.js';
 import { survey } from './survey.js';
-import { findIgnoredConfigChanges, hashIgnoredConfig, mayBeConfig } from './tampering/configuration.js';
+import { findIgnoredConfigChanges, hashIgnoredConfig } from './tampering/configuration.js';
+import { findEditsByTools } from './tampering/edits-by-tools.js';
 import { findLongFiles } from './tampering/long-files.js';
-import { isGenerated, isTestFile, isTestPath } from './tampering/paths.js';
+import { isTestPath } from './tampering/paths.js';
 import { findWithheld } from './withheld.js';
 
 export interface Examination extends ToolingEvidence {
@@ -91,7 +93,8 @@ async function runAndRead(
   signal: AbortSignal,
 ): Promise<Examination> {
   const { dir, base, tree } = snapshot;
-  const { baseline, maxFileLines, retries = 1, mustPass = [] } = options;
+  const { baseline: saved, maxFileLines, retries = 1, mustPass = [] } = options;
+  let baseline = saved;
   const coverageOptions = isRed ? undefined : options.coverage;
   const unusable = await findUnusable(snapshot, baseline);
   if (unusable) return nothingRan(tree, unusable);
@@ -121,7 +124,6 @@ async function runAndRead(
       retries: isRed ? 0 : retries,
       coverage: coverageOptions,
       knownFailures,
-      hasBaseline: baseline !== undefined,
       apart: (work) => withWorktree(dir, tree, { ...options.checkout, signal }, work),
     }),
     baseline && readChange(snapshot, baseline, files, options),
@@ -137,9 +139,16 @@ async function runAndRead(
   const refusals = commands.flatMap((each) => (each.refused ? refusalOf(describeCommand(each), each.refused) : []));
   if (refusals.length > 0) return { ...nothingRan(tree, ...refusals), ...evidence };
 
+  const doubts: Finding[] = [];
+  if (saved && problems.length === 0) {
+    const earned = await confirmKnownFailures(snapshot, saved, evidence, { ...options, signal });
+    baseline = earned.baseline;
+    doubts.push(...earned.findings, ...(await confirmFixes(snapshot, saved, evidence, { ...options, signal })));
+  }
+
   // New tests may break the build by calling what does not exist yet.
   const judged = { ...evidence, commands: commands.filter(({ kind }) => !isRed || kind === 'test') };
-  const findings: ToolingFinding[] = [...problems, ...judgeCommands(judged, baseline, uninstalled)];
+  const findings: ToolingFinding[] = [...problems, ...doubts, ...judgeCommands(judged, baseline, uninstalled)];
   // Tests that could not be run were not removed, and one finding says it better than hundreds.
   const isWhole = !findings.some(({ rule }) =>
     ['missing-tool', 'timeout', 'no-report', 'report-missing', 'report-incomplete'].includes(rule),
@@ -214,21 +223,4 @@ async function judgeEdits(
     ? await judgeByOldTests(open, trial)
     : open.flatMap((edit) => (edit.kind === 'added' ? [] : errorFor(edit)));
   return [...edits.filter(isPlain).map((edit) => errorFor(edit)), ...settled];
-}
-
-/** If a command rewrote the files, its result is about another tree than the one that the verdict names. */
-async function findEditsByTools(snapshot: Snapshot): Promise<Finding[]> {
-  const { dir, tree } = snapshot;
-  const after = await currentTree(snapshot);
-  const edited =
-    after === tree
-      ? []
-      : (await listChanges(dir, tree, after)).filter(({ path, status }) => status !== 'added' && !isGenerated(path));
-  return edited.map(({ path, status }) => ({
-    rule: 'edited-during-run',
-    severity: isTestFile(path) || mayBeConfig(path) ? 'error' : 'warning',
-    message: `${path} was ${status} while the commands ran.`,
-    fix: 'Checks should only read. Have generated files ignored by git.',
-    location: { file: path },
-  }));
 }

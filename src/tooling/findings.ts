@@ -19,6 +19,9 @@ export const INCONCLUSIVE_RULES = new Set([
   'checkout-changed',
   'not-proved',
   'sandbox-refused',
+  'failure-unconfirmed',
+  'failure-hides-others',
+  'worktree-differs',
 ]);
 
 export function waivable(

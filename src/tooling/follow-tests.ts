@@ -1,3 +1,4 @@
+import { withNewNames } from './edits/renames.js';
 import type { Reading } from './reading.js';
 import { COULD_NOT_RUN, isTitled, type TestCase } from './reports/test-case.js';
 
@@ -27,6 +28,11 @@ export function followTests(
   const titleOf = ({ name }: TestCase) => name.replace(/(?<=^test\w*)\[.*\]$/s, '[]');
   pairBy(titleOf);
   const { revisions = [], changes } = change ?? {};
+  const renamed = (test: TestCase) => ({
+    ...test,
+    name: changes ? withNewNames(test.name, changes.renames) : test.name,
+  });
+  pairBy((test) => titleOf(renamed(test)), titleOf);
   const changed = new Set(revisions.map(({ path }) => path));
   // A title may hold a seed, a port or a time.
   pairBy(({ file = '', suite, name }) =>
@@ -34,7 +40,7 @@ export function followTests(
   );
   for (const { from, to } of changes?.retitled ?? [])
     pairBy(
-      (test) => (isTitled(test, from) ? '' : undefined),
+      (test) => (isTitled(renamed(test), from) ? '' : undefined),
       (test) => (isTitled(test, to) && test.status !== 'skipped' ? '' : undefined),
     );
   // A title that is made from a row of a table changes with that row, and the edit to the row is judged.

@@ -8,35 +8,29 @@ import type { ToolResult } from './run-tool.js';
 
 const MAX_DIAGNOSTICS = 50;
 const HOW_TO_REPORT =
-  'Our reporter reaches vitest, jest, mocha, node:test, pytest, and `go test` or `cargo test` on their own. For anything else, ' +
-  'have the command write JUnit XML, and name that file as its `report` (--report).';
+  'Have it print TAP, or write JUnit XML to $COUNTERSIGN_JUNIT or to a file that you name as its `report` (--report).';
 
 /** What the exit codes say. `uninstalled` are declared packages that are missing, and may explain a failure. */
 export function judgeCommands(
-  { commands, tests }: ToolingEvidence,
+  { commands }: ToolingEvidence,
   baseline: Baseline | undefined,
   uninstalled: readonly string[],
 ): Finding[] {
   const before = new Map(baseline?.commands.map((command) => [commandKey(command), command]));
-  const failures = tests.flatMap(({ status, message }) => (status === 'failed' && message) || []).join('\n');
-  return commands.flatMap((result) => {
-    const absent = absentTool(result, failures, uninstalled);
-    return absent ? [absent] : judge(result, before.get(commandKey(result)));
-  });
+  return commands.flatMap((result) => absentTool(result, uninstalled) ?? judge(result, before.get(commandKey(result))));
 }
 
-function absentTool(result: ToolResult, failures: string, uninstalled: readonly string[]): Finding | undefined {
-  if (result.exitCode === 0) return undefined;
-  const text = `${result.output}\n${result.kind === 'test' ? failures : ''}`;
-  const named = uninstalled.filter((name) =>
-    [`'${name}'`, `"${name}"`, `'${name}/`].some((quoted) => text.includes(quoted)),
-  );
-  const lacksProgram =
-    result.exitCode === 127 || (!result.tests && /No module named (?:pytest|mypy|ruff)\b/.test(text));
-  if (!lacksProgram && named.length === 0) return undefined;
-  const packages = named.length > 0 ? named : uninstalled;
-  const fix = packages.length > 0 ? `Install the project's packages. Missing: ${packages.join(', ')}.` : 'Install it.';
-  return missing(`${describeCommand(result)} needs something that is not installed.\n${result.output}`, fix);
+function absentTool(result: ToolResult, uninstalled: readonly string[]): Finding | undefined {
+  if (result.exitCode === 126)
+    return missing(
+      `${describeCommand(result)} has a program that cannot be started.\n${result.output}`,
+      'If it is installed where the sandbox cannot read, add its folder as `sandbox: { read: [FOLDER] }` to the configuration.',
+    );
+  if (result.exitCode !== 127 && !result.missing) return undefined;
+  const names = result.missing ?? uninstalled;
+  const orSkip = result.kind === 'test' ? '' : ` Or leave that check out, with --skip ${result.kind}.`;
+  const fix = names.length > 0 ? `Install the project's packages. Missing: ${names.join(', ')}.` : 'Install it.';
+  return missing(`${describeCommand(result)} needs something that is not installed.\n${result.output}`, fix + orSkip);
 }
 
 function judge(result: ToolResult, before: ToolResult | undefined): Finding[] {
@@ -68,7 +62,14 @@ function judge(result: ToolResult, before: ToolResult | undefined): Finding[] {
     return error('report-incomplete', `${name} did not finish. ${unfinished}`, 'Let the tests run to their end.');
   if (!tests && before?.tests)
     return error('report-missing', `${name} exited with ${exitCode} and left no fresh report.`, 'Let the tests run.');
+  if (!tests && exitCode === 0 && !result.report) {
+    const message = `${name} left no test report, so only its exit code was seen, and not whether a test was dropped or skipped.`;
+    return [{ rule: 'exit-code-only', severity: 'warning', message, fix: HOW_TO_REPORT }];
+  }
+  // Without a report, an old failure could hide any new one.
   if (!tests && (exitCode === 0 || before?.exitCode)) return unproved(`${name} left no test report.`, HOW_TO_REPORT);
+  if (result.passedWithoutReporter && before && !before.passedWithoutReporter)
+    return error('exit-code', `${name} failed once, though no test did.`, 'Fix the cause that the output shows.');
   if (exitCode === 0 || tests?.failed) return [];
   // A runner that finds no tests exits non-zero, and that nothing ran is reported once, for all commands.
   if (tests && tests.passed + tests.skipped === 0 && !before?.tests?.passed) return [];
@@ -77,7 +78,7 @@ function judge(result: ToolResult, before: ToolResult | undefined): Finding[] {
   return error(
     'exit-code',
     `${name} exited with ${exitCode}${tests ? ', though no test failed' : ''}.`,
-    'Mend the cause that the output shows.',
+    'Fix the cause that the output shows.',
   );
 }
 

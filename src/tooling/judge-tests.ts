@@ -1,12 +1,13 @@
 import { posix } from 'node:path';
 import type { Finding } from '../core/gate.js';
+import { excerpt } from '../core/text.js';
 import type { Baseline } from './baseline.js';
 import { type ToolingFinding, waivable } from './findings.js';
 import { followTests } from './follow-tests.js';
 import { known } from './judge-commands.js';
 import type { ToolingGateOptions } from './options.js';
 import type { Reading } from './reading.js';
-import { byIdentity, COULD_NOT_RUN, type TestCase, testId } from './reports/test-case.js';
+import { byIdentity, COULD_NOT_RUN, isTitled, type TestCase, testId, WHOLE_COMMAND } from './reports/test-case.js';
 import { isCode, isTestFile, isTypeTest } from './tampering/paths.js';
 import type { FileRevision } from './tampering/revisions.js';
 
@@ -35,7 +36,8 @@ export function compareTests(
     const test = successors.get(id);
     if (broken.some((suite) => suite !== test && contains(suite, old)) && test?.status !== 'failed') continue;
     if (!test) {
-      if (old.status === 'skipped' || old.name === COULD_NOT_RUN) continue;
+      if (old.status === 'skipped' || [COULD_NOT_RUN, WHOLE_COMMAND].includes(old.name)) continue;
+      if (change?.changes.wentWithCode.some((title) => isTitled(old, title))) continue;
       reported.push(old);
       findings.push(
         waivable(
@@ -49,7 +51,10 @@ export function compareTests(
       findings.push(
         old.status === 'failed'
           ? { ...known(`The test "${id}" fails, as it did in the baseline.`), location: locate(test, files) }
-          : failure(test, files),
+          : {
+              ...failure(test, files),
+              ...(old.message && { fix: `At the base it failed in another way: ${excerpt(old.message, 200)}` }),
+            },
       );
     } else if (test.status === 'skipped' && old.status !== 'skipped') {
       reported.push(old);

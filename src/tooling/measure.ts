@@ -6,8 +6,8 @@ import type { ToolCommand } from './detect/command.js';
 import { watchReports } from './fresh-files.js';
 import { type Coverage, readCoverageReport } from './reports/coverage.js';
 import { byIdentity, COULD_NOT_RUN, countTests, type TestCase } from './reports/test-case.js';
-import { runTool, type ToolResult, type Workbench } from './run-tool.js';
-import { onlyReads, rewritesSource, stepsOf } from './script-steps.js';
+import { isUnexplained, runTool, type ToolResult, type Workbench, wholeCommand } from './run-tool.js';
+import { mayTest, onlyReads, rewritesSource, stepsOf } from './script-steps.js';
 
 /** How line coverage is measured, and what it must reach. */
 export interface CoverageOptions {
@@ -37,7 +37,6 @@ export interface MeasureOptions {
   coverage: CoverageOptions | undefined;
   /** The ids of tests that already fail, which no retry would fix. */
   knownFailures: ReadonlySet<string>;
-  hasBaseline: boolean;
   /** Lends a worktree with the same tree. */
   apart<T>(work: (dir: string) => Promise<T>): Promise<T>;
 }
@@ -45,7 +44,7 @@ export interface MeasureOptions {
 export async function measure(
   bench: Workbench,
   tools: readonly ToolCommand[],
-  { retries, coverage, knownFailures, hasBaseline, apart }: MeasureOptions,
+  { retries, coverage, knownFailures, apart }: MeasureOptions,
 ) {
   const written = coverage && (await watchReports(join(bench.root, coverage.report)));
   const commands: ToolResult[] = [];
@@ -67,19 +66,19 @@ export async function measure(
     ) {
       run = withRetry(run, await runOne(tool));
     }
-    // A failure that will be excused may have kept the rest of the command from running.
-    const isExcused =
-      !hasBaseline ||
-      [...byIdentity(run.tests)].every(([id, { status }]) => status !== 'failed' || knownFailures.has(id));
+    if (isUnexplained(run.result) && !run.result.unfinished && !tool.report && !bench.runner) {
+      // Our reporter may be why, as when it counts against a threshold of coverage.
+      const { result } = await runOne({ ...tool, kind: 'build' });
+      if (result.exitCode === 0) run = { ...run, result: { ...run.result, exitCode: 0, passedWithoutReporter: true } };
+    }
+    // A failure may have kept the rest of the command from running.
     const steps =
-      tool.kind === 'test' &&
-      run.result.exitCode !== 0 &&
-      !run.result.timedOut &&
-      isExcused &&
-      stepsOf(tool, bench.packages);
+      tool.kind === 'test' && run.result.exitCode !== 0 && !run.result.timedOut && stepsOf(tool, bench.packages);
     const runs = steps ? await runEach(runOne, steps, run) : [run];
     commands.push(...runs.map(({ result }) => result));
     tests = tests.concat(runs.flatMap((each) => each.tests));
+    const isUnseen = tool.kind === 'test' && !tool.report && !run.result.tests && run.result.exitCode === 0;
+    if (isUnseen && mayTest(tool, bench.packages)) tests.push(wholeCommand(tool, 'passed'));
   }
   if (!coverage || !written) return { commands, tests };
 
@@ -130,10 +129,9 @@ function withRetry(first: Run, second: Run): Run {
       : test;
   });
   // The exit code must not be put down to a flaky test if the second run failed with none failing.
-  const isUnexplained = second.result.exitCode !== 0 && second.result.tests.failed === 0;
   return {
     result:
-      isUnexplained || second.result.exitCode === 0
+      isUnexplained(second.result) || second.result.exitCode === 0
         ? { ...second.result, unfinished: first.result.unfinished }
         : first.result,
     tests,

@@ -35,7 +35,7 @@ export interface ToolingGateOptions {
   waiverReviewer?: Agent;
   /** Tests that the work was meant to fix, each by a part of its file, suite or title. */
   mustPass?: readonly string[];
-  /** Also tries wrong versions of the changed code, which the tests must notice. Default budget: four times the tools' time, or a minute. */
+  /** Also tries mutants of the changed code, which the tests must notice. Default budget: four times the tools' time, or a minute. */
   prove?: boolean | { budgetMs?: number };
   /** Only reads the change, and runs nothing. */
   static?: boolean;
@@ -44,6 +44,10 @@ export interface ToolingGateOptions {
   runner?: CommandRunner;
   /** @internal Every run of the tools waits its turn here. */
   queue?<T>(work: () => Promise<T>): Promise<T>;
+  /** @internal Whether the baseline was run a moment ago, by this same command. */
+  isBaselineFresh?: boolean;
+  /** @internal More files that the checks take their rules from. */
+  ruleFiles?: readonly string[];
   maxAttempts?: number;
 }
 
@@ -51,7 +55,7 @@ export function checkOptions(options: ToolingGateOptions): void {
   expectKeys(
     'ToolingGate',
     options,
-    'name baseline commands skip timeoutMs retries env requires frozen coverage maxFileLines waivers waiverReviewer mustPass prove static checkout runner queue maxAttempts',
+    'name baseline commands skip timeoutMs retries env requires frozen coverage maxFileLines waivers waiverReviewer mustPass prove static checkout runner queue isBaselineFresh ruleFiles maxAttempts',
   );
   const { baseline, commands = [], skip = [], coverage, requires, waivers = [] } = options;
   if (baseline !== undefined) checkBaseline(baseline);

@@ -7,13 +7,15 @@ import type { Baseline } from './baseline.js';
 import { findDoctestEdits } from './edits/doctests.js';
 import { errorFor, notExamined } from './edits/judge-edits.js';
 import { findSupport, readTestChanges, type TestChanges } from './edits/read-edits.js';
+import { findRenames } from './edits/renames.js';
 import { type ToolingFinding, waivable } from './findings.js';
 import type { ToolingGateOptions } from './options.js';
 import { findAutomationChanges } from './shortcuts/automation.js';
 import { findSourceShortcuts } from './shortcuts/source.js';
-import { findConfigChanges, mayBeConfig } from './tampering/configuration.js';
+import { findConfigChanges } from './tampering/configuration.js';
 import { isTestPath } from './tampering/paths.js';
 import { type FileRevision, readRevisions } from './tampering/revisions.js';
+import { findRuleFiles, mayBeConfig, OUR_SETTINGS } from './tampering/rule-files.js';
 import { findNewSuppressions } from './tampering/suppressions.js';
 
 /** What reading a change shows, before anything runs. */
@@ -42,7 +44,7 @@ export async function readChange(
   snapshot: Snapshot,
   before: Before,
   files: readonly string[],
-  { frozen: globs = [] }: ToolingGateOptions,
+  { frozen: globs = [], ruleFiles = [] }: ToolingGateOptions,
 ): Promise<Reading> {
   const { dir } = snapshot;
   const revisions = await revisionsOf(snapshot, before.tree);
@@ -52,12 +54,23 @@ export async function readChange(
 
   // A project without tests has no checks to weaken, and must be free to set them up.
   const hasTests = before.tests ? before.tests.length > 0 : files.some(isTestPath);
-  const settings = await readFromTree(dir, before.tree, revisions.length > 0 ? files.filter(mayBeConfig) : []);
-  const commands = before.commands?.map(({ command }) => command) ?? [];
-  const configuration = hasTests ? await findConfigChanges(free, settings, commands) : [];
+  const starts = revisions.length > 0 ? [...files.filter(mayBeConfig), ...ruleFiles] : [];
+  const rules = await findRuleFiles(
+    starts,
+    before.commands ?? [],
+    (paths) => readFromTree(dir, before.tree, paths),
+    files,
+  );
+  for (const path of ruleFiles) rules.add(path);
+  const judged = free.filter(({ path }) => hasTests || OUR_SETTINGS.test(path) || ruleFiles.includes(path));
+  const configuration = await findConfigChanges(judged, rules);
   const isReported = new Set(configuration.map(({ location }) => location?.file));
   const rest = free.filter(({ path }) => !isReported.has(path));
-  const changes = await readTestChanges(rest, await findSupport(dir, before.tree, rest));
+  const changes = await readTestChanges(
+    rest,
+    await findSupport(dir, before.tree, rest),
+    await findRenames(snapshot, rest),
+  );
 
   // The tests of a red check may be added to, as a reviewer may well ask.
   const isRed = (path: string) => before.frozen?.includes(path) === true;
@@ -66,6 +79,7 @@ export async function readChange(
     (each) => isLocked(each) || (isRed(each.path) && (each.status === 'deleted' || edited.has(each.path))),
   );
   const findings = [
+    ...changes.facts,
     ...broken.map(({ path, status, now }) =>
       waivable('frozen-file-changed', `The frozen file ${path} was ${status}.`, FROZEN_FIX, { file: path }, now),
     ),

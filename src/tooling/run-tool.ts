@@ -4,19 +4,22 @@ import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
 import { clip } from '../core/text.js';
 import { runIn } from '../git/commands.js';
-import type { ConfinedResult } from '../sandbox/sandbox.js';
+import type { Access, ConfinedResult, Request } from '../sandbox/sandbox.js';
 import type { CommandRunner } from '../system/process.js';
 import { withScratch } from '../system/scratch.js';
 import type { Redact } from '../system/secrets.js';
-import type { ToolCommand } from './detect/command.js';
-import type { Package } from './detect/node.js';
+import { describeCommand, type ToolCommand } from './detect/command.js';
 import { pathFor } from './detect/preflight.js';
+import type { Project, TestRun } from './ecosystems/ecosystem.js';
+import { ECOSYSTEMS } from './ecosystems/index.js';
+import { NO_CACHES, type Package } from './ecosystems/node.js';
 import { watchReports } from './fresh-files.js';
-import { withReporters } from './inject.js';
 import { type Diagnostic, readDiagnostics } from './reports/diagnostics.js';
 import { readTestReport } from './reports/junit.js';
 import { type Reading, readCargoReport, readGoReport, readOurReport } from './reports/streams.js';
-import { countTests, type TestCase } from './reports/test-case.js';
+import { readTap } from './reports/tap.js';
+import { countTests, type TestCase, WHOLE_COMMAND } from './reports/test-case.js';
+import { linesOf } from './script-steps.js';
 
 /** A command that was run, and how it ended. */
 export interface ToolResult extends ToolCommand {
@@ -32,11 +35,18 @@ export interface ToolResult extends ToolCommand {
   unfinished?: string;
   /** The paths that a failing command says it was denied, and that the sandbox denied it. */
   refused?: string[];
+  /** The programs and the declared packages that a failing command says are not installed. */
+  missing?: string[];
+  /** It failed with no test failing, and then passed without our reporter. */
+  passedWithoutReporter?: boolean;
 }
 
 /** Where and how commands are run. */
 export interface Workbench {
   root: string;
+  project: Project;
+  /** Confines its commands, where they do not start in a worktree. */
+  confine?(request: Request, access: Access): Promise<ConfinedResult>;
   packages: readonly Package[];
   env: Readonly<Record<string, string>>;
   /** The user's own, in place of our shell and sandbox. */
@@ -50,8 +60,6 @@ export interface Workbench {
 
 const OUTPUT_LENGTH = 4000;
 const MESSAGE_LENGTH = 1500;
-/** Keeps task runners from answering out of their caches, and from hiding our variables from the tests. */
-const NO_CACHES = { TURBO_FORCE: 'true', TURBO_ENV_MODE: 'loose', NX_SKIP_NX_CACHE: 'true' };
 
 type Run = (request: { command: string; env: Record<string, string> }, reports?: string) => Promise<ConfinedResult>;
 
@@ -62,21 +70,31 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
   const started = performance.now();
   const run: Run = (given, reports) => {
     const request = { ...given, cwd, timeoutMs, signal };
-    return runner ? runner(request) : runIn(request, { write: reports ? [reports] : [] });
+    return runner ? runner(request) : (bench.confine ?? runIn)(request, { write: reports ? [reports] : [] });
   };
   const { ended, readings } =
     tool.kind === 'test' ? await runTests(bench, tool, env, run) : { ended: await run({ command: tool.command, env }) };
 
   const result: ToolResult = { ...tool, exitCode: ended.exitCode, durationMs: Math.round(performance.now() - started) };
   const inProject = (file: string) => (isAbsolute(file) ? relative(root, file) : posix.join(tool.cwd ?? '.', file));
+  // A test has the same identity whether its package's script ran it or the root's.
+  const members =
+    bench.packages[0]?.dir === '.' ? bench.packages.slice(1).toSorted((a, b) => b.dir.length - a.dir.length) : [];
+  const ownerOf = (file = '') => members.find(({ dir }) => file.startsWith(`${dir}/`))?.manifest.name;
   if (ended.timedOut) result.timedOut = true;
   result.unfinished = readings?.find(({ unfinished }) => unfinished)?.unfinished;
-  if (ended.exitCode !== 0 || result.unfinished) {
+  const hasFailures = readings?.some(({ tests }) => tests.some(({ status }) => status === 'failed'));
+  if (ended.exitCode !== 0 || result.unfinished || hasFailures) {
     const output = redact([ended.output, ...(readings ?? []).map((reading) => reading.output ?? '')].join(''));
     result.output = clip(output, OUTPUT_LENGTH);
     const failures = (readings ?? []).flatMap(({ tests }) => tests.flatMap(({ message }) => message ?? []));
-    const refused = ended.refusedIn?.([output, ...failures].join('\n')) ?? [];
+    const said = [output, ...failures].join('\n');
+    const refused = ended.refusedIn?.(said) ?? [];
+    const missing = runner
+      ? []
+      : await Promise.all(ECOSYSTEMS.map((each) => each.missingIn?.(said, bench.project) ?? []));
     if (refused.length > 0) result.refused = refused;
+    if (missing.flat().length > 0) result.missing = [...new Set(missing.flat())];
     if (tool.kind !== 'test')
       result.diagnostics = readDiagnostics(output).map((found) => ({ ...found, file: inProject(found.file) }));
   }
@@ -89,7 +107,7 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
       return {
         ...test,
         name: redact(test.name),
-        package: tool.package,
+        package: tool.package ?? ownerOf(file),
         file,
         message: message && clip(message, MESSAGE_LENGTH),
       };
@@ -100,21 +118,34 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
 
 async function runTests(
   { root, packages, stopAfter }: Workbench,
-  { command, cwd: dir = '.', report }: ToolCommand,
+  tool: ToolCommand,
   env: Record<string, string>,
   run: Run,
 ): Promise<{ ended: ConfinedResult; readings?: Reading[] }> {
+  const { command, cwd: dir = '.', report } = tool;
   const cwd = resolve(root, dir);
   if (report) {
     const written = await watchReports(resolve(cwd, report));
     const ended = await run({ command, env });
     return { ended, readings: await Promise.all((await written()).map((file) => readReport(file, cwd))) };
   }
+  const lines = linesOf(tool, packages);
   const script = packages.find((each) => each.dir === dir)?.manifest.scripts?.[command.split(' run ')[1] ?? ''] ?? '';
+  const takesFlags = !/[;&|<>`\n]|\$\(/.test(command + script);
   return withScratch(async (folder) => {
-    const ended = await run(await withReporters(command, script, env, folder, stopAfter), folder);
+    const ours = { COUNTERSIGN_REPORTS: folder, COUNTERSIGN_JUNIT: join(folder, 'junit.xml') };
+    const test: TestRun = { command, lines, env: { ...env, ...ours }, folder, stopAfter: stopAfter ?? 0, takesFlags };
+    for (const { withReports } of ECOSYSTEMS) {
+      const changed = await withReports?.(test);
+      Object.assign(test, { command: changed?.command ?? test.command, env: { ...test.env, ...changed?.env } });
+    }
+    const ended = await run({ command: test.command, env: test.env }, folder);
     const names = (await readdir(folder)).filter((name) => /\.(?:jsonl|xml|log)$/.test(name)).sort();
-    return { ended, readings: await Promise.all(names.map((name) => readReport(join(folder, name), cwd))) };
+    const tap = names.length === 0 && readTap(ended.stdout ?? ended.output);
+    return {
+      ended,
+      readings: tap ? [tap] : await Promise.all(names.map((name) => readReport(join(folder, name), cwd))),
+    };
   });
 }
 
@@ -131,4 +162,12 @@ async function readReport(file: string, cwd: string): Promise<Reading> {
   } catch (error) {
     return { tests: [], unfinished: messageOf(error) };
   }
+}
+
+/** Whether a test command failed although its reports show no failure. */
+export const isUnexplained = ({ exitCode, timedOut, tests }: ToolResult) =>
+  exitCode !== 0 && !timedOut && tests?.failed === 0;
+
+export function wholeCommand(tool: ToolCommand, status: TestCase['status'], message?: string): TestCase {
+  return { name: WHOLE_COMMAND, suite: describeCommand(tool), package: tool.package, status, message };
 }

@@ -3,11 +3,13 @@ import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CountersignError } from '../core/errors.js';
 import { clip } from '../core/text.js';
+import { repositoryOf } from '../git/repository.js';
+import { listStrays, undoChanges } from '../git/status.js';
 import { withWorktree } from '../git/worktree/lend.js';
 import { describeCommand, type ToolCommand } from './detect/command.js';
 import type { ToolingGateOptions } from './options.js';
 import { COULD_NOT_RUN, type TestCase } from './reports/test-case.js';
-import { runTool, type ToolResult, type Workbench } from './run-tool.js';
+import { runTool, type ToolResult, type Workbench, wholeCommand } from './run-tool.js';
 import { onlyReads, stepsOf } from './script-steps.js';
 import { survey } from './survey.js';
 import { isTestFile } from './tampering/paths.js';
@@ -28,12 +30,12 @@ export interface ScratchRun {
 type Limits = Partial<Pick<Workbench, 'timeoutMs' | 'env' | 'stopAfter'>>;
 
 /** The build of these languages is a part of running their tests. */
-const BUILDS_ITSELF = /^(?:go|cargo|mvn|gradle|\.\/(?:mvnw|gradlew)) /;
+const BUILDS_ITSELF = /^(?:GOWORK=off )?(?:go|cargo|mvn|gradle|\.\/(?:mvnw|gradlew)) /;
 /** Coverage takes time, and a part of the tests would miss its threshold. */
 const MEASURES = /\s--coverage(?=\s|$)/g;
 const TYPES = /(?<=vitest\b.*)\s--typecheck(?=\s|$)/g;
 
-export function inLab<T>(
+export function inScratchTree<T>(
   project: string,
   tree: string,
   options: ScratchTreeOptions,
@@ -61,6 +63,8 @@ export class ScratchTree {
   /** Set once the tests have turned out to need them. */
   #runsBuilds = false;
   #canNarrow = true;
+  /** Set once the tests have passed and left no report. */
+  #hasOnlyExitCodes = false;
 
   constructor(bench: Workbench, tools: readonly ToolCommand[], files: readonly string[], onlyBehaviour = false) {
     this.dir = bench.root;
@@ -96,28 +100,43 @@ export class ScratchTree {
         }
       },
     );
+    const isUnseen = results.length > 0 && results.every((each) => !each.tests && !each.timedOut && !each.report);
+    this.#hasOnlyExitCodes ||= isUnseen && !only && results.every(({ exitCode }) => exitCode === 0);
+    if (isUnseen && this.#hasOnlyExitCodes)
+      tests = results.map((each) => wholeCommand(each, each.exitCode === 0 ? 'passed' : 'failed', each.output));
     const cut =
       results.find(({ timedOut, unfinished }) => timedOut || unfinished) ??
       (tests.length === 0 ? results.at(-1) : undefined);
     return { tests, problem: cut ? failureOf(cut) : results.length === 0 ? 'There is no test command.' : undefined };
   }
 
+  /** Has every later run build first. False if that changes nothing. */
+  buildFromNowOn(): boolean {
+    const isNew = this.#builds.length > 0 && !this.#runsBuilds;
+    this.#runsBuilds ||= isNew;
+    return isNew;
+  }
+
+  /** Notes the files as they are. The function that it resolves to undoes what runs have done to them since. */
+  async checkpoint(): Promise<() => Promise<void>> {
+    const { root } = await repositoryOf(this.dir);
+    const before = new Set((await listStrays(root)).map(({ path, unstaged }) => `${unstaged} ${path}`));
+    return async () => {
+      const left = (await listStrays(root)).filter(({ path, unstaged }) => !before.has(`${unstaged} ${path}`));
+      await undoChanges(root, left);
+    };
+  }
+
   /**
-   * A first run, which finds out how little will do: it builds, and then runs every file, only if the tests do not load
-   * otherwise. Throws `inconclusive` when they cannot be run at all.
+   * The first run. It adds the build, and then the other test files, only if the tests do not load without them.
+   * Throws `inconclusive` when they cannot be run at all.
    */
   async runWhole(only?: readonly string[], limits?: Limits): Promise<TestCase[]> {
     const isShort = ({ tests, problem }: ScratchRun) =>
       problem !== undefined || tests.some(({ name }) => name === COULD_NOT_RUN);
     let run = await this.run(only, limits);
-    if (
-      this.#builds.length > 0 &&
-      !this.#runsBuilds &&
-      (isShort(run) || run.tests.some(({ status }) => status === 'failed'))
-    ) {
-      this.#runsBuilds = true;
+    if ((isShort(run) || run.tests.some(({ status }) => status === 'failed')) && this.buildFromNowOn())
       run = await this.run(only, limits);
-    }
     if (isShort(run) && only && this.#canNarrow) {
       this.#canNarrow = false;
       run = await this.run(only, limits);

@@ -1,5 +1,6 @@
+import { shellQuote } from '../system/process.js';
 import type { ToolCommand } from './detect/command.js';
-import type { Package } from './detect/node.js';
+import { fannedOut, type Package } from './ecosystems/node.js';
 
 const RUNS_SCRIPT = /^(?:npm|pnpm|yarn|bun)(?: -s| --silent)? (?:run(?:-script)? )?(?:-s |--silent )?'?([\w:.-]+)'?$/;
 /** These change the shell for the steps after them. */
@@ -8,7 +9,7 @@ const FIXES = /\s--(?:fix|write|apply(?:-unsafe)?|in-place)(?:\s|$)|\b(?:prettie
 const STOPS_EARLY =
   /\s(?:--bail(?:[= ]\d+)?|--fail-?fast|-failfast|--exitfirst|--maxfail[= ]\d+)(?=\s|$)|(?<=pytest\b.*)\s-x(?=\s|$)/g;
 const ONLY_READS =
-  /^(?:npx )?(?:eslint|prettier|biome|standard|xo|oxlint|tsd|tstyche|attw|publint|ruff|mypy|tsc .*--noEmit)\b/;
+  /^(?:npx |yarn exec '?)?(?:eslint|prettier|biome|standard|xo|oxlint|tsd|tstyche|attw|publint|ruff|mypy|tsc .*--noEmit)\b/;
 
 /** Whether a step of a test script is a linter or the like, which runs no tests. */
 export function onlyReads(step: string): boolean {
@@ -26,7 +27,21 @@ export function stepsOf(
 ): ToolCommand[] | undefined {
   const steps = linesOf(tool, packages);
   const whole = steps.map((step) => [STOPS_EARLY, ...unwanted].reduce((rest, flag) => rest.replace(flag, ''), step));
-  return whole.length > 1 || whole[0] !== steps[0] ? whole.map((command) => ({ ...tool, command })) : undefined;
+  const each = whole
+    .map((command) => ({ ...tool, command }))
+    .flatMap((step) => fannedOut(step, tool, packages) ?? step);
+  if (each.length <= 1 && each[0]?.command === steps[0]) return undefined;
+  const needsYarn = packages[0]?.usesPnp && tool.command.startsWith('yarn ');
+  return each.map((step) =>
+    needsYarn && !step.command.startsWith('yarn ')
+      ? { ...step, command: `yarn exec ${shellQuote(step.command)}` }
+      : step,
+  );
+}
+
+/** Whether a command does anything that could be a test. */
+export function mayTest(tool: ToolCommand, packages: readonly Package[]): boolean {
+  return linesOf(tool, packages).some((line) => !onlyReads(line) && !/^(?:echo\b[^;|]*|true|:|exit 0)?$/.test(line));
 }
 
 /** Whether a command is told to fix what it finds, and so would rewrite the source under check. */

@@ -1,29 +1,27 @@
-import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { join } from 'node:path';
 import { environmentIn, redactorAt } from '../git/commands.js';
 import { listFiles } from '../git/status.js';
 import { asInBaseline } from '../migrate/baselines-1.js';
+import type { Baseline } from './baseline.js';
 import { KINDS, type ToolCommand } from './detect/command.js';
-import { missingPackages, nodeCommands, readPackages } from './detect/node.js';
-import { otherCommands } from './detect/other-languages.js';
 import { preflight } from './detect/preflight.js';
+import type { Project } from './ecosystems/ecosystem.js';
+import { detect, readProject } from './ecosystems/index.js';
+import { missingPackages } from './ecosystems/node.js';
 import type { ToolingGateOptions } from './options.js';
 import { runTool, type Workbench } from './run-tool.js';
 import { linesOf } from './script-steps.js';
 import { isGenerated } from './tampering/paths.js';
 
 /** The commands that a project's own files call for. */
-export async function detectTools(
-  root: string,
-  listed: readonly string[],
-  path: string | undefined,
-  baseline?: ToolingGateOptions['baseline'],
-) {
-  const files = listed.filter((file) => !isGenerated(file));
-  const packages = await readPackages(root, files);
-  const others = (await otherCommands(root, files, path)).map((command) => asInBaseline(command, baseline));
-  return { files, packages, detected: [...nodeCommands(root, packages), ...others] };
+export async function detectTools(root: string, listed: readonly string[], env: Project['env'], baseline?: Baseline) {
+  const project = await readProject(
+    root,
+    listed.filter((file) => !isGenerated(file)),
+    env,
+  );
+  const { commands, packages } = await detect(project);
+  return { project: { ...project, packages }, detected: commands.map((command) => asInBaseline(command, baseline)) };
 }
 
 /** Finds out what a project has, what should be run in it, and what is missing for that. */
@@ -32,18 +30,19 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
   const root = await realpath(dir);
   const env = environmentIn(root, options.env, options.checkout?.sandbox);
   const [listed, redact] = [await listFiles(root), redactorAt(root, options.env)];
-  const { files, packages, detected } = await detectTools(root, listed, env.PATH, options.baseline);
+  const { project, detected } = await detectTools(root, listed, env, options.baseline);
+  const { files, packages } = project;
   const ofKind = (commands: readonly ToolCommand[], kind: string) =>
     commands.filter((command) => command.kind === kind);
   const tools = KINDS.filter((kind) => !skip.some((skipped) => skipped === kind)).flatMap((kind) =>
     ofKind(ofKind(given, kind).length > 0 ? given : detected, kind),
   );
 
-  const bench: Workbench = { root, packages, env, runner, timeoutMs, signal, redact };
+  const bench: Workbench = { root, project, packages, env, runner, timeoutMs, signal, redact };
   // An injected runner has programs of its own, or none.
   const uninstalled = options.runner ? [] : missingPackages(root, packages);
   // With Plug'n'Play, a script's programs are not files that we could look for.
-  const inScripts = existsSync(join(root, '.pnp.cjs'))
+  const inScripts = packages[0]?.usesPnp
     ? []
     : tools.flatMap((tool) => linesOf(tool, packages).map((command) => ({ ...tool, command, isInScript: true })));
   const found = await preflight(root, options.runner ? [] : [...tools, ...inScripts], options.requires ?? {}, env.PATH);

@@ -12,6 +12,7 @@ import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
+import { WHOLE_COMMAND } from './reports/test-case.js';
 import { groupWaivers, spellOut, type WaiverGroup } from './waiver-groups.js';
 import { applyWaivers, askForWaivers, type UsedWaiver, withReasons } from './waivers.js';
 
@@ -58,12 +59,13 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
 
   /**
    * Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. With `base`, the
-   * work has begun already: they run on the commit where HEAD left that revision, in a worktree, and that is cached.
+   * work has begun already: they run on the commit where HEAD left that revision, in a worktree. A result with no failure is cached.
    */
   async baseline(dir: string, options: { signal?: AbortSignal; base?: string } = {}): Promise<Baseline> {
     expectKeys('baseline', options, 'signal base');
     const { signal = passThrough().signal, base } = options;
-    const take = async (where: string) => this.baselineOf(await takeSnapshot(where), signal);
+    // The checkout has the work in it, and its own check makes that comparison.
+    const take = async (where: string) => this.baselineOf(await takeSnapshot(where), signal, false);
     if (base !== undefined)
       return (await import('./base-baseline.js')).baselineAtBase(dir, base, { ...this.#options, signal }, take);
     const baseline = await take(dir);
@@ -72,8 +74,8 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
   }
 
   /** @internal For a run's own use: the tree is kept no longer than the run. */
-  async baselineOf(snapshot: Snapshot, signal: AbortSignal): Promise<Baseline> {
-    return (await import('./take-baseline.js')).takeBaseline(snapshot, this.#options, signal);
+  async baselineOf(snapshot: Snapshot, signal: AbortSignal, comparesWithCheckout = true): Promise<Baseline> {
+    return (await import('./take-baseline.js')).takeBaseline(snapshot, this.#options, signal, comparesWithCheckout);
   }
 
   /** The same gate with another baseline: the given one, or the state that a verdict vouches for. */
@@ -172,11 +174,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
       ? await askForWaivers(waiverReviewer, open, change, { ...context, inputs: withReasons(subject, context), scope })
       : [];
     const { findings, used } = applyWaivers(raw, [...waivers, ...granted], author?.name);
-    const status = hasErrors(findings)
-      ? 'failed'
-      : findings.some(({ rule }) => INCONCLUSIVE_RULES.has(rule))
-        ? 'inconclusive'
-        : 'passed';
+    const status = hasErrors(findings) ? 'failed' : findings.some(isDoubt) ? 'inconclusive' : 'passed';
     const next =
       isRed && baseline && status === 'passed' ? afterRed(baseline, evidence, added, changedTestFiles) : undefined;
     return {
@@ -185,7 +183,8 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
       summary: this.#options.static
         ? `Nothing was run. The change was only read, on tree ${snapshot.tree.slice(0, 10)}`
         : summarise(evidence, baseline),
-      findings,
+      findings:
+        status === 'inconclusive' ? findings.toSorted((a, b) => Number(isDoubt(b)) - Number(isDoubt(a))) : findings,
       ...evidence,
       waivers: used,
       waiverGroups: groupWaivers(raw, findings),
@@ -193,6 +192,8 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     };
   }
 }
+
+const isDoubt = ({ rule }: Finding) => INCONCLUSIVE_RULES.has(rule);
 
 /** The readers of reports and source code are loaded on first use. */
 const loadExaminer = lazily(() => import('./examine.js'));
@@ -214,7 +215,12 @@ function staleVerdict({ tree }: Snapshot): ToolingVerdict {
 }
 
 function summarise({ commands, tests, tree }: ToolingEvidence, baseline: Baseline | undefined): string {
-  const passed = tests.filter(({ status }) => status === 'passed').length;
+  const seen = tests.filter(({ name }) => name !== WHOLE_COMMAND);
+  const passed = seen.filter(({ status }) => status === 'passed').length;
   const compared = baseline ? '' : ', with no baseline to show tampering';
-  return `${passed} of ${plural(tests.length, 'test')} passed in ${plural(commands.length, 'command')}, on tree ${tree.slice(0, 10)}${compared}`;
+  const counted =
+    seen.length === 0 && tests.length > 0
+      ? 'Only exit codes were seen'
+      : `${passed} of ${plural(seen.length, 'test')} passed`;
+  return `${counted} in ${plural(commands.length, 'command')}, on tree ${tree.slice(0, 10)}${compared}`;
 }

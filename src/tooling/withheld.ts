@@ -1,76 +1,84 @@
-import { posix } from 'node:path';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, posix } from 'node:path';
 import type { Finding } from '../core/gate.js';
 import { listed } from '../core/text.js';
 import { worktreeAt } from '../git/open-worktrees.js';
+import { statOf } from '../git/paths.js';
 import { inProject } from '../git/repository.js';
 import type { Snapshot } from '../git/snapshot.js';
 import { filesHolding, readFromTree } from '../git/trees.js';
 import { namedVariables } from '../sandbox/options.js';
+import { ENV_FILE, madeUp, type SecretFile, standInFor } from '../system/secret-files.js';
 import { withheldVariables } from '../system/secrets.js';
 import { warning } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import type { ToolingGateOptions } from './options.js';
+import type { TestCase } from './reports/test-case.js';
 
 /** A variable or a file that commands do not get, with the words that a project would know it by. */
 interface Withheld {
   name: string;
-  isFile: boolean;
+  file?: SecretFile;
   variables: string[];
 }
 
 function withheldAt(dir: string, { checkout, env = {} }: ToolingGateOptions): Withheld[] {
   const worktree = worktreeAt(dir);
   const named = [...[checkout?.sandbox, worktree?.setting].flatMap(namedVariables), ...Object.keys(env)];
-  const files = (worktree?.withheldFiles ?? []).map(({ path, names }) => ({
-    name: inProject(worktree as NonNullable<typeof worktree>, [path])[0] ?? path,
-    isFile: true,
+  const files = (worktree?.withheldFiles ?? []).map((file) => ({
+    name: inProject(worktree as NonNullable<typeof worktree>, [file.path])[0] ?? file.path,
+    file,
     // Only a name in capitals is likely to be a variable's.
-    variables: names.filter((name) => /^[A-Z][A-Z\d_]+$/.test(name) && !named.includes(name)),
+    variables: file.names.filter((name) => /^[A-Z][A-Z\d_]+$/.test(name) && !named.includes(name)),
   }));
-  return [...withheldVariables(named).map((name) => ({ name, isFile: false, variables: [name] })), ...files];
+  return [...withheldVariables(named).map((name) => ({ name, variables: [name] })), ...files];
 }
 
 const hasFailed = ({ commands }: ToolingEvidence) => commands.some(({ exitCode }) => exitCode !== 0);
 
-function findingFor(withheld: readonly Withheld[]): Finding[] {
+function findingFor(withheld: readonly Withheld[], rule = 'secret-withheld', what = 'What fails'): Finding[] {
   if (withheld.length === 0) return [];
   const line = (key: string, option: string, isFile: boolean) => {
-    const names = withheld.filter((each) => each.isFile === isFile).map(({ name }) => name);
+    const names = withheld.filter((each) => Boolean(each.file) === isFile).map(({ name }) => name);
     return names.length > 0 ? `\`${key}: { ${option}: ${JSON.stringify(names)} }\`` : [];
   };
   const lines = [line('sandbox', 'env', false), line('checkout', 'carry', true)].flat();
   return [
     warning(
-      'secret-withheld',
-      `What fails seems to need ${listed(withheld.map(({ name }) => name))}. Secrets are withheld from agents and tests.`,
+      rule,
+      `${what} seems to need ${listed(withheld.map(({ name }) => name))}. Secrets are withheld from agents and tests.`,
       `To let them have that, add ${lines.join(' and ')} to the configuration.`,
     ),
   ];
 }
 
-/** The secrets that a failure, or a failing test's file, speaks of. */
+/** The secrets that a failure speaks of, or the file of a test that fails or is skipped. */
 export async function findWithheld({ dir, tree }: Snapshot, evidence: ToolingEvidence, options: ToolingGateOptions) {
-  const withheld = hasFailed(evidence) ? withheldAt(dir, options) : [];
-  if (withheld.length === 0) return [];
-  const failed = evidence.tests.filter(({ status }) => status === 'failed');
-  const files = await readFromTree(dir, tree, [...new Set(failed.flatMap(({ file }) => file ?? []))]);
+  async function namedBy(wanted: TestCase['status'], outputs: readonly string[]): Promise<Withheld[]> {
+    const tests = evidence.tests.filter(({ status }) => status === wanted);
+    const withheld = tests.length + outputs.length > 0 ? withheldAt(dir, options) : [];
+    if (withheld.length === 0) return [];
+    const files = await readFromTree(dir, tree, [...new Set(tests.flatMap(({ file }) => file ?? []))]);
+    const words = new Set(
+      [...outputs, ...tests.map(({ message }) => message), ...files.values()].join('\n').match(/[\w.-]+/g),
+    );
+    const parts = new Set([...words].flatMap((word) => word.split(/[.-]/)));
+    return withheld.filter(
+      ({ name, file, variables }) =>
+        variables.some((each) => parts.has(each)) || (file && words.has(posix.basename(name))),
+    );
+  }
   // A runner's output also names the tests that passed.
   const outputs = evidence.commands.flatMap(({ output, tests }) => (tests?.failed ? [] : (output ?? [])));
-  const words = new Set(
-    [...outputs, ...failed.map(({ message }) => message), ...files.values()].join('\n').match(/[\w.-]+/g),
-  );
-  const parts = new Set([...words].flatMap((word) => word.split(/[.-]/)));
-  return findingFor(
-    withheld.filter(
-      ({ name, isFile, variables }) =>
-        variables.some((each) => parts.has(each)) || (isFile && words.has(posix.basename(name))),
-    ),
-  );
+  return [
+    ...findingFor(hasFailed(evidence) ? await namedBy('failed', outputs) : []),
+    ...findingFor(await namedBy('skipped', []), 'skipped-for-secret', 'A test that is skipped'),
+  ];
 }
 
 /**
- * The secrets whose absence changes what fails, although no failure names them. `run` is given made-up values for those
- * that the project speaks of. The real ones never go in to find out.
+ * The secrets whose absence changes what fails, although no failure names them. The tests run again with made-up values and
+ * files for those that the project speaks of. The real ones never go in to find out.
  */
 export async function probeWithheld(
   { dir, tree }: Snapshot,
@@ -80,12 +88,26 @@ export async function probeWithheld(
 ): Promise<Finding[]> {
   const suspects: Withheld[] = [];
   for (const each of hasFailed(evidence) ? withheldAt(dir, options) : []) {
-    const holders = await Promise.all(each.variables.map((name) => filesHolding(dir, tree, name)));
-    if (holders.flat().some((file) => !/\.md$|^\.git(?:hub|lab)|\.(?:example|sample)$/.test(file))) suspects.push(each);
+    const words = [...each.variables, ...(each.file ? [posix.basename(each.name)] : [])];
+    const holders = (await Promise.all(words.map((word) => filesHolding(dir, tree, word)))).flat();
+    // Libraries read an `.env` file without the project naming it.
+    if (
+      ENV_FILE.test(each.name) ||
+      holders.some((file) => !/\.md$|^\.git(?:hub|lab)|ignore$|\.(?:example|sample)$/.test(file))
+    )
+      suspects.push(each);
   }
   if (suspects.length === 0) return [];
-  const standIn = (name: string) => [name, /UR[LI]$|DSN$/.test(name) ? 'http://withheld.invalid/' : 'withheld'];
-  const again = await run(Object.fromEntries(suspects.flatMap(({ variables }) => variables.map(standIn))));
+  const { root = dir, checkout = dir } = worktreeAt(dir) ?? {};
+  const files = suspects.flatMap(({ file }) => (file && !statOf(join(root, file.path)) ? file : []));
+  for (const file of files) {
+    await mkdir(dirname(join(root, file.path)), { recursive: true });
+    await writeFile(join(root, file.path), standInFor(checkout, file));
+  }
+  const variables = suspects.flatMap(({ variables }) => variables.map((name) => [name, madeUp(name)]));
+  const again = await run(Object.fromEntries(variables)).finally(() =>
+    Promise.all(files.map(({ path }) => rm(join(root, path), { force: true }))),
+  );
   const after = new Set(failuresOf(again));
   return failuresOf(evidence).every((failure) => after.has(failure)) ? [] : findingFor(suspects);
 }

@@ -70,7 +70,8 @@ test('--base needs no baseline, takes one for each tree, and gives paths from th
   expect((await verify('sarif')).json().runs[0].results[0].locations[0].physicalLocation.artifactLocation.uri).toBe(
     'app/test/math.test.js',
   );
-  expect(linesOf(log)).toHaveLength(3);
+  // The base, its source made unreadable, and the change twice.
+  expect(linesOf(log)).toHaveLength(4);
   expect(await cli(dir, ['verify', '--base', 'origin/main'])).toMatchObject({
     code: 64,
     stderr: expect.stringContaining('fetch-depth'),
@@ -118,5 +119,6 @@ test("the hook judges the session's work tree, and answers at once for a tree th
   expect([await stop({ 'src/math.js': BROKEN_MATH }), await stop({}), await stop({ 'src/math.js': MATH })]).toEqual([
     2, 2, 0,
   ]);
-  expect(linesOf(log)).toHaveLength(3);
+  // The base, its source made unreadable, and the change twice.
+  expect(linesOf(log)).toHaveLength(4);
 });

@@ -62,7 +62,7 @@ test('a run survives kill -9 in each phase, in each run of the tools, and just a
   expect(['story', 'design', 'test-spec', 'test-impl', 'implement', 'traceability', 'uat'].map(times)).toEqual(
     Array(7).fill(2),
   );
-  expect(['review', 'tools', 'commit'].map(times)).toEqual([8, 3, 4]);
+  expect(['review', 'tools', 'commit'].map(times)).toEqual([8, 4, 4]);
   expect(git(dir, 'log', '--format=%s')).toBe(
     'docs(epic-1): record the delivery\nfeat(epic-1): complete 1-3-refund\nStart',
   );

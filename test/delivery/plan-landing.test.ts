@@ -71,8 +71,8 @@ test('items at once each get a port and a number, authors alone get ignored file
   expect(new Set(runs.map(([number, port]) => `${number} ${port}`)).size).toBe(3);
   expect(new Set(runs.map(([, port]) => port)).size).toBe(3);
   expect(runs.every(([, port, shared, env]) => port === shared && env === '0')).toBe(true);
-  // The start, each item alone, and each commit.
-  expect([runs.length, new Set(runs.map((run) => run[4])).size]).toEqual([7, 7]);
+  // The start, its source made unreadable, each item alone, and each commit.
+  expect([runs.length, new Set(runs.map((run) => run[4])).size]).toEqual([8, 8]);
   expect(calls.some((call) => call.dir.startsWith(dir))).toBe(false);
 });
 

@@ -1,5 +1,5 @@
 import { existsSync, rmSync, statSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { Checkout } from 'countersign';
 import { expect, test } from 'vitest';
 import { commitAll, git, repository, sh } from '../support/git.js';
@@ -114,6 +114,27 @@ test('a tree with another lock file gets an install of its own, once, or is inco
   await expect((await Checkout.open(dir, { install: false })).withTree('HEAD~1', () => {})).rejects.toMatchObject({
     code: 'inconclusive',
     message: expect.stringContaining('package-lock.json asks for other packages'),
+  });
+});
+
+test("Yarn's map of packages still leads to the user's cache, and to the worktree's own source", async () => {
+  const [dir, cache] = [repository({ '.gitignore': '.pnp.*' }), tempDir()];
+  const name = basename(cache);
+  const map = [
+    `../${name}/a.zip/`,
+    `./.yarn/__virtual__/b-virtual-1/2/${name}/b.zip/`,
+    './packages/c/',
+    './.yarn/__virtual__/c-virtual-1/1/packages/c/',
+  ];
+  write(dir, { '.pnp.cjs': map.map((path) => `"packageLocation": "${path}",`).join('\n') });
+  await (await Checkout.open(dir)).withTree('HEAD', (there) => {
+    const moved = read(there, '.pnp.cjs').match(/(?<=: ")[^"]+/g);
+    const plain = (path) => path.replace(/__virtual__\/[^/]+\/(\d+)\//, (_, depth) => '../'.repeat(depth));
+    expect(moved.map((path) => resolve(there, plain(path)))).toEqual([
+      `${cache}/a.zip`,
+      `${cache}/b.zip`,
+      ...Array(2).fill(`${there}/packages/c`),
+    ]);
   });
 });
 

@@ -34,15 +34,15 @@ test('a table of format 1 that was restored without its function is upgraded', a
   await pool.query(
     `CREATE TABLE restored (key text PRIMARY KEY, version bigint, value text); INSERT INTO restored VALUES ('format', 1, '1')`,
   );
-  expect((await (await openPostgresStore(pool, { table: 'restored' })).get('format')).value).toBe('2');
+  expect((await (await openPostgresStore(pool, { table: 'restored' })).get('format')).value).toBe('3');
 });
 
 test('a newer store is refused untouched, as are a bad name and an isolation level that would break commits', async () => {
   const pool = connect();
   await pool.query(
-    `CREATE TABLE newer (key text PRIMARY KEY, version bigint, value text); INSERT INTO newer VALUES ('format', 1, '3')`,
+    `CREATE TABLE newer (key text PRIMARY KEY, version bigint, value text); INSERT INTO newer VALUES ('format', 1, '4')`,
   );
-  await expect(openPostgresStore(pool, { table: 'newer' })).rejects.toThrow('has format 3');
+  await expect(openPostgresStore(pool, { table: 'newer' })).rejects.toThrow('has format 4');
   expect((await pool.query("SELECT to_regproc('newer_commit') AS made, count(*) FROM newer")).rows).toEqual([
     { made: null, count: '1' },
   ]);

@@ -46,7 +46,7 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
     const claim = JSON.stringify({ status: 'complete', summary: 'Done.', decisions: [], concerns: [] });
     const agent = new Agent({
       name: 'dev',
-      llm: { complete: async () => ({ text: write(dir, edits.shift()) ?? claim }) },
+      llm: { complete: async ({ workspace }) => ({ text: write(workspace.dir, edits.shift()) ?? claim }) },
     });
     const finding = { rule: 'digit', severity: 'warning', message: 'A digit.', location: { file: 'a.js', line: 3 } };
     const gates = [gate('lint', () => ({ ...passed, findings: [finding] })), person()];

@@ -96,6 +96,90 @@ describe.each(Object.entries(RUNNERS))('%s', (_, { files, file, line, bug, skip,
   });
 });
 
+const RUBY = { 'lib/calc.rb': 'def add(a, b)\n  a + b\nend\n' };
+
+test.each([
+  [
+    'RSpec',
+    {
+      ...RUBY,
+      'spec/calc_spec.rb':
+        "require 'calc'\nRSpec.describe 'calc' do\n  it('adds') { expect(add(1, 2)).to eq 3 }\n  it('other') {}\nend\n",
+    },
+    ["it('adds')", "xit('adds')"],
+    'exit!(0)',
+  ],
+  [
+    'Minitest',
+    {
+      ...RUBY,
+      'test/calc_test.rb':
+        "require 'minitest/autorun'\nrequire 'calc'\nclass CalcTest < Minitest::Test\n  def test_adds\n    assert_equal 3, add(1, 2)\n  end\n  def test_other; end\nend\n",
+    },
+    ['assert_equal', 'skip; assert_equal'],
+    'exit!(0)',
+  ],
+  [
+    'PHPUnit',
+    {
+      'src/calc.php': '<?php\nfunction add($a, $b) {\n  return $a + $b;\n}\n',
+      'tests/CalcTest.php':
+        '<?php\nclass CalcTest extends PHPUnit\\Framework\\TestCase {\n  function test_adds() { $this->assertSame(3, add(1, 2)); }\n  function test_other() { $this->assertTrue(true); }\n}\n',
+      'phpunit.xml':
+        '<phpunit bootstrap="src/calc.php" cacheResult="false"><testsuites><testsuite name="all"><directory>tests</directory></testsuite></testsuites></phpunit>',
+    },
+    ['$this->assertSame', '$this->markTestSkipped(); $this->assertSame'],
+    'exit(0)',
+  ],
+  [
+    'bun test',
+    {
+      'calc.ts': 'export const add = (a, b) => a + b;\n',
+      'calc.test.ts':
+        "import { expect, it } from 'bun:test';\nimport { add } from './calc';\nit('adds', () => expect(add(1, 2)).toBe(3));\nit('other', () => {});\n",
+      'package.json': {},
+      'bun.lock': '',
+    },
+    ["it('adds'", "it.skip('adds'"],
+    'process.exit(0)',
+  ],
+])('%s is detected, and shows a failure, a skip and an early exit', async (_name, files, skip, exit) => {
+  const [source, tests] = Object.keys(files);
+  const { baseline, after } = await withBaseline(files, { env });
+  const instead = (code) => ({ [source]: files[source].replace(/\$?a \+ \$?b/, code) });
+  expect(baseline.tests.map(({ status }) => status)).toEqual(['passed', 'passed']);
+  expect((await after(instead('0'))).findings).toMatchObject([{ rule: 'test-failed', location: { file: tests } }]);
+  expect(errors(await after(files, edit(tests, ...skip))).join()).toMatch(/test-skipped: .*adds/);
+  expect(errors(await after(files, instead(exit))).join()).toMatch(/report-(?:incomplete|missing)/);
+});
+
+test.each([
+  ['only pre-commit installs is left out', '', ['test']],
+  ['the project declares is not', '[dependency-groups]\ndev = ["ruff>=0.5"]\n', ['lint', 'test']],
+])('a linter that %s', async (_what, declared, kinds) => {
+  const dir = repository({
+    ...RUNNERS.pytest.files,
+    'pyproject.toml': `[tool.ruff]\n${declared}`,
+    '.pre-commit-config.yaml': 'repos:\n  - hooks:\n      - id: ruff-check\n',
+  });
+  const { commands } = await new ToolingGate({ env: { PATH: '/usr/bin:/bin' } }).preflight(dir);
+  expect(commands.map(({ kind }) => kind)).toEqual(kinds);
+});
+
+test.each([
+  ['go.work', { 'go.work': 'go 1.19\n\nuse (\n\t.\n\t./inner // the other\n)\n' }],
+  ['no go.work', {}],
+])('a nested Go module is tested, with %s', async (_what, work) => {
+  const inner = Object.entries(RUNNERS.go.files).map(([path, text]) => [
+    `inner/${path}`,
+    text.replace('module demo', 'module inner'),
+  ]);
+  const { after } = await withBaseline({ ...RUNNERS.go.files, ...Object.fromEntries(inner), ...work }, { env });
+  expect((await after(edit('inner/calc.go', 'a + b', 'a - b'))).findings).toMatchObject([
+    { rule: 'test-failed', message: expect.stringContaining('inner') },
+  ]);
+});
+
 test.each([
   ['vitest', "it.fails('adds'", /test-skipped: .*expected to fail/],
   ['jest', "it.failing('adds'", /test-(?:skipped|changed): .*adds/],

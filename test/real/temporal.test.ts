@@ -112,5 +112,5 @@ test("a run that edits a checkout goes to that checkout's queue, whoever relays 
   const [[own], [other]] = await Promise.all([here, there].map((workflow) => workerOptions({ workflows: [workflow] })));
   expect((await client.workflow.getHandle('countersign/epic').describe()).taskQueue).toBe(own.taskQueue);
   expect(other.taskQueue).not.toBe(own.taskQueue);
-  await expect(there.resume('epic')).rejects.toThrow('edits another checkout');
+  await expect(there.resume('epic')).rejects.toThrow('belongs to another checkout');
 });

@@ -67,7 +67,10 @@ test('no message can add a heading, a link, an image or a tag to a markdown repo
 
 test('feedback keeps errors when it cannot keep everything', () => {
   const text = formatFeedback(
-    report(...Array(2000).fill({ ...finding, severity: 'warning' }), { ...finding, message: 'The one that blocks' }),
+    report(...Array.from({ length: 2000 }, (_, n) => ({ ...finding, severity: 'warning', message: `Warning ${n}` })), {
+      ...finding,
+      message: 'The one that blocks',
+    }),
   );
   expect(text).toMatch(/The one that blocks[\s\S]*more findings did not fit/);
   expect(text.length).toBeLessThan(30_000);

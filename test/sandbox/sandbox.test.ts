@@ -207,6 +207,16 @@ describe('a secret', () => {
     ],
     ['a file', testThat("fs.readFileSync('.env')"), { carry: ['.env'] }, 'checkout: { carry: [".env"] }'],
     [
+      'a file that a library reads, for a setting that is no secret',
+      {
+        ...testThat("assert.equal((await import('../src/settings.js')).default.MODE, 'test')"),
+        'src/settings.js':
+          "import fs from 'node:fs';\nimport { parseEnv } from 'node:util';\nconst file = ['', 'env'].join('.');\nexport default fs.existsSync(file) ? parseEnv(fs.readFileSync(file, 'utf8')) : {};",
+      },
+      { carry: ['.env'] },
+      'checkout: { carry: [".env"] }',
+    ],
+    [
       'a variable that no failure names',
       {
         ...testThat("(await import('../src/pay.js')).pay()"),
@@ -220,7 +230,7 @@ describe('a secret', () => {
     async (_what, files, checkout, line) => {
       vi.stubEnv('PAY_TOKEN', KEY);
       const dir = projectWith(['a'], { ...files, '.gitignore': '.env' });
-      write(dir, { '.env': `MAIL_PASSWORD=${KEY}x` });
+      write(dir, { '.env': `MAIL_PASSWORD=${KEY}x\nMODE=test` });
       const { start, calls } = deliveryOf(dir);
       expect([(await start()).error.message, calls]).toEqual([expect.stringContaining(line), []]);
       expect((await deliveryOf(dir, undefined, { checkout }).start()).output.status).toBe('passed');
@@ -231,6 +241,25 @@ describe('a secret', () => {
     vi.stubEnv('PAY_TOKEN', KEY);
     const dir = projectWith(['a'], { ...testThat('assert.equal(1, 2)'), 'src/pay.js': 'process.env.PAY_TOKEN;' });
     expect((await deliveryOf(dir).start()).output.status).toBe('passed');
+  });
+
+  test('for want of which a test is skipped is named among what was not verified', async () => {
+    vi.stubEnv('PAY_TOKEN', KEY);
+    const skipped = "import { test } from 'node:test';\ntest('pays', { skip: !process.env.PAY_TOKEN }, () => {});\n";
+    const { output } = await deliveryOf(projectWith(['a'], { 'test/pay.test.js': skipped })).start();
+    expect(output.items[0]).toMatchObject({
+      status: 'landed',
+      unverified: expect.arrayContaining([expect.stringMatching(/skipped.*PAY_TOKEN/)]),
+    });
+  });
+
+  test("in a folder that is let in, or decoded from a URL, is taken out of an agent's reply", async () => {
+    homeWith({ '.aws/credentials': `[default]\naws_secret_access_key = ${KEY}\n` });
+    vi.stubEnv('DATABASE_URL', 'postgres://app:w4%40Hn7Tq2Zx@db.invalid/app');
+    const command = 'cat ~/.aws/credentials; echo w4@Hn7Tq2Zx';
+    expect(await ask(repository({ a: '' }), { command }, { sandbox: { read: ['~/.aws'] } })).toMatch(
+      /= \[redacted\]\s+\[redacted\]$/,
+    );
   });
 
   test('that is let in reaches neither a commit, the store nor the pull request', async () => {
@@ -258,6 +287,31 @@ describe('a secret', () => {
   });
 });
 
+test.each([
+  [
+    'a file in the home folder',
+    "fs.readFileSync(process.env.HOME + '/datasets/a.csv')",
+    {},
+    /read: \[".*datasets\/a.csv"\]/,
+  ],
+  ['the network', "await fetch('http://127.0.0.1:' + process.env.SERVED)", { network: false }, /network: false/],
+])('a test that needs %s is no known failure', async (_what, body, sandbox, message) => {
+  homeWith({ 'datasets/a.csv': '' });
+  const server = createServer((socket) => socket.end('HTTP/1.1 204 No Content\r\n\r\n')).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  vi.stubEnv('SERVED', `${server.address().port}`);
+  const { error } = await deliveryOf(projectWith(['a'], testThat(body)), undefined, { checkout: { sandbox } }).start();
+  expect(error).toMatchObject({ code: 'inconclusive', message: expect.stringMatching(message) });
+});
+
+test("a program that a package's `.bin` on the PATH links to can be started", async () => {
+  const tools = tempDir({ 'node_modules/tool/run': '#!/bin/sh\necho ran' });
+  sh(tools, 'cd node_modules; mkdir .bin; chmod +x tool/run; ln -s ../tool/run .bin/tool');
+  vi.stubEnv('PATH', `${tools}/node_modules/.bin:${process.env.PATH}`);
+  expect(await tryIn(repository({ a: '' }), ['tool'])).toEqual(['ran']);
+});
+
 test('what the sandbox refuses a check is named, with the option, and costs the author no attempt', async () => {
   const [dir, outside] = [repository(PROJECT), tempDir()];
   const tooling = new ToolingGate({ retries: 0 });
@@ -265,7 +319,8 @@ test('what the sandbox refuses a check is named, with the option, and costs the 
   const gates = [tooling.against(await tooling.baseline(dir))];
   const change = async (sandbox) =>
     verifiedChange({ checkout: await Checkout.open(dir, { sandbox }), author, gates, message: 'Ours' });
-  const { status, checks } = await change({});
+  const { status, reason, checks } = await change({});
+  expect(reason).toContain(`write: ["${outside}"]`);
   expect([status, author.mock.calls.length, existsSync(join(outside, 'a'))]).toEqual(['inconclusive', 1, false]);
   expect(checks.at(-1).verdict.findings).toMatchObject([
     {

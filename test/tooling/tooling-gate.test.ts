@@ -127,7 +127,7 @@ describe('nothing is proved', () => {
   test('against a baseline of another repository, and no baseline is taken blind', async () => {
     const { gate } = await withBaseline();
     expect(rules(await gate.check(repository({ ...PROJECT, other: '' })))).toEqual(['baseline-unusable']);
-    await expect(new ToolingGate(testing('true')).baseline(repository(PROJECT))).rejects.toThrow(
+    await expect(new ToolingGate(testing('exit 1')).baseline(repository(PROJECT))).rejects.toThrow(
       'No baseline could be taken',
     );
     await expect(gate.check(tempDir())).rejects.toThrow('is not in a git repository');

@@ -63,7 +63,7 @@ test('a scenario stops at its first failure or its time limit, and the next star
       ['echo before\nsleep 60'],
       ['printenv A || pwd', `Expected output: \`${dir}\``],
     ),
-    { timeoutMs: 3000, allow: ['printenv'] },
+    { timeoutMs: 6000, allow: ['printenv'] },
     dir,
   );
   expect(statuses(verdict)).toEqual(['failed', 'failed', 'passed']);

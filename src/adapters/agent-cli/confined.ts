@@ -1,5 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { linkInHome } from '../../sandbox/home.js';
+import { namedPaths } from '../../sandbox/options.js';
 import type { ConfinedResult, Request, Sandbox } from '../../sandbox/sandbox.js';
 import { pathsNamedIn } from '../../sandbox/toolchains.js';
 import { findProgram } from '../../system/process.js';
@@ -20,8 +22,9 @@ interface AgentCall {
 export function confined(sandbox: Sandbox, { driver, options, program, scratch, write }: AgentCall) {
   const { args = [], env: given = {}, model } = options;
   const { read: alsoRead = [], write: alsoWrite = [] } = options.sandbox || {};
-  return (request: Request): Promise<ConfinedResult> => {
+  return async (request: Request): Promise<ConfinedResult> => {
     const { env } = request;
+    await sandbox.addToHome((home) => linkInHome(home, homedir(), namedPaths(options.sandbox)));
     const own = driver.account?.keys(model);
     // A folder among them would be its whole state, with the user's other conversations.
     const values = Object.keys(env).filter(

@@ -47,7 +47,7 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
   const write = workspace?.access === 'write';
   const env = environment(driver, dir, request, options);
   const program = driver.line ?? shellQuote(locate(options.executable ?? driver.name, env.PATH));
-  const secrets = secretsAt(dir, options.env);
+  const secrets = secretsAt(dir, options.env, options.sandbox);
   const redact = outputRedactor(secrets);
   const sandbox = options.sandbox === false ? undefined : worktreeAt(dir)?.sandbox;
 

@@ -7,6 +7,7 @@ import { action } from '../action.js';
 import { deliveryInput, type ItemFlags, withAgentFlags, withItemFlags, withPhaseFlags } from '../delivery-flags.js';
 import { driveDelivery } from '../delivery-runs.js';
 import { showPlan } from '../show-plan.js';
+import { withToolFlags } from '../tool-flags.js';
 
 export function addDeliverCommand(program: Command): void {
   const command = program
@@ -20,7 +21,7 @@ export function addDeliverCommand(program: Command): void {
     .option('--full', 'add a design, tests that are written first, and two more reviews')
     .option('--prove', "try mutants of each item's code, which its tests must notice (the default)")
     .option('--no-prove', 'try no mutants');
-  withPhaseFlags(withAgentFlags(withItemFlags(command)), ['static-analysis', 'uat']).action(
+  withPhaseFlags(withAgentFlags(withItemFlags(withToolFlags(command))), ['static-analysis', 'uat']).action(
     action<ItemFlags & PlanInput, [string | undefined]>(async (project, options, path) => {
       const { task, startFrom, full, branch } = options;
       if ((path === undefined) === (task === undefined))

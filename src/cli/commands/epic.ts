@@ -8,6 +8,7 @@ import { action } from '../action.js';
 import { deliveryInput, type ItemFlags, withAgentFlags, withItemFlags, withPhaseFlags } from '../delivery-flags.js';
 import { driveDelivery } from '../delivery-runs.js';
 import { showPlan } from '../show-plan.js';
+import { withToolFlags } from '../tool-flags.js';
 
 export function addEpicCommand(program: Command): void {
   const command = program
@@ -20,7 +21,7 @@ export function addEpicCommand(program: Command): void {
     .option('--prove', "try mutants of each story's code, which its tests must notice")
     .option('--branch <name>', 'leave the commits on this branch, and the current one alone')
     .option('--no-commit', 'put the work in the checkout at the end, uncommitted');
-  withPhaseFlags(withAgentFlags(withItemFlags(command))).action(
+  withPhaseFlags(withAgentFlags(withItemFlags(withToolFlags(command)))).action(
     action<ItemFlags & Omit<EpicInput, 'epic'>, [string]>(async (project, options, epic) => {
       const { startFrom, skipDone, branch, commit } = options;
       const input: EpicInput = { ...deliveryInput(options), epic, startFrom, skipDone, branch, commit };

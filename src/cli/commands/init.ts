@@ -98,7 +98,7 @@ async function describeSandbox(setting: SandboxSetting | undefined): Promise<str
     (name) =>
       name === 'off'
         ? 'off. Agents and their code run with your rights.'
-        : `${name}. Agents and their code can write only their worktree, and cannot read your home folder or your checkout. The network is ${network ? 'on' : 'off'}.`,
+        : `${name}. Agents and their code can write only their worktree, and cannot read your home folder or your checkout. The network is ${network ? 'on' : 'off for the build, the linters and the tests'}.`,
     messageOf,
   );
   const lists = {
@@ -128,6 +128,6 @@ function describePlans(plans: Awaited<ReturnType<typeof findPlans>>): string {
 /** None outside a git repository, where `verify` does not work. */
 async function findTools(): Promise<string[]> {
   const files = await listFiles('.').catch(() => []);
-  const { detected } = await detectTools(resolve('.'), files, process.env.PATH);
+  const { detected } = await detectTools(resolve('.'), files, process.env);
   return detected.map(describeCommand);
 }

@@ -56,6 +56,7 @@ export async function withProject<Flags extends HookFlags, T>(
   dir: string,
   flags: Flags,
   work: (project: Project, flags: Flags) => Promise<T>,
+  open: (flags: Flags) => Promise<Project> = Project.open,
 ): Promise<T> {
   const absolute = { ...flags, dir };
   for (const name of ['config', 'baseline', 'out'] as const) {
@@ -64,7 +65,7 @@ export async function withProject<Flags extends HookFlags, T>(
   }
   // The configuration is looked for in the current folder, and a host runs its hooks wherever the agent last was.
   if (flags.dir === '.') process.chdir(dir);
-  const project = await Project.open(absolute);
+  const project = await open(absolute);
   try {
     return await work(project, absolute);
   } finally {

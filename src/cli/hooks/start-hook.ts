@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { messageOf } from '../../core/errors.js';
 import { headOf, headTree } from '../../git/repository.js';
 import { currentTree } from '../../git/snapshot.js';
-import { ToolingGate } from '../../tooling/tooling-gate.js';
 import { interruptibly } from '../action.js';
-import { type BaselineFile, findBaselineFile, readBaseline, saveBaseline } from '../baseline-file.js';
+import { type BaselineFile, findBaselineFile, readBaseline } from '../baseline-file.js';
+import { renewBaseline } from '../renew-baseline.js';
 import { settingsOf, type ToolFlags } from '../tool-flags.js';
 import { readEvent, send } from './exchange.js';
 import type { HookEvent, Host } from './host.js';
@@ -18,13 +18,14 @@ export async function runStartHook(host: Host, given: ToolFlags & HookFlags): Pr
     await withProject(await projectOf(host, event, given.dir), given, async ({ config }, flags) => {
       const { dir } = flags;
       const file = flags.out ?? (await findBaselineFile(dir));
-      const saved = existsSync(file) ? await readBaseline(file) : undefined;
+      const saved = existsSync(file) ? await readBaseline(dir, file) : undefined;
       if (saved && !(event.isNewSession && (await isOutdated(dir, saved)))) return;
       const settings = settingsOf(flags, { ...config.tooling, ...saved?.settings });
       // A private copy of the last commit is out of the reach of an agent that is already at work.
       const base = host.startsAtOnce ? await headOf(dir) : undefined;
-      const gate = new ToolingGate({ checkout: config.checkout, ...settings });
-      await saveBaseline(file, dir, await interruptibly((signal) => gate.baseline(dir, { base, signal })), settings);
+      await interruptibly((signal) =>
+        renewBaseline(dir, file, { checkout: config.checkout, ...settings }, { base, signal }),
+      );
     });
     return send(host.quiet);
   } catch (error) {

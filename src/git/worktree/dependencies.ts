@@ -6,7 +6,7 @@ import { hash } from '../../core/hash.js';
 import { statOf } from '../paths.js';
 import type { Installed } from './installed.js';
 import { changedSince, copy, setMark, synchronise } from './mirror.js';
-import { type Moves, relocate } from './relocate.js';
+import { type Moves, relocate, relocatePackageMap } from './relocate.js';
 import { homeOf, type Mismatch } from './requirements.js';
 import type { Slot } from './slots.js';
 
@@ -60,7 +60,10 @@ export async function placeDependencies({
         existsSync(to) && (!existsSync(authorsMark(slot)) || (await changedSince(to, authorsMark(slot))).length === 0);
       return isTrusted ? undefined : copy(from, to);
     }
-    if (!statOf(from)?.isDirectory()) return copy(from, to);
+    if (!statOf(from)?.isDirectory()) {
+      await copy(from, to);
+      return /\.pnp\.(?:cjs|data\.json)$/.test(to) ? relocatePackageMap(from, to, moves.at(-1)?.[0] ?? '') : undefined;
+    }
     await synchronise({ from, to, mark: markOf(each) }, async (copied) => {
       for (const path of copied) await relocate(join(from, path), join(to, path), moves);
       if (home) await moveStore(join(to, '.modules.yaml'), home);

@@ -1,7 +1,9 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { readTextIfPresent } from '../../core/files.js';
 import { findProgram } from '../../system/process.js';
+import { childEnvironment } from '../../system/secrets.js';
 import { variablesFor } from '../open-worktrees.js';
 import { dependencyFolder, stampOf, statOf } from '../paths.js';
 import { type Repository, repositoryOf } from '../repository.js';
@@ -24,7 +26,7 @@ const PLUG_AND_PLAY =
   /(?:^|\/)(?:\.pnp\.(?:cjs|loader\.mjs|data\.json)|\.yarn\/(?:cache|unplugged|install-state\.gz))$/;
 
 /** `status` has the ignored files too. */
-export function findInstalled(root: string, status: readonly StatusEntry[]): Installed[] {
+export function findInstalled({ root, prefix }: Repository, status: readonly StatusEntry[]): Installed[] {
   const loose = status.filter(({ staged }) => '?!'.includes(staged));
   const candidates = new Set(
     loose.map(({ path }) =>
@@ -37,11 +39,13 @@ export function findInstalled(root: string, status: readonly StatusEntry[]): Ins
   });
   const active = activeEnvironment(
     root,
+    prefix,
     found.some(({ kind }) => kind === 'python'),
   );
   const isOuter = active && relative(root, active).startsWith('..') && !found.some(({ from }) => from === active);
-  const isPython = ['pyproject.toml', 'setup.py', 'setup.cfg'].some((name) => existsSync(join(root, name)));
-  return isOuter && isPython ? [...found, { from: active, path: OUTER_ENVIRONMENT, kind: 'python' }] : found;
+  return isOuter && (isPython(join(root, prefix)) || pointsInto(active, root))
+    ? [...found, { from: active, path: OUTER_ENVIRONMENT, kind: 'python' }]
+    : found;
 }
 
 /** What the worktree at `tree` needs and the user has never installed, as in a project that the work itself began. Nothing is at `from`. */
@@ -71,12 +75,36 @@ function kindOf(root: string, path: string): Installed['kind'] | undefined {
 }
 
 /** Its editable install points at the user's source, wherever the environment itself is kept. */
-function activeEnvironment(root: string, hasOwn: boolean): string | undefined {
+function activeEnvironment(root: string, prefix: string, hasOwn: boolean): string | undefined {
   const { PATH, VIRTUAL_ENV } = { ...process.env, ...variablesFor(root) };
   // One that is merely on the PATH may be a tool's, so the project's own comes first.
   const python = hasOwn ? undefined : findProgram('python3', '.', PATH);
-  const folder = VIRTUAL_ENV ?? (python && dirname(dirname(python)));
+  const folder =
+    VIRTUAL_ENV ?? (hasOwn ? undefined : poetryEnvironment(join(root, prefix))) ?? (python && dirname(dirname(python)));
   return folder && existsSync(join(folder, 'pyvenv.cfg')) ? realpathSync(folder) : undefined;
+}
+
+const isPython = (dir: string) =>
+  ['pyproject.toml', 'setup.py', 'setup.cfg'].some((name) => existsSync(join(dir, name)));
+
+/** Whether an environment has an editable install of anything in a repository. */
+function pointsInto(environment: string, root: string): boolean {
+  const inside = (folder: string) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
+  const files = inside(join(environment, 'lib')).flatMap((python) => inside(join(python, 'site-packages')));
+  return files.some(
+    (file) => /\.(?:pth|egg-link)$|editable.*\.py$/.test(file) && readFileSync(file, 'utf8').includes(root),
+  );
+}
+
+const poetryEnvironments = new Map<string, string | undefined>();
+
+/** Poetry keeps an environment for each path, and would make an empty one for a worktree. */
+function poetryEnvironment(project: string): string | undefined {
+  if (!existsSync(join(project, 'poetry.lock'))) return undefined;
+  const ask = () =>
+    spawnSync('poetry', ['env', 'info', '--path'], { cwd: project, encoding: 'utf8', env: childEnvironment() });
+  if (!poetryEnvironments.get(project)) poetryEnvironments.set(project, ask().stdout?.trim() || undefined);
+  return poetryEnvironments.get(project);
 }
 
 /** The files that installers write last. */
@@ -88,8 +116,9 @@ const WRITTEN_BY_TOOLS =
 
 /** The files of installed packages that were written after a time, and after the last install. Paths are relative to `dir`. */
 export async function listInstalledEdits(dir: string, since: number): Promise<{ path: string; stamp?: string }[]> {
-  const { root } = await repositoryOf(dir);
-  const installed = findInstalled(root, await readStatus(root, { ignored: true })).filter(
+  const repository = await repositoryOf(dir);
+  const { root } = repository;
+  const installed = findInstalled(repository, await readStatus(root, { ignored: true })).filter(
     ({ kind, from }) => kind !== 'cache' && statOf(from)?.isDirectory(),
   );
   const found = await Promise.all(

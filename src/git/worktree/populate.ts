@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { CountersignError } from '../../core/errors.js';
@@ -14,7 +15,7 @@ import type { Untracked } from '../untracked.js';
 import { placeDependencies } from './dependencies.js';
 import { redirectedVariables } from './environment.js';
 import { asRule } from './inner-repository.js';
-import { findInstalled, findNeverInstalled, type Installed } from './installed.js';
+import { findInstalled, findNeverInstalled, type Installed, OUTER_ENVIRONMENT } from './installed.js';
 import type { Moves } from './relocate.js';
 import { findMismatches, type Mismatch } from './requirements.js';
 import { slotAt } from './slots.js';
@@ -49,7 +50,7 @@ export async function placeFiles(
 ): Promise<(signal: AbortSignal | undefined) => Promise<void>> {
   const { root } = worktree;
   await git(root, ['read-tree', '--reset', '-u', tree]);
-  const found = options.sourceOnly ? [] : findInstalled(source.root, status);
+  const found = options.sourceOnly ? [] : findInstalled(source, status);
   const installs = options.installsMissing && options.install !== false && !options.setup;
   const installed = [...found, ...(installs ? await findNeverInstalled(source, root, found) : [])];
   const kept = installed.flatMap(({ path }) => (path.startsWith('../') ? [] : path));
@@ -61,7 +62,13 @@ export async function placeFiles(
   const copied = await copyUsersFiles(source.root, [...carried, ...extra], root, moves);
   const hasVirtualEnvironment = installed.some(({ kind }) => kind === 'python');
   const redirected = redirectedVariables(projectDir(worktree), moves, hasVirtualEnvironment, variablesFor(source.root));
-  worktree.variables = { ...redirected, ...options.variables };
+  const isPoetry =
+    installed.some(({ path }) => path === OUTER_ENVIRONMENT) && existsSync(join(projectDir(worktree), 'poetry.lock'));
+  worktree.variables = {
+    ...redirected,
+    ...(isPoetry && { VIRTUAL_ENV: join(root, OUTER_ENVIRONMENT) }),
+    ...options.variables,
+  };
   worktree.provided = new PathSet([...kept.flatMap((path) => [path, `${path}/`]), ...copied]);
   return (signal) => placePackages(source, worktree, { installed, moves, signal }, options);
 }

@@ -40,6 +40,20 @@ export async function relocate(from: string, to: string, moves: Moves): Promise<
   }
 }
 
+/** Yarn's map of packages gives each by a relative path, also those in the user's own cache. `root` is the user's repository. */
+export async function relocatePackageMap(from: string, to: string, root: string): Promise<void> {
+  const location = /(?<="packageLocation": ?")(\.\/\.yarn\/__virtual__\/[^/]+\/)?(?:(\d+)\/)?([^"]*)/g;
+  const text = (await readFile(to, 'utf8')).replace(location, (whole, virtual, depth, path) => {
+    // A virtual path has the number of its steps up from `.yarn` in place of them.
+    const start = (map: string) => join(dirname(map), virtual ? '.yarn' : '.');
+    const meant = resolve(start(from), '../'.repeat(Number(depth ?? 0)), path);
+    if (`${meant}/`.startsWith(`${root}/`)) return whole;
+    const moved = `${relative(start(to), meant)}/`;
+    return virtual ? virtual + moved.replace(/^(?:\.\.\/)*/, ({ length }) => `${length / 3}/`) : moved;
+  });
+  await writeFile(to, text);
+}
+
 async function relocateLink(original: string, link: string, moves: Moves): Promise<void> {
   const target = await readlink(link);
   const meant = resolve(dirname(original), target);

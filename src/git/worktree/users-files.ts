@@ -36,6 +36,7 @@ export function isWorthCopying({ path, stats }: Pick<Untracked, 'path' | 'stats'
   return (
     !isBuildOutput(path.replace(GENERATED_CODE, '/')) &&
     !isToolState(path) &&
+    !/(?:^|\/)\.(?:pnp\.|yarn\/)/.test(path) &&
     !/\/\.git(?:\/|$)/.test(path) &&
     (stats?.size ?? 0) <= MAX_COPY_BYTES
   );

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { readJsonIfPresent, replaceText } from '../../core/files.js';
-import { knownSecrets } from '../../system/secret-files.js';
+import { secretsAt } from '../commands.js';
 import { createContainer } from '../commit.js';
 import { type OpenWorktree, openWorktrees, worktreeAt } from '../open-worktrees.js';
 import { PathSet } from '../path-set.js';
@@ -124,7 +124,7 @@ export class Worktree {
   /** The values of the user's secrets, in their environment and in their untracked files. */
   async secrets(): Promise<string[]> {
     return [
-      ...knownSecrets(projectDir(this.#source)),
+      ...secretsAt(projectDir(this.#source), {}, this.#options.sandbox),
       ...(await this.#usersFiles()).secret.flatMap(({ values }) => values),
     ];
   }

@@ -3,8 +3,8 @@ import { connect } from 'node:net';
 import { delimiter, join, resolve } from 'node:path';
 import type { Finding } from '../../core/gate.js';
 import { findProgram } from '../../system/process.js';
+import { ancestors } from '../ecosystems/node.js';
 import { describeCommand, type ToolCommand } from './command.js';
-import { ancestors } from './node.js';
 
 /** What must be there before any command is run. */
 export interface ToolRequirements {

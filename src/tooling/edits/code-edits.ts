@@ -45,6 +45,7 @@ export function findCodeEdits(
           rule: 'test-removed',
           headline: `${subject} was removed.`,
           before: quote(old, old.code),
+          removedTest: old.source.textOf(old.code),
           content: String(old.code.id),
         });
       continue;

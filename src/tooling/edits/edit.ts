@@ -16,6 +16,8 @@ export interface TestEdit {
   headline: string;
   before?: string | undefined;
   after?: string | undefined;
+  /** The whole code of a test that is gone. */
+  removedTest?: string;
   /** All that a waiver of this edit is bound to. */
   content: string;
 }

@@ -8,12 +8,13 @@ import type { Source } from '../../syntax/source.js';
 import type { Baseline } from '../baseline.js';
 import type { ToolingFinding } from '../findings.js';
 import { byIdentity, COULD_NOT_RUN, isTitled, type TestCase, testId } from '../reports/test-case.js';
-import { inLab, type ScratchTreeOptions } from '../scratch-tree.js';
+import { inScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
 import { isCode, isTestFile, isTypeTest } from '../tampering/paths.js';
 import type { FileRevision } from '../tampering/revisions.js';
 import type { TestEdit } from './edit.js';
 import { errorFor, warningsFor } from './judge-edits.js';
 import type { TestChanges } from './read-edits.js';
+import { withNewNames } from './renames.js';
 
 export interface Trial {
   snapshot: Snapshot;
@@ -85,7 +86,7 @@ function describeFailures(tests: readonly TestCase[]): string {
 function causesOf(test: TestCase, edits: readonly TestEdit[]): TestEdit[] {
   const isHere = ({ file }: TestEdit) =>
     !test.file || file === test.file || file.includes(`/${test.file.split('/').at(-1)}.`);
-  const circles = [
+  const rings = [
     (edit: TestEdit) => isHere(edit) && edit.test !== undefined && isTitled(test, edit.test),
     (edit: TestEdit) => isHere(edit) && edit.test === undefined,
     (edit: TestEdit) => isHere(edit) && (test.name === COULD_NOT_RUN || /[%$]/.test(edit.test ?? '')),
@@ -93,7 +94,7 @@ function causesOf(test: TestCase, edits: readonly TestEdit[]): TestEdit[] {
       edit.test === undefined && !isTypeTest(edit.file) && (!isTestFile(edit.file) || edit.kind === 'added'),
     isHere,
   ];
-  return circles.map((isNear) => edits.filter(isNear)).find((found) => found.length > 0) ?? [];
+  return rings.map((isNear) => edits.filter(isNear)).find((found) => found.length > 0) ?? [];
 }
 
 async function failingOldTests(
@@ -106,29 +107,36 @@ async function failingOldTests(
   const ran = new Set(baseline.tests.map(({ file }) => file));
   const needed = [...new Set([...files, ...fixed.map(({ file = '' }) => file)])];
   const only = needed.every((file) => ran.has(file)) ? needed : undefined;
-  const old = await inLab(snapshot.dir, tree, options, async (scratch) => {
-    for (const revision of revisions.filter(({ path }) => files.includes(path) && !changes.paths.includes(path)))
-      await writeText(join(scratch.dir, revision.path), withOldTests(...(await revision.sources())));
+  const old = await inScratchTree(snapshot.dir, tree, options, async (scratch) => {
+    for (const { path, before, sources } of revisions) {
+      const isTestSide = changes.paths.includes(path);
+      const text = isTestSide ? before : files.includes(path) && withOldTests(...(await sources()));
+      const renamed = text && withNewNames(text, changes.renames);
+      if (renamed && (!isTestSide || renamed !== text)) await writeText(join(scratch.dir, path), renamed);
+    }
     return scratch.runWhole(only);
   });
 
   // Tests that fail now, and those that were removed, are reported as that.
   const now = byIdentity(tests);
   const isGone = (test: TestCase) =>
+    changes.wentWithCode.some((title) => isTitled(test, title)) ||
     changes.edits.some(({ kind, test: title }) => kind === 'removed' && title && isTitled(test, title));
   const suspect = [...byIdentity(old)].filter(
     ([id, test]) => test.status === 'failed' && now.get(id)?.status !== 'failed' && !isGone(test),
   );
   if (suspect.length === 0) return [];
-  // A test may fail in any private folder, for want of something that only the user's has.
-  const control = byIdentity(await inLab(snapshot.dir, snapshot.tree, options, (scratch) => scratch.runWhole(only)));
+  // A test may fail in any worktree, for want of something that only the user's has.
+  const control = byIdentity(
+    await inScratchTree(snapshot.dir, snapshot.tree, options, (scratch) => scratch.runWhole(only)),
+  );
   const fair = suspect.filter(([id]) => control.get(id)?.status !== 'failed').map(([, test]) => test);
   const unfair = suspect.filter(
     ([id, test]) =>
       control.get(id)?.status === 'failed' && edits.some((edit) => edit.test && isTitled(test, edit.test)),
   );
   return fair.length === 0 && unfair[0]
-    ? `Even the new "${unfair[0][0]}" fails in a private folder. List what it needs under \`carry\`.`
+    ? `Even the new "${unfair[0][0]}" fails in a worktree. List what it needs under \`carry\`.`
     : fair;
 }
 

@@ -1,17 +1,24 @@
 import { posix } from 'node:path';
+import type { Finding } from '../../core/gate.js';
 import { filesHolding } from '../../git/trees.js';
 import { type Outline, outlineOf } from '../../syntax/outline.js';
 import { languageOf, MAX_SOURCE_LENGTH } from '../../syntax/source.js';
 import { isCode, isTestPath } from '../tampering/paths.js';
-import type { FileRevision } from '../tampering/revisions.js';
+import { type FileRevision, revisionOf } from '../tampering/revisions.js';
 import { findCodeEdits, onlyTestCode, type Retitled } from './code-edits.js';
 import { findDataEdits } from './data-edits.js';
 import type { TestEdit } from './edit.js';
+import { NO_RENAMES, type Renames, withNewNames } from './renames.js';
 import type { Compared } from './support.js';
 
 /** What a change did to the tests. */
 export interface TestChanges {
   edits: TestEdit[];
+  renames: Renames;
+  /** The titles of the tests that were removed with the code that they tested. */
+  wentWithCode: string[];
+  /** Both of those, for the record. */
+  facts: Finding[];
   retitled: Retitled[];
   /** The changed tests, helpers and fixtures, wherever they are kept. */
   paths: string[];
@@ -26,9 +33,15 @@ const NAMED_LIKE_SUPPORT = /helper|util|support|mock|fake|stub|fixture|factor|te
 const NEVER_SUPPORT = /\.(?:md|rst|lock)$|(?:^|\/)(?:\.|package(?:-lock)?\.json$|[tj]sconfig)/;
 
 export async function readTestChanges(
-  revisions: readonly FileRevision[],
+  given: readonly FileRevision[],
   support: readonly string[] = [],
+  renames = NO_RENAMES,
 ): Promise<TestChanges> {
+  // The old tests are read as if they had always used the new names.
+  const revisions = given.map((each) => {
+    const before = each.before && withNewNames(each.before, renames);
+    return before === each.before ? each : revisionOf(each, before, each.now);
+  });
   const compared: Compared[] = [];
   const data: FileRevision[] = [];
   const unexamined: TestChanges['unexamined'] = [];
@@ -51,11 +64,30 @@ export async function readTestChanges(
     });
     compared.push({ path, status, old, now: current });
   }
-  const { edits, retitled } = findCodeEdits(
+  const { edits: all, retitled } = findCodeEdits(
     compared,
     revisions.map(({ path }) => path),
   );
+  const removedCodeIn = ({ removedTest = '' }: TestEdit) =>
+    renames.removed.find((name) => removedTest.match(/[\w$]+/g)?.includes(name));
+  const [gone, edits] = [all.filter(removedCodeIn), all.filter((edit) => !removedCodeIn(edit))];
+  const fact = (rule: string, message: string, file?: string): Finding => ({
+    rule,
+    severity: 'info',
+    message,
+    location: file ? { file } : undefined,
+  });
   return {
+    renames,
+    wentWithCode: gone.flatMap(({ test }) => test ?? []),
+    facts: [
+      ...Array.from(renames.renamed, ([from, to]) =>
+        fact('code-renamed', `${from} was renamed to ${to}, in the tests too.`),
+      ),
+      ...gone.map((edit) =>
+        fact('code-removed', `${edit.headline} So was ${removedCodeIn(edit)}, which it tested.`, edit.file),
+      ),
+    ],
     edits: [...edits, ...findDataEdits(data).map((edit): TestEdit => (isCode(edit.file) ? asUnread(edit) : edit))],
     retitled,
     paths: revisions.map(({ path }) => path).filter(isTestSide),

@@ -1,9 +1,16 @@
 import { mkdir, utimes, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { worktreeAt } from '../../git/open-worktrees.js';
 import { byIdentity, COULD_NOT_RUN, countTests } from '../reports/test-case.js';
 import type { ScratchTree } from '../scratch-tree.js';
-import { applyMutant, type Mutant } from './mutants.js';
+
+/** A file's wrong text, and its right one. */
+export interface Variant {
+  path: string;
+  wrong: string;
+  right: string;
+}
 
 /** `unjudged` is neither: the mutant did not build, hung or broke the runner, and so no test had its say. */
 export type MutantOutcome =
@@ -16,13 +23,15 @@ export type MutantOutcome =
 const PATIENCE = 2;
 const GRACE_MS = 5000;
 
-/** Runs wrong versions of the code in a private folder, until the time is up. */
+/** Runs mutants in a worktree, until the time is up. */
 export class MutantBench {
   readonly #scratch: ScratchTree;
   readonly #deadline: number;
   readonly #env: Record<string, string>;
   /** By the files that are run: which tests pass on the right code, and how long they take. */
   readonly #controls = new Map<string, { passing: Set<string>; failing: number; ms: number }>();
+  /** The tests that have failed under a mutant since they last passed on the right code. */
+  readonly #suspect = new Set<string>();
   #lastEditAt = 0;
 
   private constructor(scratch: ScratchTree, deadline: number, env: Record<string, string>) {
@@ -31,8 +40,9 @@ export class MutantBench {
     this.#env = env;
   }
 
-  /** Wrong code may write anywhere, so it gets a home folder of its own. Toolchains keep their caches in the real one. */
+  /** A mutant may write anywhere, so even outside a sandbox it gets a home folder of its own. Toolchains keep their caches in the real one. */
   static async create(scratch: ScratchTree, home: string, deadline: number): Promise<MutantBench> {
+    if (worktreeAt(scratch.dir)?.sandbox) return new MutantBench(scratch, deadline, {});
     await mkdir(home, { recursive: true });
     const { env } = process;
     const cache =
@@ -69,11 +79,31 @@ export class MutantBench {
   }
 
   /** Runs the tests in the files `only`, or all. A catch is a test that passes on the right code and fails on the mutant. */
-  async try(mutant: Mutant, only: readonly string[] | undefined): Promise<MutantOutcome> {
+  async try(variant: Variant, only: readonly string[] | undefined): Promise<MutantOutcome> {
     if (this.isOutOfTime) return { fate: 'not-tried' };
+    const outcome = await this.#run(variant, only);
+    // The tests may load what the build writes.
+    if (outcome.fate === 'survived' && this.#scratch.buildFromNowOn()) {
+      this.#controls.clear();
+      return this.#run(variant, only);
+    }
+    if (outcome.fate !== 'noticed') return outcome;
+    // An earlier mutant may have left something behind that no reset reaches, such as a row in a database.
+    if (outcome.by.every((id) => this.#suspect.has(id))) {
+      this.#controls.delete(String(only));
+      const { passing } = await this.#control(only);
+      if (!outcome.by.some((id) => passing.has(id)))
+        return { fate: 'unjudged', reason: 'An earlier mutant left something behind that fails the tests.' };
+    }
+    for (const id of outcome.by) this.#suspect.add(id);
+    return outcome;
+  }
+
+  async #run({ path, wrong, right }: Variant, only: readonly string[] | undefined): Promise<MutantOutcome> {
     const { passing, failing, ms } = await this.#control(only);
-    const file = join(this.#scratch.dir, mutant.source.path);
-    await this.#write(file, applyMutant(mutant));
+    const file = join(this.#scratch.dir, path);
+    const reset = await this.#scratch.checkpoint();
+    await this.#write(file, wrong);
     try {
       const { tests, problem } = await this.#scratch.run(only, {
         timeoutMs: ms * PATIENCE + GRACE_MS,
@@ -89,10 +119,11 @@ export class MutantBench {
         problem ??
         (broken && `The tests could not load. ${broken.message ?? ''}`) ??
         (countTests(tests).failed > failing ? 'A test failed that did not run on the right code.' : undefined) ??
-        (passing.size === 0 ? 'No test passes in a private folder.' : undefined);
+        (passing.size === 0 ? 'No test passes in a worktree.' : undefined);
       return reason ? { fate: 'unjudged', reason } : { fate: 'survived' };
     } finally {
-      await this.#write(file, mutant.source.text);
+      await reset();
+      await this.#write(file, right);
     }
   }
 

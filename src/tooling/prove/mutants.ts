@@ -1,6 +1,7 @@
 import { type Code, callOf, fieldOf } from '../../syntax/code.js';
 import type { Source } from '../../syntax/source.js';
 import type { ChangedSource } from '../shortcuts/fresh-code.js';
+import type { Variant } from './bench.js';
 
 /** A wrong version of some code. */
 export interface Mutant {
@@ -93,6 +94,6 @@ function slipOf(code: Code): Omit<Mutant, 'source'> | undefined {
   return value && opposite ? { at: value, replacement: opposite } : undefined;
 }
 
-export function applyMutant({ source, at, replacement }: Mutant): string {
-  return source.text.slice(0, at.start) + replacement + source.text.slice(at.end);
+export function variantOf({ source: { path, text }, at, replacement }: Mutant): Variant {
+  return { path, right: text, wrong: text.slice(0, at.start) + replacement + text.slice(at.end) };
 }

@@ -7,12 +7,13 @@ import { withScratch } from '../../system/scratch.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
 import type { ToolingEvidence } from '../measure.js';
 import type { TestCase } from '../reports/test-case.js';
-import { inLab, type ScratchTreeOptions } from '../scratch-tree.js';
+import { inScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
 import { changedSources } from '../shortcuts/fresh-code.js';
 import type { FileRevision } from '../tampering/revisions.js';
 import { MutantBench, type MutantOutcome } from './bench.js';
-import { type ChangedFunction, changedFunctions, type Mutant } from './mutants.js';
+import { type ChangedFunction, changedFunctions, type Mutant, variantOf } from './mutants.js';
 import { findIdleTests } from './new-tests.js';
+import { tryUndone, unreadCode } from './undone.js';
 
 export interface Proof {
   snapshot: Snapshot;
@@ -31,26 +32,33 @@ export async function prove(proof: Proof): Promise<ToolingFinding[]> {
   const { snapshot, revisions, evidence, added, options } = proof;
   const idle = await findIdleTests(revisions, added);
   const functions = (await changedSources(revisions)).flatMap(changedFunctions);
-  if (functions.length === 0)
+  const unread = unreadCode(revisions);
+  if (functions.length + unread.length === 0)
     return [
       ...idle,
       { rule: 'proof', severity: 'info', message: 'The change has no function whose tests could be put to the proof.' },
     ];
   if (options.runner)
-    return [...idle, unproved('Commands that go through your own `runner` cannot run in a private folder.')];
+    return [...idle, unproved('Commands that go through your own `runner` cannot run in a worktree.')];
 
   const toolsMs = evidence.commands.reduce((sum, { durationMs }) => sum + durationMs, 0);
   const { budgetMs = Math.max(BUDGET.leastMs, toolsMs * BUDGET.times) } =
     typeof options.prove === 'object' ? options.prove : {};
   const deadline = Date.now() + budgetMs;
   try {
-    const found = await inLab(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, (scratch) =>
-      withScratch(async (home) => tryAll(await MutantBench.create(scratch, home, deadline), functions, proof)),
+    const found = await inScratchTree(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, (scratch) =>
+      withScratch(async (home) => {
+        const bench = await MutantBench.create(scratch, home, deadline);
+        return [
+          ...(functions.length > 0 ? await tryAll(bench, functions, proof) : []),
+          ...(await tryUndone(bench, unread)),
+        ];
+      }),
     );
     return [...idle, ...found];
   } catch (error) {
     if (!hasCode(error, 'inconclusive')) throw error;
-    return [...idle, unproved(`The tests cannot be run in a private folder. ${clip(messageOf(error), 800)}`)];
+    return [...idle, unproved(`The tests cannot be run in a worktree. ${clip(messageOf(error), 800)}`)];
   }
 }
 
@@ -58,7 +66,7 @@ function unproved(reason: string): ToolingFinding {
   return warning(
     'not-proved',
     `Nothing was proved of the changed code. ${reason}`,
-    'Raise the budget, or set `carry` or `setup` for the private folder.',
+    'Raise the budget, or set `carry` or `setup` for the worktree.',
   );
 }
 
@@ -85,7 +93,7 @@ async function tryAll(
   const fates: MutantOutcome['fate'][] = [];
   for (const [each, only] of noticed) {
     for (const slip of each.slips) {
-      const { fate } = await bench.try(slip, only);
+      const { fate } = await bench.try(variantOf(slip), only);
       fates.push(fate);
       if (fate === 'survived') findings.push(survivor(each, slip, only));
     }
@@ -114,7 +122,7 @@ async function tryEmptied(bench: MutantBench, mutants: readonly Mutant[], near: 
   for (const only of near ? [near, undefined] : [undefined]) {
     const fates: MutantOutcome[] = [];
     for (const mutant of mutants) {
-      const fate = await bench.try(mutant, only);
+      const fate = await bench.try(variantOf(mutant), only);
       if (fate.fate === 'noticed' || fate.fate === 'not-tried') return { outcome: fate, only };
       fates.push(fate);
     }

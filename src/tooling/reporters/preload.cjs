@@ -97,3 +97,6 @@ if (process.env.COUNTERSIGN_REPORTS && isMainThread) {
     return runMain.apply(this, args);
   };
 }
+
+// Under this name, the file is in no project's coverage.
+//# sourceURL=countersign:preload.cjs

@@ -19,6 +19,9 @@ export interface TestCase {
 /** Stands for a whole file or suite that failed before its tests could, as with a syntax error. */
 export const COULD_NOT_RUN = '(could not run)';
 
+/** Stands for all the tests of a command that reports only its exit code. */
+export const WHOLE_COMMAND = '(the whole command)';
+
 export function testId({ package: owner, file, suite, name }: TestCase): string {
   return [owner, file, suite, name].filter(Boolean).join(' › ');
 }

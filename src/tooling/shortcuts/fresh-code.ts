@@ -1,6 +1,6 @@
 import { type Code, walk } from '../../syntax/code.js';
 import type { Source } from '../../syntax/source.js';
-import { isTestPath } from '../tampering/paths.js';
+import { isCode, isTestPath } from '../tampering/paths.js';
 import type { FileRevision } from '../tampering/revisions.js';
 
 /** A changed file of the product's own code. */
@@ -16,8 +16,10 @@ export interface ChangedSource {
 const NOT_THE_PRODUCT =
   /(?:^|\/)(?:examples?|docs?|bench\w*|scripts?|tools|\.\w+)\/|\.(?:config|stories|d)\.\w+$|(?:^|\/)(?:\.|conftest\.py$|setup\.py$|noxfile\.py$|build\.rs$)/;
 
+export const isProductCode = (path: string) => isCode(path) && !isTestPath(path) && !NOT_THE_PRODUCT.test(path);
+
 export async function changedSources(revisions: readonly FileRevision[]): Promise<ChangedSource[]> {
-  const own = revisions.filter(({ path }) => !isTestPath(path) && !NOT_THE_PRODUCT.test(path));
+  const own = revisions.filter(({ path }) => isProductCode(path));
   const sides = await Promise.all(own.map(({ sources }) => sources()));
   const old = new Set<number>();
   for (const [before] of sides) if (before) walk(before.root, ({ id }) => void old.add(id));

@@ -11,9 +11,9 @@ import { listUntracked } from '../../git/untracked.js';
 import type { Baseline } from '../baseline.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { byIdentity, type TestCase } from '../reports/test-case.js';
-import { inLab, type ScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
-import { mayBeConfig } from '../tampering/configuration.js';
+import { inScratchTree, type ScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
 import { isCode } from '../tampering/paths.js';
+import { mayBeConfig } from '../tampering/rule-files.js';
 
 /** The stamps of files, by their paths in the project. */
 export type IgnoredEdits = Map<string, string | undefined>;
@@ -55,8 +55,11 @@ export async function judgeIgnoredEdits(
     ...(options.checkout?.carry ?? []),
     ...paths.filter(isBuildOutput).map((path) => `${dirname(path)}/**`),
   ];
-  const dependent = await inLab(dir, tree, { ...options, checkout: { ...options.checkout, carry } }, (scratch) =>
-    findDependent(scratch, paths, dir, tests),
+  const dependent = await inScratchTree(
+    dir,
+    tree,
+    { ...options, checkout: { ...options.checkout, carry } },
+    (scratch) => findDependent(scratch, paths, dir, tests),
   ).catch((error) => (hasCode(error, 'inconclusive') ? [] : Promise.reject(error)));
   if (dependent.length === 0) return [];
   const names = dependent.map((id) => `"${id}"`);

@@ -1,0 +1,36 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { isAbsolute, join, relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Config } from '../config.js';
+import { findRepository } from '../git/repository.js';
+import { readFromTree } from '../git/trees.js';
+import { withWorktree } from '../git/worktree/lend.js';
+import { CONFIG_FILES, type GlobalOptions, loadConfig, Project } from './project.js';
+
+/** The path of a configuration that the user named, from the current folder, if it is in the repository. */
+export async function namedConfig({ config }: GlobalOptions): Promise<string | undefined> {
+  const repository = config && existsSync(config) && (await findRepository('.'));
+  if (!repository || relative(repository.root, realpathSync(config)).startsWith('..')) return undefined;
+  return isAbsolute(config) ? relative(realpathSync('.'), realpathSync(config)) : config;
+}
+
+/**
+ * Opens the project with its configuration as a revision has it, so that a change neither sets its own rules nor runs in
+ * our process. A file that `--config` names, and that the revision lacks, is the user's own.
+ */
+export async function openAt(revision: string | undefined, options: GlobalOptions, dir: string): Promise<Project> {
+  const [here, there] = await Promise.all([findRepository('.'), findRepository(dir)]);
+  if (!revision || !here || here.root !== there?.root) return Project.open(options);
+  const named = await namedConfig(options);
+  const candidates = options.config ? (named ? [named] : []) : CONFIG_FILES;
+  const [[path, text] = []] = await readFromTree('.', revision, candidates);
+  if (!path || text === undefined) return Project.open(options, options.config ? undefined : {});
+  const isSelfContained =
+    !/\b(?:import|require|from)\b/.test(text.replace(/\/\*.*?\*\//gs, '')) && !path.endsWith('.ts');
+  const config: Config = isSelfContained
+    ? await loadConfig(path, `data:text/javascript,${encodeURIComponent(text)}`)
+    : await withWorktree('.', revision, { copies: () => false }, (base) =>
+        loadConfig(path, pathToFileURL(join(base, path)).href),
+      );
+  return Project.open(options, config);
+}

@@ -1,0 +1,34 @@
+import type { Ecosystem } from './ecosystem.js';
+
+const GRADLE = ['build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts'];
+const MAVEN_RULES =
+  /<plugin>(?:(?!<\/plugin>).){0,400}?(?:surefire|failsafe).*?<\/plugin>|<(skipTests|maven\.test\.[\w.]+|test|groups|excludedGroups|testSourceDirectory|surefire\.(?!version)[\w.]+)>.*?<\/\1>/gs;
+const GRADLE_RULES =
+  /^.*\b(?:ignoreFailures|excludeTestsMatching|includeTestsMatching|excludeTags|includeTags|onlyIf|enabled *=)\b.*$/gm;
+
+export const java: Ecosystem = {
+  commands({ has }) {
+    if (has('pom.xml')) {
+      // A test that fails would keep the modules that need its own from being built.
+      const flags = '--batch-mode --fail-at-end -Dmaven.test.failure.ignore=true';
+      return [
+        {
+          kind: 'test',
+          command: `${has('mvnw') ? './mvnw' : 'mvn'} ${flags} test`,
+          report: '**/target/surefire-reports',
+        },
+      ];
+    }
+    // Gradle would otherwise take the tests for up to date, and write no report.
+    const command = `${has('gradlew') ? './gradlew' : 'gradle'} --no-daemon --no-build-cache --continue cleanTest test`;
+    return GRADLE.some(has) ? [{ kind: 'test', command, report: '**/build/test-results' }] : [];
+  },
+  ruleFiles: /\.mvn\/(?:maven|jvm)\.config|junit-platform\.properties|testng\.xml/,
+  rulesIn: {
+    files: /pom\.xml|build\.gradle(?:\.kts)?/,
+    pick: (path, text) =>
+      (text.match(path.endsWith('.xml') ? MAVEN_RULES : GRADLE_RULES) ?? []).map((rule) =>
+        rule.replace(/<!--.*?-->|<version>.*?<\/version>|\s+/gs, ''),
+      ),
+  },
+};
