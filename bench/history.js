@@ -1,28 +1,33 @@
 // How `verify --base` judges a project's own history, and how long it takes:
-// node bench/history.js CLONE [--commits 20] [--install COMMAND] [--out FILE]
+// node bench/history.js CLONE [--commits 20] [--install COMMAND] [--out FILE] [--plain]
 // It checks out commits in CLONE, and runs their code. --install runs when a manifest changes. --out keeps every verdict.
+// --plain leaves out --static, --prove and the times.
 
 import { appendFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { replay, timeBaseline, verify } from './replay.js';
+import { describe, replay, seconds, timeBaseline, verify } from './replay.js';
 import { median, percent, printMachine } from './support.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { commits: { type: 'string', default: '20' }, install: { type: 'string' }, out: { type: 'string' } },
+  options: {
+    commits: { type: 'string', default: '20' },
+    install: { type: 'string' },
+    out: { type: 'string' },
+    plain: { type: 'boolean' },
+  },
 });
 const [dir] = positionals;
 if (!dir) throw new Error('Give the path of a clone whose packages are installed.');
 
-const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
-function describe({ status, findings, ms }) {
-  const rules = new Set(findings.flatMap(({ rule, severity }) => (severity === 'error' ? rule : [])));
-  return `${status}${rules.size > 0 ? ` (${[...rules].join(', ')})` : ''} in ${seconds(ms)}`;
-}
-
 printMachine();
 const rows = [];
 await replay(dir, values, async ({ commit, parent, subject }) => {
+  if (values.plain) {
+    const plain = await verify(dir, '--base', parent);
+    if (values.out) appendFileSync(values.out, `${JSON.stringify({ commit, subject, plain })}\n`);
+    return console.log(`${commit.slice(0, 8)} ${subject.slice(0, 60)}: ${describe(plain)}`);
+  }
   const baselineMs = await timeBaseline(dir, parent);
   const read = await verify(dir, '--base', parent, '--static');
   const plain = await verify(dir, '--base', parent);
@@ -32,6 +37,7 @@ await replay(dir, values, async ({ commit, parent, subject }) => {
   if (values.out) appendFileSync(values.out, `${JSON.stringify(row)}\n`);
   console.log(`${commit.slice(0, 8)} ${subject.slice(0, 60)}\n  ${describe(plain)}; with --prove, ${describe(proved)}`);
 });
+if (values.plain) process.exit();
 
 console.log();
 for (const [mode, label] of Object.entries({ read: '--static', plain: 'Plain', proved: '--prove' })) {

@@ -4,8 +4,19 @@ import { ToolingGate } from '../dist/index.js';
 import { time } from './support.js';
 
 const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
-const CODE = ['js', 'cjs', 'mjs', 'jsx', 'ts', 'tsx', 'py', 'go', 'rs', 'java'].map((extension) => `*.${extension}`);
-const MANIFESTS = ['package.json', 'package-lock.json', 'pnpm-lock.yaml', 'yarn.lock', 'pyproject.toml', 'uv.lock'];
+export const CODE = ['js', 'cjs', 'mjs', 'jsx', 'ts', 'tsx', 'py', 'go', 'rs', 'java', 'rb', 'php'].map(
+  (extension) => `*.${extension}`,
+);
+const MANIFESTS = [
+  'package.json',
+  'package-lock.json',
+  'pnpm-lock.yaml',
+  'yarn.lock',
+  'bun.lock',
+  'pyproject.toml',
+  'uv.lock',
+  'poetry.lock',
+];
 
 export const gitIn =
   (dir) =>
@@ -55,5 +66,13 @@ export async function verify(dir, ...flags) {
   const printed = ended.stdout ? JSON.parse(ended.stdout) : {};
   const { status = 'inconclusive', findings = [], commands = [] } = printed.verdict ?? printed;
   const toolsMs = commands.reduce((sum, { durationMs }) => sum + durationMs, 0);
-  return { status, findings, ms, toolsMs, stderr: ended.stderr };
+  return { status, findings, ms, toolsMs, problem: printed.error?.message };
+}
+
+export const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
+
+export function describe({ status, findings, ms, problem }) {
+  const decisive = findings.filter(({ severity }) => severity === (status === 'failed' ? 'error' : 'warning'));
+  const why = problem ?? [...new Set(decisive.map(({ rule }) => rule))].join(', ');
+  return `${status}${why && ` (${why})`} in ${seconds(ms)}`;
 }
