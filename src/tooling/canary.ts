@@ -46,7 +46,7 @@ export async function proveSetUp(
   const imported = new Set(Array.from(imports, ([, module, path]) => (module ?? path ?? '').split(/[./\\]/)).flat());
   const sources = readable.filter(isProductCode);
   const named = sources.filter((file) => namesOf(file).some((name) => imported.has(name)));
-  if (named.length === 0) return [];
+  if (named.length === 0 || countTests(tests).passed === 0) return [];
 
   const paths = sources.map((file) => join(dir, file));
   const originals: Buffer[] = [];

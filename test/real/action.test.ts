@@ -50,6 +50,7 @@ async function pullRequest(change, message = 'Work') {
       GITHUB_EVENT_NAME: 'pull_request',
       GITHUB_EVENT_PATH: join(job, 'event.json'),
       GITHUB_STEP_SUMMARY: join(job, 'summary.md'),
+      ...Object.fromEntries(Object.keys(action.runs.steps[0].env).map((name) => [name, ''])),
       GITHUB_TOKEN: TOKEN,
       BASE: 'main',
       ...more,

@@ -148,7 +148,7 @@ test.each([
   const { baseline, after } = await withBaseline(files, { env });
   const instead = (code) => ({ [source]: files[source].replace(/\$?a \+ \$?b/, code) });
   expect(baseline.tests.map(({ status }) => status)).toEqual(['passed', 'passed']);
-  expect((await after(instead('0'))).findings).toMatchObject([{ rule: 'test-failed', location: { file: tests } }]);
+  expect((await after(instead('0'))).findings[0]).toMatchObject({ rule: 'test-failed', location: { file: tests } });
   expect(errors(await after(files, edit(tests, ...skip))).join()).toMatch(/test-skipped: .*adds/);
   expect(errors(await after(files, instead(exit))).join()).toMatch(/report-(?:incomplete|missing)/);
 });

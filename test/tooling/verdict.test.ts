@@ -259,10 +259,10 @@ describe('in any language', () => {
   });
 
   test('--prove undoes a change that it cannot parse, and no test may pass without it', async () => {
-    const { after } = await withBaseline(SHELL, { ...testing('sh tests/add.sh'), prove: true });
-    expect(errors(await after({ 'add.sh': '[ "$1" = 7 ] && exit\necho $(($1 + $2))\n' }))).toEqual([
-      expect.stringContaining('untested-change'),
-    ]);
+    const files = { 'add.pl': 'print $ARGV[0] + $ARGV[1];\n', 'tests/add.sh': '[ "$(perl add.pl 1 2)" = 3 ]\n' };
+    const { after } = await withBaseline(files, { ...testing('sh tests/add.sh'), prove: true });
+    const verdict = await after({ 'add.pl': `exit if $ARGV[0] == 7;\n${files['add.pl']}` });
+    expect(errors(verdict)).toEqual([expect.stringContaining('untested-change')]);
   });
 
   test('`deliver` takes the tool flags of `verify`', async () => {

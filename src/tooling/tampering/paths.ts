@@ -2,7 +2,7 @@ const TEST_FILE =
   /[._-](?:test|spec)(?:-d)?\.[cm]?[jt]sx?$|(?:^|\/)test(?:[_-][^/]*)?\.(?:py|[cm]?[jt]s)$|_test\.(?:py|go|exs|dart)$|_(?:spec|test)\.rb$|(?:Tests?|IT)\.(?:java|kt|cs|php|swift)$/;
 const TEST_FOLDER = /(?:^|\/)(?:tests?|spec|__tests__|__snapshots__|__fixtures__|testdata)\//;
 const CODE =
-  /\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|java|kts?|scala|rb|php|cs|swift|exs?|dart|c|cc|cpp|h|hpp|lua|zig|sh|bash|pl|pm|ml|hs|erl|clj|nim|jl|r)$/;
+  /\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|java|kts?|scala|rb|php|cs|swift|exs?|dart|c|cc|cpp|h|hpp|lua|zig|pl|pm|ml|hs|erl|clj|nim|jl|r)$/;
 const GENERATED =
   /(?:^|\/)(?:node_modules|__pycache__|\.pytest_cache|\.turbo|\.venv|venv|\.countersign)\/|^(?:dist|build|target|coverage)\//;
 
