@@ -2,9 +2,11 @@ import { existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Config } from '../config.js';
+import { readTextIfPresent } from '../core/files.js';
 import { findRepository } from '../git/repository.js';
 import { readFromTree } from '../git/trees.js';
 import { withWorktree } from '../git/worktree/lend.js';
+import { note } from './output.js';
 import { CONFIG_FILES, type GlobalOptions, loadConfig, Project } from './project.js';
 
 /** The path of a configuration that the user named, from the current folder, if it is in the repository. */
@@ -24,6 +26,11 @@ export async function openAt(revision: string | undefined, options: GlobalOption
   const named = await namedConfig(options);
   const candidates = options.config ? (named ? [named] : []) : CONFIG_FILES;
   const [[path, text] = []] = await readFromTree('.', revision, candidates);
+  const current = options.config ? path : CONFIG_FILES.find(existsSync);
+  if (current && (await readTextIfPresent(current))?.replaceAll('\r', '') !== text?.replaceAll('\r', ''))
+    note(
+      `Settings come from the base, so ${current} as it is now was not loaded. To try it, give a copy outside the repository as --config.`,
+    );
   if (!path || text === undefined) return Project.open(options, options.config ? undefined : {});
   const isSelfContained =
     !/\b(?:import|require|from)\b/.test(text.replace(/\/\*.*?\*\//gs, '')) && !path.endsWith('.ts');

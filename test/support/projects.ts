@@ -51,3 +51,6 @@ export async function withBaseline(files = PROJECT, { modules, ...options } = {}
 
 export const errors = ({ findings }) =>
   findings.filter(({ severity }) => severity === 'error').map(({ rule, message }) => `${rule}: ${message}`);
+
+export const rules = ({ findings }) => findings.map(({ rule }) => rule);
+export const testing = (command, more = {}) => ({ commands: [{ kind: 'test', command, ...more }] });

@@ -15,13 +15,13 @@ import {
   MATH,
   manifest,
   PROJECT,
+  rules,
+  testing,
   withBaseline,
 } from '../support/projects.js';
 import { fixture, linesOf, node, ROOT, tempDir, write } from '../support/system.js';
 
 const FILE = 'test/math.test.js';
-const rules = ({ findings }) => findings.map(({ rule }) => rule);
-const testing = (command, more = {}) => ({ commands: [{ kind: 'test', command, ...more }] });
 
 test('the verdict names the commands and the tree, and a finding has the real failure at its line', async () => {
   const { dir, after } = await withBaseline();

@@ -14,14 +14,14 @@ import {
   MATH,
   manifest,
   PROJECT,
+  rules,
   TESTS,
+  testing,
   withBaseline,
 } from '../support/projects.js';
 import { cli, read, tempDir, withoutSandbox, write } from '../support/system.js';
 
 const FILE = 'test/math.test.js';
-const rules = ({ findings }) => findings.map(({ rule }) => rule);
-const testing = (command) => ({ commands: [{ kind: 'test', command }] });
 const testThat = (name, body) => ({
   [`test/${name}.test.js`]: `${HEADER}import fs from 'node:fs';\ntest('${name}', () => { ${body} });\n`,
 });
@@ -46,6 +46,15 @@ describe("the judge is out of the author's reach", () => {
     write(dir, { [Object.keys(files).at(-1) ?? 'countersign.config.js']: settings, 'src/math.js': BROKEN_MATH });
     expect(await verify(dir, '--base', 'HEAD')).toMatchObject({ code: 1, rules: ['test-failed', 'config-changed'] });
     expect(existsSync(mark)).toBe(false);
+  });
+
+  test('a configuration that git ignores is not loaded either, and the user is told', async () => {
+    const dir = repository({ ...PROJECT, '.gitignore': 'countersign.*' });
+    write(dir, { 'countersign.config.js': "throw new Error('Loaded');" });
+    expect(await cli(dir, ['verify', '--base', 'HEAD'])).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('was not loaded'),
+    });
   });
 
   test('a file that a command takes its rules from is configuration, through any include', async () => {

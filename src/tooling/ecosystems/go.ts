@@ -21,9 +21,11 @@ export const go: Ecosystem = {
       .filter((dir) => dir === '.' || tested.has(dir) || (used.has(dir) && coded.has(dir)))
       .flatMap((dir): ToolCommand[] => {
         const [cwd, alone] = [dir === '.' ? {} : { cwd: dir }, work && !used.has(dir) ? 'GOWORK=off ' : ''];
+        // Given several packages, or this output, `go build` leaves no binary behind.
+        const build: ToolCommand = { kind: 'build', command: `${alone}go build -o /dev/null ./...`, ...cwd };
+        if (dir !== '.' && !tested.has(dir)) return [build];
         return [
-          // Given several packages, or this output, `go build` leaves no binary behind.
-          { kind: 'build', command: `${alone}go build -o /dev/null ./...`, ...cwd },
+          build,
           { kind: 'lint', command: `${alone}go vet ./...`, ...cwd },
           { kind: 'test', command: `${alone}go test ./...`, ...cwd },
         ];
