@@ -101,7 +101,8 @@ export async function movedHome(
       Object.entries(env).filter(([name]) => !LEADS_HOME.test(name) || /^(?:NX|TURBO)_/.test(name)),
     ),
     HOME: home,
-    ...Object.fromEntries(['TMPDIR', 'TMP', 'TEMP'].map((name) => [name, tmp])),
+    // Without the last, pnpm 12 keeps its locks in /tmp.
+    ...Object.fromEntries(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'].map((name) => [name, tmp])),
     // Without it, Yarn 1 puts root's cache in /usr/local.
     XDG_CACHE_HOME: join(home, '.cache'),
     GOPATH: join(home, 'go'),

@@ -101,7 +101,7 @@ export class Sandbox {
   async #prepare(): Promise<void> {
     await rm(this.tmp, { recursive: true, force: true });
     await this.place.restoreHome?.(this.home);
-    for (const folder of [this.home, this.tmp]) await mkdir(folder, { recursive: true });
+    for (const folder of [this.home, this.tmp]) await mkdir(folder, { recursive: true, mode: 0o700 });
     const { read = [], write = [] } = this.options;
     await furnishHome(this.home, homedir(), [...read.map(expand), ...write.map(made)]);
   }
