@@ -95,7 +95,7 @@ describe.each([
     expect(
       await tryIn(repository({ 'a.txt': 'old' }), [
         'mkdir x && mv a.txt x && git add -A && git commit -qm Theirs && git log --format=%s',
-        'echo 1 > ~/.cache-file && echo 2 > $(mktemp) && cat ~/.cargo/bin/tool',
+        'echo 1 > ~/.cache-file && echo 2 > $(mktemp) && touch $XDG_RUNTIME_DIR/lock && cat ~/.cargo/bin/tool',
         'cat ~/.npmrc',
         `node -e "net.connect(${server.address().port}, '127.0.0.1').pipe(process.stdout)"`,
         `node -e "${unix}"`,

@@ -197,6 +197,13 @@ describe('the set-up', () => {
     expect(rules(await after({ 'src/math.js': BROKEN_MATH }))).toEqual(['test-failed']);
   });
 
+  test('may rewrite the comments of a test while it runs, and not its code', async () => {
+    const scripts = { test: `cat stamp >> ${FILE}; node --test` };
+    const { after } = await withBaseline({ ...PROJECT, 'package.json': manifest(scripts), stamp: '' });
+    expect(rules(await after({ stamp: '// Licensed to all.\n' }))).toEqual([]);
+    expect(rules(await after({ stamp: 'assert.ok(1);\n' }))).toEqual(['edited-during-run']);
+  });
+
   test('is inconclusive without a declared package, which it names', async () => {
     const { after } = await withBaseline();
     const verdict = await after({
