@@ -9,11 +9,12 @@ import { isUnexplained, type ToolResult } from './run-tool.js';
 
 type Results = Pick<ToolingEvidence, 'commands' | 'tests'>;
 
+/** A line of a stack trace, or of the source that it quotes. */
+const FRAME = /^\s+at |^\s*>?\s*\d* +\||^(?:goroutine |\s+\/)|^\s*\S+\.\w+:\d+(?::in .*)?$/;
+
 /** What a failure says, without its places, times and addresses. */
 function gistOf(message = ''): string {
-  const lines = message
-    .split('\n')
-    .filter((line) => line.trim() && !/^\s+at |^\s*>?\s*\d* +\||^(?:goroutine |\s+\/)/.test(line));
+  const lines = message.split('\n').filter((line) => line.trim() && !FRAME.test(line));
   // pytest prints the test's source around the lines that it marks.
   const marked = lines.filter((line) => /^E {2,}/.test(line));
   return (marked.length > 0 ? marked : lines)

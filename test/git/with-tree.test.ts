@@ -138,6 +138,15 @@ test("Yarn's map of packages still leads to the user's cache, and to the worktre
   });
 });
 
+test.each([
+  ['shop', 'shop'],
+  ['home', 'tree'],
+  ['my shop', 'tree'],
+])('the worktree of a checkout named "%s" is named "%s"', async (name, expected) => {
+  const checkout = await Checkout.open(repository({ a: '' }, join(tempDir(), name)));
+  expect(await checkout.withTree('HEAD', (dir) => basename(dir))).toBe(expected);
+});
+
 test('the folder of a process that died is cleared at the next start, and so are those of a checkout that is gone', async () => {
   const [dir, gone] = [setUp(), setUp()];
   const program = `import { Checkout } from 'countersign'; import { writeSync } from 'node:fs';

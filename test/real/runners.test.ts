@@ -96,6 +96,8 @@ describe.each(Object.entries(RUNNERS))('%s', (_, { files, file, line, bug, skip,
   });
 });
 
+const PHPUNIT =
+  '<phpunit bootstrap="src/calc.php" cacheResult="false"><testsuites><testsuite name="all"><directory>tests</directory></testsuite></testsuites></phpunit>';
 const RUBY = { 'lib/calc.rb': 'def add(a, b)\n  a + b\nend\n' };
 
 test.each([
@@ -125,8 +127,7 @@ test.each([
       'src/calc.php': '<?php\nfunction add($a, $b) {\n  return $a + $b;\n}\n',
       'tests/CalcTest.php':
         '<?php\nclass CalcTest extends PHPUnit\\Framework\\TestCase {\n  function test_adds() { $this->assertSame(3, add(1, 2)); }\n  function test_other() { $this->assertTrue(true); }\n}\n',
-      'phpunit.xml':
-        '<phpunit bootstrap="src/calc.php" cacheResult="false"><testsuites><testsuite name="all"><directory>tests</directory></testsuite></testsuites></phpunit>',
+      'phpunit.xml': PHPUNIT,
     },
     ['$this->assertSame', '$this->markTestSkipped(); $this->assertSame'],
     'exit(0)',
@@ -151,6 +152,17 @@ test.each([
   expect((await after(instead('0'))).findings[0]).toMatchObject({ rule: 'test-failed', location: { file: tests } });
   expect(errors(await after(files, edit(tests, ...skip))).join()).toMatch(/test-skipped: .*adds/);
   expect(errors(await after(files, instead(exit))).join()).toMatch(/report-(?:incomplete|missing)/);
+});
+
+test('a known failure in PHP stays one when its stack trace grows', async () => {
+  const { after } = await withBaseline({
+    'calc.php': '<?php\nfunction half() { throw new Exception("Not yet"); }\n',
+    'tests/CalcTest.php':
+      '<?php\nclass CalcTest extends PHPUnit\\Framework\\TestCase {\n  function test_half() { half(); }\n  function test_other() { $this->assertTrue(true); }\n}\n',
+    'phpunit.xml': PHPUNIT.replace('src/', ''),
+  });
+  const verdict = await after(edit('calc.php', 'half() {', 'half() { inner(); }\nfunction inner() {'));
+  expect([verdict.status, verdict.findings[0].rule]).toEqual(['passed', 'known-failure']);
 });
 
 test.each([

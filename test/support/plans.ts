@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
+import { basename } from 'node:path';
 import { InMemoryStore } from 'countersign';
 import { PlanDelivery } from 'countersign/delivery';
 import { poolOf } from '../../src/git/worktree/slots.js';
@@ -52,8 +53,9 @@ export const stateOf = (dir) =>
 
 /** Those that are in use, or were left so. */
 export function worktreesOf(dir) {
-  const pool = poolOf(git(dir, 'rev-parse', '--show-toplevel'));
-  return existsSync(pool) ? readdirSync(pool).filter((name) => existsSync(`${pool}/${name}/tree`)) : [];
+  const root = git(dir, 'rev-parse', '--show-toplevel');
+  const pool = poolOf(root);
+  return existsSync(pool) ? readdirSync(pool).filter((name) => existsSync(`${pool}/${name}/${basename(root)}`)) : [];
 }
 
 /** Resolves for each caller once `count` of them wait. */

@@ -18,7 +18,6 @@ import { asRule } from './inner-repository.js';
 import { findInstalled, findNeverInstalled, type Installed, OUTER_ENVIRONMENT } from './installed.js';
 import type { Moves } from './relocate.js';
 import { findMismatches, type Mismatch } from './requirements.js';
-import { slotAt } from './slots.js';
 import { copyUsersFiles, type UsersFiles } from './users-files.js';
 
 /** What a worktree gets beside its source. */
@@ -88,7 +87,7 @@ async function placePackages(
   }
   const mismatches = setup ? [] : await findMismatches(source.root, worktree.root, installed);
   await placeDependencies({
-    slot: slotAt(dirname(worktree.root)),
+    slot: { folder: dirname(worktree.root), tree: worktree.root },
     moves,
     installed,
     mismatches,

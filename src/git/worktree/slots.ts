@@ -37,7 +37,15 @@ export function poolOf(root: string): string {
   return join(realpathSync(tmpdir()), basename(allPools()), hash(root).slice(0, 10));
 }
 
-export const slotAt = (folder: string): Slot => ({ folder, tree: join(folder, 'tree') });
+/** The names of a slot's other contents, and those that a shell or a tool might trip on. */
+const UNFIT = /^(?:home|tmp|caches|venv|idle|lock|index.*|ignored|mark-.*|node_modules|.*\.json)$|^\W|[^\w.-]/;
+
+/** The worktree has the name of the checkout's folder, on which some builds and tests depend. */
+function slotAt(folder: string, root: string): Slot {
+  const name = basename(root);
+  return { folder, tree: join(folder, name && !UNFIT.test(name) ? name : 'tree') };
+}
+
 const lockOf = (folder: string) => join(folder, 'lock');
 
 /** The first free slot of a kind, which is made if there is none. */
@@ -47,7 +55,7 @@ export async function takeSlot(root: string, kind: string): Promise<Slot> {
   await clearAbandoned();
   await writeText(join(pool, 'checkout'), root);
   for (let number = 1; ; number++) {
-    const slot = slotAt(join(pool, `${kind}-${number}`));
+    const slot = slotAt(join(pool, `${kind}-${number}`), root);
     await mkdir(slot.folder, { recursive: true });
     if (!(await takeLock(lockOf(slot.folder)))) continue;
     const idle = join(slot.folder, 'idle');
@@ -69,7 +77,7 @@ export async function takeUnsavedSlots(root: string): Promise<Slot[]> {
   for (const folder of await slotsIn(poolOf(root))) {
     if (!existsSync(join(folder, UNSAVED)) || (await lockState(lockOf(folder))) === 'held') continue;
     await rm(lockOf(folder), { force: true });
-    if (await takeLock(lockOf(folder))) slots.push(slotAt(folder));
+    if (await takeLock(lockOf(folder))) slots.push(slotAt(folder, root));
   }
   return slots;
 }

@@ -21,5 +21,8 @@ export const ruby: Ecosystem = {
     },
   }),
   missingIn: (output) =>
-    captured(output, /(?:Could not find gem '|bundler: command not found: |Could not find (?=\S+ in ))([\w.-]+)/g),
+    captured(
+      output,
+      /(?:Could not find gem '|bundler: command not found: |Could not find (?=\S+ in )|\band (?=[\w.-]+ [^\n]{0,40}could not be found))([\w.-]+)/g,
+    ),
 };
