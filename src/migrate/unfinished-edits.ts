@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { replaceText } from '../core/files.js';
 import { branchOfRun, shelvesOf } from '../delivery/branch-names.js';
@@ -9,7 +10,7 @@ import { headOf, type Repository, treeOf } from '../git/repository.js';
 import { restoreTree } from '../git/restore.js';
 import { hasTree, listChanges, takeFrom } from '../git/trees.js';
 import { readWorkingFiles } from '../git/working-files.js';
-import { UNSAVED } from '../git/worktree/slots.js';
+import { slotAt, UNSAVED } from '../git/worktree/slots.js';
 import type { Unsaved } from '../git/worktree/worktree.js';
 import { keyOf, read } from '../store/records.js';
 import type { Store } from '../store/store.js';
@@ -46,12 +47,13 @@ export async function saveWorktreeEdits({ root, prefix }: Repository, run: Run, 
     const ref = shelvesOf(branchOfRun(run), run.id, `${path.split('/')[1]} before upgrade`);
     const folder = join(draft.dir, '../'.repeat(prefix.split('/').length));
     const latest = draftsIn(history, path.replace(/\/start$/, '')).at(-1);
-    if (existsSync(join(folder, 'holds')))
+    if (existsSync(join(folder, 'holds'))) {
+      if (existsSync(join(folder, 'tree'))) await rename(join(folder, 'tree'), slotAt(folder, root).tree);
       await replaceText(
         join(folder, UNSAVED),
         JSON.stringify({ ref, tree: tipTree, head, provided: [] } satisfies Unsaved),
       );
-    else if (latest && latest !== tipTree) await shelve(root, ref, latest, head);
+    } else if (latest && latest !== tipTree) await shelve(root, ref, latest, head);
   }
 }
 

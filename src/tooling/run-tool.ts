@@ -142,10 +142,9 @@ async function runTests(
     const ended = await run({ command: test.command, env: test.env }, folder);
     const names = (await readdir(folder)).filter((name) => /\.(?:jsonl|xml|log)$/.test(name)).sort();
     const tap = names.length === 0 && readTap(ended.stdout ?? ended.output);
-    return {
-      ended,
-      readings: tap ? [tap] : await Promise.all(names.map((name) => readReport(join(folder, name), cwd))),
-    };
+    const readings = tap ? [tap] : await Promise.all(names.map((name) => readReport(join(folder, name), cwd)));
+    // Packages that are tested side by side finish in any order.
+    return { ended, readings: readings.sort((a, b) => (a.tests[0]?.file ?? '').localeCompare(b.tests[0]?.file ?? '')) };
   });
 }
 

@@ -41,7 +41,7 @@ export function poolOf(root: string): string {
 const UNFIT = /^(?:home|tmp|caches|venv|idle|lock|index.*|ignored|mark-.*|node_modules|.*\.json)$|^\W|[^\w.-]/;
 
 /** The worktree has the name of the checkout's folder, on which some builds and tests depend. */
-function slotAt(folder: string, root: string): Slot {
+export function slotAt(folder: string, root: string): Slot {
   const name = basename(root);
   return { folder, tree: join(folder, name && !UNFIT.test(name) ? name : 'tree') };
 }
