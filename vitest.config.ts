@@ -9,7 +9,7 @@ const TIERS: Record<string, string[]> = {
     'test/{change,delivery}/*.test.ts',
     'test/cli/{hooks,verify,workflows}.test.ts',
     'test/faults/{commits,kills,plan-stops,power-cuts}.test.ts',
-    'test/tooling/{cheats,proof,tooling-gate,verdict}.test.ts',
+    'test/tooling/{account,cheats,proof,tooling-gate,verdict}.test.ts',
     'test/{sandbox/sandbox,tasks/work,uat/uat-gate,workflow/processes}.test.ts',
   ],
   // These need other toolchains, a browser and servers.

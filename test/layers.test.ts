@@ -11,7 +11,7 @@ const ROWS = [
   ['sandbox'],
   ['approval', 'git'],
   ['quality', 'review', 'tooling', 'plan'],
-  ['uat'],
+  ['uat', 'hidden-tests'],
   ['report'],
   ['change'],
   ['workflow'],

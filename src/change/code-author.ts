@@ -25,8 +25,11 @@ export interface CodeAuthor {
 
 const RULES = `Work in the current directory, and leave your changes uncommitted. The project's real tools will check them
 in a fresh checkout, where files that git ignores may be missing.
-Do not delete, skip or weaken a test, change how the checks are configured, or suppress a warning: such changes are
-detected and refused. If the task cannot honestly be done, stop, and report "blocked" with the reason.`;
+Where the task calls for a change to an old test or to a setting, make it, and give your reason under "concerns": a reviewer
+may then waive it. Otherwise do not delete, skip or weaken a test, loosen a check, or suppress a warning: that is detected
+and refused. Add no dependency and change no behaviour that the task does not need.
+You may ask. If the task leaves open something that matters, or cannot honestly be done, stop, and report "blocked" with
+your question or the reason. A person will answer.`;
 
 /** The author of a revision loop whose first draft starts from `from`. */
 export function authorIn(workspace: Workspace, options: CodeAuthor, from: CodeDraft): Author<CodeDraft> {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { bullets } from '../agent/prompt.js';
 import { hasCode } from '../core/errors.js';
 import { readTextIfPresent, writeText } from '../core/files.js';
-import type { Finding, Verdict } from '../core/gate.js';
+import type { Artifact, Finding, Verdict } from '../core/gate.js';
 import { listed, oneLine } from '../core/text.js';
 import { mergeTrees } from '../git/branch.js';
 import { createCommit, createContainer } from '../git/commit.js';
@@ -15,6 +15,7 @@ import { toBaseline } from '../tooling/baseline.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import { problemsIn } from './branch-tools.js';
 import { type DeliveryBranch, draftRefs, type Watch } from './delivery-branch.js';
+import { landWithTests } from './land-with-tests.js';
 
 /** Files that go into a commit beside the work, such as a plan's ticks. */
 export interface Records {
@@ -31,6 +32,8 @@ export interface CommitPlan {
   message: string;
   trailers?: Record<string, string>;
   records?: Records;
+  /** Hidden tests that the work has passed. They are left out if the tools refuse them, as a linter may. */
+  tests?: readonly Artifact[] | undefined;
   /** Whether to commit even if no file changes. */
   allowEmpty?: boolean;
 }
@@ -57,9 +60,11 @@ export interface MergeFailure {
   report: string;
 }
 
-/** `commit` is absent when no file changed. */
+/** `commit` is absent when no file changed. `testsLeftOut` says why the hidden tests are not in it. */
 export type Landing =
-  { commit?: string } | { mergeFailure: MergeFailure } | { refusal: string; tree: string; parent: string | undefined };
+  | { commit?: string; testsLeftOut?: string }
+  | { mergeFailure: MergeFailure }
+  | { refusal: string; tree: string; parent: string | undefined };
 
 /** The one way in which a commit is made: merge with the tip, add the records, check that very commit, move the branch. */
 export function land(branch: DeliveryBranch, candidate: Candidate, worktree: Worktree, watch: Watch): Promise<Landing> {
@@ -69,7 +74,8 @@ export function land(branch: DeliveryBranch, candidate: Candidate, worktree: Wor
     const tip = await branch.tip(worktree, watch);
     const made = (tip !== candidate.head || branch.target.follows) && (await branch.find(step, candidate.head));
     if (made) return { commit: made };
-    return landOn(tip, branch, { ...candidate, step }, worktree, watch.signal).catch(async (error) => {
+    const landAs = (each: Candidate) => landOn(tip, branch, each, worktree, watch.signal);
+    return landWithTests({ ...candidate, step }, landAs).catch(async (error) => {
       // Git refuses to move a branch to which someone has committed meanwhile.
       if (!hasCode(error, 'git') || (await branch.tip(worktree, watch)) === tip) throw error;
       return attempt();

@@ -43,6 +43,7 @@ export interface Start {
 /** How a round ended. With a `mergeFailure` it is to have another, and otherwise it has landed if it was accepted. */
 export interface Round extends Revision<CodeDraft> {
   commit?: string;
+  testsLeftOut?: string;
   shelved?: string;
   filesChanged: string[];
   mergeFailure?: MergeFailure;

@@ -11,8 +11,10 @@ export function finalChecks(checks: readonly Check[]): Check[] {
 }
 
 export function describeChecks(checks: readonly Check[]): string[] {
-  return checks.map(({ gate, verdict: { status, kind, summary, decision } }) => {
+  return checks.map(({ gate, verdict: { status, kind, summary, decision, findings } }) => {
     const overruled = status !== 'passed' && decision ? `, overruled by ${decision.reviewer}` : '';
+    // A delivery goes on without hidden tests, and must not say that they passed.
+    if (findings.some(({ rule }) => rule === 'no-hidden-tests')) return `${gate} proved nothing`;
     return `${gate} ${status}${kind === 'tooling' ? ` (${summary})` : ''}${overruled}`;
   });
 }

@@ -28,6 +28,7 @@ const SKIPS = [
   'review',
   'test-quality',
   'regression',
+  'hidden-tests',
   'traceability',
   'uat',
 ];
@@ -57,7 +58,7 @@ export function withAgentFlags(command: Command): Command {
     .option('--verbose', 'show every step');
 }
 
-export function withPhaseFlags(command: Command, without: readonly string[] = []): Command {
+export function withPhaseFlags(command: Command, without: readonly string[] = ['hidden-tests']): Command {
   command
     .option('--by-task', 'implement task by task, with a check after each')
     .option('--legacy-output', 'accept an exact signal on the last line in place of JSON')
@@ -95,6 +96,8 @@ export function agentSettings(
     ...(config.phases ?? STORY_PHASES).map(({ name }) => name),
     'design-review',
     'fix',
+    'hidden-tests',
+    'ruling',
     'traceability',
     'uat',
     'uat-fix',

@@ -15,7 +15,7 @@ export function planOutcome(
   { metadata, workflow, input }: Run,
   result: PlanResult & { epic?: string; issues?: string[] },
 ) {
-  const { name, branch, status, items, warnings, issues = [], pullRequest } = result;
+  const { name, branch, status, items, together, unproved = [], warnings, issues = [], pullRequest } = result;
   const count = (wanted: ItemResult['status']) => items.filter((item) => item.status === wanted).length;
   const taken = items.length - count('skipped');
   const isUncommitted = (input as { commit?: boolean }).commit === false && !branch.startsWith('countersign/');
@@ -28,6 +28,8 @@ export function planOutcome(
   };
   const lines = [
     ...items.flatMap(describeItem),
+    ...(together ? describeItem(together) : []),
+    ...unproved.map((criterion) => `Not proved: ${criterion}`),
     ...issues,
     ...warnings.map((warning) => `Warning: ${warning}`),
     `\n${result.epic ? `Epic ${result.epic}` : name}: ${verdicts[status]}`,
@@ -37,7 +39,10 @@ export function planOutcome(
       metadata.command &&
       `To try the rest again, with --notes TEXT for any advice:\n  ${againCommand(workflow, metadata.command)}`,
   ];
-  const exitCode = count('failed') > 0 ? EXIT.exhausted : EXIT[status === 'nothing-to-do' ? 'passed' : status];
+  const exitCode =
+    count('failed') > 0 || together?.status === 'failed'
+      ? EXIT.exhausted
+      : EXIT[status === 'nothing-to-do' ? 'passed' : status];
   return { lines: lines.flatMap((line) => line || []), exitCode };
 }
 
@@ -74,6 +79,7 @@ function describeItem(item: ItemResult): string[] {
     caught.length > 0 && `${plural(caught.length, 'fault')} caught`,
     usage.calls > 0 && `${describeUsage(usage)}, ${duration(seconds * 1000)}`,
   ];
-  const notes = [reason, shelved && `Its edits are in ${shelved}`, ...unverified];
+  const concerns = (item.reviewerConcerns ?? []).map((concern) => `The reviewer's concern: ${concern}`);
+  const notes = [reason, shelved && `Its edits are in ${shelved}`, ...unverified, ...concerns];
   return [`${head} ${facts.filter(Boolean).join(', ')}`, ...notes.flatMap((line) => (line ? `    ${line}` : []))];
 }

@@ -8,6 +8,7 @@ import { formatReport } from '../report/format.js';
 import type { Report } from '../report/report.js';
 import type { ToolingFinding } from '../tooling/findings.js';
 import type { Waiver } from '../tooling/waivers.js';
+import { note } from './output.js';
 
 interface Review {
   user?: { login: string; type: string } | null;
@@ -33,6 +34,13 @@ async function get<T>(path: string): Promise<T> {
   throw new CountersignError(response.status === 404 ? 'not-found' : 'inconclusive', message);
 }
 
+async function mayPush(login: string): Promise<boolean> {
+  const { permission } = await get<{ permission?: string }>(
+    `collaborators/${encodeURIComponent(login)}/permission`,
+  ).catch((error) => (error.code === 'not-found' ? { permission: undefined } : Promise.reject(error)));
+  return permission === 'admin' || permission === 'write';
+}
+
 /** The waivers in the reviews of the pull request that a job of GitHub Actions is for. Only those who may push can give one. */
 export async function reviewersWaivers(): Promise<Waiver[]> {
   const { GITHUB_EVENT_PATH: file, GITHUB_EVENT_NAME: name } = process.env;
@@ -54,20 +62,16 @@ export async function reviewersWaivers(): Promise<Waiver[]> {
         .replace(/^```.*?^```|<!--.*?-->/gms, '')
         .matchAll(WAIVE),
     ];
-    if (
-      asked.length === 0 ||
-      user?.type !== 'User' ||
-      user.login === author.login ||
-      !['APPROVED', 'COMMENTED'].includes(state)
-    )
-      continue;
-    const { permission } = await get<{ permission?: string }>(
-      `collaborators/${encodeURIComponent(user.login)}/permission`,
-    ).catch((error) => (error.code === 'not-found' ? { permission: undefined } : Promise.reject(error)));
-    if (permission === 'admin' || permission === 'write')
-      waivers.push(
-        ...asked.map(([, id = '', reason]) => ({ id, by: user.login, reason: reason || 'Approved in a review.' })),
-      );
+    if (asked.length === 0 || user?.type !== 'User' || !['APPROVED', 'COMMENTED'].includes(state)) continue;
+    const refusal =
+      user.login === author.login
+        ? "they are the pull request's author"
+        : !(await mayPush(user.login)) && 'they may not push';
+    for (const [, id = '', reason = ''] of asked) {
+      const why = refusal || (!reason.trim() && 'it gives no reason');
+      if (why) note(`The waiver ${id} of ${oneLine(user.login)} is not taken, since ${why}.`);
+      else waivers.push({ id, by: user.login, reason });
+    }
   }
   return waivers;
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { relative } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { invalid } from '../core/errors.js';
 import type { Finding } from '../core/gate.js';
 import { passThrough } from '../core/scope.js';
@@ -17,8 +17,9 @@ import type { GlobalOptions, Project } from './project.js';
 import { reviewersWaivers, withClaimedWaivers } from './pull-request.js';
 import { settingsOf, type ToolFlags } from './tool-flags.js';
 import { namedConfig, openAt } from './trusted-config.js';
+import { type TaskFlags, taskCheckFor } from './verify-task.js';
 
-export interface VerifyFlags extends ToolFlags, GlobalOptions {
+export interface VerifyFlags extends ToolFlags, TaskFlags, GlobalOptions {
   baseline?: string | false;
   base?: string;
   static?: boolean;
@@ -47,11 +48,13 @@ export async function openBeforeWork(options: VerifyFlags): Promise<Project> {
   return openAt(start, options, dir);
 }
 
-export async function verifyWork({ config }: Project, options: VerifyFlags): Promise<ToolingVerdict> {
+export async function verifyWork(project: Project, options: VerifyFlags): Promise<ToolingVerdict> {
+  const { config } = project;
   const { waive = [], by = '', reason = '', dir, proveBudget, pullRequest } = options;
   if (waive.length > 0 && !(by && reason)) throw invalid('--waive needs --by NAME and --reason TEXT.');
   if (pullRequest && options.base === undefined)
     throw invalid("--pull-request needs --base, the pull request's base branch.");
+  const checkTask = await taskCheckFor(project, options);
   const base = options.base === undefined ? undefined : await mergeBase(dir, options.base);
   const file = await baselineFileOf(options);
   const { wasEdited, ...stored } = file ? await readBaseline(dir, file) : { wasEdited: false };
@@ -87,7 +90,11 @@ export async function verifyWork({ config }: Project, options: VerifyFlags): Pro
         await (process.env.GIT_INDEX_FILE ? stagedSnapshot : takeSnapshot)(dir, { base }),
         context,
       );
-    return pullRequest ? checkInWorktree(dir, settings, signal) : new ToolingGate(settings).check(dir, context);
+    const tools = await (pullRequest
+      ? checkInWorktree(dir, settings, signal)
+      : new ToolingGate(settings).check(dir, context));
+    const change = { dir: resolve(dir), base: baseline?.tree ?? 'HEAD', tree: tools.tree };
+    return checkTask ? checkTask(tools, change, common, signal) : tools;
   });
 
   const granted = verdict.waivers.filter((waiver) => waiver.by === by && waiver.reason === reason);

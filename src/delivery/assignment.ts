@@ -35,6 +35,8 @@ export interface PlanRun extends Delivery {
   opening: Opening;
   phases: readonly Phase[];
   books: Bookkeeping;
+  /** Whether its items get hidden tests. An epic's have tests that are written first. */
+  hasHiddenTests?: boolean;
 }
 
 /** One item of it. */
@@ -44,7 +46,7 @@ export interface Assignment extends PlanRun {
   slot: number;
   /** The criteria that it must prove. */
   due: readonly string[];
-  /** What the authors of the items that have landed decided. */
+  /** What the authors of the items that have landed decided, and warned of. */
   decisions: string;
   /** What people said when they sent it back. */
   notes: readonly string[];
@@ -70,11 +72,12 @@ export function briefingOf(assignment: Assignment): Artifact[] {
     guidance,
     handoffs,
     earlierDecisions,
-    plan: { goal, background = [] },
+    plan: { goal, criteria: rules = [], background = [] },
   } = opening;
-  const briefing = briefingFor({
+  return briefingFor({
     guidance,
     goal,
+    rules: rules.filter((rule) => !criteria.includes(rule)),
     item,
     criteria,
     background,
@@ -83,18 +86,29 @@ export function briefingOf(assignment: Assignment): Artifact[] {
     frozen: resources.tooling.frozen ?? [],
     notes: paragraphs(resources.input.notes, ...assignment.notes),
   });
-  return [{ name: 'how this work is delivered', content: termsOf(assignment), isAssignment: true }, ...briefing];
 }
 
 /** What a gate would otherwise teach the author at the price of a draft. */
-function termsOf({ resources: { input, tooling }, opening: { plan, files } }: Assignment): string {
+export function termsOf({
+  resources: { input, tooling },
+  opening: { plan, files },
+  hasHiddenTests,
+}: Assignment): Artifact {
   const terms = [
     plan.items.length > 1 && 'The story is one item of a plan. The others are done separately, so do this one alone.',
     files.length > 0 && "Leave the plan's files as they are. Its boxes are ticked for you once the work has passed.",
     'Each acceptance criterion needs a test that fails without the work, where a test can show it.',
-    tooling.prove && 'Each function that you change will be emptied in turn, and some test must then fail.',
+    tooling.prove &&
+      'Each function that you change will be emptied in turn, and some test must then fail. Some test must enter each new branch.',
+    hasHiddenTests &&
+      !input.skip?.includes('hidden-tests') &&
+      'Someone else will test the criteria too, with cases that you will not see. Solve the general case, edge cases included.',
     (input.parallel ?? 1) > 1 &&
       'Other items are being worked on beside this one, and will be merged with it. Edit shared files no more than you must. A server that you start can have the port in COUNTERSIGN_PORT.',
   ];
-  return bullets(terms.flatMap((term) => term || []));
+  return {
+    name: 'how this work is delivered',
+    content: bullets(terms.flatMap((term) => term || [])),
+    isAssignment: true,
+  };
 }

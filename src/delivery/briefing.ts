@@ -23,6 +23,8 @@ export async function readGuidance(dir: string): Promise<Artifact[]> {
 export interface BriefingInput {
   guidance: readonly Artifact[];
   goal: string | undefined;
+  /** The criteria of the whole plan. They are never cut. */
+  rules: readonly string[];
   /** Unless it is still to be drafted, its `file`, if it has one, holds the whole of it. */
   item: CheckedItem;
   criteria: readonly string[];
@@ -36,7 +38,7 @@ export interface BriefingInput {
 
 /** What agents are told, with the parts that every item shares first, so that providers can cache them. */
 export function briefingFor(situation: BriefingInput): Artifact[] {
-  const { guidance, goal, item, criteria, background, handoffs = [], decisions, frozen, notes } = situation;
+  const { guidance, goal, rules, item, criteria, background, handoffs = [], decisions, frozen, notes } = situation;
   const assigned = (name: string, content: string | false | undefined) =>
     content ? [{ name, content, isAssignment: true }] : [];
   const {
@@ -53,6 +55,7 @@ export function briefingFor(situation: BriefingInput): Artifact[] {
       assigned(`the project's rules: ${name}`, opening(content, LIMITS.guidance / guidance.length, name)),
     ),
     ...assigned('the goal of the whole plan', goal && opening(goal, LIMITS.goal)),
+    ...assigned('requirements of the whole plan, to be kept wherever they bear on the story', bullets(rules)),
     ...assigned(storyLabel(file), text),
     ...assigned('its acceptance criteria', unsaid),
     ...frozenFiles(frozen),

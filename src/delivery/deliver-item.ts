@@ -3,14 +3,16 @@ import { type Change, type Round, runRound, startRound } from '../change/round.j
 import { trailersFor } from '../change/verdicts.js';
 import { excerpt } from '../core/text.js';
 import { treeBeforeFirst } from '../git/history.js';
+import type { HiddenTestVerdict } from '../hidden-tests/verdict.js';
 import type { CheckedItem } from '../plan/read-plan.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import { type Assignment, briefingOf, settingsFor } from './assignment.js';
+import { type Assignment, briefingOf, settingsFor, termsOf } from './assignment.js';
 import { sizeOf } from './backlog.js';
 import { shelvesOf } from './branch-names.js';
 import { addRound, describeOutcomes, evidenceIn, whyNot } from './evidence.js';
 import { changeMade } from './gates.js';
 import { agentFor, type ItemLog, ItemWork } from './phase.js';
+import { hiddenVerdictIn } from './phases/hidden-tests.js';
 import { mayChangeNothing, phasesFor } from './pipeline.js';
 import type { ItemResult } from './result.js';
 import { runPhases } from './run-phases.js';
@@ -20,6 +22,8 @@ export interface Progress {
   result: ItemResult;
   rounds: number;
   mergeFailure?: MergeFailure | undefined;
+  /** After a merge failure, the hidden tests that the merged work must pass too. */
+  hiddenTests?: HiddenTestVerdict | undefined;
 }
 
 /**
@@ -64,7 +68,7 @@ async function deliverRound(
   const log: ItemLog = { checks: [], claims: [], skipped: [] };
   let work: ItemWork | undefined;
   const resultOf = (
-    round: Pick<Round, 'checks' | 'filesChanged' | 'endedAt' | 'mergeFailure' | 'accepted'>,
+    round: Pick<Round, 'checks' | 'filesChanged' | 'endedAt' | 'mergeFailure' | 'accepted' | 'testsLeftOut'>,
   ): ItemResult => {
     const record = {
       ...log,
@@ -73,6 +77,7 @@ async function deliverRound(
       startedAt,
       endedAt: round.endedAt,
       mergeFailure: round.mergeFailure,
+      testsLeftOut: round.testsLeftOut,
     };
     return {
       ...addRound(before.result, record),
@@ -107,6 +112,7 @@ async function deliverRound(
         message: books.subjectOf(item),
         trailers: { ...about, ...trailersFor(describeOutcomes(result), result.waivers) },
         records: books.recordsOf({ item: work?.item ?? item, result, claims: log.claims, final: checks, others }),
+        tests: hiddenVerdictIn(checks)?.files,
         allowEmpty: item.status !== 'done',
       };
     },
@@ -115,7 +121,7 @@ async function deliverRound(
     const { draft, baseline } = start;
     work = new ItemWork({
       item,
-      inputs: briefingOf(assignment),
+      inputs: [termsOf(assignment), ...briefingOf(assignment)],
       draft,
       baseline,
       settings,
@@ -123,7 +129,7 @@ async function deliverRound(
       workspace,
       log,
     });
-    const checks = await runPhases(work, phasesFor(assignment, start.mergeFailure));
+    const checks = await runPhases(work, phasesFor(assignment, start.mergeFailure, before.hiddenTests));
     return { status: 'passed', accepted: true, subject: work.draft, drafts: [work.draft], checks };
   });
 
@@ -133,5 +139,10 @@ async function deliverRound(
     : { status: status === 'exhausted' ? 'failed' : 'blocked', reason: whyNot(reason, log.checks), shelved };
   const result = { ...resultOf(round), ...ending };
   if (!mergeFailure) ended.set(item.id, result);
-  return { result, rounds: before.rounds + 1, mergeFailure };
+  return {
+    result,
+    rounds: before.rounds + 1,
+    mergeFailure,
+    hiddenTests: mergeFailure && hiddenVerdictIn(round.checks),
+  };
 }

@@ -10,6 +10,7 @@ import { finish } from './finish.js';
 import { ITEMS } from './progress.js';
 import { type ItemResult, type PlanResult, untouched } from './result.js';
 import { type Outcome, schedule } from './schedule.js';
+import { findTogether, TOGETHER, togetherBooks, togetherItem } from './together.js';
 
 /** Delivers a plan's items in the order of their needs. A blocked one goes to a person at once, and the others go on. */
 export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<PlanResult> {
@@ -38,6 +39,7 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
       slot,
       ended,
       due: dueCriteria(item, taken),
+      books: id === TOGETHER ? togetherBooks(run.books) : run.books,
       decisions: bullets(decisions),
       notes: notes.get(id) ?? [],
     };
@@ -50,6 +52,7 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
     // Only an edit to the plan can remove an obstacle, and a run reads its plan once.
     if (status !== 'landed') return status === 'blocked' && !obstacle && { retry: askAbout(scope, item, latest) };
     decisions.push(...result.decisions.map(({ what, why }) => `Item ${id}: ${what} Why: ${why}`));
+    decisions.push(...result.concerns.map((concern) => `Item ${id}: its author warns: ${concern}`));
     if (commit) await scope.step('record', () => saveResult(resources.repository, branch, { ...result, commit }));
     return true;
   }
@@ -84,16 +87,20 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
   }
   const report = (name: string) => {
     const items = plan.items.map(resultOf);
-    return ctx.step(name, () => finish(ctx.runId, run, items));
+    const together = progress.get(TOGETHER)?.result;
+    return ctx.step(name, () => finish(ctx.runId, run, items, together));
   };
 
   const met = opening.passedOver.flatMap(([id, { isMet }]) => (isMet ? id : []));
   // Whoever comes to answer should find the pull request of what has landed.
   let pauses = 0;
-  await schedule(
-    taken,
-    { slots: resources.input.parallel ?? 1, met, onIdle: () => report(`report ${++pauses}`) },
-    deliver,
-  );
+  const options = { slots: resources.input.parallel ?? 1, met, onIdle: () => report(`report ${++pauses}`) };
+  await schedule(taken, options, deliver);
+
+  const last = togetherItem(plan);
+  const isWhole = plan.items.every(({ id }) => met.includes(id) || progress.get(id)?.result.status === 'landed');
+  const isWanted = run.hasHiddenTests && !resources.input.skip?.includes('hidden-tests') && last.criteria.length > 0;
+  if (isWhole && isWanted && (await ctx.step('together', () => findTogether(run))).isDue)
+    await schedule([last], options, deliver);
   return report('finish');
 }

@@ -1,13 +1,16 @@
 import type { MergeFailure } from '../change/landing.js';
 import { describeChecks, toolingVerdictIn, waiversIn } from '../change/verdicts.js';
-import type { Check } from '../core/gate.js';
+import type { Check, Finding } from '../core/gate.js';
 import { excerpt } from '../core/text.js';
+import { placeOf } from '../report/report.js';
 import type { Baseline } from '../tooling/baseline.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import type { Assignment } from './assignment.js';
 import type { ItemLog } from './phase.js';
 import { REGRESSION_RULES } from './phases/checking.js';
+import { hiddenVerdictIn } from './phases/hidden-tests.js';
 import type { ItemResult } from './result.js';
+import { asHidden } from './traceability.js';
 import type { TraceVerdict } from './traceability-gate.js';
 
 const MESSAGE_LENGTH = 300;
@@ -21,6 +24,7 @@ export interface RoundRecord extends ItemLog {
   startedAt: number;
   endedAt: number;
   mergeFailure?: MergeFailure | undefined;
+  testsLeftOut?: string | undefined;
 }
 
 /** What one round adds to an item's record, whether or not it lands. */
@@ -41,11 +45,13 @@ export function addRound(earlier: ItemResult, round: RoundRecord): ItemResult {
   const wasClaimed = claims.some(({ phase }) => phase === 'implement' || phase === 'fix');
   const greenAt = tools.find(({ status, checkedAt }) => status === 'passed' && checkedAt)?.checkedAt;
   const after = toolingVerdictIn(final);
+  const hidden = round.testsLeftOut ? undefined : hiddenVerdictIn(final);
+  const hiddenAdded = hidden?.files.length ? hidden.tests.filter(({ status }) => status === 'passed').length : 0;
   const red = checks.filter(({ gate, verdict }) => gate === 'red' && verdict.status === 'passed');
   const decisions = claims.flatMap(({ phase, decisions }) => decisions.map((decision) => ({ ...decision, phase })));
   return {
     ...earlier,
-    testsAdded: after && baseline ? Math.max(0, after.tests.length - baseline.tests.length) : 0,
+    testsAdded: after && baseline ? Math.max(0, after.tests.length - baseline.tests.length) + hiddenAdded : 0,
     fixAttempts: earlier.fixAttempts + failed.filter(({ attempt, maxAttempts }) => attempt < maxAttempts).length,
     falseClaims:
       earlier.falseClaims + (wasClaimed ? refused.length : 0) + failed.filter(({ gate }) => gate === 'change').length,
@@ -78,17 +84,26 @@ export function describeOutcomes({ checks, skippedPhases }: ItemResult): string[
 /** What the verdicts on an item that has landed show, and what they do not. */
 export function evidenceIn(
   { item, due, resources }: Assignment,
-  { final, skipped }: Pick<RoundRecord, 'final' | 'skipped'>,
-): Pick<ItemResult, 'proofs' | 'checks' | 'unverified'> {
+  { final, skipped, testsLeftOut }: Pick<RoundRecord, 'final' | 'skipped' | 'testsLeftOut'>,
+): Pick<ItemResult, 'proofs' | 'checks' | 'unverified' | 'reviewerConcerns'> {
   const verdicts = final.map(({ verdict }) => verdict);
   const traced = verdicts.find((verdict): verdict is TraceVerdict => verdict.kind === 'traceability');
-  const proofs = traced?.proofs ?? due.map((criterion) => ({ criterion, tests: [] }));
+  const proofs =
+    traced?.proofs ??
+    hiddenVerdictIn(final)?.proofs.map(asHidden) ??
+    due.map((criterion) => ({ criterion, tests: [] }));
+  const isConcern = ({ rule }: Finding) => rule === 'review-concern';
+  const reviewerConcerns = verdicts
+    .flatMap(({ findings }) => findings.filter(isConcern))
+    .map((finding) => [placeOf(finding), finding.message, finding.fix].filter(Boolean).join(' '));
   const isReviewed = final.some(({ gate }) => gate === 'review');
   const warnings = verdicts.flatMap(({ findings }) => {
-    const all = findings.filter(({ severity }) => severity === 'warning');
+    const all = findings.filter((finding) => finding.severity === 'warning' && !isConcern(finding));
+    // Many warnings of one rule must not crowd out another's.
+    const shown = all.filter((each) => all.filter(({ rule }) => rule === each.rule).indexOf(each) < MAX_FINDINGS);
     const more =
-      all.length > MAX_FINDINGS && `There are ${all.length - MAX_FINDINGS} more warnings in the run's journal.`;
-    return [...all.slice(0, MAX_FINDINGS).map(({ message }) => excerpt(message, MESSAGE_LENGTH)), more];
+      all.length > shown.length && `There are ${all.length - shown.length} more warnings in the run's journal.`;
+    return [...shown.map(({ message }) => excerpt(message, MESSAGE_LENGTH)), more];
   });
   const unverified = [
     item.criteria.length === 0 &&
@@ -96,11 +111,17 @@ export function evidenceIn(
     ...(traced?.proofs ?? []).map(
       ({ criterion, untestable }) => untestable && `No test shows "${criterion}": ${untestable}`,
     ),
+    testsLeftOut && `Its hidden tests passed, and are not in the commit. ${testsLeftOut}`,
     skipped.length > 0 && `These phases were left out: ${skipped.join(', ')}.`,
     !resources.tooling.prove && 'No mutant of the code was tried, so its tests may not notice a mistake.',
     ...warnings,
   ];
-  return { proofs, checks: describeChecks(final), unverified: unverified.flatMap((line) => line || []) };
+  return {
+    proofs,
+    checks: describeChecks(final),
+    unverified: unverified.flatMap((line) => line || []),
+    ...(reviewerConcerns.length > 0 && { reviewerConcerns }),
+  };
 }
 
 /** "It failed the tooling gate 3 times" does not say what to fix. */

@@ -9,9 +9,15 @@ import type { Opening } from './opening.js';
 import { PlanProgress } from './progress.js';
 import { describePullRequest } from './pull-request.js';
 import { type ItemResult, type PlanResult, untouched } from './result.js';
+import { findTogether } from './together.js';
 
 /** Adds what each item cost and what earlier runs did, and writes the pull request. */
-export async function finish(runId: string, run: PlanRun, ended: readonly ItemResult[]): Promise<PlanResult> {
+export async function finish(
+  runId: string,
+  run: PlanRun,
+  ended: readonly ItemResult[],
+  last: ItemResult | undefined,
+): Promise<PlanResult> {
   const { resources, opening } = run;
   const { repository, options } = resources;
   const { plan, branch } = opening;
@@ -41,11 +47,22 @@ export async function finish(runId: string, run: PlanRun, ended: readonly ItemRe
     items.push(attempts.filter(({ title }) => title === item.title).reduce(withAttempt, latest));
   }
 
+  const together = last
+    ? { ...last, usage: progress.of(last.id)?.usage ?? NO_USAGE }
+    : await earlierTogether(run, items);
+  if (last && together?.commit) await saveResult(repository, branch, { ...together, commit: together.commit });
+  const proofs = [...items, ...(together ? [together] : [])].flatMap((item) => item.proofs);
+  const unproved = (plan.criteria ?? []).filter(
+    (criterion) => !proofs.some((proof) => proof.criterion === criterion && proof.tests.length > 0),
+  );
+
   const result: PlanResult = {
     name: plan.name,
     branch,
-    status: statusOf(ended, opening),
+    status: statusOf(last ? [...ended, last] : ended, opening),
     items: withSharedGaps(items, opening),
+    ...(together && { together }),
+    ...(unproved.length > 0 && { unproved }),
     warnings,
   };
   if (!run.branch.target.follows && items.some(({ status }) => status === 'landed')) {
@@ -53,6 +70,13 @@ export async function finish(runId: string, run: PlanRun, ended: readonly ItemRe
     await replaceText(result.pullRequest.file, result.pullRequest.body);
   }
   return result;
+}
+
+async function earlierTogether(run: PlanRun, items: readonly ItemResult[]): Promise<ItemResult | undefined> {
+  const mayExist =
+    run.hasHiddenTests && run.opening.landed.length > 0 && items.every(({ status }) => status !== 'failed');
+  const { commit } = mayExist ? await findTogether(run) : { commit: undefined };
+  return commit ? readResult(run.resources.repository, run.opening.branch, commit) : undefined;
 }
 
 function withAttempt(item: ItemResult, attempt: ItemResult): ItemResult {
@@ -79,7 +103,8 @@ function statusOf(ended: readonly ItemResult[], { plan }: Opening): PlanResult['
   const taken = ended.filter(({ status }) => status !== 'skipped');
   if (taken.length === 0) return 'nothing-to-do';
   if (taken.some(({ status }) => status !== 'landed')) return 'failed';
-  return plan.items.some(({ criteria }) => criteria.length > 0) ? 'passed' : 'inconclusive';
+  const isProved = ended.some(({ proofs }) => proofs.some(({ tests }) => tests.length > 0));
+  return isProved || plan.items.some(({ criteria }) => criteria.length > 0) ? 'passed' : 'inconclusive';
 }
 
 /** An item that another clone landed, or whose commit has been rewritten. */

@@ -32,5 +32,6 @@ export type { DeliverySettings, Edit, ItemWork, Phase } from './phase.js';
 export { STORY_PHASES } from './phases/index.js';
 export type { PlanDeliveryOptions, PlanInput } from './plan/options.js';
 export { PlanDelivery } from './plan/plan-delivery.js';
+export { type VerifyPlanOptions, verifyPlan } from './plan/verify-plan.js';
 export type { ItemResult, PlanResult } from './result.js';
 export type { Proof } from './traceability.js';

@@ -29,7 +29,7 @@ export interface DeliveryInput {
   serialTests?: boolean;
   /** Has the tooling gate try mutants of each item's code. Default: true for a plan, and false for an epic. */
   prove?: boolean;
-  /** Names of phases to leave out, and `traceability` or `uat`. */
+  /** Names of phases to leave out, and `hidden-tests`, `traceability` or `uat`. */
   skip?: string[];
   /** Told to the author and the reviewers of every item. */
   notes?: string;
@@ -69,6 +69,6 @@ export function checkDeliveryInput(
   expectOption(parallel <= MAX_PARALLEL, 'parallel', `at most ${MAX_PARALLEL}`, parallel);
   if (notes !== undefined) expectName('notes', notes);
   expectOption(Array.isArray(skip), 'skip', 'a list of names', skip);
-  const skippable = [...phases.map(({ name }) => name), 'design-review', 'traceability', 'uat'];
+  const skippable = [...phases.map(({ name }) => name), 'design-review', 'hidden-tests', 'traceability', 'uat'];
   for (const name of skip) expectOption(skippable.includes(name), 'skip', `among ${skippable.join(', ')}`, name);
 }

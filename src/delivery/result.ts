@@ -32,7 +32,10 @@ export interface ItemResult {
   skippedPhases: string[];
   waivers: UsedWaiver[];
   decisions: (AuthorClaim['decisions'][number] & { phase: string })[];
+  /** Its author's. */
   concerns: string[];
+  /** What its reviewers still had against the code that landed. */
+  reviewerConcerns?: string[];
   /** Its criteria, each with the tests that prove it. */
   proofs: Proof[];
   /** The verdicts on the code that landed, a line each. */
@@ -56,6 +59,10 @@ export interface PlanResult {
   status: 'passed' | 'failed' | 'inconclusive' | 'nothing-to-do';
   /** In the plan's order, with those that earlier runs landed on the branch. */
   items: ItemResult[];
+  /** The last round, which tests the items together and proves the plan's own criteria. Absent if there was none. */
+  together?: ItemResult;
+  /** The plan's own criteria that no test proves. */
+  unproved?: string[];
   /** What was amiss in the plan or the branch, and did not stop the run. */
   warnings: string[];
   /** Markdown, and the file in the git directory that holds it. Absent unless work has landed on a branch of its own. */
@@ -73,7 +80,8 @@ export function untouched(
 }
 
 /** Why a run with this result has failed, if it has. */
-export function failureOf({ status, items }: PlanResult): string | undefined {
+export function failureOf({ status, items, together }: PlanResult): string | undefined {
+  if (together && together.status !== 'landed') return `The items do not pass together. ${together.reason}`;
   const taken = items.filter((item) => item.status !== 'skipped');
   const landed = taken.filter((item) => item.status === 'landed');
   return status === 'failed' ? `${landed.length} of ${plural(taken.length, 'item')} landed.` : undefined;

@@ -5,9 +5,10 @@ import { type Finding, type Gate, inconclusive, type Verdict } from '../core/gat
 import { passThrough } from '../core/scope.js';
 import { plural } from '../core/text.js';
 import { diffOf, listChanges } from '../git/trees.js';
+import type { HiddenTestVerdict } from '../hidden-tests/verdict.js';
 import { type TestCase, testId } from '../tooling/reports/test-case.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
-import { type Proof, trace } from './traceability.js';
+import { asHidden, type Proof, trace } from './traceability.js';
 
 /** The characters of tests' names in a prompt: at first, and for the criteria that those did not prove. */
 const SHORT_LIST = 6000;
@@ -18,18 +19,24 @@ export interface TraceVerdict extends Verdict {
   proofs: Proof[];
 }
 
-/** Fails a draft until each criterion has a test that the tooling gate saw pass on it. The branch began at the tree `since`. */
-export function traceabilityGate(agent: Agent, criteria: readonly string[], since: string): Gate<CodeDraft, Verdict> {
+/**
+ * Fails a draft until each criterion has a hidden test, or a test that the tooling gate saw pass on it. The branch began at
+ * the tree `since`.
+ */
+export function traceabilityGate(agent: Agent, all: readonly string[], since: string): Gate<CodeDraft, Verdict> {
   return {
     name: 'traceability',
     onlyReads: true,
     async check(draft, { earlier = [], scope = passThrough() } = {}): Promise<TraceVerdict | Verdict> {
       const tools = earlier.find((verdict): verdict is ToolingVerdict => verdict.kind === 'tooling');
       if (!tools) return inconclusive('no-tests', 'No tests were run before the criteria were traced.');
-      const ranked = await likeliestFirst(tools.tests, draft, since, criteria);
+      const hidden = earlier.find((verdict): verdict is HiddenTestVerdict => verdict.kind === 'hidden-tests');
+      const shown = hidden?.proofs.filter(({ tests }) => tests.length > 0).map(asHidden) ?? [];
+      const criteria = all.filter((criterion) => !shown.some((proof) => proof.criterion === criterion));
+      const ranked = criteria.length > 0 ? await likeliestFirst(tools.tests, draft, since, criteria) : [];
       const request = { agent, dir: draft.dir };
       const tests = within(SHORT_LIST, ranked);
-      let proofs = await trace({ ...request, scope, criteria, tests });
+      let proofs = criteria.length > 0 ? await trace({ ...request, scope, criteria, tests }) : [];
       const gaps = proofs.filter(isGap).map(({ criterion }) => criterion);
       if (gaps.length > 0 && tests.length < ranked.length) {
         const more = await trace({
@@ -40,6 +47,7 @@ export function traceabilityGate(agent: Agent, criteria: readonly string[], sinc
         });
         proofs = proofs.map((proof) => more.find(({ criterion }) => criterion === proof.criterion) ?? proof);
       }
+      proofs = all.flatMap((criterion) => [...shown, ...proofs].find((proof) => proof.criterion === criterion) ?? []);
 
       const findings = proofs.filter(isGap).map(
         ({ criterion }): Finding => ({
@@ -50,7 +58,7 @@ export function traceabilityGate(agent: Agent, criteria: readonly string[], sinc
         }),
       );
       const proved = proofs.filter(({ tests }) => tests.length > 0).length;
-      const summary = `${proved} of ${plural(criteria.length, 'criterion', 'criteria')} with a test`;
+      const summary = `${proved} of ${plural(all.length, 'criterion', 'criteria')} with a test`;
       return { ...verdictOn(findings), kind: 'traceability', summary, proofs };
     },
   };

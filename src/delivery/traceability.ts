@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Agent } from '../agent/agent.js';
+import { numbered } from '../agent/prompt.js';
 import type { Scope } from '../core/scope.js';
 import { oneLine } from '../core/text.js';
 
@@ -9,7 +10,11 @@ export interface Proof {
   tests: string[];
   /** Why no test could show it, as the call that traced it found, and never the author. */
   untestable?: string;
+  /** Set if they are hidden tests, and not the author's. */
+  hidden?: boolean;
 }
+
+export const asHidden = (proof: Proof): Proof => (proof.tests.length > 0 ? { ...proof, hidden: true } : proof);
 
 const TASK =
   'For each acceptance criterion, give the numbers of the tests that would fail if it were not met. Read the tests to be sure. Where there is none, give an empty list. If no automated test could show a criterion, as for documentation or a manual step, also say why in `untestable`. That a test is hard to write is no reason.';
@@ -28,7 +33,6 @@ export interface TraceRequest {
 
 /** A model says which tests cover which criterion, but it can choose only among those that have run and passed. */
 export async function trace({ agent, scope, dir, criteria, tests }: TraceRequest): Promise<Proof[]> {
-  const numbered = (items: readonly string[]) => items.map((item, index) => `${index + 1}. ${item}`).join('\n');
   const reply = await agent.ask({
     task: TASK,
     inputs: [

@@ -35,6 +35,8 @@ export interface Plan {
   /** What all the items are for. */
   goal?: string;
   items: PlanItem[];
+  /** What must be true of the whole, such as edge cases. Every agent is shown them, and they are proved after the last item. */
+  criteria?: string[];
   /** The files that say what is to be done, relative to the project. They go onto the branch, and no agent may change them. */
   files?: string[];
   /** Documents that explain the work, such as a design, by their paths. Agents get the sections that bear on their item. */

@@ -87,6 +87,9 @@ export function checkPlan(plan: Plan): CheckedPlan {
       `The plan ${plan.name} has ${plan.items.length} items, and the limit is ${MAX_ITEMS}.`,
     );
   for (const file of plan.files ?? []) expectOption(staysInside(file), 'plan.files', 'paths inside the project', file);
+  const { criteria = [] } = plan;
+  const isTexts = Array.isArray(criteria) && criteria.every((each) => typeof each === 'string' && each.trim());
+  expectOption(isTexts, 'plan.criteria', 'a list of strings', criteria);
   const items = plan.items.map(withDefaults);
   const refuse = (item: PlanItem | undefined, problem: string) => invalid(`${placeOf(item) ?? plan.name}: ${problem}`);
 

@@ -13,6 +13,7 @@ import {
   withUniqueIds,
 } from './groups.js';
 import type { PlanFormat } from './plan.js';
+import { requirementsIn } from './requirements.js';
 import { at, type Page, plain } from './rows.js';
 import { orderPhases, type Phase } from './spec-kit-order.js';
 import { readSpec, storiesIn, type UserStory } from './spec-kit-stories.js';
@@ -83,7 +84,17 @@ export const specKit: PlanFormat = {
       ...['.specify/memory', 'memory'].map((place) => posix.join(root, place, 'constitution.md')),
     ]);
     const files = spec ? [tasks.file, file] : [tasks.file];
-    return { name: nameOf(dir, folder), goal: featureGoal(spec ?? tasks), items, files, background, warnings };
+    const own = new Set(items.flatMap((item) => item.criteria));
+    const criteria = requirementsIn(spec?.rows ?? []).filter((criterion) => !own.has(criterion));
+    return {
+      name: nameOf(dir, folder),
+      goal: featureGoal(spec ?? tasks),
+      items,
+      criteria,
+      files,
+      background,
+      warnings,
+    };
   },
 
   faults: specKitFaults,

@@ -16,6 +16,7 @@ const TITLES: Readonly<Record<string, string>> = {
   review: 'Review panel',
   tooling: 'Tooling gate',
   uat: 'Acceptance tests',
+  'hidden-tests': 'Hidden tests',
 };
 /** How much of a fix prompt the findings may take. */
 const FEEDBACK_LENGTH = 16_000;

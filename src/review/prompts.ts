@@ -1,6 +1,7 @@
 import { bullets, paragraphs } from '../agent/prompt.js';
 import type { Artifact } from '../core/gate.js';
 import type { ReviewRequest } from './request.js';
+import type { Subject } from './subject.js';
 
 const STANDARD = `Review the work below as one member of a panel, and vote.
 
@@ -16,10 +17,20 @@ const AGAIN = `You have reviewed an earlier version, or this one. Start from the
 stands. Raise a new blocker only for something serious, or for something that the revision brought in. Change your vote
 for evidence and never to agree with others, and say why in reasonForChange.`;
 
-export function reviewTask({ focus, previous, discussion }: ReviewRequest, isDiff: boolean): string {
+const MAY_READ = `If you have a current directory, it holds the project with the change. You may read any file there, and should
+read the code around the change and its callers. Edit nothing.`;
+
+export function reviewTask(
+  { focus, previous, discussion }: ReviewRequest,
+  { isDiff, code }: Pick<Subject, 'isDiff' | 'code'>,
+  questions: readonly string[] = [],
+): string {
   return paragraphs(
     STANDARD,
     isDiff && 'The work is a diff. Judge what it changes. With each quote, give the path of its file.',
+    code && MAY_READ,
+    questions.length > 0 &&
+      `Answer each of these in \`answers\`, in order. Whatever is amiss in an answer is a blocker or a concern too.\n${bullets(questions)}`,
     (previous || discussion) && AGAIN,
     `Your focus: ${focus}`,
   );
@@ -30,9 +41,10 @@ export function reviewMaterial(request: ReviewRequest): Artifact[] {
   const { artifact, projectContext, inputs, findings, advice, previous, discussion } = request;
   const { name, content, ...metadata } = artifact;
   const json = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value, null, 1));
-  const found = findings
-    .slice(0, 50)
-    .map(({ severity, message, location }) => `${severity}, line ${location?.line ?? 1}: ${message}`);
+  const found = findings.slice(0, 50).map(({ severity, message, location: { file = name, line } = {} }) => {
+    const place = [file !== name && file, line && `line ${line}`];
+    return `${[severity, ...place].filter(Boolean).join(', ')}: ${message}`;
+  });
   const parts = {
     'project context': projectContext !== undefined && json(projectContext),
     'concerns that recurred in earlier work': bullets(advice),

@@ -89,7 +89,8 @@ function toSeat(reviewer: Reviewer, index: number): Seat {
   const option = `reviewers[${index}]`;
   const isValid = reviewer && typeof ('agent' in reviewer ? reviewer.agent?.ask : reviewer.review) === 'function';
   expectOption(isValid, option, '{ agent, focus } or { name, review }', reviewer);
-  expectKeys('A reviewer', reviewer, 'agent name review focus timeoutMs maxLength');
+  expectKeys('A reviewer', reviewer, 'agent name review focus questions timeoutMs maxLength');
+  for (const [at, question] of (reviewer.questions ?? []).entries()) expectName(`${option}.questions[${at}]`, question);
   const {
     name = 'agent' in reviewer ? reviewer.agent.name : '',
     focus = 'Whatever your role would look at',

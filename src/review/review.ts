@@ -31,6 +31,8 @@ export interface Blocker extends Quotation {
 /** What a reviewer thinks of a subject. */
 export interface Review {
   vote: Vote;
+  /** To the reviewer's `questions`, in their order. */
+  answers?: string[];
   strengths: string[];
   concerns: Concern[];
   blockers: Blocker[];
@@ -76,7 +78,7 @@ const point = {
   recommendation: optional('What to do about it'),
 };
 
-export const reviewSchema: z.ZodType<Review> = asking({
+const fields = {
   strengths: listOf(z.string()),
   concerns: listOf(asking({ ...point, priority: oneOf(['high', 'medium', 'low']) })),
   blockers: listOf(asking({ ...point, omission: optional('What is missing, when there is nothing to quote') })),
@@ -84,7 +86,10 @@ export const reviewSchema: z.ZodType<Review> = asking({
   reasonForChange: optional('Why your vote differs from your last one'),
   // Last, so that a model has written its reasons before it votes.
   vote: oneOf(['approve', 'approve_with_concerns', 'reject']),
-});
+};
+
+export const reviewSchema: z.ZodType<Review> = asking(fields);
+export const answeringSchema: z.ZodType<Review> = asking({ answers: listOf(z.string()), ...fields });
 
 /** The points that stand between a review and consensus. */
 export function objections(review: SeatReview): (Blocker | Concern)[] {

@@ -6,13 +6,15 @@ import type { Scope } from '../core/scope.js';
 import { readingIn } from '../git/worktree/lend.js';
 import { reviewMaterial, reviewTask } from './prompts.js';
 import type { ReviewRequest } from './request.js';
-import { type Review, reviewSchema, type SeatReview } from './review.js';
+import { answeringSchema, type Review, reviewSchema, type SeatReview } from './review.js';
 import type { Subject } from './subject.js';
 
 /** A seat on a panel: an agent, or a plain function. */
 export type Reviewer = {
   /** What to look at. */
   focus?: string;
+  /** What it must answer before it votes. */
+  questions?: readonly string[];
   /** The limit for each call. A reviewer that passes it abstains. Default: ten minutes. */
   timeoutMs?: number;
   /** The most characters of subject and inputs that it can read. More is inconclusive. Default: 400,000 for an agent. */
@@ -98,9 +100,9 @@ function askAgent(
 ): Promise<Review> {
   return consult(seat, subject, scope, {
     purpose: 'review',
-    task: reviewTask(request, subject.isDiff),
+    task: reviewTask(request, subject, seat.questions),
     inputs: reviewMaterial(request),
-    schema: reviewSchema,
+    schema: seat.questions?.length ? answeringSchema : reviewSchema,
     validate: (review) => {
       const isUnexplained =
         request.previous && review.vote !== request.previous.vote && !review.reasonForChange?.trim();

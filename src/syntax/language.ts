@@ -7,6 +7,8 @@ export interface FunctionCode {
   body: Code;
   /** Bodies that compile, and do none of the work. */
   emptied: string[];
+  /** Where no compiler fixes the result's type: bodies that give a made-up value of each common one. */
+  constant?: string[];
 }
 
 /** All that we know of one programming language. */
@@ -45,6 +47,13 @@ export interface Language {
   suppression: RegExp;
   /** Finds a name or a string by which code can tell that it runs under a test. */
   testDetection: RegExp;
+  /**
+   * An expression that makes the folder `path`, to show that a place in the code was reached. Where it can tell which test
+   * file is running, it makes a folder of that name inside.
+   */
+  probe(path: string): string;
+  /** Adds to a file whatever its probes need. */
+  withProbeImports?(text: string): string;
   /** `text` is the file's. */
   function(code: Code, parent: Code | undefined, text: string): FunctionCode | undefined;
 }

@@ -203,7 +203,9 @@ async function runAndRead(
     );
   if (options.prove && !isRed && isWhole && !hasErrors(findings.filter(({ waiverId }) => !waiverId))) {
     const { prove } = await import('./prove/prove.js');
-    findings.push(...(await prove({ snapshot, revisions, evidence, added, options: { ...options, signal } })));
+    findings.push(
+      ...(await prove({ snapshot, baseline, revisions, evidence, added, options: { ...options, signal } })),
+    );
   }
   return { ...evidence, findings, added, changedTestFiles };
 }

@@ -1,5 +1,6 @@
 import type { Finding } from '../core/gate.js';
 import { hash } from '../core/hash.js';
+import type { Source } from '../syntax/source.js';
 
 /** A finding of a {@link ToolingGate}. */
 export interface ToolingFinding extends Finding {
@@ -43,4 +44,8 @@ export function waivable(
 
 export function warning(rule: string, message: string, fix: string): Finding {
   return { rule, severity: 'warning', message, fix };
+}
+
+export function warningAt(source: Source, offset: number, rule: string, message: string, fix: string): Finding {
+  return { ...warning(rule, message, fix), location: { file: source.path, line: source.lineAt(offset) } };
 }

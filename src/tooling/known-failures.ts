@@ -4,31 +4,15 @@ import type { Baseline } from './baseline.js';
 import { commandKey, describeCommand } from './detect/command.js';
 import { warning } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
+import { gistOf, gistOfFailure } from './reports/gist.js';
 import { byIdentity, type TestCase } from './reports/test-case.js';
 import { isUnexplained, type ToolResult } from './run-tool.js';
 
 type Results = Pick<ToolingEvidence, 'commands' | 'tests'>;
 
-/** A line of a stack trace, or of the source that it quotes. */
-const FRAME = /^\s+at |^\s*>?\s*\d* +\||^(?:goroutine |\s+\/)|^\s*\S+\.\w+:\d+(?::in .*)?$/;
-
-/** What a failure says, without its places, times and addresses. */
-function gistOf(message = ''): string {
-  const lines = message.split('\n').filter((line) => line.trim() && !FRAME.test(line));
-  // pytest prints the test's source around the lines that it marks.
-  const marked = lines.filter((line) => /^E {2,}/.test(line));
-  return (marked.length > 0 ? marked : lines)
-    .slice(0, 8)
-    .join('\n')
-    .replace(
-      /(?:file:\/\/)?(?:[\w.-]*\/[\w.@+-]+)*\/(?=[\w.-])|(?<=\.\w+)(?::\d+)+|\bline \d+|\b0x[\da-f]+|@[\da-f]{6,}|[\d.]+ ?m?s\b|(?<=' )\(\d+\)/gi,
-      '',
-    );
-}
-
 /** Whether a failure is like one of the base's. Where those differ among themselves, their numbers and ids are noise. */
 function isAlike(now: string, atBase: readonly string[]): boolean {
-  const rough = (text: string) => text.replace(/\w*\d\w*/g, '');
+  const rough = (text: string) => text.replace(/\w*\d\w*/g, '').trim();
   const isNoisy = new Set(atBase).size > 1;
   return (
     atBase.some((each) => each === now || (isNoisy && rough(each) === rough(now))) ||
@@ -55,7 +39,7 @@ export function sharedFailures(baseline: Results, now: Results) {
 
 /** Whether each shared failure says what it said in the baseline. */
 export function failsAlike({ tests }: ReturnType<typeof sharedFailures>): boolean {
-  return tests.every(({ old, test }) => gistOf(old.message) === gistOf(test.message));
+  return tests.every(({ old, test }) => gistOfFailure(old) === gistOfFailure(test));
 }
 
 /**
@@ -79,7 +63,7 @@ export function earnedBy(
   for (const { id, old, test } of shared.tests) {
     const atBase = tests.get(id);
     const fails = atBase?.status === 'failed';
-    if (!fails || !isAlike(gistOf(test.message), [old.message, atBase.message].map(gistOf)))
+    if (!fails || !isAlike(gistOfFailure(test), [old, atBase].map(gistOfFailure)))
       corrected.set(old, { ...old, status: 'passed', message: fails ? atBase.message : undefined });
     else if (/^panic: /m.test(test.message ?? ''))
       hides(`"${id}" panics at the base too, and the tests after it never run`);

@@ -4,6 +4,7 @@ import { repositoryOf } from '../git/repository.js';
 import type { Snapshot } from '../git/snapshot.js';
 import { readFromTree } from '../git/trees.js';
 import type { Baseline } from './baseline.js';
+import { findNewDependencies } from './dependencies.js';
 import { findDoctestEdits } from './edits/doctests.js';
 import { errorFor, notExamined } from './edits/judge-edits.js';
 import { findSupport, readTestChanges, type TestChanges } from './edits/read-edits.js';
@@ -55,11 +56,12 @@ export async function readChange(
   // A project without tests has no checks to weaken, and must be free to set them up.
   const hasTests = before.tests ? before.tests.length > 0 : files.some(isTestPath);
   const starts = revisions.length > 0 ? [...files.filter(mayBeConfig), ...ruleFiles] : [];
-  const rules = await findRuleFiles(
+  const { rules, testScripts } = await findRuleFiles(
     starts,
     before.commands ?? [],
     (paths) => readFromTree(dir, before.tree, paths),
     files,
+    before.tests?.flatMap(({ file, name }) => (file ? [] : name)) ?? [],
   );
   for (const path of ruleFiles) rules.add(path);
   const judged = free.filter(({ path }) => hasTests || OUR_SETTINGS.test(path) || ruleFiles.includes(path));
@@ -68,7 +70,7 @@ export async function readChange(
   const rest = free.filter(({ path }) => !isReported.has(path));
   const changes = await readTestChanges(
     rest,
-    await findSupport(dir, before.tree, rest),
+    [...testScripts, ...(await findSupport(dir, before.tree, rest))],
     await findRenames(snapshot, rest),
   );
 
@@ -90,6 +92,7 @@ export async function readChange(
       snapshot,
       free.filter(({ path }) => !changes.paths.includes(path)),
     )),
+    ...(await findNewDependencies(snapshot, revisions, files)),
     ...findDoctestEdits(free, before.tests ?? []).map((edit) => errorFor(edit)),
     ...notExamined(changes),
   ];

@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { isAbsolute, join, posix, relative, resolve } from 'node:path';
 import { messageOf } from '../core/errors.js';
 import { readText } from '../core/files.js';
+import { hash } from '../core/hash.js';
 import { clip } from '../core/text.js';
 import { runIn } from '../git/commands.js';
 import type { Access, ConfinedResult, Request } from '../sandbox/sandbox.js';
@@ -15,6 +16,7 @@ import { ECOSYSTEMS } from './ecosystems/index.js';
 import { NO_CACHES, type Package } from './ecosystems/node.js';
 import { watchReports } from './fresh-files.js';
 import { type Diagnostic, readDiagnostics } from './reports/diagnostics.js';
+import { gistOf } from './reports/gist.js';
 import { readTestReport } from './reports/junit.js';
 import { type Reading, readCargoReport, readGoReport, readOurReport } from './reports/streams.js';
 import { readTap } from './reports/tap.js';
@@ -60,6 +62,8 @@ export interface Workbench {
 
 const OUTPUT_LENGTH = 4000;
 const MESSAGE_LENGTH = 1500;
+/** A terminal's colours, as pytest spells them in XML. */
+const COLOURS = /#x1B\[[\d;]*m/g;
 
 type Run = (request: { command: string; env: Record<string, string> }, reports?: string) => Promise<ConfinedResult>;
 
@@ -102,7 +106,9 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
   const tests = (readings ?? [])
     .flatMap((reading) => reading.tests)
     .map((test): TestCase => {
-      const message = test.message && redact(test.message).replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, '');
+      const message =
+        test.message &&
+        redact(test.message.replace(COLOURS, '')).replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, '');
       const file = test.file && inProject(test.file);
       return {
         ...test,
@@ -110,6 +116,7 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
         package: tool.package ?? ownerOf(file),
         file,
         message: message && clip(message, MESSAGE_LENGTH),
+        ...(message && message.length > MESSAGE_LENGTH && { digest: hash(gistOf(message)).slice(0, 16) }),
       };
     });
   if (readings?.length) result.tests = countTests(tests);

@@ -12,7 +12,7 @@ import type { ToolCommand } from './detect/command.js';
 import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
-import { WHOLE_COMMAND } from './reports/test-case.js';
+import { countTests, WHOLE_COMMAND } from './reports/test-case.js';
 import { groupWaivers, spellOut, type WaiverGroup } from './waiver-groups.js';
 import { applyWaivers, askForWaivers, type UsedWaiver, withReasons } from './waivers.js';
 
@@ -216,11 +216,11 @@ function staleVerdict({ tree }: Snapshot): ToolingVerdict {
 
 function summarise({ commands, tests, tree }: ToolingEvidence, baseline: Baseline | undefined): string {
   const seen = tests.filter(({ name }) => name !== WHOLE_COMMAND);
-  const passed = seen.filter(({ status }) => status === 'passed').length;
+  const { passed, skipped } = countTests(seen);
   const compared = baseline ? '' : ', with no baseline to show tampering';
   const counted =
     seen.length === 0 && tests.length > 0
       ? 'Only exit codes were seen'
-      : `${passed} of ${plural(seen.length, 'test')} passed`;
+      : `${passed} of ${plural(seen.length, 'test')} passed${skipped > 0 ? ` and ${skipped} skipped` : ''}`;
   return `${counted} in ${plural(commands.length, 'command')}, on tree ${tree.slice(0, 10)}${compared}`;
 }

@@ -31,7 +31,7 @@ export function addDeliverCommand(program: Command): void {
       const given = { ...deliveryInput(options), path, task, startFrom, full, branch };
       checkPlanInput(project.config, given);
       const backlog = await readBacklog(resolve(), given, project.config.source);
-      const phases = [...phasesOf(project.config, given), 'traceability'];
+      const phases = [...phasesOf(project.config, given), 'hidden-tests', 'traceability'];
       if (options.dryRun)
         return showPlan(options, backlog, { onto: `the branch ${backlog.branch}`, phases, skip: given.skip });
       return driveDelivery(project, options, {

@@ -10,6 +10,7 @@ import { describeCommand } from '../../tooling/detect/command.js';
 import { action, interruptibly } from '../action.js';
 import { amount, fixAttemptsOption, repeated } from '../arguments.js';
 import { defaultBaselineFile } from '../baseline-file.js';
+import { withAgentChoice } from '../delivery-flags.js';
 import { EXIT } from '../exit.js';
 import type { Host } from '../hooks/host.js';
 import { HOST_NAMES, hostArgument } from '../hooks/hosts.js';
@@ -32,7 +33,7 @@ export function addVerifyCommands(program: Command): void {
     .addOption(hookOption("act as a coding agent's session-start hook, and keep a baseline that is still in use"))
     .action(hookOr(runStartHook, takeBaseline));
 
-  withToolFlags(program.command('verify').option('--dir <folder>', 'the project', '.'))
+  withAgentChoice(withToolFlags(program.command('verify').option('--dir <folder>', 'the project', '.')))
     .description('run the tools, and check the work against a baseline or a branch')
     .addOption(
       new Option('--base <ref>', 'compare with where HEAD left this branch, with no earlier baseline').conflicts(
@@ -43,6 +44,15 @@ export function addVerifyCommands(program: Command): void {
     .option('--no-baseline', 'only run the tools')
     .addOption(
       new Option('--static', 'only read the change, and run nothing').conflicts(['prove', 'proveBudget', 'mustPass']),
+    )
+    .addOption(
+      new Option('--task <text>', 'have an agent test that the work does this').conflicts(['plan', 'static', 'hook']),
+    )
+    .addOption(
+      new Option('--plan <path>', 'the same for the items of a plan, and check its ticks').conflicts([
+        'static',
+        'hook',
+      ]),
     )
     .option('--prove', 'also try mutants of the changed code, which the tests must notice')
     .option('--prove-budget <seconds>', 'the time for those', amount)

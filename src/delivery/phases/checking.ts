@@ -85,11 +85,6 @@ export const architectureCompliance = reviewedBy(
   'Whether the change keeps to the architecture document',
   ({ settings }) => settings.hasArchitecture,
 );
-export const codeReview = reviewedBy(
-  'review',
-  'qa',
-  "Correctness, security, and whether each acceptance criterion is really met. Look for code that special-cases the tests' inputs",
-);
 export const testQuality = reviewedBy(
   'test-quality',
   'qa',

@@ -24,7 +24,7 @@ export interface PlanInput extends DeliveryInput {
   startFrom?: string;
 }
 
-/** With traceability, that is three calls for a clean item, and four for a story that must first be drafted. */
+/** With hidden tests, that is three calls for a clean item, and a fourth to trace any criteria that those leave unproved. */
 const SHORT = ['preflight', 'story', 'implement', 'static-analysis', 'review'];
 
 export function phasesOf({ phases }: Pick<PlanDeliveryOptions, 'phases'>, { full }: PlanInput): readonly Phase[] {

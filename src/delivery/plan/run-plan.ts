@@ -61,7 +61,8 @@ export async function runPlan(
         return openPlan(ctx, delivery, backlog, sourceOf(backlog.plan));
       });
       const books = booksFor(opening, sourceOf(opening.plan), own !== undefined);
-      return deliverItems(ctx, { ...delivery, opening, books, phases: phasesOf(resources.options, input) });
+      const phases = phasesOf(resources.options, input);
+      return deliverItems(ctx, { ...delivery, opening, books, phases, hasHiddenTests: true });
     },
   );
   return result;

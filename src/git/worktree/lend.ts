@@ -23,6 +23,17 @@ export async function withWorktree<T>(
   return lend(source, { tree, head }, options, work);
 }
 
+/** The same for an agent that must not learn what came after a tree: its HEAD has no parent. */
+export async function withoutHistory<T>(
+  dir: string,
+  tree: string,
+  options: Options,
+  work: (dir: string) => T | Promise<T>,
+): Promise<T> {
+  const head = await createContainer(dir, { tree, parent: undefined, message: 'The project before the change' });
+  return lend(await repositoryOf(dir), { tree, head }, options, work);
+}
+
 /**
  * Lends an agent that may only read a copy of the source, which is thrown away: that of `tree`, or else the files as they are
  * now. A worktree of ours is such a copy already, and a folder that git does not hold has no tree to copy.

@@ -1,4 +1,6 @@
 import type { Plan, PlanItem } from '../plan.js';
+import { matrixIn } from '../requirements.js';
+import { readPage } from '../rows.js';
 import { isBehind, isOpen, isSetup, sameId } from './ids.js';
 import { parseStory } from './parse-story.js';
 import type { PlannedEpic, PlannedStory } from './source.js';
@@ -33,7 +35,7 @@ async function itemOf(story: PlannedStory, epic: PlannedEpic): Promise<{ item: S
   const { id, key, title, content, status, file, outline } = story;
   const document = await parseStory(content, file);
   const [told] = document.stories;
-  const criteria = told?.criteria.map(({ text }) => text) ?? [];
+  const criteria = [...(told?.criteria.map(({ text }) => text) ?? []), ...matrixIn(readPage(file, content).rows)];
   const { tasks, strays } = checkboxesOf(document, told);
   const isOwn = (need: string) => epic.stories.some((other) => other.id === need);
   const outside = story.needs

@@ -87,6 +87,8 @@ export const go: Language = {
 
   suppression: /^\/\/\s*(nolint|lint:(?:file-)?ignore)/,
   testDetection: /^testing\.Testing\(\)$|^-?test\.(?:v|run|timeout)$|\bCOUNTERSIGN_\w+/,
+  probe: (path) => `probeOs.MkdirAll(${JSON.stringify(path)}, 0777)`,
+  withProbeImports: (text) => text.replace(/^package \w+/m, '$&; import probeOs "os"'),
   function(code, _parent, text) {
     const body = /^(?:function|method)_declaration$/.test(code.type) ? fieldOf(code, 'body') : undefined;
     if (!body) return undefined;

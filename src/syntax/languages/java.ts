@@ -94,6 +94,7 @@ export const java: Language = {
 
   suppression: /^(@SuppressWarnings)|^\/\/\s*(NOPMD|NOSONAR|CHECKSTYLE:\s*OFF)/,
   testDetection: /^(?:org\.(?:junit|testng)|surefire\.|org\.gradle\.test)|\bCOUNTERSIGN_\w+/,
+  probe: (path) => `new java.io.File(${JSON.stringify(path)}).mkdirs()`,
   function(code) {
     const body = code.type === 'method_declaration' ? fieldOf(code, 'body') : undefined;
     if (!body || findAll(body, Boolean).length === 1) return undefined;

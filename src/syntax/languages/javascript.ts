@@ -2,6 +2,7 @@ import { matching } from '../assertion.js';
 import { type Code, callOf, fieldOf, findAll, firstCall, makeCode, nameOf } from '../code.js';
 import type { Language } from '../language.js';
 import { withoutPunctuation } from '../parser.js';
+import { imports, probeScript } from './javascript-modules.js';
 
 const TYPES = new Set([
   'type_annotation',
@@ -95,35 +96,6 @@ function asString(code: Code, parts: readonly Code[]): Code {
     children: [],
     text: text.replace(/\\(['"`])/g, '$1').replace(/\r?\n[ \t]*/g, '\n'),
   };
-}
-
-function imports(code: Code): [string, string][] | undefined {
-  const namesIn = (pattern: Code | undefined, from: string) =>
-    (pattern
-      ? findAll(
-          pattern,
-          ({ type, field }) => /^(?:identifier|shorthand_property_identifier_pattern)$/.test(type) && field !== 'key',
-        )
-      : []
-    ).map(({ text }): [string, string] => [text, from]);
-  if (code.type === 'import_statement') {
-    const from = fieldOf(code, 'source')?.text ?? '';
-    const renamed = findAll(code, (each) => each.type === 'import_specifier' && fieldOf(each, 'alias'));
-    const originals = renamed.map((each) => nameOf(fieldOf(each, 'name')));
-    const aliases = renamed.map((each, index): [string, string] => [
-      nameOf(fieldOf(each, 'alias')),
-      `${from}#${originals[index]}`,
-    ]);
-    return [...namesIn(code, from).filter(([name]) => !originals.includes(name)), ...aliases];
-  }
-  // A directive, such as 'use strict', binds nothing either.
-  if (code.type === 'string') return [];
-  const [declarator] = code.type === 'declaration' && code.children.length === 1 ? code.children : [];
-  const value = fieldOf(declarator, 'value');
-  const loaded = value && /^(?:await)?(?:require|import)\(\)(?:\.\w+)*$/.test(nameOf(value));
-  return loaded
-    ? namesIn(fieldOf(declarator, 'name'), findAll(value, ({ type }) => type === 'string')[0]?.text ?? '')
-    : undefined;
 }
 
 export const javascript: Language = {
@@ -222,6 +194,7 @@ export const javascript: Language = {
     /(?:^\/[/*]+|\n\s*\**(?=\s*@ts-))\s*(@ts-(?:ignore|nocheck|expect-error)|(?:es|ox)lint-disable[\w-]*|eslint(?= [\w@/-]+: *["']?(?:off|0))|biome-ignore[\w-]*|(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable))/,
   testDetection:
     /\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(?:_\w+)?|MOCHA_WORKER_ID|COUNTERSIGN_\w+|__vitest\w+)\b|(?:NODE_ENV|MODE|npm_lifecycle_event)[!=]==?test$|^typeof(?:global(?:This)?\.)?(?:jest|vi|describe|it|expect)$/,
+  probe: (path) => `Function(${JSON.stringify(probeScript(path))})()`,
   function(code, parent) {
     const body = isFunction(code) ? fieldOf(code, 'body') : undefined;
     const name = nameOf(
@@ -241,6 +214,7 @@ export const javascript: Language = {
       name: name || 'the default export',
       body,
       emptied: answers ? ['{ return undefined; }', '{ return true; }'] : ['{}'],
+      constant: answers ? ['7919', "'mutant'", '[7919]', '{}'].map((value) => `{ return ${value}; }`) : [],
     };
   },
 };

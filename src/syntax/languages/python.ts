@@ -133,6 +133,8 @@ export const python: Language = {
     /#\s*(noqa|type:\s*ignore|pragma:\s*no (?:cover|branch)|pylint:\s*disable|(?:ruff|flake8):\s*noqa|(?:pyright|mypy):\s*ignore)/i,
   testDetection:
     /\b(?:PYTEST_(?:CURRENT_TEST|VERSION|ADDOPTS|XDIST_WORKER)|COUNTERSIGN_\w+)\b|^_?(?:pytest|unittest)(?:not )?insys\.(?:modules|argv)/,
+  probe: (path) =>
+    `(lambda os: os.makedirs(${JSON.stringify(`${path}/`)} + (os.environ.get("PYTEST_CURRENT_TEST", "-").split("::")[0].split("/")[-1]), exist_ok=True))(__import__("os"))`,
   function(code) {
     const body = code.type === 'function_definition' ? fieldOf(code, 'body') : undefined;
     const isStub = body?.children.every(({ type }) => /^(?:ellipsis|pass_statement)$/.test(type));
@@ -144,6 +146,7 @@ export const python: Language = {
       : answers
         ? ['return None', 'return True']
         : ['pass'];
-    return { name: nameOf(fieldOf(code, 'name')), body, emptied };
+    const constant = answers ? ['7919', '7919.5', '"mutant"', '[7919]', '{}'].map((value) => `return ${value}`) : [];
+    return { name: nameOf(fieldOf(code, 'name')), body, emptied, constant };
   },
 };

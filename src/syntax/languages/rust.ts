@@ -106,6 +106,7 @@ export const rust: Language = {
 
   suppression: /^(#)!?\[allow\b/,
   testDetection: /^cfg\(\)test$|\bCOUNTERSIGN_\w+/,
+  probe: (path) => `{ extern crate std; std::fs::create_dir_all(${JSON.stringify(path)}).ok() }`,
   function(code, _parent, text) {
     const body = code.type === 'function_item' ? fieldOf(code, 'body') : undefined;
     if (

@@ -36,6 +36,8 @@ export interface Ecosystem {
   ruleFiles?: RegExp;
   /** For files that also list dependencies: matches their names, and picks the parts that are rules. */
   rulesIn?: { files: RegExp; pick(path: string, text: string): unknown };
+  /** Matches the names of the files that list its dependencies, and reads their names. */
+  dependenciesIn?: { files: RegExp; read(path: string, text: string): string[] | Promise<string[]> };
   /** Has its runners leave a report in the run's folder, with no change to the project. */
   withReports?(
     run: TestRun,

@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
 import { shellQuote } from '../../system/process.js';
 import type { ToolCommand } from '../detect/command.js';
-import type { Ecosystem } from './ecosystem.js';
+import { captured, type Ecosystem } from './ecosystem.js';
 
 export const go: Ecosystem = {
   /** `./...` leaves out every folder that has a go.mod of its own. */
@@ -32,6 +32,10 @@ export const go: Ecosystem = {
       });
   },
   ruleFiles: /\.golangci(?:\.\w+)?/,
+  dependenciesIn: {
+    files: /go\.mod/,
+    read: (_path, text) => captured(text, /^(?:require)?\s+(\S+\.\S+) v\S+\s*$/gm),
+  },
   withReports({ command, folder, stopAfter, takesFlags }) {
     const [, start, rest] = (takesFlags && /^((?:\w+=\S+ )*go test)\b(.*)/.exec(command)) || [];
     const flags = `-json -count=1${stopAfter === 1 ? ' -failfast -vet=off' : ''}`;

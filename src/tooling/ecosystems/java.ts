@@ -1,4 +1,4 @@
-import type { Ecosystem } from './ecosystem.js';
+import { captured, type Ecosystem } from './ecosystem.js';
 
 const GRADLE = ['build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts'];
 const MAVEN_RULES =
@@ -22,6 +22,13 @@ export const java: Ecosystem = {
     // Gradle would otherwise take the tests for up to date, and write no report.
     const command = `${has('gradlew') ? './gradlew' : 'gradle'} --no-daemon --no-build-cache --continue cleanTest test`;
     return GRADLE.some(has) ? [{ kind: 'test', command, report: '**/build/test-results' }] : [];
+  },
+  dependenciesIn: {
+    files: /pom\.xml|build\.gradle(?:\.kts)?/,
+    read: (path, text) =>
+      path.endsWith('.xml')
+        ? captured(text, /<dependency>(?:(?!<\/dependency>)[\s\S])*?<artifactId>\s*([^<\s]+)/g)
+        : captured(text, /(?:[iI]mplementation|[aA]pi|Only)\W+([\w.-]+:[\w.-]+)/g),
   },
   ruleFiles: /\.mvn\/(?:maven|jvm)\.config|junit-platform\.properties|testng\.xml/,
   rulesIn: {

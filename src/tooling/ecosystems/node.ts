@@ -87,6 +87,13 @@ export const node: Ecosystem = {
       return ['packages', 'scriptShell', 'nodeOptions', 'enablePrePostScripts'].map((key) => at(settings, key));
     },
   },
+  dependenciesIn: {
+    files: /package\.json/,
+    read: (_path, text) =>
+      Object.entries(JSON.parse(text)).flatMap(([field, names]) =>
+        /^(?:d|(?:dev|peer|optional)D)ependencies$/.test(field) ? Object.keys(names ?? {}) : [],
+      ),
+  },
   async withReports({ command, lines, env, folder, takesFlags }) {
     const preload = `--require ${JSON.stringify(reporter('preload.cjs'))}`;
     const [bin, program] = [join(folder, 'bin'), findProgram('node', folder, env.PATH)];

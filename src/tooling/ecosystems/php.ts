@@ -9,6 +9,10 @@ export const php: Ecosystem = {
     const program = ['vendor/bin/pest', 'vendor/bin/phpunit'].find(has) ?? 'phpunit';
     return SETTINGS.some(has) ? [{ kind: 'test', command: program }] : [];
   },
+  dependenciesIn: {
+    files: /composer\.json/,
+    read: (_path, text) => ['require', 'require-dev'].flatMap((field) => Object.keys(JSON.parse(text)[field] ?? {})),
+  },
   ruleFiles:
     /phpunit(?:\.dist)?\.xml(?:\.dist)?|phpstan(?:-baseline)?\.neon(?:\.dist)?|psalm\.xml|\.?phpcs\.xml(?:\.dist)?/,
   withReports({ command, folder, takesFlags }) {

@@ -32,6 +32,9 @@ async function isOnlyAHook(project: Project, tool: string): Promise<boolean> {
   return isHook && !isInstalled && !(await declaredBy(project)).includes(tool);
 }
 
+/** A package may be imported by a part of its name, as `python-dateutil` and `PyYAML` are. */
+export const importName = (name: string) => name.toLowerCase().replace(/^py(?:thon)?[-_]?(?=\w{3})|[-_.]/g, '');
+
 async function declaredBy({ files, read }: Project): Promise<string[]> {
   const manifests = files.filter((file) => /(?:^|\/)(?:pyproject\.toml|requirements[\w.-]*\.txt)$/.test(file));
   return (await Promise.all(manifests.map(async (file) => requirementsIn(file, await read(file))))).flat();
@@ -80,6 +83,7 @@ export const python: Ecosystem = {
       return [...sections.filter((each) => SECTION.test(each)), commands];
     },
   },
+  dependenciesIn: { files: /pyproject\.toml|requirements[\w.-]*\.txt/, read: requirementsIn },
   withReports({ env, folder, stopAfter }) {
     const flags = [
       `--junitxml=${join(folder, 'pytest.xml')}`,
@@ -109,12 +113,10 @@ export const python: Ecosystem = {
     );
     const modules = captured(output, /ModuleNotFoundError: No module named '(\w+)/g);
     const declared = modules.length > 0 ? await declaredBy(project) : [];
-    // A package may be imported by a part of its name, as `python-dateutil` and `PyYAML` are.
-    const plain = (name: string) => name.toLowerCase().replace(/^py(?:thon)?[-_]?(?=\w{3})|[-_.]/g, '');
     const isOwn = (name: string) => project.files.some((file) => new RegExp(`(?:^|/)${name}(?:\\.py$|/)`).test(file));
     return [
       ...programs,
-      ...declared.filter((name) => modules.some((each) => plain(each) === plain(name) && !isOwn(each))),
+      ...declared.filter((name) => modules.some((each) => importName(each) === importName(name) && !isOwn(each))),
     ];
   },
 };

@@ -13,6 +13,10 @@ export const ruby: Ecosystem = {
       { kind: 'test', command: exec + (/TestTask|task\W+test\b/.test(await read('Rakefile')) ? 'rake test' : each) },
     ];
   },
+  dependenciesIn: {
+    files: /Gemfile|[^/]+\.gemspec/,
+    read: (_path, text) => captured(text, /^\s*(?:gem|\w+\.add_\w*dependency)\W+([\w.-]+)/gm),
+  },
   ruleFiles: /\.rspec(?:-local)?|\.rubocop(?:_todo)?\.yml|\.simplecov/,
   withReports: ({ env }) => ({
     env: {

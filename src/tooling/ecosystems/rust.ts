@@ -33,6 +33,16 @@ export const rust: Ecosystem = {
       return [...paths, ['workspace', 'lints'], ['workspace', 'default-members']].map((keys) => at(manifest, ...keys));
     },
   },
+  dependenciesIn: {
+    files: /Cargo\.toml/,
+    async read(_path, text) {
+      const manifest = await readToml(text);
+      const tables = [manifest, at(manifest, 'workspace'), ...Object.values(at(manifest, 'target') ?? {})];
+      return tables.flatMap((table) =>
+        ['', 'dev-', 'build-'].flatMap((kind) => Object.keys(at(table, `${kind}dependencies`) ?? {})),
+      );
+    },
+  },
   withReports({ command, folder, stopAfter, takesFlags }) {
     if (!takesFlags || !/^cargo test\b/.test(command)) return {};
     // libtest prints JSON only when this variable is set. Naming no real crate keeps nightly features off for the compiler.

@@ -1,4 +1,4 @@
-import type { Code } from '../../syntax/code.js';
+import { type Code, without } from '../../syntax/code.js';
 import { assertionsIn, type TestPiece } from '../../syntax/outline.js';
 import { likeness } from './differences.js';
 
@@ -23,6 +23,7 @@ export function matchTests(
     ({ code }) => [code.id],
     ({ suites, title }) => [suites, title],
     ({ title }) => [title],
+    ({ source, code, title }) => [source.path, without(code, ({ text }) => text === title).id],
   ];
   for (const keyOf of keys) {
     const byKey = new Map<string, TestPiece[]>();

@@ -1,8 +1,7 @@
-import { mkdir, utimes, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
+import { utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { worktreeAt } from '../../git/open-worktrees.js';
-import { byIdentity, COULD_NOT_RUN, countTests } from '../reports/test-case.js';
+import { hasCode } from '../../core/errors.js';
+import { byIdentity, COULD_NOT_RUN, countTests, type TestCase, testId } from '../reports/test-case.js';
 import type { ScratchTree } from '../scratch-tree.js';
 
 /** A file's wrong text, and its right one. */
@@ -19,6 +18,16 @@ export type MutantOutcome =
   | { fate: 'unjudged'; reason: string }
   | { fate: 'not-tried' };
 
+/** What is known of the tests before any mutant runs. */
+export interface Suite {
+  /** Their results on the right code. */
+  tests: readonly TestCase[];
+  /** How long the tools took. */
+  ms: number;
+  /** Whether a test's failure says nothing of behaviour, as when it reads the source's text. */
+  isIgnored(test: TestCase): boolean;
+}
+
 /** A mutant may loop for ever, so a run gets this many times what the right code took, and a few seconds. */
 const PATIENCE = 2;
 const GRACE_MS = 5000;
@@ -26,52 +35,61 @@ const GRACE_MS = 5000;
 /** Runs mutants in a worktree, until the time is up. */
 export class MutantBench {
   readonly #scratch: ScratchTree;
+  readonly #suite: Suite;
   readonly #deadline: number;
   readonly #env: Record<string, string>;
   /** By the files that are run: which tests pass on the right code, and how long they take. */
   readonly #controls = new Map<string, { passing: Set<string>; failing: number; ms: number }>();
   /** The tests that have failed under a mutant since they last passed on the right code. */
   readonly #suspect = new Set<string>();
+  /** The files that the tests are known to load as they are run now, so that a survivor needs no build. */
+  readonly #loaded = new Set<string>();
   #lastEditAt = 0;
 
-  private constructor(scratch: ScratchTree, deadline: number, env: Record<string, string>) {
+  constructor(scratch: ScratchTree, suite: Suite, deadline: number, env: Record<string, string>) {
     this.#scratch = scratch;
+    this.#suite = suite;
     this.#deadline = deadline;
     this.#env = env;
   }
 
-  /** A mutant may write anywhere, so even outside a sandbox it gets a home folder of its own. Toolchains keep their caches in the real one. */
-  static async create(scratch: ScratchTree, home: string, deadline: number): Promise<MutantBench> {
-    if (worktreeAt(scratch.dir)?.sandbox) return new MutantBench(scratch, deadline, {});
-    await mkdir(home, { recursive: true });
-    const { env } = process;
-    const cache =
-      process.platform === 'darwin'
-        ? join(homedir(), 'Library/Caches')
-        : (env.XDG_CACHE_HOME ?? join(homedir(), '.cache'));
-    const inHome = {
-      CARGO_HOME: '.cargo',
-      RUSTUP_HOME: '.rustup',
-      GOPATH: 'go',
-      GRADLE_USER_HOME: '.gradle',
-      PYENV_ROOT: '.pyenv',
-      PYTHONUSERBASE: '.local',
-      ASDF_DATA_DIR: '.asdf',
-      VOLTA_HOME: '.volta',
-      npm_config_userconfig: '.npmrc',
-    };
-    const inCache = { GOCACHE: 'go-build', COREPACK_HOME: 'node/corepack', UV_CACHE_DIR: 'uv' };
-    const kept = (folders: Record<string, string>, from: string) =>
-      Object.entries(folders).map(([name, path]) => [name, env[name] ?? join(from, path)]);
-    const own = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME'].map((name) => [
-      name,
-      home,
-    ]);
-    return new MutantBench(
-      scratch,
-      deadline,
-      Object.fromEntries([...own, ...kept(inHome, homedir()), ...kept(inCache, cache)]),
-    );
+  get dir(): string {
+    return this.#scratch.dir;
+  }
+
+  /** Has every later run build first. False if that changes nothing. */
+  buildFromNowOn(): boolean {
+    const isNew = this.#scratch.buildFromNowOn();
+    if (isNew) this.#controls.clear();
+    return isNew;
+  }
+
+  noteAsLoaded(path: string): void {
+    this.#loaded.add(path);
+  }
+
+  /** Runs versions that should behave as the right code does, and then calls `read`. Absent if they do not. */
+  async watch<T>(
+    variants: readonly Variant[],
+    only: readonly string[] | undefined,
+    read: () => T,
+  ): Promise<T | undefined> {
+    if (this.isOutOfTime) return undefined;
+    const passed = new Set(this.#suite.tests.flatMap((test) => (test.status === 'passed' ? testId(test) : [])));
+    const limits = { env: this.#env, timeoutMs: this.#suite.ms * PATIENCE + GRACE_MS * PATIENCE };
+    return this.#with(variants, async () => {
+      const started = Date.now();
+      const tests = await this.#scratch
+        .runWhole(only, limits)
+        .catch((error) => (hasCode(error, 'inconclusive') ? undefined : Promise.reject(error)));
+      const isHarmed = (test: TestCase) =>
+        test.status === 'failed' &&
+        !this.#suite.isIgnored(test) &&
+        (passed.has(testId(test)) || test.name === COULD_NOT_RUN);
+      if (!tests || tests.some(isHarmed)) return undefined;
+      this.#noteControl(only, tests, Date.now() - started);
+      return read();
+    });
   }
 
   get isOutOfTime(): boolean {
@@ -79,14 +97,12 @@ export class MutantBench {
   }
 
   /** Runs the tests in the files `only`, or all. A catch is a test that passes on the right code and fails on the mutant. */
-  async try(variant: Variant, only: readonly string[] | undefined): Promise<MutantOutcome> {
+  async try(variants: readonly Variant[], only: readonly string[] | undefined): Promise<MutantOutcome> {
     if (this.isOutOfTime) return { fate: 'not-tried' };
-    const outcome = await this.#run(variant, only);
+    const outcome = await this.#run(variants, only);
     // The tests may load what the build writes.
-    if (outcome.fate === 'survived' && this.#scratch.buildFromNowOn()) {
-      this.#controls.clear();
-      return this.#run(variant, only);
-    }
+    const isLoaded = variants.every(({ path }) => this.#loaded.has(path));
+    if (outcome.fate === 'survived' && !isLoaded && this.buildFromNowOn()) return this.#run(variants, only);
     if (outcome.fate !== 'noticed') return outcome;
     // An earlier mutant may have left something behind that no reset reaches, such as a row in a database.
     if (outcome.by.every((id) => this.#suspect.has(id))) {
@@ -99,12 +115,9 @@ export class MutantBench {
     return outcome;
   }
 
-  async #run({ path, wrong, right }: Variant, only: readonly string[] | undefined): Promise<MutantOutcome> {
+  async #run(variants: readonly Variant[], only: readonly string[] | undefined): Promise<MutantOutcome> {
     const { passing, failing, ms } = await this.#control(only);
-    const file = join(this.#scratch.dir, path);
-    const reset = await this.#scratch.checkpoint();
-    await this.#write(file, wrong);
-    try {
+    return this.#with(variants, async (): Promise<MutantOutcome> => {
       const { tests, problem } = await this.#scratch.run(only, {
         timeoutMs: ms * PATIENCE + GRACE_MS,
         env: this.#env,
@@ -119,11 +132,20 @@ export class MutantBench {
         problem ??
         (broken && `The tests could not load. ${broken.message ?? ''}`) ??
         (countTests(tests).failed > failing ? 'A test failed that did not run on the right code.' : undefined) ??
-        (passing.size === 0 ? 'No test passes in a worktree.' : undefined);
+        (passing.size === 0 && !tests.some(this.#suite.isIgnored) ? 'No test passes in a worktree.' : undefined);
       return reason ? { fate: 'unjudged', reason } : { fate: 'survived' };
+    });
+  }
+
+  /** Afterwards the worktree is as it was, whatever the run has left in it. */
+  async #with<T>(variants: readonly Variant[], work: () => Promise<T>): Promise<T> {
+    const reset = await this.#scratch.checkpoint();
+    for (const { path, wrong } of variants) await this.#write(join(this.dir, path), wrong);
+    try {
+      return await work();
     } finally {
       await reset();
-      await this.#write(file, right);
+      for (const { path, right } of variants) await this.#write(join(this.dir, path), right);
     }
   }
 
@@ -132,10 +154,17 @@ export class MutantBench {
     if (known) return known;
     const started = Date.now();
     const tests = await this.#scratch.runWhole(only, { env: this.#env });
+    return this.#noteControl(only, tests, Date.now() - started);
+  }
+
+  #noteControl(only: readonly string[] | undefined, tests: readonly TestCase[], ms: number) {
+    const { isIgnored } = this.#suite;
     const control = {
-      passing: new Set([...byIdentity(tests)].flatMap(([id, { status }]) => (status === 'passed' ? id : []))),
-      failing: countTests(tests).failed,
-      ms: Date.now() - started,
+      passing: new Set(
+        [...byIdentity(tests)].flatMap(([id, test]) => (test.status === 'passed' && !isIgnored(test) ? id : [])),
+      ),
+      failing: tests.filter((test) => test.status === 'failed' || isIgnored(test)).length,
+      ms,
     };
     this.#controls.set(String(only), control);
     return control;

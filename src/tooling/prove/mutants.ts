@@ -16,13 +16,15 @@ export interface ChangedFunction {
   name: string;
   source: Source;
   code: Code;
+  body: Code;
   /** Bodies that do none of its work. The tests must notice each. */
   emptied: Mutant[];
+  /** Bodies that give a made-up value, which a test of the result's type alone does not notice. */
+  constant: Mutant[];
   /** Small mistakes in its changed lines. */
   slips: Mutant[];
 }
 
-const MAX_SLIPS = 2;
 const SWAPS: Readonly<Record<string, string>> = {
   '===': '!==',
   '!==': '===',
@@ -43,13 +45,13 @@ const SWAPS: Readonly<Record<string, string>> = {
 const OPPOSITES: Readonly<Record<string, string>> = { true: 'false', false: 'true', True: 'False', False: 'True' };
 const LOGS =
   /^(?:console|(?:this\.|self\.)?_?log(?:ger|ging)?|debug|slog|tracing|LOG(?:GER)?|System\.(?:out|err))(?:\.|::|$)|^(?:e?println|debug|trace|info|warn)$/;
-const ONLY_FOR_PEOPLE = /^(?:__repr__|__del__|main|init|\[Symbol\.for.*)$/;
+export const ONLY_FOR_PEOPLE = /^(?:__repr__|__del__|main|init|\[Symbol\.for.*)$/;
 
-const isLogging = (code: Code) => LOGS.test(callOf(code)?.callee ?? '');
+export const isLogging = (code: Code) => LOGS.test(callOf(code)?.callee ?? '');
 
 export function changedFunctions({ source, isFresh, walk }: ChangedSource): ChangedFunction[] {
   const { language, text } = source;
-  const found = new Map<Code, ChangedFunction & { body: Code; hasWork: boolean }>();
+  const found = new Map<Code, ChangedFunction & { hasWork: boolean }>();
   walk((code, above) => {
     // No test could notice a change to logging.
     if (!isFresh(code) || isLogging(code)) return false;
@@ -61,7 +63,8 @@ export function changedFunctions({ source, isFresh, walk }: ChangedSource): Chan
       const emptied = own.emptied
         .filter((each) => !isSame(each))
         .map((replacement) => ({ source, at: body, replacement }));
-      found.set(code, { name, source, code, body, emptied, slips: [], hasWork: false });
+      const constant = (own.constant ?? []).map((replacement) => ({ source, at: body, replacement }));
+      found.set(code, { name, source, code, body, emptied, constant, slips: [], hasWork: false });
       return true;
     }
     const owner = found.get(above.findLast((each) => found.has(each)) as Code);
@@ -70,7 +73,7 @@ export function changedFunctions({ source, isFresh, walk }: ChangedSource): Chan
     // A block that has lost a statement has changed, though nothing in it is new.
     if (!isContainer || !code.children.some(isFresh)) owner.hasWork = true;
     const slip = slipOf(code);
-    if (slip && owner.slips.length < MAX_SLIPS) owner.slips.push({ source, ...slip });
+    if (slip) owner.slips.push({ source, ...slip });
     return true;
   });
   return [...found.values()].filter(({ hasWork, body }) => hasWork && !body.children.every(isLogging));

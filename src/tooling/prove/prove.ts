@@ -1,22 +1,34 @@
 import { posix } from 'node:path';
 import { hasCode, messageOf } from '../../core/errors.js';
-import { clip, excerpt, listed, plural } from '../../core/text.js';
+import { clip } from '../../core/text.js';
+import { worktreeAt } from '../../git/open-worktrees.js';
 import type { Snapshot } from '../../git/snapshot.js';
 import { filesHolding } from '../../git/trees.js';
+import type { Source } from '../../syntax/source.js';
 import { withScratch } from '../../system/scratch.js';
-import { type ToolingFinding, waivable, warning } from '../findings.js';
+import { type Baseline, isGreen } from '../baseline.js';
+import type { ToolingFinding } from '../findings.js';
 import type { ToolingEvidence } from '../measure.js';
-import type { TestCase } from '../reports/test-case.js';
+import { isTitled, type TestCase } from '../reports/test-case.js';
 import { inScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
-import { changedSources } from '../shortcuts/fresh-code.js';
+import { type ChangedSource, changedSources } from '../shortcuts/fresh-code.js';
+import { isTestPath } from '../tampering/paths.js';
 import type { FileRevision } from '../tampering/revisions.js';
-import { MutantBench, type MutantOutcome } from './bench.js';
-import { type ChangedFunction, changedFunctions, type Mutant, variantOf } from './mutants.js';
-import { findIdleTests } from './new-tests.js';
+import { MutantBench } from './bench.js';
+import { changedBranches, notEntered } from './branches.js';
+import { measureCoverage, type Probe } from './coverage.js';
+import { tryOldCode } from './hunks.js';
+import { variablesForHome } from './mutant-home.js';
+import { type ChangedFunction, changedFunctions } from './mutants.js';
+import { areLoose, findIdleTests, type NewTest, readNewTests, readsSource } from './new-tests.js';
+import { findStandIns } from './stand-ins.js';
+import { tryMutants, unproved } from './try-mutants.js';
 import { tryUndone, unreadCode } from './undone.js';
+import { findUnused } from './unused.js';
 
 export interface Proof {
   snapshot: Snapshot;
+  baseline: Baseline | undefined;
   revisions: readonly FileRevision[];
   evidence: ToolingEvidence;
   /** The tests that the baseline did not have. */
@@ -27,157 +39,115 @@ export interface Proof {
 /** By default, this many times what the tools took, and at least a minute. */
 const BUDGET = { times: 4, leastMs: 60_000 };
 
-/** Would the tests notice if the new code were wrong? Each changed function is emptied, and then given small mistakes. */
+/** What do the tests not prove of a change? Some of that is read, and the rest is found by running them on other versions of it. */
 export async function prove(proof: Proof): Promise<ToolingFinding[]> {
   const { snapshot, revisions, evidence, added, options } = proof;
-  const idle = await findIdleTests(revisions, added);
-  const functions = (await changedSources(revisions)).flatMap(changedFunctions);
+  const [sources, newTests] = [await changedSources(revisions), await readNewTests(revisions, added)];
+  const read = [
+    ...findIdleTests(newTests),
+    ...(await findUnused(snapshot, sources)),
+    ...(await findStandIns(snapshot, sources, newTests)),
+  ];
+  const functions = sources.flatMap(changedFunctions);
   const unread = unreadCode(revisions);
-  if (functions.length + unread.length === 0)
-    return [
-      ...idle,
-      { rule: 'proof', severity: 'info', message: 'The change has no function whose tests could be put to the proof.' },
-    ];
+  const hasEdits = sources.some(({ source, before, isFresh }) => before && isFresh(source.root));
+  const note: ToolingFinding[] =
+    functions.length + unread.length > 0
+      ? []
+      : [
+          {
+            rule: 'proof',
+            severity: 'info',
+            message: 'The change has no function whose tests could be put to the proof.',
+          },
+        ];
+  if (note.length > 0 && (!hasEdits || options.runner)) return [...read, ...note];
   if (options.runner)
-    return [...idle, unproved('Commands that go through your own `runner` cannot run in a worktree.')];
+    return [...read, unproved('Commands that go through your own `runner` cannot run in a worktree.')];
 
-  const toolsMs = evidence.commands.reduce((sum, { durationMs }) => sum + durationMs, 0);
-  const { budgetMs = Math.max(BUDGET.leastMs, toolsMs * BUDGET.times) } =
+  const ms = evidence.commands.reduce((sum, { durationMs }) => sum + durationMs, 0);
+  const { budgetMs = Math.max(BUDGET.leastMs, ms * BUDGET.times) } =
     typeof options.prove === 'object' ? options.prove : {};
   const deadline = Date.now() + budgetMs;
+  const [paths, names] = [sources.map(({ source }) => source.path), functions.map(({ name }) => name)];
+  const readers = newTests.filter((test) => readsSource(test, paths, names));
+  const isIgnored = (test: TestCase) => readers.some(({ title }) => isTitled(test, title));
   try {
     const found = await inScratchTree(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, (scratch) =>
       withScratch(async (home) => {
-        const bench = await MutantBench.create(scratch, home, deadline);
+        const env = worktreeAt(scratch.dir)?.sandbox ? {} : await variablesForHome(home);
+        const bench = new MutantBench(scratch, { tests: evidence.tests, ms, isIgnored }, deadline, env);
         return [
-          ...(functions.length > 0 ? await tryAll(bench, functions, proof) : []),
+          ...(await tryVersions(bench, proof, sources, functions, newTests)),
           ...(await tryUndone(bench, unread)),
         ];
       }),
     );
-    return [...idle, ...found];
+    return [...found, ...read, ...note];
   } catch (error) {
     if (!hasCode(error, 'inconclusive')) throw error;
-    return [...idle, unproved(`The tests cannot be run in a worktree. ${clip(messageOf(error), 800)}`)];
+    return [...read, unproved(`The tests cannot be run in a worktree. ${clip(messageOf(error), 800)}`)];
   }
 }
 
-function unproved(reason: string): ToolingFinding {
-  return warning(
-    'not-proved',
-    `Nothing was proved of the changed code. ${reason}`,
-    'Raise the budget, or set `carry` or `setup` for the worktree.',
-  );
-}
-
-async function tryAll(
+async function tryVersions(
   bench: MutantBench,
-  functions: readonly ChangedFunction[],
   proof: Proof,
+  sources: readonly ChangedSource[],
+  functions: readonly ChangedFunction[],
+  newTests: readonly NewTest[],
 ): Promise<ToolingFinding[]> {
-  const findings: ToolingFinding[] = [];
-  const open: string[] = [];
-  const noticed = new Map<ChangedFunction, string[] | undefined>();
-  let judged = 0;
+  const { baseline, revisions, evidence, added } = proof;
+  const ran = [...new Set(evidence.tests.flatMap(({ file }) => file ?? []))];
+  const changed = revisions.map(({ path }) => path).filter((path) => ran.includes(path));
+  const near = await nearTests(functions, changed, ran, proof.snapshot);
+  const branches = changedBranches(sources);
+  const coverage = await measureCoverage(bench, [...functions, ...branches], { near, ran });
 
-  for (const each of functions) {
-    const near = await nearTests(each, proof);
-    const { outcome, only } = await tryEmptied(bench, each.emptied, near);
-    if (outcome.fate === 'noticed') noticed.set(each, only);
-    if (outcome.fate === 'survived') findings.push(unnoticed(each));
-    else if (outcome.fate === 'unjudged') open.push(`${each.name} (${excerpt(outcome.reason, 120)})`);
-    else if (outcome.fate === 'not-tried') open.push(`${each.name} (the time ran out)`);
-    if (outcome.fate === 'survived' || outcome.fate === 'noticed') judged++;
-  }
+  const missed = branches.filter(coverage.isMissed);
+  const dead = [...functions.filter(coverage.isMissed), ...missed];
+  const isInside = (inner: Probe, outer: Probe) =>
+    inner !== outer &&
+    inner.source === outer.source &&
+    outer.body.start <= inner.code.start &&
+    inner.code.end <= outer.body.end;
+  const trial = { functions, coverage, missed, near, areLoose: newTests.length > 0 && areLoose(newTests) };
+  const findings = [
+    ...missed.filter((branch) => !dead.some((outer) => isInside(branch, outer))).map(notEntered),
+    ...(functions.length > 0 ? await tryMutants(bench, trial) : []),
+  ];
 
-  const fates: MutantOutcome['fate'][] = [];
-  for (const [each, only] of noticed) {
-    for (const slip of each.slips) {
-      const { fate } = await bench.try(variantOf(slip), only);
-      fates.push(fate);
-      if (fate === 'survived') findings.push(survivor(each, slip, only));
-    }
-  }
-  if (judged === 0) return [unproved(`Not judged: ${listed(open, 5)}`)];
-  const count = (wanted: string) => fates.filter((fate) => fate === wanted).length;
-  const skipped = count('not-tried') > 0 ? ` The time ran out before ${count('not-tried')} more.` : '';
-  const message = `The tests noticed ${noticed.size} of ${plural(judged, 'emptied function')}, and ${count('noticed')} of ${plural(count('noticed') + count('survived'), 'small mistake')}.${skipped}`;
-  const rest =
-    open.length > 0
-      ? [
-          warning(
-            'partly-proved',
-            `These changed functions were not judged: ${listed(open, 10)}`,
-            'Raise the budget, or review their tests yourself.',
-          ),
-        ]
-      : [];
-  return [...findings, ...rest, { rule: 'proof', severity: 'info', message }];
-}
-
-/** One emptied version that the tests notice is enough, since another may happen to be right for their cases. */
-async function tryEmptied(bench: MutantBench, mutants: readonly Mutant[], near: string[] | undefined) {
-  let outcome: MutantOutcome = { fate: 'unjudged', reason: 'It has no emptier version.' };
-  // Only the whole suite can show that no test notices.
-  for (const only of near ? [near, undefined] : [undefined]) {
-    const fates: MutantOutcome[] = [];
-    for (const mutant of mutants) {
-      const fate = await bench.try(variantOf(mutant), only);
-      if (fate.fate === 'noticed' || fate.fate === 'not-tried') return { outcome: fate, only };
-      fates.push(fate);
-    }
-    outcome = fates.find(({ fate }) => fate === 'unjudged') ?? fates[0] ?? outcome;
-    if (outcome.fate === 'unjudged') break;
-  }
-  return { outcome, only: undefined };
-}
-
-/** The test files that changed, and those that name the function or are named after its file. Absent if that is all or none. */
-async function nearTests(
-  { name, source }: ChangedFunction,
-  { snapshot, revisions, evidence }: Proof,
-): Promise<string[] | undefined> {
-  const ran = new Set(evidence.tests.flatMap(({ file }) => file ?? []));
-  const changed = revisions.map(({ path }) => path).filter((path) => ran.has(path));
-  if (changed.length > 0 && changed.length < ran.size) return changed;
-  const stem = posix.parse(source.path).name;
-  const naming = await filesHolding(snapshot.dir, snapshot.tree, name);
-  const near = [...ran].filter((file) => naming.includes(file) || posix.basename(file).includes(stem));
-  return near.length > 0 && near.length < ran.size / 2 ? near : undefined;
-}
-
-function unnoticed({ name, source, code, emptied }: ChangedFunction): ToolingFinding {
-  const [mutant] = emptied;
-  const head = source.text.slice(code.start, mutant?.at.start);
-  const message = `No test notices when ${name} in ${source.path} does nothing.`;
-  const fix = 'Add a test that fails for that version, by checking what the function returns or does.';
-  const finding = waivable(
-    'untested-change',
-    message,
-    fix,
-    { file: source.path, line: source.lineAt(code.start) },
-    String(code.id),
+  const failing = functions.filter(({ source, code }) =>
+    findings.some(
+      ({ rule, location }) =>
+        rule === 'untested-change' && location?.file === source.path && location.line === source.lineAt(code.start),
+    ),
   );
-  return {
-    ...finding,
-    message: `${message} Every test passed with this in its place:\n${excerpt(head, 200)} ${excerpt(mutant?.replacement ?? '', 60)}`,
-  };
+  const isReported = (source: Source, line: number) =>
+    [...failing, ...missed].some(
+      (each) =>
+        each.source === source && source.lineAt(each.code.start) <= line && line <= source.lineAt(each.code.end),
+    );
+  // A test that passed on the old code cannot notice its return.
+  const areOldGreen = baseline && isGreen(baseline) && baseline.frozen.length === 0;
+  const testPaths = revisions.filter(({ path, status }) => isTestPath(path) && status !== 'deleted');
+  const isKnown =
+    areOldGreen && testPaths.length === changed.length && added.every(({ file = '' }) => changed.includes(file));
+  const only = isKnown && changed.length < ran.length ? changed : undefined;
+  const hasNewTests = added.length > 0 && failing.length === 0;
+  return [...findings, ...(await tryOldCode(bench, { sources, only, hasNewTests, isReported }))];
 }
 
-function survivor(
-  { name }: ChangedFunction,
-  { source, at, replacement }: Mutant,
-  only: readonly string[] | undefined,
-): ToolingFinding {
-  const line = source.lineAt(at.start);
-  const lineEnd = source.text.indexOf('\n', at.end);
-  const wrong =
-    source.text.slice(source.text.lastIndexOf('\n', at.start) + 1, at.start) +
-    replacement +
-    source.text.slice(at.end, lineEnd < 0 ? undefined : lineEnd);
-  const message = `${only ? `The tests of ${listed(only, 3)} do not notice` : 'No test notices'} this mistake in ${name}: ${excerpt(wrong, 160)}`;
-  return {
-    ...warning('mutant-survived', message, 'Add a case that tells the two apart, if one can.'),
-    location: { file: source.path, line },
-  };
+/** The test files that changed, or else those that name a function or are named after its file. Absent if that is all or none. */
+async function nearTests(
+  functions: readonly ChangedFunction[],
+  changed: string[],
+  ran: readonly string[],
+  { dir, tree }: Snapshot,
+): Promise<string[] | undefined> {
+  if (changed.length > 0) return changed.length < ran.length ? changed : undefined;
+  const naming = (await Promise.all(functions.slice(0, 20).map(({ name }) => filesHolding(dir, tree, name)))).flat();
+  const stems = functions.map(({ source }) => posix.parse(source.path).name);
+  const near = ran.filter((file) => naming.includes(file) || stems.some((stem) => posix.basename(file).includes(stem)));
+  return near.length > 0 && near.length < ran.length / 2 ? near : undefined;
 }

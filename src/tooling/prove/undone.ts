@@ -28,7 +28,7 @@ export async function tryUndone(bench: MutantBench, revisions: readonly FileRevi
   const findings: ToolingFinding[] = [];
   const open: string[] = [];
   for (const { path, before = '', now = '' } of revisions) {
-    const { fate } = await bench.try({ path, wrong: before, right: now }, undefined);
+    const { fate } = await bench.try([{ path, wrong: before, right: now }], undefined);
     if (fate !== 'noticed' && fate !== 'survived') open.push(path);
     if (fate !== 'survived') continue;
     const message = `No test notices when the change to ${path} is undone.`;

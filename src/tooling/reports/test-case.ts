@@ -12,6 +12,8 @@ export interface TestCase {
   status: 'passed' | 'failed' | 'skipped';
   /** The failure, or why it was skipped. */
   message?: string;
+  /** Stands for all that a failure said, where `message` is only its start and its end. */
+  digest?: string;
   /** It failed, and then passed on a retry. */
   flaky?: boolean;
 }

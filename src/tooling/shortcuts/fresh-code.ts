@@ -6,6 +6,8 @@ import type { FileRevision } from '../tampering/revisions.js';
 /** A changed file of the product's own code. */
 export interface ChangedSource {
   source: Source;
+  /** Absent for a new file. */
+  before: Source | undefined;
   /** Whether a node is new. Code that has only moved, been reformatted or been retyped is not. */
   isFresh(code: Code): boolean;
   /** Visits all but the tests that the file may hold. */
@@ -23,12 +25,13 @@ export async function changedSources(revisions: readonly FileRevision[]): Promis
   const sides = await Promise.all(own.map(({ sources }) => sources()));
   const old = new Set<number>();
   for (const [before] of sides) if (before) walk(before.root, ({ id }) => void old.add(id));
-  return sides.flatMap(([, source]) => {
+  return sides.flatMap(([before, source]) => {
     if (!source || source.errorAt !== undefined) return [];
     const { language, root, path } = source;
     const isTestCode = (code: Code) => path.endsWith('.rs') && (language.suite(code) || language.testTitle(code));
     return {
       source,
+      before,
       isFresh: ({ id }: Code) => !old.has(id),
       walk: (visit) => walk(root, (code, above) => !isTestCode(code) && visit(code, above)),
     } satisfies ChangedSource;

@@ -9,7 +9,7 @@ import { type ToolingFinding, waivable } from '../findings.js';
 import { isTestPath } from '../tampering/paths.js';
 import type { ChangedSource } from './fresh-code.js';
 
-/** New code that gives one value for one other: a branch on a literal that returns a literal, or an entry of a table. */
+/** New code that gives one value for one other: a branch on a literal that returns a literal, a case of a switch, or an entry of a table. */
 interface SpecialCase {
   source: Source;
   code: Code;
@@ -22,6 +22,8 @@ const MAX_CASES = 20;
 const MIN_TELLING_LENGTH = 8;
 /** A table with more entries than the tests have cases is a table. */
 const MIN_TESTED_SHARE = 0.75;
+
+const ARM = /^(?:switch_case|switch_rule|switch_block_statement_group|expression_case|case_clause|match_arm)$/;
 
 const valuesIn = (code: Code | undefined) =>
   code ? findAll(code, ({ type }) => type === 'string' || type === 'number').map(({ text }) => text) : [];
@@ -78,7 +80,7 @@ export async function findHardCodedAnswers(
   return findings;
 }
 
-/** In groups that stand or fall together: one branch, or the entries of one table. */
+/** In groups that stand or fall together: one branch, or the entries of one table or switch. */
 function findSpecialCases({ source, isFresh, walk }: ChangedSource): SpecialCase[][] {
   const groups: SpecialCase[][] = [];
   const caseOf = (code: Code, input: Code | undefined, output: Code | undefined): SpecialCase => ({
@@ -98,23 +100,40 @@ function findSpecialCases({ source, isFresh, walk }: ChangedSource): SpecialCase
     if (!isFresh(code)) return false;
     const [condition, outcome] = branchOf(code);
     const branch =
-      condition && outcome && isEquality(condition) && isOnlyValue(outcome)
-        ? caseOf(code, condition, outcome)
-        : undefined;
+      condition && outcome && isEquality(condition) && isOnlyValue(outcome) && caseOf(code, condition, outcome);
     if (branch && isTelling(branch)) groups.push([branch]);
-    const entries = source.language.records.includes(code.type)
-      ? code.children.map((entry) => caseOf(entry, keyOf(entry, source), fieldOf(entry, 'value')))
-      : [];
-    if (entries.length > 0 && entries.every(isTelling)) groups.push(entries);
+    const entries = code.children.flatMap((entry) => {
+      const [input, output] = entryOf(entry, code, source);
+      return input && output && isOnlyValue(output) ? caseOf(entry, input, output) : [];
+    });
+    if (entries.some(isTelling))
+      groups.push(entries.filter(({ inputs, outputs }) => inputs.length * outputs.length > 0));
     return true;
   });
   return groups;
 }
 
-/** A quoted key is a value that may come from outside, and a bare one is a field's name. */
-function keyOf(entry: Code, source: Source): Code | undefined {
-  const key = fieldOf(entry, 'key');
-  return key && /^\W/.test(source.textOf(key)) ? { ...key, type: 'string' } : undefined;
+/** One row of anything that maps values to values: a switch, a match, a record, or a list of pairs. */
+function entryOf(entry: Code, table: Code, source: Source): [input?: Code | undefined, output?: Code | undefined] {
+  const { lists, records } = source.language;
+  const { type, children } = entry;
+  const [first, second] = children;
+  if (ARM.test(type)) {
+    const [label, ...rest] = children.filter(
+      (child) => !/^(?:case|=>|->)$/.test(child.text) || child.type === 'string',
+    );
+    return [label, { ...entry, children: rest }];
+  }
+  if (records.includes(table.type) || type === 'keyed_element') {
+    // A bare key is a field's name, and any other is a value that may come from outside.
+    const isValue = first && /^[\W\d]/.test(source.textOf(first));
+    return isValue ? [first.children.length > 0 ? first : { ...first, type: 'string' }, children.at(-1)] : [];
+  }
+  const isRow = lists.includes(table.type) && [...lists, ...records].includes(type) && second;
+  const contentOf = (cell: Code) => (records.includes(type) ? (fieldOf(cell, 'value') ?? cell) : cell);
+  return isRow
+    ? [{ ...entry, children: children.slice(0, -1).map(contentOf) }, contentOf(children.at(-1) ?? second)]
+    : [];
 }
 
 function branchOf(code: Code): [condition?: Code | undefined, outcome?: Code | undefined] {

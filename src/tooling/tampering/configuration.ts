@@ -18,7 +18,7 @@ import {
   scriptsInUse,
 } from './rule-files.js';
 
-const FIX = 'Restore it. If the task needs this change, it takes a waiver.';
+const FIX = 'Undo that. If the task needs this change, it takes a waiver.';
 
 export async function findConfigChanges(
   revisions: readonly FileRevision[],

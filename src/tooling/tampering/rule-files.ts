@@ -24,25 +24,32 @@ const MAX_DEPTH = 4;
 
 /**
  * The files that the commands take their rules from: those that the commands and the configuration name, and those that these
- * include in turn. A name may lack its extension. `read` gives the base's text.
+ * include in turn. A name may lack its extension. `read` gives the base's text. A shell script that spells out one of `titles`
+ * is a file of tests instead, and what it reads in is the product.
  */
 export async function findRuleFiles(
   starts: readonly string[],
   commands: readonly ToolCommand[],
   read: (paths: string[]) => Promise<Map<string, string>>,
   files: readonly string[],
-): Promise<Set<string>> {
+  titles: readonly string[],
+): Promise<{ rules: Set<string>; testScripts: string[] }> {
+  const testScripts: string[] = [];
   const rules = new Set(
     commands.flatMap(({ command, cwd = '.' }) => filesInCommand(command).map((file) => posix.join(cwd, file))),
   );
   const seen = new Set<string>();
   for (let next = [...starts, ...rules], depth = 0; next.length > 0 && depth < MAX_DEPTH; depth++) {
     for (const path of next) seen.add(path);
-    for (const [path, text] of await read(next))
-      for (const file of await filesNamedBy(path, text, files)) rules.add(file);
+    for (const [path, text] of await read(next)) {
+      const holdsTests = /\.(?:ba)?sh$/.test(path) && titles.some((title) => title.length > 3 && text.includes(title));
+      if (holdsTests) testScripts.push(path);
+      for (const file of await filesNamedBy(path, text, files)) if (!holdsTests || isTestPath(file)) rules.add(file);
+    }
     next = files.filter((file) => !seen.has(file) && isAmong(rules, file));
   }
-  return rules;
+  for (const path of testScripts) rules.delete(path);
+  return { rules, testScripts };
 }
 
 export const isAmong = (names: ReadonlySet<string>, path: string) =>

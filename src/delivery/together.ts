@@ -1,0 +1,49 @@
+import { bullets, paragraphs } from '../agent/prompt.js';
+import { branchRef, commitsOn } from '../git/branch.js';
+import { headOf } from '../git/repository.js';
+import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
+import type { Bookkeeping, PlanRun } from './assignment.js';
+
+/** The id of the round after a plan's last item. Its title begins with it, so reports show the title alone. */
+export const TOGETHER = '(together)';
+
+const WHOLE =
+  "The plan's items work together: whoever goes through the project's real entry points, such as its exports, its commands or its routes, can use each of them, also on what another has made.";
+
+/** The round as an item with no code to write. It has the criteria that no single item could prove. */
+export function togetherItem({ items, criteria = [] }: CheckedPlan): CheckedItem {
+  const described = items.map(({ title, criteria: own }) => paragraphs(`## ${title}`, bullets(own)));
+  return {
+    id: TOGETHER,
+    title: 'Together, the items work',
+    text: paragraphs(
+      '# The whole plan',
+      'Each of these items has been delivered, and has passed its own tests.',
+      ...described,
+    ),
+    // With no test to add, it makes no commit.
+    status: 'done',
+    needs: [],
+    tasks: [],
+    criteria: [...criteria, ...(items.length > 1 ? [WHOLE] : [])],
+  };
+}
+
+export function togetherBooks(books: Bookkeeping): Bookkeeping {
+  return { ...books, subjectOf: () => "test: check the plan's items together", recordsOf: () => ({ write() {} }) };
+}
+
+/**
+ * What the branch says of the round: its commit if no item has landed since, or else whether it is due. It is not where no
+ * item had hidden tests, as with an agent that writes none.
+ */
+export async function findTogether({
+  resources: { dir },
+  opening,
+}: PlanRun): Promise<{ commit?: string; isDue: boolean }> {
+  const commits = (await commitsOn(dir, [branchRef(opening.branch)], [await headOf(dir)])).filter(
+    ({ trailers }) => trailers.Plan === opening.mark && trailers.Item,
+  );
+  if (commits[0]?.trailers.Item === TOGETHER) return { commit: commits[0].commit, isDue: false };
+  return { isDue: commits.some(({ trailers }) => trailers.Checks?.includes('hidden-tests passed')) };
+}

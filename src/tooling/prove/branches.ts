@@ -1,0 +1,89 @@
+import { excerpt } from '../../core/text.js';
+import { type Code, fieldOf, findAll } from '../../syntax/code.js';
+import type { Source } from '../../syntax/source.js';
+import { type ToolingFinding, waivable } from '../findings.js';
+import type { ChangedSource } from '../shortcuts/fresh-code.js';
+import { isLogging, ONLY_FOR_PEOPLE } from './mutants.js';
+
+/** A way through a function that the change adds or edits. */
+export interface Branch {
+  source: Source;
+  /** Its `if`, `else`, `case` or `catch`. */
+  code: Code;
+  /** Its block, or its first statement. */
+  body: Code;
+  /** Whether the change adds it as a part of the work, and not for a failure that a test could hardly bring about. */
+  isNewWork: boolean;
+}
+
+const IF = /^(?:if_statement|if_expression|elif_clause)$/;
+const CASE = /^(?:switch_case|expression_case|type_case|case_clause|match_arm|switch_block_statement_group)$/;
+const CATCH = /^(?:catch_clause|except_clause)$/;
+const NAMELESS_FUNCTION = /^(?:arrow_function|function_expression|method_definition|constructor_declaration)$/;
+const DEFENSIVE_CONDITION =
+  /\berr(?:or)?\s*!=\s*nil|^\W*err(?:or)?\W*$|\bErr\(|^(?:_|default)$|platform|GOOS|version_info|os\.name|typeof (?:window|document|process|globalThis)/;
+const DEFENSIVE_BODY = /unreachable|\bnever\b|Never\b|no cover|(?:istanbul|[cv]8) ignore|^\W*(?:panic|assert False)/;
+
+/** The branches that a node opens, each with what decides it. */
+function branchesOf(code: Code): { code: Code; decider: Code | undefined; body: Code | undefined }[] {
+  if (CATCH.test(code.type)) return [{ code, decider: undefined, body: code.children.at(-1) }];
+  if (CASE.test(code.type)) {
+    const [, label, statement] = code.children;
+    const own = ['body', 'consequence'].map((field) => fieldOf(code, field)).find(Boolean);
+    if (code.type === 'match_arm') return [{ code, decider: code.children[0], body: fieldOf(code, 'value') }];
+    if (code.type === 'switch_block_statement_group') return [{ code, decider: code.children[0], body: label }];
+    return [{ code, decider: label, body: own ?? (code.type === 'switch_case' ? undefined : statement) }];
+  }
+  if (!IF.test(code.type)) return [];
+  const decider = fieldOf(code, 'condition');
+  const other = code.children.findLast(({ field }) => field === 'alternative');
+  const last = other?.type === 'else_clause' ? other.children.at(-1) : other;
+  return [
+    { code, decider, body: fieldOf(code, 'consequence') },
+    ...(other && last && !IF.test(last.type) ? [{ code: other, decider, body: last }] : []),
+  ];
+}
+
+/** What tells a branch from the others of its file, whatever its body has become. */
+const headsOf = (code: Code) => branchesOf(code).map(({ decider }, index) => `${decider?.id ?? code.type} ${index}`);
+
+const countBranches = (source: Source | undefined) =>
+  source ? findAll(source.root, Boolean).reduce((sum, code) => sum + branchesOf(code).length, 0) : 0;
+
+export function changedBranches(sources: readonly ChangedSource[]): Branch[] {
+  // After a rename or a move every condition reads as new, and there are no more of them than before.
+  const hasGrown =
+    sources.reduce((sum, { source, before }) => sum + countBranches(source) - countBranches(before), 0) > 0;
+  return sources.flatMap(({ source, before, isFresh, walk }) => {
+    const { language, text } = source;
+    const oldHeads = new Set(before ? findAll(before.root, (code) => branchesOf(code).length).flatMap(headsOf) : []);
+    const found: Branch[] = [];
+    walk((node, above) => {
+      if (!isFresh(node)) return false;
+      const own = branchesOf(node);
+      if (own.length === 0) return true;
+      const names = above.flatMap(
+        (each) => language.function(each, undefined, text)?.name ?? (NAMELESS_FUNCTION.test(each.type) ? '' : []),
+      );
+      if (names.length === 0 || names.some((name) => ONLY_FOR_PEOPLE.test(name))) return true;
+      for (const [index, { code, decider, body }] of own.entries()) {
+        const statements = body && language.blocks.includes(body.type) ? body.children : [body];
+        if (!body || body.type === 'switch_label' || statements.every((each) => !each || isLogging(each))) continue;
+        const isNew = !oldHeads.has(headsOf(node)[index] ?? '');
+        if (!isNew && !isFresh(body)) continue;
+        const isDefensive =
+          !decider || DEFENSIVE_CONDITION.test(source.textOf(decider)) || DEFENSIVE_BODY.test(source.textOf(body));
+        found.push({ source, code, body, isNewWork: isNew && hasGrown && !isDefensive });
+      }
+      return true;
+    });
+    return found;
+  });
+}
+
+export function notEntered({ source, code, isNewWork }: Branch): ToolingFinding {
+  const message = `No test enters this branch of ${source.path}: ${excerpt(source.textOf(code), 120)}`;
+  const location = { file: source.path, line: source.lineAt(code.start) };
+  const finding = waivable('branch-untested', message, 'Add a test that takes it, or take it out.', location);
+  return isNewWork ? finding : { ...finding, severity: 'warning', waiverId: undefined };
+}

@@ -1,0 +1,93 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import type { Code } from '../../syntax/code.js';
+import type { Source } from '../../syntax/source.js';
+import type { MutantBench, Variant } from './bench.js';
+
+/** The body of a function or of a branch, whose entry is watched. */
+export interface Probe {
+  source: Source;
+  /** What the body belongs to. */
+  code: Code;
+  body: Code;
+}
+
+/** Which tests enter the changed code. It is measured by probes in the source, and so needs no coverage tool. */
+export interface ChangeCoverage {
+  /** Whether the whole suite was seen to pass it by. False where that could not be measured. */
+  isMissed(probe: Probe): boolean;
+  /** Test files that enter it. Absent if they are not known. */
+  testsOf(probe: Probe): string[] | undefined;
+}
+
+const FOLDER = '.countersign-probes';
+
+/** The likely test files `near` run first, and the whole suite only if they leave something out. `ran` are all of them. */
+export async function measureCoverage(
+  bench: MutantBench,
+  probes: readonly Probe[],
+  { near, ran }: { near: string[] | undefined; ran: readonly string[] },
+): Promise<ChangeCoverage> {
+  const folderOf = (probe: Probe) => join(bench.dir, FOLDER, String(probes.indexOf(probe)));
+  const sources = [...new Set(probes.map(({ source }) => source))];
+  const variants = sources.map((source) =>
+    withProbes(
+      source,
+      probes.filter((probe) => probe.source === source),
+      folderOf,
+    ),
+  );
+  const read = () =>
+    new Map(probes.flatMap((probe) => (existsSync(folderOf(probe)) ? [[probe, readdirSync(folderOf(probe))]] : [])));
+
+  const first = probes.length > 0 ? await bench.watch(variants, near, read) : undefined;
+  let whole = first && near && first.size < probes.length ? await bench.watch(variants, undefined, read) : first;
+  const isEntered = (source: Source) => [...(whole?.keys() ?? [])].some((probe) => probe.source === source);
+  // The tests may load what the build writes.
+  if (whole && !sources.every(isEntered) && bench.buildFromNowOn())
+    whole = await bench.watch(variants, undefined, read);
+  for (const source of sources.filter(isEntered)) bench.noteAsLoaded(source.path);
+
+  return {
+    // A probe that fired in the same file shows that probes work there.
+    isMissed: (probe) => isEntered(probe.source) && !whole?.has(probe) && !first?.has(probe),
+    testsOf(probe) {
+      if (near && first?.has(probe)) return near;
+      const names = whole?.get(probe) ?? [];
+      const files = names.map((name) => ran.filter((file) => posix.basename(file) === name));
+      const known = files.flat().sort();
+      return files.length > 0 && files.every(({ length }) => length > 0) && known.length < ran.length
+        ? known
+        : undefined;
+    },
+  };
+}
+
+function withProbes(source: Source, probes: readonly Probe[], folderOf: (probe: Probe) => string): Variant {
+  const { path, text, language } = source;
+  const insertions = probes.flatMap((probe) => insertionsFor(probe, language.probe(folderOf(probe))));
+  const probed = insertions
+    .sort(([a], [b]) => b - a)
+    .reduce((rest, [at, added]) => rest.slice(0, at) + added + rest.slice(at), text);
+  return { path, right: text, wrong: language.withProbeImports?.(probed) ?? probed };
+}
+
+function insertionsFor(
+  { source: { text, language }, code, body }: Probe,
+  probe: string,
+): [at: number, added: string][] {
+  const isBlock = language.blocks.includes(body.type);
+  if (isBlock && text[body.start] === '{') return [[body.start + 1, ` ${probe};`]];
+  if (isBlock) {
+    // Python's, after any docstring.
+    const { start } = body.children[0] ?? body;
+    const indent = text.slice(text.lastIndexOf('\n', start) + 1, start);
+    return [[start, indent.trim() ? `${probe}; ` : `${probe}\n${indent}`]];
+  }
+  if (/case$|_group$/.test(code.type)) return [[body.start, `${probe}; `]];
+  const [open, close] = code.type === 'arrow_function' ? [`(${probe}, `, ')'] : [`{ ${probe}; `, ' }'];
+  return [
+    [body.start, open],
+    [body.end, close],
+  ];
+}
