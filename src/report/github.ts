@@ -18,8 +18,7 @@ export function formatGithub({ name, verdict }: Report): string {
       })
         .flatMap(([key, value]) => (value === undefined ? [] : `${key}=${property(String(value))}`))
         .join(',');
-      const hint = waiverHint(finding);
-      const how = hint && hint.replace(/--waive (\w+)/, '$&, or /waive $1 REASON in a review');
+      const how = (waiverHint(finding) || '').replace(/--waive (\w+)/, '$&, or /waive $1 REASON in a review');
       return `::${COMMANDS[severity]} ${properties}::${data([message, fix, how].filter(Boolean).join('\n'))}\n`;
     })
     .join('');

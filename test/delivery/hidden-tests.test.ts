@@ -21,7 +21,7 @@ const filesOn = (dir) => git(dir, 'ls-tree', '-r', '--name-only', 'work', 'test'
 describe('in a delivery', () => {
   test('they are written blind, land as the proof, and a clean item costs three calls', async () => {
     const dir = projectWith(['alpha']);
-    let seen;
+    let seen = [];
     const { start, calls } = deliveryOf(dir, ({ purpose, write, dir: own }) => {
       if (purpose === 'implement') write(filesFor('alpha', { body: "'al' + 'pha'" }));
       if (purpose !== 'hidden-tests') return purpose === 'implement' ? {} : undefined;
@@ -53,7 +53,7 @@ describe('in a delivery', () => {
   ])('a misreading whose test agrees is stopped, and with %s the author hears of no test', async (_, reply, told) => {
     const dir = projectWith(['alpha']);
     const file = hidden('alpha', { 'secret title': 'alpha' }, 'test/secret.test.js');
-    let stored;
+    let stored = true;
     const { start, calls } = deliveryOf(dir, ({ purpose, write, dir: own }) => {
       if (purpose === 'implement') return write(wrong('alpha')) ?? {};
       if (purpose === 'hidden-tests') write(file);
@@ -97,7 +97,7 @@ describe('in a delivery', () => {
       { store },
     );
     const run = await start();
-    const [request] = await new Approvals(store).pending();
+    const request = await new Approvals(store).get(run.waiting[0].approvalId);
     expect(request.summary).toContain('Should alpha() give "alpha" or "ALPHA"?');
     await new Approvals(store).decide(request.id, { reviewer: 'owner', decision: 'revise', notes: 'Lower case.' });
     expect((await delivery.resume(run.id)).output.status).toBe('passed');
