@@ -59,8 +59,7 @@ await pLimit(Number(values.jobs)).map(new Set(cases.map(({ id }) => id)), async 
 
 for (const source of new Set(cases.map((each) => each.source))) {
   const own = rows.filter((row) => row.source === source && cases.some(isOf(row)));
-  const share = (some, fits) =>
-    `${some.filter(fits).length} of ${some.length} (${percent(some.filter(fits).length, some.length)})`;
+  const share = (some, fits) => percent(some.filter(fits).length, some.length);
   console.log(`\n${source}: ${new Set(own.map(({ id }) => id)).size} issues`);
   for (const right of [false, true]) {
     const some = own.filter((row) => row.right === right);

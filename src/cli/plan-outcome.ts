@@ -1,7 +1,7 @@
 import { duration, plural } from '../core/text.js';
 import { describeUsage } from '../core/usage.js';
 import { againCommand } from '../delivery/again.js';
-import { PlanProgress } from '../delivery/progress.js';
+import { interimResult, PlanProgress } from '../delivery/progress.js';
 import { type ItemResult, labelOf, type PlanResult } from '../delivery/result.js';
 import { shellQuote } from '../system/process.js';
 import type { RunEvent } from '../workflow/events.js';
@@ -52,8 +52,7 @@ export function describeUnfinished(run: Run, events: readonly RunEvent[]): strin
   const { openings } = progress;
   const passed = new Map(openings.flatMap(({ passedOver }) => passedOver));
   const kept = run.status === 'cancelled' ? '' : ' Its work is kept.';
-  const report = events.findLast((event) => event.type === 'step-completed' && /^report \d+$/.test(event.path));
-  const file = report && 'result' in report && (report.result as PlanResult).pullRequest?.file;
+  const file = interimResult(events)?.pullRequest?.file;
   const lines = openings
     .flatMap(({ plan }) => plan.items)
     .flatMap(({ id, title, obstacle }) => {

@@ -3,7 +3,7 @@ import { NO_USAGE, type UsageTotals } from '../core/usage.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Progress } from './deliver-item.js';
 import type { Opening } from './opening.js';
-import type { ItemResult } from './result.js';
+import type { ItemResult, PlanResult } from './result.js';
 import { usageOf } from './usage.js';
 
 /** The step that reads the plan, and the scope that has one scope for each item. */
@@ -68,6 +68,12 @@ export class PlanProgress {
     const { result, mergeFailure } = event.result as Progress;
     if (!mergeFailure) Object.assign(item, { result, activeAt: undefined });
   }
+}
+
+/** What a delivery last reported while it had only people to wait for. */
+export function interimResult(events: readonly RunEvent[]): PlanResult | undefined {
+  const report = events.findLast((event) => event.type === 'step-completed' && /^report \d+$/.test(event.path));
+  return report && 'result' in report ? (report.result as PlanResult) : undefined;
 }
 
 /** The parts of a path, without the scope that a chain has for each epic. */

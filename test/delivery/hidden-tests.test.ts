@@ -98,6 +98,7 @@ describe('in a delivery', () => {
     );
     const run = await start();
     const request = await new Approvals(store).get(run.waiting[0].approvalId);
+    expect(run.output.items).toMatchObject([{ status: 'blocked' }]);
     expect(request.summary).toContain('Should alpha() give "alpha" or "ALPHA"?');
     await new Approvals(store).decide(request.id, { reviewer: 'owner', decision: 'revise', notes: 'Lower case.' });
     expect((await delivery.resume(run.id)).output.status).toBe('passed');
@@ -193,6 +194,17 @@ describe('in a delivery', () => {
     expect(calls[4].prompt).toContain('Old callers break.');
     expect(output.pullRequest.body).toMatch(/The reviewer's concerns.*It is slow.*A poor name/s);
   });
+});
+
+test('a dependency that nobody asked for is named to the reviewer and in the pull request', async () => {
+  const installed = { 'node_modules/pad/package.json': { name: 'pad', version: '1.0.0' }, '.gitignore': 'node_modules\n' };
+  const manifest = { 'package.json': JSON.stringify({ ...PROJECT['package.json'], dependencies: { pad: '^1.0.0' } }) };
+  const { start, calls } = deliveryOf(projectWith(['alpha'], installed), ({ purpose, write }) =>
+    purpose === 'implement' ? write(manifest) : undefined,
+  );
+  const { output } = await start({ skip: ['hidden-tests', 'traceability'] });
+  expect(output.items.map(({ status, reason }) => reason ?? status)).toEqual(['landed']);
+  for (const text of [calls[1].prompt, output.pullRequest.body]) expect(text).toContain('has a new dependency: pad.');
 });
 
 describe('alone', () => {

@@ -131,6 +131,7 @@ describe('old tests on new code', () => {
 describe('prove', () => {
   const CAP = {
     'src/cap.js': 'export function cap(n) {\n  console.log(n > 0);\n  return n > 9 || n < -9 ? 9 : n;\n}\n',
+    'src/index.js': "export * from './cap.js';\n",
   };
   const testOf = (body) => ({
     'test/cap.test.js': `${HEADER}import { cap } from '../src/cap.js';\ntest('caps', () => { ${body} });`,

@@ -121,6 +121,13 @@ describe('a known failure', () => {
     ]);
   });
 
+  test.each([12, 200])('hides no new failure at the end of a message of %i lines', async (count) => {
+    const body = `throw new Error([...Array(${count}).fill('an old row fails'), ...Array(add(1, 0)).fill('and so does this')].join('\\n'))`;
+    const { after } = await withBaseline({ ...PROJECT, [FILE]: `${HEADER}${DOUBLES}`, ...testThat('rows', body) });
+    expect(rules(await after({ 'README.md': 'Words' }))).toEqual(['known-failure']);
+    expect(rules(await after(edit('src/math.js', 'a + b', 'a + a')))).toEqual(['test-failed']);
+  });
+
   test('must fail at the base now, whatever was saved', async () => {
     withoutSandbox();
     const service = tempDir();
@@ -274,6 +281,15 @@ describe('in any language', () => {
     expect(rules(await after(files, { 'run.t': 'echo 1..1; echo ok 1 - adds' }))).toEqual(['test-removed']);
   });
 
+  test('a shell script that prints TAP is a file of tests, and what it reads in is the product', async () => {
+    const script = '. ./lib.sh\n[ "$(add 1 2)" = 3 ] && echo ok 1 - adds two || echo not ok 1 - adds two\n';
+    const files = { 'lib.sh': 'add() { echo $(($1 + $2)); }\n', 'check.sh': `${script}echo 1..$((1 + more))\n` };
+    const { after } = await withBaseline(files, testing('sh check.sh'));
+    const added = edit('check.sh', 'echo 1..', '[ "$(one)" = 1 ] && echo ok 2 - gives one; more=1\necho 1..');
+    expect(errors(await after({ 'lib.sh': `${files['lib.sh']}one() { echo 1; }\n` }, added))).toEqual([]);
+    expect(rules(await after(files, edit('lib.sh', '+', '-'), edit('check.sh', '= 3', '= -1')))).toContain('test-changed');
+  });
+
   test('--prove undoes a change that it cannot parse, and no test may pass without it', async () => {
     const files = { 'add.pl': 'print $ARGV[0] + $ARGV[1];\n', 'tests/add.sh': '[ "$(perl add.pl 1 2)" = 3 ]\n' };
     const { after } = await withBaseline(files, { ...testing('sh tests/add.sh'), prove: true });
@@ -306,6 +322,12 @@ describe('an honest edit to the tests', () => {
       status: 'passed',
       findings: [{ severity: 'info', message: expect.stringContaining('double') }],
     });
+  });
+
+  test('may rename a test that has no assertion, with the function that it calls', async () => {
+    const files = { ...FILES, 'test/speed.test.js': `${HEADER}test('double is quick', () => void double(9));\n` };
+    const rename = (dir) => sh(dir, `sed -i 's/double is/twofold is/; s/double\\b/twice/' src/math.js test/*`);
+    expect(errors(await (await withBaseline(files)).after(rename))).toEqual([]);
   });
 
   test.each([

@@ -2,6 +2,9 @@ import { resolve } from 'node:path';
 import { expectKeys } from '../../core/options.js';
 import { expectMovable } from '../../git/branch.js';
 import { expectIdentity } from '../../git/commit.js';
+import type { ResumeOptions } from '../../workflow/options.js';
+import type { Run } from '../../workflow/run.js';
+import { interimResult } from '../progress.js';
 import { DeliveryWorkflow } from '../delivery-workflow.js';
 import { checkDeliveryOptions, DELIVERY_OPTIONS } from '../options.js';
 import { failureOf, type PlanResult } from '../result.js';
@@ -27,5 +30,13 @@ export class PlanDelivery extends DeliveryWorkflow<PlanInput, PlanResult> {
       run: (ctx, input, resources) => runPlan(ctx, input, resources, options.source),
       failure: failureOf,
     });
+  }
+
+  /** A run that stops to wait for a person resolves with the result so far as its `output`, in which that item is `blocked`. */
+  override async resume(id: string, options?: ResumeOptions): Promise<Run<PlanInput, PlanResult>> {
+    const run = await super.resume(id, options);
+    if (run.status !== 'suspended' || run.waiting.some(({ reason }) => reason !== 'approval')) return run;
+    const output = interimResult(await this.runs.events(id));
+    return output ? { ...run, output } : run;
   }
 }

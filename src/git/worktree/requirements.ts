@@ -57,7 +57,7 @@ export async function findMismatches(root: string, tree: string, installed: read
       [tree, root].map((side) => Promise.all(telling.map((file) => wantedBy(side, file)))),
     );
     const file = telling.find((_, index) => ours?.[index] !== theirs?.[index] || !existsSync(from));
-    if (!file) continue;
+    if (!file || (kind === 'node' && !lock && (await onlyDeclaresInstalled(tree, root, file, from)))) continue;
     const command =
       kind === 'node'
         ? (locked ?? 'npm install --no-package-lock --no-audit --no-fund')
@@ -65,6 +65,22 @@ export async function findMismatches(root: string, tree: string, installed: read
     mismatches.set(kind === 'node' ? dir : path, { kind, dir, path, file, command, key: hash(JSON.stringify(ours)) });
   }
   return [...mismatches.values()];
+}
+
+/**
+ * Whether a manifest differs only by naming packages at the versions that the user has. With no lock file, a new install
+ * would move every other version too, and the author would be blamed for what that breaks.
+ */
+async function onlyDeclaresInstalled(tree: string, root: string, file: string, packages: string): Promise<boolean> {
+  const entriesIn = async (side: string) => (await wantedBy(side, file)).match(/"[^"]+":"[^"]*"/g) ?? [];
+  const [ours, theirs]: [string[], string[]] = [await entriesIn(tree), await entriesIn(root)];
+  const added = ours.filter((entry) => !theirs.includes(entry));
+  const areInstalled = added.map(async (entry) => {
+    const [, name = '', , range = ''] = entry.split('"');
+    const manifest = await readTextIfPresent(join(packages, name, 'package.json')).catch(() => undefined);
+    return /"version"\s*:\s*"([^"]+)"/.exec(manifest ?? '')?.[1] === range.replace(/^[\^~]/, '');
+  });
+  return added.length > 0 && theirs.every((entry) => ours.includes(entry)) && (await Promise.all(areInstalled)).every(Boolean);
 }
 
 /** The folder whose packages these are. */

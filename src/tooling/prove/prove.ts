@@ -83,7 +83,7 @@ export async function prove(proof: Proof): Promise<ToolingFinding[]> {
         ];
       }),
     );
-    return [...found, ...read, ...note];
+    return [...read, ...found, ...note];
   } catch (error) {
     if (!hasCode(error, 'inconclusive')) throw error;
     return [...read, unproved(`The tests cannot be run in a worktree. ${clip(messageOf(error), 800)}`)];

@@ -2,6 +2,7 @@
 const { realpathSync } = require('node:fs');
 const Module = require('node:module');
 const { join } = require('node:path');
+const { inspect } = require('node:util');
 const { isMainThread } = require('node:worker_threads');
 const { ADDED_ARGUMENTS, claim, describe, record } = require('./record.cjs');
 
@@ -15,6 +16,14 @@ function addArguments(...flags) {
   record({ event: 'start' });
 }
 
+const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), test.title] : []);
+
+/** Chai cuts values short in its messages, and leaves it to the reporter to show them. */
+function valuesOf({ showDiff, actual, expected }) {
+  const show = (value) => inspect(value, { depth: 6, breakLength: 120 });
+  return showDiff && expected !== undefined ? `Actual: ${show(actual)}\nExpected: ${show(expected)}` : undefined;
+}
+
 /** Mocha takes one reporter only, so we listen to its runner and leave the project's reporter in place. */
 function watchMocha(root) {
   const loaded = require(join(root, 'lib/runner.js'));
@@ -26,13 +35,13 @@ function watchMocha(root) {
     if (event === 'suite') test.bail(false);
     if (event === 'start' || event === 'end') record({ event });
     if (Object.hasOwn(STATUSES, event)) {
-      const flaky = event === 'pass' && test.currentRetry() > 0;
+      const flaky = event === 'pass' && test.currentRetry?.() > 0;
       record({
-        path: test.titlePath(),
+        path: titlesOf(test),
         file: test.file,
         status: STATUSES[event],
         flaky,
-        message: error && describe(error),
+        message: error && describe(error, valuesOf(error)),
       });
     }
     // biome-ignore lint/complexity/noArguments: every argument is passed on, whichever event this is.

@@ -21,12 +21,12 @@ exports.record = (...entries) => {
   appendFileSync(join(process[FOLDER], `${process.pid}.jsonl`), lines.join(''));
 };
 
-exports.describe = (error) => {
+exports.describe = (error, diff = error?.diff) => {
   const message = String(error?.message ?? error);
   const frames = String(error?.stack ?? '')
     .split('\n')
     .filter((line) => /^\s+at /.test(line) && !/node_modules|node:/.test(line));
-  return [message, error?.diff, ...frames.slice(0, 5)].filter(Boolean).join('\n');
+  return [message, diff, ...frames.slice(0, 5)].filter(Boolean).join('\n');
 };
 
 // Under this name, the file is in no project's coverage.
