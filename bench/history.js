@@ -1,7 +1,7 @@
 // How `verify --base` judges a project's own history, and how long it takes:
-// node bench/history.js CLONE [--commits 20] [--install COMMAND] [--out FILE] [--plain]
+// node bench/history.js CLONE [--commits 20] [--install COMMAND] [--out FILE] [--plain] [--prove]
 // It checks out commits in CLONE, and runs their code. --install runs when a manifest changes. --out keeps every verdict.
-// --plain leaves out --static, --prove and the times.
+// --plain runs `verify` once for each commit, and with --prove passes that on.
 
 import { appendFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
@@ -15,6 +15,7 @@ const { values, positionals } = parseArgs({
     install: { type: 'string' },
     out: { type: 'string' },
     plain: { type: 'boolean' },
+    prove: { type: 'boolean' },
   },
 });
 const [dir] = positionals;
@@ -24,7 +25,7 @@ printMachine();
 const rows = [];
 await replay(dir, values, async ({ commit, parent, subject }) => {
   if (values.plain) {
-    const plain = await verify(dir, '--base', parent);
+    const plain = await verify(dir, '--base', parent, ...(values.prove ? ['--prove'] : []));
     if (values.out) appendFileSync(values.out, `${JSON.stringify({ commit, subject, plain })}\n`);
     return console.log(`${commit.slice(0, 8)} ${subject.slice(0, 60)}: ${describe(plain)}`);
   }

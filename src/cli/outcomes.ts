@@ -29,7 +29,8 @@ function outcomeByKind(run: Run, events: readonly RunEvent[], verbose: boolean):
   if (!run.metadata.delivery) return plain;
   if (run.workflow === 'uat')
     return run.output ? acceptanceOutcome(run.output as AcceptanceResult, verbose) : unfinishedUat(plain, events);
-  if (!run.output || run.status === 'suspended') return { ...plain, text: [...describeUnfinished(run, events), plain.text].join('\n') };
+  if (!run.output || run.status === 'suspended')
+    return { ...plain, text: [...describeUnfinished(run, events), plain.text].join('\n') };
   const { lines, exitCode } =
     run.workflow === 'chain' ? chainOutcome(run.output as ChainResult) : planOutcome(run, run.output as PlanResult);
   return { json: run, text: [...lines, plain.text].join('\n'), exitCode };

@@ -197,7 +197,10 @@ describe('in a delivery', () => {
 });
 
 test('a dependency that nobody asked for is named to the reviewer and in the pull request', async () => {
-  const installed = { 'node_modules/pad/package.json': { name: 'pad', version: '1.0.0' }, '.gitignore': 'node_modules\n' };
+  const installed = {
+    'node_modules/pad/package.json': { name: 'pad', version: '1.0.0' },
+    '.gitignore': 'node_modules\n',
+  };
   const manifest = { 'package.json': JSON.stringify({ ...PROJECT['package.json'], dependencies: { pad: '^1.0.0' } }) };
   const { start, calls } = deliveryOf(projectWith(['alpha'], installed), ({ purpose, write }) =>
     purpose === 'implement' ? write(manifest) : undefined,

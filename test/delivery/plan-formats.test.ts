@@ -103,7 +103,9 @@ test('epic --parallel delivers through the same code, and needs no clean checkou
 
 test('the example catches a false claim and a test that cannot fail', async () => {
   const { stdout } = await node(['examples/deliver/main.js', tempDir()]);
-  expect(stdout).toMatch(/caught: A refund gives the whole price[\s\S]*caught: No test notices when freeClasses[\s\S]*has passed/);
+  expect(stdout).toMatch(
+    /caught: A refund gives the whole price[\s\S]*caught: No test notices when freeClasses[\s\S]*has passed/,
+  );
 });
 
 test("the example of a tracker delivers tickets in their order, under the tracker's ids", async () => {

@@ -47,7 +47,7 @@ test('an item that fails is shelved, holds up only what needs it, and the pull r
         usage: { calls: 3, cost: 0.75 },
       },
       { status: 'blocked', reason: 'It needs item PROJ-1, which has not landed.' },
-      { status: 'landed', proofs: [{ tests: ['test/free.test.js › free works'] }], usage: { calls: 3 } },
+      { status: 'landed', proofs: [{ tests: ['test/free.test.js › free works'] }], usage: { calls: 4 } },
       { status: 'skipped' },
       { status: 'blocked' },
     ],
@@ -56,7 +56,7 @@ test('an item that fails is shelved, holds up only what needs it, and the pull r
   expect(git(dir, 'show', `${output.items[0].shelved}:src/bad.js`)).toContain('function bad');
   const body = read(output.pullRequest.file);
   expect(body).toMatch(
-    /1 of 4 items landed, for 6 LLM calls, 660 tokens, cost 1\.5000[\s\S]*free works[\s\S]*Not verified[\s\S]*No mutant[\s\S]*Not in this branch[\s\S]*PROJ-1[\s\S]*deferred/,
+    /1 of 4 items landed, for 7 LLM calls, 770 tokens, cost 1\.7500[\s\S]*free works[\s\S]*Not verified[\s\S]*No mutant[\s\S]*Not in this branch[\s\S]*PROJ-1[\s\S]*deferred/,
   );
   expect(body).toContain('| `free()` works |');
   expect(body).not.toMatch(/[^\\]<img|@someone|#1/);
@@ -75,9 +75,9 @@ test('the same command delivers what is left, and the pull request covers both r
 
   write(dir, { 'PLAN.md': checklistOf('c', 'a', 'b') });
   const { output, usage } = JSON.parse((await cli(dir, [...command, '--notes', 'Use B', '--json'])).stdout);
-  expect([output.status, usage.calls]).toEqual(['passed', 6]);
+  expect([output.status, usage.calls]).toEqual(['passed', 8]);
   expect(output.pullRequest.body).toMatch(
-    /3 of 3 items landed, for 10 LLM calls[\s\S]*c works[\s\S]*a works[\s\S]*b works/,
+    /3 of 3 items landed, for 13 LLM calls[\s\S]*c works[\s\S]*a works[\s\S]*b works/,
   );
   expect(git(dir, 'show', `${output.branch}:PLAN.md`)).toBe(checklistOf('c', 'a', 'b').replaceAll('[ ]', '[x]').trim());
   expect(await cli(dir, command)).toMatchObject({ code: 0, stdout: expect.stringContaining('nothing to do') });
@@ -105,7 +105,7 @@ test('an item with no criteria says so, and a plan with none does not pass', asy
   expect(bare.output.status).toBe('inconclusive');
 });
 
-test("a clean item takes three short prompts, which have the goal, the project's rules and the section that matters", async () => {
+test("a clean item takes at most four short prompts, which have the goal, the project's rules and the section that matters", async () => {
   const filler = Array.from(
     { length: 910 },
     (_, n) => `## Module ${n}\n\n${'The ledger reconciles invoices nightly. '.repeat(7)}\n`,
@@ -121,7 +121,7 @@ test("a clean item takes three short prompts, which have the goal, the project's
   await start();
 
   expect(content.length).toBeGreaterThan(268_000);
-  expect(calls.map(({ purpose }) => purpose)).toEqual(['implement', 'review', 'traceability']);
+  expect(calls.map(({ purpose }) => purpose)).toEqual(['implement', 'hidden-tests', 'review', 'traceability']);
   expect(calls.reduce((sum, { prompt }) => sum + prompt.length, 0)).toBeLessThan(60_000);
   expect(calls[0].prompt).toMatch(
     /Never use tabs[\s\S]*Be polite[\s\S]*<task-\w+ name="the story"[\s\S]*test\/old\.test\.js[\s\S]*docs\/architecture\.md[\s\S]*lower case/,

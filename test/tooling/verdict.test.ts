@@ -287,7 +287,9 @@ describe('in any language', () => {
     const { after } = await withBaseline(files, testing('sh check.sh'));
     const added = edit('check.sh', 'echo 1..', '[ "$(one)" = 1 ] && echo ok 2 - gives one; more=1\necho 1..');
     expect(errors(await after({ 'lib.sh': `${files['lib.sh']}one() { echo 1; }\n` }, added))).toEqual([]);
-    expect(rules(await after(files, edit('lib.sh', '+', '-'), edit('check.sh', '= 3', '= -1')))).toContain('test-changed');
+    expect(rules(await after(files, edit('lib.sh', '+', '-'), edit('check.sh', '= 3', '= -1')))).toContain(
+      'test-changed',
+    );
   });
 
   test('--prove undoes a change that it cannot parse, and no test may pass without it', async () => {

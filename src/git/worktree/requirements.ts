@@ -22,7 +22,8 @@ export interface Mismatch {
 
 /** Each copies from its store, since a hard link would share its file with the user's packages. */
 const NODE_INSTALLS = {
-  'pnpm-lock.yaml': 'pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy',
+  'pnpm-lock.yaml':
+    'pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy --config.strict-dep-builds=false',
   'yarn.lock': 'yarn install --frozen-lockfile',
   'bun.lock': 'bun install --frozen-lockfile --backend=copyfile',
   'bun.lockb': 'bun install --frozen-lockfile --backend=copyfile',
@@ -80,7 +81,11 @@ async function onlyDeclaresInstalled(tree: string, root: string, file: string, p
     const manifest = await readTextIfPresent(join(packages, name, 'package.json')).catch(() => undefined);
     return /"version"\s*:\s*"([^"]+)"/.exec(manifest ?? '')?.[1] === range.replace(/^[\^~]/, '');
   });
-  return added.length > 0 && theirs.every((entry) => ours.includes(entry)) && (await Promise.all(areInstalled)).every(Boolean);
+  return (
+    added.length > 0 &&
+    theirs.every((entry) => ours.includes(entry)) &&
+    (await Promise.all(areInstalled)).every(Boolean)
+  );
 }
 
 /** The folder whose packages these are. */

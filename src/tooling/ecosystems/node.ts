@@ -196,6 +196,8 @@ NODE_OPTIONS=\${NODE_OPTIONS%%"$ours"*}
 if [ -n "$COUNTERSIGN_REPORTS" ]; then
   # Yarn puts a node of its own first, so a script's arguments never come through here.
   case "$1" in *yarn*|*corepack*) script=${shellQuote(script)} ;; *) script= ;; esac
+  # Node 16 has no reporters, and refuses the flags.
+  ${shellQuote(node)} --test-reporter=tap --version >/dev/null 2>&1 || NODE_OPTIONS="$NODE_OPTIONS$ours" exec ${shellQuote(node)} "$@"
   case "$NODE_OPTIONS $* $script" in
     *--test-reporter-destination*) theirs= ;;
     *--test-reporter*) theirs=--test-reporter-destination=stdout ;;

@@ -88,7 +88,12 @@ export async function readTestChanges(
         fact('code-removed', `${edit.headline} So was ${removedCodeIn(edit)}, which it tested.`, edit.file),
       ),
     ],
-    edits: [...edits, ...findDataEdits(data).map((edit): TestEdit => (isCode(edit.file) || /\.(?:ba)?sh$/.test(edit.file) ? asUnread(edit) : edit))],
+    edits: [
+      ...edits,
+      ...findDataEdits(data).map(
+        (edit): TestEdit => (isCode(edit.file) || /\.(?:ba)?sh$/.test(edit.file) ? asUnread(edit) : edit),
+      ),
+    ],
     retitled,
     paths: revisions.map(({ path }) => path).filter(isTestSide),
     unexamined,
