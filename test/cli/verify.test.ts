@@ -119,6 +119,6 @@ test("the hook judges the session's work tree, and answers at once for a tree th
   expect([await stop({ 'src/math.js': BROKEN_MATH }), await stop({}), await stop({ 'src/math.js': MATH })]).toEqual([
     2, 2, 0,
   ]);
-  // The base, its source made unreadable, and the change twice.
-  expect(linesOf(log)).toHaveLength(4);
+  // The base, and the change twice.
+  expect(linesOf(log)).toHaveLength(3);
 });

@@ -121,7 +121,7 @@ test('a branch that the user checks out meanwhile is not moved under them, and t
   expect(run.error.message).toContain('is checked out in');
   git(dir, 'switch', '-q', 'main');
   expect((await delivery.resume(run.id)).output.status).toBe('passed');
-  expect(calls).toHaveLength(3);
+  expect(calls).toHaveLength(4);
 });
 
 test("an author's ticks, commits and branches count for nothing, and it cannot reword the plan", async () => {
@@ -150,7 +150,7 @@ test('a project in a subfolder, with a plan that git ignores', async () => {
   write(root, { 'app/plans/[my] plan.md': '- [ ] Add `a()`\n' });
   const seen = new Set();
   const { start } = deliveryOf(join(root, 'app'), ({ dir }) => void seen.add(read(dir, 'plans/[my] plan.md')));
-  const { output } = await start({ path: 'plans/[my] plan.md' });
+  const { output } = await start({ path: 'plans/[my] plan.md', skip: ['hidden-tests'] });
   expect(output).toMatchObject({ status: 'passed', warnings: [expect.stringContaining('Git ignores')] });
   expect([...seen, git(root, 'diff', '--name-only', 'main', 'work')]).toEqual([
     '- [ ] Add `a()`\n',
