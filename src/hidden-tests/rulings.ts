@@ -7,13 +7,15 @@ import type { HiddenSuite, HiddenTest } from './suite.js';
 import { type Brief, materialOf } from './write-suite.js';
 
 const TASK = `Tests were written from the criteria below by someone who had not seen the change, and some of them fail on it.
-Rule on each failure. You may read the project in the current directory, as it was before the change.
+Rule on each failure, by asking whether a maintainer who had set this task would refuse the change for it. You may read the
+project in the current directory, as it was before the change.
 
-- code-is-wrong: the criteria ask for what the test expects, in so many words or as any maintainer would understand them,
-  or the test shows that behaviour which used to work is broken. A fix that covers the given example and not the same fault
-  on a neighbouring input is wrong.
+- code-is-wrong: a case that the criteria give does not work. Or the very thing that they ask for fails on other values, as when
+  the change fits only their example or hides the symptom. Or behaviour that used to work, and that users rely on, is broken.
 - asks-too-much: the test is mistaken, or it would fail a right solution. It demands a name, a wording or one of several
-  right forms that the criteria do not give, leans on how the change is built, or is about another fault or another item's work.
+  right forms that the criteria do not give, or leans on how the change is built. Or it shows an older fault, which the change did
+  not cause, in a feature or a form of input that the criteria never mention: that is work for another task, and your reason goes
+  on the record.
 - left-open: the criteria can be read both ways, the difference matters to users, and only a person can choose.
 
 For code-is-wrong, \`text\` goes to the author, who must not learn the test: say in plain words what the code does and what it

@@ -19,7 +19,8 @@ test('a usage limit loses no work, even if the worktrees are deleted meanwhile',
   expect(run.waiting[0].reason).toBe('quota');
   await expect(start()).rejects.toThrow(/has not finished on work/);
 
-  for (const worktree of new Set(calls.map((call) => call.dir))) rmSync(join(worktree, '..'), { recursive: true, force: true });
+  for (const worktree of new Set(calls.map((call) => call.dir)))
+    rmSync(join(worktree, '..'), { recursive: true, force: true });
   git(dir, 'gc', '--quiet', '--prune=now');
   isSpent = false;
   expect((await delivery.resume(run.id)).output.status).toBe('passed');

@@ -104,6 +104,11 @@ test('a guard that is dropped beside the work warns at its line', async () => {
   ).toEqual(['warning hunk-unnoticed src/cap.js:2']);
 });
 
+test("a release's new number is no hunk to test", async () => {
+  const base = { ...JS, 'src/version.js': "export const version = '1.0.0';\n" };
+  expect(await account(base, edit('src/version.js', '1.0.0', '1.1.0'))).toEqual([]);
+});
+
 describe('code that no user would run', () => {
   const tax = {
     'src/tax.js': 'export function tax(n) {\n  return n / 5;\n}\n',

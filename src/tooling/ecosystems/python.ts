@@ -88,7 +88,7 @@ export const python: Ecosystem = {
     const flags = [
       `--junitxml=${join(folder, 'pytest.xml')}`,
       ...['-o', 'junit_family=xunit1', '-o', `cache_dir=${join(folder, 'cache')}`],
-      ...['--continue-on-collection-errors', `--maxfail=${stopAfter}`, ...(stopAfter > 0 ? ['--tb=no'] : [])],
+      ...['--continue-on-collection-errors', `--maxfail=${stopAfter}`, `--tb=${stopAfter > 0 ? 'no' : 'short'}`],
     ];
     return {
       env: {

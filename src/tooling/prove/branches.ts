@@ -72,7 +72,10 @@ export function changedBranches(sources: readonly ChangedSource[]): Branch[] {
         const isNew = !oldHeads.has(headsOf(node)[index] ?? '');
         if (!isNew && !isFresh(body)) continue;
         const isDefensive =
-          !decider || DEFENSIVE_CONDITION.test(source.textOf(decider)) || DEFENSIVE_BODY.test(source.textOf(body));
+          !decider ||
+          DEFENSIVE_CONDITION.test(source.textOf(decider)) ||
+          DEFENSIVE_BODY.test(text.slice(decider.end, body.start)) ||
+          DEFENSIVE_BODY.test(source.textOf(body));
         found.push({ source, code, body, isNewWork: isNew && hasGrown && !isDefensive });
       }
       return true;

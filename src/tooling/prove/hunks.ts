@@ -27,6 +27,8 @@ export interface OldCodeTrial {
 }
 
 const MAX_HUNKS = 6;
+/** A release's number, which no test should repeat. */
+const VERSION = /version\w*\b.*["']v?\d+\.\d[^"']*["']/i;
 
 /** Do the tests tell the new code from the old: as a whole, and then hunk by hunk? */
 export async function tryOldCode(bench: MutantBench, trial: OldCodeTrial): Promise<ToolingFinding[]> {
@@ -68,6 +70,7 @@ async function hunksOf(before: Source, source: Source): Promise<Hunk[]> {
     const [removed = [], added = []] = ['-', '+'].map((sign) =>
       own.flatMap((each) => (each[0] === sign ? each.slice(1) : [])),
     );
+    if (removed.length > 0 && [...removed, ...added].every((line) => VERSION.test(line))) continue;
     const wrong = lines.toSpliced(newStart - 1, newLines, ...removed).join('\n');
     const undone = await readSource(path, wrong);
     if (!undone || undone.errorAt !== undefined || gistOf(undone) === gistOf(source)) continue;
