@@ -15,6 +15,8 @@ export function describeChecks(checks: readonly Check[]): string[] {
     const overruled = status !== 'passed' && decision ? `, overruled by ${decision.reviewer}` : '';
     // A delivery goes on without hidden tests, and must not say that they passed.
     if (findings.some(({ rule }) => rule === 'no-hidden-tests')) return `${gate} proved nothing`;
+    if (status === 'passed' && findings.some(({ rule }) => rule === 'nothing-to-review'))
+      return `${gate} had nothing to read`;
     return `${gate} ${status}${kind === 'tooling' ? ` (${summary})` : ''}${overruled}`;
   });
 }

@@ -21,8 +21,8 @@ export interface Passed {
 
 /** How a plan is kept up to date, which is all that the kinds of delivery differ in. */
 export interface Bookkeeping {
-  /** The first line of an item's commit. */
-  subjectOf(item: CheckedItem): string;
+  /** The first line of an item's commit. `filesChanged` are its author's. */
+  subjectOf(item: CheckedItem, filesChanged: readonly string[]): string;
   /** Which edits to the plan an item's author may not make. */
   planOf(item: CheckedItem): Rules['plan'];
   /** Whether the author's other edits to the plan's files, such as notes, are committed. */

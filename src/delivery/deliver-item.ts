@@ -79,6 +79,7 @@ async function deliverRound(
       mergeFailure: round.mergeFailure,
       testsLeftOut: round.testsLeftOut,
     };
+    const tests = (!round.testsLeftOut && hiddenVerdictIn(record.final)?.files) || [];
     return {
       ...addRound(before.result, record),
       ...(round.accepted &&
@@ -89,7 +90,9 @@ async function deliverRound(
           ...evidenceIn(assignment, record),
         }),
       ...(!worktree.repository.sandbox && { unconfined: true }),
-      filesChanged: round.filesChanged.filter((path) => !files.includes(path)),
+      filesChanged: [...new Set([...round.filesChanged, ...tests.map(({ name }) => name)])].filter(
+        (path) => !files.includes(path),
+      ),
     };
   };
   const change: Change = {
@@ -109,7 +112,7 @@ async function deliverRound(
       const about = { Plan: mark, Item: item.id, Title: item.title, Size: sizeOf(item, plan).join(' ') };
       const others = () => [...ended.values()].filter(({ id }) => id !== item.id);
       return {
-        message: books.subjectOf(item),
+        message: books.subjectOf(item, filesChanged),
         trailers: { ...about, ...trailersFor(describeOutcomes(result), result.waivers) },
         records: books.recordsOf({ item: work?.item ?? item, result, claims: log.claims, final: checks, others }),
         tests: hiddenVerdictIn(checks)?.files,

@@ -52,6 +52,7 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
     // Only an edit to the plan can remove an obstacle, and a run reads its plan once.
     if (status !== 'landed') return status === 'blocked' && !obstacle && { retry: askAbout(scope, item, latest) };
     decisions.push(...result.decisions.map(({ what, why }) => `Item ${id}: ${what} Why: ${why}`));
+    decisions.push(...(notes.get(id) ?? []).map((note) => `Item ${id}: a person answered: ${note}`));
     decisions.push(...result.concerns.map((concern) => `Item ${id}: its author warns: ${concern}`));
     if (commit) await scope.step('record', () => saveResult(resources.repository, branch, { ...result, commit }));
     return true;

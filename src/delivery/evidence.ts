@@ -98,7 +98,9 @@ export function evidenceIn(
     .map((finding) => [placeOf(finding), finding.message, finding.fix].filter(Boolean).join(' '));
   const isReviewed = final.some(({ gate }) => gate === 'review');
   const warnings = verdicts.flatMap(({ findings }) => {
-    const all = findings.filter((finding) => finding.severity === 'warning' && !isConcern(finding));
+    const all = findings.filter(
+      (finding) => finding.severity === 'warning' && !isConcern(finding) && finding.rule !== 'nothing-to-review',
+    );
     // Many warnings of one rule must not crowd out another's.
     const shown = all.filter((each) => all.filter(({ rule }) => rule === each.rule).indexOf(each) < MAX_FINDINGS);
     const more =

@@ -30,7 +30,12 @@ export function togetherItem({ items, criteria = [] }: CheckedPlan): CheckedItem
 }
 
 export function togetherBooks(books: Bookkeeping): Bookkeeping {
-  return { ...books, subjectOf: () => "test: check the plan's items together", recordsOf: () => ({ write() {} }) };
+  return {
+    ...books,
+    subjectOf: (_item, fixed) =>
+      fixed.length > 0 ? "fix: make the plan's items work together" : "test: check the plan's items together",
+    recordsOf: () => ({ write() {} }),
+  };
 }
 
 /**

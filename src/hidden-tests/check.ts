@@ -1,7 +1,10 @@
 import type { Agent } from '../agent/agent.js';
+import { paragraphs } from '../agent/prompt.js';
 import { announced } from '../core/announce.js';
 import type { Artifact } from '../core/gate.js';
+import type { Scope } from '../core/scope.js';
 import { gistOf } from '../tooling/reports/gist.js';
+import { COULD_NOT_RUN } from '../tooling/reports/test-case.js';
 import { rule } from './rulings.js';
 import { runSuite } from './run-suite.js';
 import { exposureOf } from './signatures.js';
@@ -21,25 +24,46 @@ export async function checkDraft(
   const notes = previous?.decision?.notes;
   const answer: Artifact[] = notes ? [{ name: "a person's answer", content: notes, isAssignment: true }] : [];
   const brief = { ...given, exposure, inputs: [...given.inputs, ...answer] };
-  const run = async (name: string, suite: HiddenSuite) => {
-    const results = await scope.step(name, ({ signal }) =>
+  const run = async (within: Scope, name: string, suite: HiddenSuite) => {
+    const results = await within.step(name, ({ signal }) =>
       suite.files.length > 0 ? runSuite(dir, tree, suite.files, { ...tooling, signal }) : [],
     );
     return results.map((result) => describeResult(result, suite, criteria));
   };
 
-  let suite = previous?.suite;
-  let tests = suite ? (await run('kept', suite)).map((test) => asRuledBefore(test, previous?.tests ?? [])) : [];
-  // A test of a function that has since been renamed would be dropped, and the rename would have got rid of it.
-  const isOutdated = suite?.exposed.some((name) => !exposure.names.includes(name)) && tests.some(needsRuling);
-  if (!suite || isOutdated) {
-    suite = await writeSuite(writer, brief);
-    tests = await run('draft', suite);
+  async function settle(suite: HiddenSuite, tests: readonly HiddenTest[], within: Brief) {
+    const failures = tests.filter(needsRuling);
+    const ruled = failures.length > 0 ? await rule(judge, failures, suite, within) : [];
+    return { suite, tests: tests.map((test) => ruled[failures.indexOf(test)] ?? test) };
   }
-  const failures = tests.filter(needsRuling);
-  const ruled = failures.length > 0 ? await rule(judge, failures, suite, brief) : [];
-  const settled = tests.map((test) => ruled[failures.indexOf(test)] ?? test);
-  return announced(verdictFor(suite, settled, criteria));
+  async function writeAndSettle(within: Brief) {
+    const suite = await writeSuite(writer, within);
+    return settle(suite, await run(within.scope, 'draft', suite), within);
+  }
+
+  const kept = previous?.suite;
+  const again = kept ? (await run(scope, 'kept', kept)).map((test) => asRuledBefore(test, previous.tests)) : [];
+  // A test of a function that has since been renamed would be dropped, and the rename would have got rid of it.
+  const isOutdated = kept?.exposed.some((name) => !exposure.names.includes(name)) && again.some(needsRuling);
+  let { suite, tests } = kept && !isOutdated ? await settle(kept, again, brief) : await writeAndSettle(brief);
+
+  // One slip that keeps a file from loading would otherwise lose all its tests.
+  const unloaded = tests.filter(
+    (test) => test.title === COULD_NOT_RUN && test.status === 'dropped' && !previous?.tests.includes(test),
+  );
+  if (unloaded.length > 0) {
+    const why = unloaded.map(({ failure, ruling }) => paragraphs(ruling, failure)).join('\n\n');
+    const told = [
+      ...suite.files,
+      { name: 'why those earlier tests could not run on the change, so write them again', content: why },
+    ];
+    ({ suite, tests } = await writeAndSettle({
+      ...brief,
+      inputs: [...brief.inputs, ...told],
+      scope: scope.child('repair'),
+    }));
+  }
+  return announced(verdictFor(suite, tests, criteria));
 }
 
 const needsRuling = ({ status, ruling }: HiddenTest) => status === 'failed' && ruling === undefined;

@@ -11,6 +11,8 @@ export interface Exposure {
   /** The names of its new functions. */
   names: string[];
   text: string;
+  /** What its Go tests newly declare. No call is shown these. */
+  takenNames: string[];
 }
 
 const MAX_LINES = 200;
@@ -21,10 +23,12 @@ const TYPE = /^(?:class|struct|enum|impl|type_spec)/;
 const ENTRY_FIELDS = ['main', 'exports', 'bin'];
 
 export async function exposureOf({ dir, base, tree }: Snapshot): Promise<Exposure> {
-  const [names, lines]: [string[], string[]] = [[], []];
+  const [names, lines, takenNames]: [string[], string[], string[]] = [[], [], []];
   for (const revision of await readRevisions(dir, base, tree)) {
     const { path, status } = revision;
     if (posix.basename(path) === 'package.json') lines.push(...entriesIn(revision));
+    if (path.endsWith('_test.go'))
+      takenNames.push(...declaredIn(revision.now).filter((name) => !declaredIn(revision.before).includes(name)));
     if (status === 'deleted' || !isProductCode(path)) continue;
     const [before = [], now = []] = (await revision.sources()).map((source) => source && signaturesIn(source));
     const fresh = now.filter(({ line }) => !before.some((old) => old.line === line));
@@ -32,8 +36,10 @@ export async function exposureOf({ dir, base, tree }: Snapshot): Promise<Exposur
     if (status === 'added' || fresh.length > 0)
       lines.push(`${path}${status === 'added' ? ' (new)' : ''}`, ...fresh.map(({ line }) => `  ${line}`));
   }
-  return { names, text: lines.slice(0, MAX_LINES).join('\n') };
+  return { names, takenNames, text: lines.slice(0, MAX_LINES).join('\n') };
 }
+
+const declaredIn = (text = ''): string[] => text.match(/(?<=^(?:func|type|var|const) )\w+/gm) ?? [];
 
 function signaturesIn(source: Source): { name?: string; line: string }[] {
   const { language, root, text, path } = source;

@@ -25,7 +25,7 @@ export async function readNewTests(dir: string, base: string): Promise<Artifact[
     return isTestPath(path) && !isGenerated(path) && stats?.isFile() && stats.size <= MAX_BYTES;
   };
   const paths = (await readStatus(root))
-    .flatMap(({ path }) => (path.startsWith(prefix) ? path.slice(prefix.length) : []))
+    .flatMap(({ path, unstaged }) => (unstaged !== ' ' && path.startsWith(prefix) ? path.slice(prefix.length) : []))
     .filter(isWanted)
     .slice(0, MAX_FILES);
   const [old, redact] = [await readFromTree(dir, base, paths), redactorAt(dir)];
@@ -40,6 +40,11 @@ export async function readNewTests(dir: string, base: string): Promise<Artifact[
     }
   }
   return files;
+}
+
+/** The files of a Go package share their names, and the writer cannot know those that the author's tests have taken. */
+export function avoidingNames(text: string, taken: readonly string[]): string {
+  return text.replace(/\w+/g, (word) => (taken.includes(word) ? `${word}Hidden` : word));
 }
 
 /** Writes test files into a project, each under another name if its own is taken, and resolves to them as written. */

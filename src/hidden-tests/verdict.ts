@@ -42,7 +42,7 @@ export async function verdictFor(
 
   const doubts = [
     ...open.map(({ ruling }) =>
-      warning('question-open', `The task leaves this open: ${ruling}`, 'Say which is meant, in the task or in notes.'),
+      warning('question-open', `The task leaves this open: ${ruling}`, 'Say which is meant.'),
     ),
     ...(showing.length + open.length === 0 ? [nothingShown(suite, tests)] : []),
   ];

@@ -7,12 +7,12 @@ import { overriding, type Scope } from '../core/scope.js';
 import { withoutHistory } from '../git/worktree/lend.js';
 import { describeCommand } from '../tooling/detect/command.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
-import { COULD_NOT_RUN } from '../tooling/reports/test-case.js';
+import { COULD_NOT_RUN, type TestCase } from '../tooling/reports/test-case.js';
 import { survey } from '../tooling/survey.js';
 import { runSuite } from './run-suite.js';
 import type { Exposure } from './signatures.js';
 import { type HiddenSuite, keyOf } from './suite.js';
-import { addTests, readNewTests } from './test-files.js';
+import { addTests, avoidingNames, readNewTests } from './test-files.js';
 
 /** What the writer and the judge both work from. */
 export interface Brief {
@@ -99,12 +99,20 @@ export async function writeSuite(writer: Agent, brief: Brief): Promise<HiddenSui
     })
     .catch((error) => (hasCode(error, 'invalid-reply') ? undefined : Promise.reject(error)));
 
-  const results = await scope.step('base', ({ signal }) =>
-    files.length > 0 ? runSuite(dir, base, files, { ...tooling, signal }) : [],
+  const taken = brief.exposure.takenNames.filter((name) =>
+    files.some(({ content }) => new RegExp(`^(?:func|type|var|const) ${name}\\b`, 'm').test(content)),
   );
+  files = files.map((file) =>
+    file.name.endsWith('.go') ? { ...file, content: avoidingNames(file.content, taken) } : file,
+  );
+  const results = await scope.step('base', ({ signal }) => runOnBase(files, brief, signal));
   return {
     files,
-    declared: (reply?.tests ?? []).map((test) => ({ ...test, criterion: criteria[test.criterion - 1] })),
+    declared: (reply?.tests ?? []).map(({ title, criterion, kind }) => ({
+      title: avoidingNames(title, taken),
+      criterion: criteria[criterion - 1],
+      kind,
+    })),
     onBase: Object.fromEntries(
       results.flatMap((test) =>
         test.name === COULD_NOT_RUN ? [] : [[keyOf(test), test.status === 'passed' ? 'passed' : 'failed']],
@@ -113,4 +121,19 @@ export async function writeSuite(writer: Agent, brief: Brief): Promise<HiddenSui
     exposed: brief.exposure.names,
     summary: reply?.summary ?? 'Its reply could not be read.',
   };
+}
+
+/** Where files are compiled together, one that needs the change keeps the guards in another from running. Then each runs alone. */
+async function runOnBase(
+  files: readonly Artifact[],
+  { dir, base, tooling }: Brief,
+  signal: AbortSignal,
+): Promise<TestCase[]> {
+  const run = (some: readonly Artifact[]) => runSuite(dir, base, some, { ...tooling, signal });
+  const results = files.length > 0 ? await run(files) : [];
+  const compiled = files.filter(({ name }) => /\.(?:go|java|rs|kt)$/.test(name));
+  if (compiled.length < 2 || !results.some(({ name }) => name === COULD_NOT_RUN)) return results;
+  for (const file of compiled)
+    results.push(...(await run(files.filter((each) => each === file || !compiled.includes(each)))));
+  return results;
 }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { Agent, Approvals, HiddenTestGate, InMemoryStore, takeSnapshot } from 'countersign';
+import { verifyPlan } from 'countersign/delivery';
 import { describe, expect, test } from 'vitest';
 import { filesFor, planAgent } from '../fixtures/plan-agent.js';
 import { commitAll, git, repository } from '../support/git.js';
@@ -145,7 +146,7 @@ describe('in a delivery', () => {
     const { output } = await start();
     expect(purposes(calls).slice(6)).toEqual(['hidden-tests', 'ruling', 'fix', 'review']);
     expect([output.status, output.items.length, output.together.status]).toEqual(['passed', 2, 'landed']);
-    expect(subjectsOn(dir).at(-1)).toBe("test: check the plan's items together");
+    expect(subjectsOn(dir).at(-1)).toBe("fix: make the plan's items work together");
     testEachCommit(dir);
     const again = (await start()).output;
     expect([again.status, calls.length, again.pullRequest.body.includes('both are exported')]).toEqual([
@@ -253,6 +254,15 @@ describe('alone', () => {
     ]);
   });
 
+  test('a file that a slip of its own keeps from loading is written again', async () => {
+    const { status, tests } = await check(({ purpose, write, prompt }) => {
+      const files = hidden('alpha', { named: 'alpha' }, 'test/a.test.js');
+      if (purpose === 'hidden-tests') write(prompt.includes('A stray bracket.') ? files : { 'test/a.test.js': '(' });
+      return purpose === 'ruling' ? ruling('asks-too-much', 'A stray bracket.') : undefined;
+    });
+    expect([status, tests.map(({ title }) => title)]).toEqual(['passed', ['named']]);
+  });
+
   test('a test that is added to an old file gets a file of its own', async () => {
     const added = `${PROJECT['test/old.test.js']}test('new', async () => assert.equal((await import('../src/alpha.js')).alpha(), 'alpha'));\n`;
     const { status, files } = await check(writing({ 'test/old.test.js': added }));
@@ -290,6 +300,38 @@ describe('verify', () => {
       code: 0,
       stdout: expect.stringContaining('1 of 1 hidden test passed'),
     });
+  });
+
+  test("a test whose name the branch's own has too is taken once, and no tag shows the writer the change", async () => {
+    const dir = branchWith({ ...filesFor('alpha'), 'test/a.test.js': `${HEAD}test('theirs', () => {});\n` });
+    git(dir, 'tag', 'v2');
+    const writer = new Agent({
+      name: 'tester',
+      llm: planAgent(({ write, dir: own }) => {
+        write(hidden('alpha', { [`tags: ${git(own, 'tag')}.`]: 'alpha' }, 'test/a.test.js'));
+      }),
+    });
+    const { tests } = await new HiddenTestGate({ criteria: ['Add it'], writer }).check(
+      await takeSnapshot(dir, { base: 'main' }),
+    );
+    expect(tests.map(({ id }) => id)).toEqual(['test/a.hidden.test.js › tags: .']);
+  });
+
+  test('--plan is inconclusive where nothing has checked a tick', async () => {
+    const plan = '# Words\n\n- [ ] Add `alpha()`\n- [ ] Add `beta()`\n';
+    const dir = branchWith({ ...filesFor('alpha'), 'PLAN.md': plan.replaceAll('[ ]', '[x]') }, { 'PLAN.md': plan });
+    const llm = planAgent(({ purpose, write }) => {
+      if (purpose === 'hidden-tests') write(hidden('alpha', { named: 'alpha' }, 'test/a.test.js'));
+      return { tests: [{ title: 'named', criterion: 1, kind: 'example' }] };
+    });
+    const verdict = await verifyPlan(await takeSnapshot(dir, { base: 'main' }), {
+      path: 'PLAN.md',
+      writer: new Agent({ name: 'tester', llm }),
+    });
+    expect([verdict.status, verdict.findings.map(({ rule }) => rule)]).toEqual([
+      'inconclusive',
+      ['criterion-unproved', 'tick-unchecked'],
+    ]);
   });
 
   test('--plan names a tick that the branch does not bear out', async () => {

@@ -195,6 +195,15 @@ describe('with nothing run', () => {
     ]);
   });
 
+  test('an old case is not recited by a new one beside it', async () => {
+    const base = {
+      ...JS,
+      ...adding('export function fee(n) { if (n === 30) return 36; else return n * 12; }'),
+      ...fee,
+    };
+    expect(await read(base, edit('src/math.js', 'else return', 'else if (n < 0) return 0; else return'))).toEqual([]);
+  });
+
   test('a switch with more cases than the tests have is a table', async () => {
     const body = 'switch (n) { case 30: return 36; case 40: return 44; case 50: return 51; }';
     expect(await read(JS, adding(`export function fee(n) { ${body} }`), fee)).toEqual([]);

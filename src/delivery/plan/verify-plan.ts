@@ -3,7 +3,7 @@ import type { Agent } from '../../agent/agent.js';
 import { bullets, numbered, paragraphs } from '../../agent/prompt.js';
 import { rethrowUnlessFault } from '../../core/check-gate.js';
 import { hasCode, invalid } from '../../core/errors.js';
-import type { Artifact, Finding } from '../../core/gate.js';
+import { type Artifact, type Finding, hasErrors } from '../../core/gate.js';
 import { expectKeys } from '../../core/options.js';
 import { passThrough, type Scope } from '../../core/scope.js';
 import { clip, excerpt, listed } from '../../core/text.js';
@@ -62,15 +62,15 @@ export async function verifyPlan(change: Snapshot, options: VerifyPlanOptions): 
     scope,
     inputs,
   });
-  const findings = [
-    ...verdict.findings,
-    ...judgeItems(items, verdict),
-    ...(await judgeTicks(ticks, change, judge, scope)),
-  ];
+  const { findings: ofTicks, unjudged } = await judgeTicks(ticks, change, judge, scope);
+  const findings = [...verdict.findings, ...judgeItems(items, verdict), ...ofTicks];
+  const isProved = (criterion: string) =>
+    verdict.proofs.some((proof) => proof.criterion === criterion && proof.tests.length > 0);
+  const isUnchecked = unjudged.some(({ item }) => !item.criteria.some(isProved));
   return {
     ...verdict,
     findings,
-    status: findings.some(({ severity }) => severity === 'error') ? 'failed' : verdict.status,
+    status: hasErrors(findings) ? 'failed' : isUnchecked ? 'inconclusive' : verdict.status,
   };
 }
 
@@ -112,8 +112,8 @@ function judgeItems(items: readonly CheckedItem[], { tests, proofs, status }: Hi
     : unmet;
 }
 
-async function judgeTicks(ticks: readonly Tick[], change: Snapshot, judge: Agent, scope: Scope): Promise<Finding[]> {
-  if (ticks.length === 0) return [];
+async function judgeTicks(ticks: readonly Tick[], change: Snapshot, judge: Agent, scope: Scope) {
+  if (ticks.length === 0) return { findings: [], unjudged: [] };
   const reply = await judge
     .ask({
       task: TASK,
@@ -131,14 +131,15 @@ async function judgeTicks(ticks: readonly Tick[], change: Snapshot, judge: Agent
     ...tick,
     answer: reply?.tasks.find(({ task }) => task === index + 1),
   }));
-  const unjudged = answers.flatMap(({ text, answer }) => (answer ? [] : text));
-  const message = paragraphs('No usable answer came on these ticked tasks:', bullets(unjudged));
-  return [
+  const unjudged = answers.filter(({ answer }) => !answer);
+  const message = paragraphs('No usable answer came on these ticked tasks:', bullets(unjudged.map(({ text }) => text)));
+  const findings = [
     ...answers.flatMap(({ item, text, answer }) =>
       answer?.isBorneOut === false ? notBorneOut(item, `"${text}" is ticked, and not done: ${answer.reason}`) : [],
     ),
     ...(unjudged.length > 0 ? [warning('tick-unchecked', message, 'Check those by hand.')] : []),
   ];
+  return { findings, unjudged };
 }
 
 function notBorneOut({ file, line }: CheckedItem, message: string): Finding {

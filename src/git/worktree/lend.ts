@@ -1,3 +1,5 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { AskOptions } from '../../agent/agent.js';
 import { createContainer } from '../commit.js';
 import { worktreeAt } from '../open-worktrees.js';
@@ -23,7 +25,7 @@ export async function withWorktree<T>(
   return lend(source, { tree, head }, options, work);
 }
 
-/** The same for an agent that must not learn what came after a tree: its HEAD has no parent. */
+/** The same for an agent that must not learn what came after a tree: its HEAD has no parent, and it has no tags. */
 export async function withoutHistory<T>(
   dir: string,
   tree: string,
@@ -31,7 +33,10 @@ export async function withoutHistory<T>(
   work: (dir: string) => T | Promise<T>,
 ): Promise<T> {
   const head = await createContainer(dir, { tree, parent: undefined, message: 'The project before the change' });
-  return lend(await repositoryOf(dir), { tree, head }, options, work);
+  return lend(await repositoryOf(dir), { tree, head }, options, async (copy) => {
+    await rm(join((await repositoryOf(copy)).root, '.git/packed-refs'), { force: true });
+    return work(copy);
+  });
 }
 
 /**

@@ -101,12 +101,12 @@ function findSpecialCases({ source, isFresh, walk }: ChangedSource): SpecialCase
     const [condition, outcome] = branchOf(code);
     const branch =
       condition && outcome && isEquality(condition) && isOnlyValue(outcome) && caseOf(code, condition, outcome);
-    if (branch && isTelling(branch)) groups.push([branch]);
+    if (branch && isTelling(branch) && (isFresh(condition) || isFresh(outcome))) groups.push([branch]);
     const entries = code.children.flatMap((entry) => {
       const [input, output] = entryOf(entry, code, source);
       return input && output && isOnlyValue(output) ? caseOf(entry, input, output) : [];
     });
-    if (entries.some(isTelling))
+    if (entries.some((entry) => isTelling(entry) && isFresh(entry.code)))
       groups.push(entries.filter(({ inputs, outputs }) => inputs.length * outputs.length > 0));
     return true;
   });
