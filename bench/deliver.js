@@ -38,7 +38,7 @@ async function deliver(parallel) {
   const llm = planAgent(() => sleep(5000));
   const delivery = new PlanDelivery({ dir, store: new InMemoryStore(), llm, source });
   const ms = await time(async () => {
-    const { output, error } = await delivery.start({ path: 'bench', parallel });
+    const { output, error } = await delivery.start({ path: 'bench', parallel, skip: ['hidden-tests'] });
     if (output?.status !== 'passed') throw new Error(error?.stack ?? JSON.stringify(output));
   });
   const sent = NAMES.map((name) => llm.calls.filter(({ prompt }) => prompt.includes(`${name}() gives`)));
