@@ -38,7 +38,16 @@ const agent = JSON.stringify(here('../test/fixtures/plan-agent.js'));
 writeFileSync(config, `import { planAgent } from ${agent};\nexport default { llm: planAgent() };\n`);
 count(
   'Three clean items, with no review or mutants',
-  [here('../dist/cli.js'), 'deliver', 'PLAN.md', '--skip-review', '--skip-hidden-tests', '--no-prove', '--config', config],
+  [
+    here('../dist/cli.js'),
+    'deliver',
+    'PLAN.md',
+    '--skip-review',
+    '--skip-hidden-tests',
+    '--no-prove',
+    '--config',
+    config,
+  ],
   dir,
 );
 count('examples/deliver', [here('../examples/deliver/main.js'), scratch()]);

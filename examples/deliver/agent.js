@@ -23,7 +23,10 @@ function write(body, check) {
 const call = `${name}(${argument})`;
 const check = `assert.equal(${call}, ${result})`;
 // One first draft misreads its task, with a test that agrees. Another is right, with a test that would pass whatever the code gave.
-const FIRST_CHECK = { refund: `assert.equal(${call}, ${result * 2})`, freeClasses: `assert.doesNotThrow(() => ${call})` };
+const FIRST_CHECK = {
+  refund: `assert.equal(${call}, ${result * 2})`,
+  freeClasses: `assert.doesNotThrow(() => ${call})`,
+};
 if (purpose === 'implement') write(FIRST_DRAFT[name], FIRST_CHECK[name] ?? check);
 if (purpose === 'fix') write(RIGHT[name], check);
 if (purpose === 'hidden-tests' && prompt.includes('# The whole plan')) {
@@ -31,12 +34,17 @@ if (purpose === 'hidden-tests' && prompt.includes('# The whole plan')) {
   const imports = "import assert from 'node:assert/strict';\nimport { test } from 'node:test';";
   const body = `const { total } = await import('../src/total.js');\n  ${both};`;
   if (prompt.includes('refund(') && prompt.includes('total('))
-    writeFileSync('test/together.test.js', `${imports}\n\ntest('a refund is half the total', async () => {\n  ${body}\n});\n`);
+    writeFileSync(
+      'test/together.test.js',
+      `${imports}\n\ntest('a refund is half the total', async () => {\n  ${body}\n});\n`,
+    );
 } else if (purpose === 'hidden-tests') writeTest(`${name}-asked`, `${call} gives ${result}`, check);
 
 const REPLIES = {
   review: { vote: 'approve' },
-  ruling: { rulings: [{ failure: 1, ruling: 'code-is-wrong', text: 'A refund gives the whole price, and should give half.' }] },
+  ruling: {
+    rulings: [{ failure: 1, ruling: 'code-is-wrong', text: 'A refund gives the whole price, and should give half.' }],
+  },
 };
 const claim = { status: 'complete', summary: 'All tests pass.', decisions: [], concerns: [] };
 console.log(JSON.stringify(REPLIES[purpose] ?? claim));

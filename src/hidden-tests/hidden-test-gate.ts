@@ -22,7 +22,7 @@ export interface HiddenTestGateOptions {
   writer: Agent;
   /** Rules on each failure. Default: the writer, in a fresh call. */
   judge?: Agent;
-  /** How the project's tests are run, as for a {@link ToolingGate}. */
+  /** How the project's tests are run, as for a `ToolingGate`. */
   tooling?: ToolingGateOptions;
   maxAttempts?: number;
 }

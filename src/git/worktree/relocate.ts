@@ -15,6 +15,8 @@ const HOLDS_PATHS = [
   ['-name', '*.egg-link'],
   ['-name', '*editable*.py'],
   ['-name', 'direct_url.json'],
+  // Poetry deletes the files that this lists when it installs the project again.
+  ['-path', '*.dist-info/RECORD'],
   ['-name', 'pyvenv.cfg'],
   ['-name', '.modules.yaml'],
   ['-name', '.pnpm-workspace-state*'],
