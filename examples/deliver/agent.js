@@ -11,7 +11,7 @@ const FIRST_DRAFT = { ...RIGHT, refund: 'n * PRICE' };
 
 function writeTest(file, title, check) {
   const imports = `import assert from 'node:assert/strict';\nimport { test } from 'node:test';\nimport { ${name} } from '../src/${name}.js';`;
-  writeFileSync(`test/${file}.test.js`, `${imports}\n\ntest('${title}', () => ${check});\n`);
+  writeFileSync(`test/${file}.test.js`, `${imports}\n\ntest('${title}', async () => ${check});\n`);
 }
 
 function write(body, check) {
@@ -29,19 +29,18 @@ const FIRST_CHECK = {
 };
 if (purpose === 'implement') write(FIRST_DRAFT[name], FIRST_CHECK[name] ?? check);
 if (purpose === 'fix') write(RIGHT[name], check);
-if (purpose === 'hidden-tests' && prompt.includes('# The whole plan')) {
-  const both = "assert.equal((await import('../src/refund.js')).refund(4) * 2, total(4))";
-  const imports = "import assert from 'node:assert/strict';\nimport { test } from 'node:test';";
-  const body = `const { total } = await import('../src/total.js');\n  ${both};`;
-  if (prompt.includes('refund(') && prompt.includes('total('))
-    writeFileSync(
-      'test/together.test.js',
-      `${imports}\n\ntest('a refund is half the total', async () => {\n  ${body}\n});\n`,
-    );
-} else if (purpose === 'hidden-tests') writeTest(`${name}-asked`, `${call} gives ${result}`, check);
+// The last round is about the whole plan.
+const isLast = prompt.includes('# The whole plan');
+if (purpose === 'hidden-tests' && !isLast) writeTest(`${name}-asked`, `${call} gives ${result}`, check);
+if (purpose === 'hidden-tests' && isLast && name === 'total' && prompt.includes('refund(')) {
+  const half = "assert.equal((await import('../src/refund.js')).refund(4) * 2, total(4))";
+  writeTest('together', 'a refund is half the total', half);
+}
 
+const test = new RegExp(`^(\\d+)\\. .*${name} of`, 'm').exec(prompt)?.[1];
 const REPLIES = {
   review: { vote: 'approve' },
+  traceability: { criteria: [{ criterion: 1, tests: test ? [Number(test)] : [] }] },
   ruling: {
     rulings: [{ failure: 1, ruling: 'code-is-wrong', text: 'A refund gives the whole price, and should give half.' }],
   },

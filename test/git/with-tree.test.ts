@@ -160,3 +160,13 @@ test('the folder of a process that died is cleared at the next start, and so are
   await start(dir, "import { Checkout } from 'countersign'; await Checkout.open(process.argv[1]);");
   expect(sh(env.TMPDIR, 'find . -name more.js')).toBe('');
 });
+
+test("a copied environment's records name none of the user's files, which an install would delete", async () => {
+  const dir = repository({ '.gitignore': '.venv\n', 'shop.py': '' });
+  const record = '.venv/lib/python3.11/site-packages/shop-1.dist-info/RECORD';
+  write(dir, { '.venv/pyvenv.cfg': 'home = /usr/bin\n', [record]: `${dir}/.venv/shop.pth,,\n` });
+  const copied = await (await Checkout.open(dir)).withTree('HEAD', (there) =>
+    read(there, record).replace(there, 'THERE'),
+  );
+  expect(copied).toBe('THERE/.venv/shop.pth,,\n');
+});

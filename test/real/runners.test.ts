@@ -334,7 +334,7 @@ describe.each([
     const proved = await new ToolingGate({ env, baseline, prove: true, skip: ['build', 'typecheck', 'lint'] }).check(
       dir,
     );
-    expect([errors(proved), proved.findings.at(-1).message]).toEqual([
+    expect([errors(proved), proved.findings.find(({ rule }) => rule === 'proof').message]).toEqual([
       [expect.stringMatching(/^untested-change.* half /i)],
       expect.stringContaining('1 of 2 emptied'),
     ]);
