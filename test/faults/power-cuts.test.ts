@@ -82,7 +82,12 @@ test.each(Object.keys(COMMANDS))(
         const before = landed().length;
         const args = [CLI, ...COMMANDS[command], '--parallel', `${1 + 2 * (round % 2)}`, '--json', ...flags];
         const { child, done } = startNode(args, { cwd: dir });
-        if (kills < KILLS) sleep(moments.pop()).then(() => child.exitCode === null && killTree(child.pid));
+        // Every fifth cut waits for a commit, so that some fall after one however slow the machine is.
+        const afterCommit = async () => {
+          while (child.exitCode === null && landed().length === before) await sleep(100);
+        };
+        const moment = kills < KILLS && (kills % 5 === 4 ? afterCommit() : sleep(moments.pop()));
+        if (moment) moment.then(() => child.exitCode === null && killTree(child.pid));
         ended = await done;
         if (ended.signal) [kills, landedBetweenKills] = [kills + 1, landedBetweenKills + landed().length - before];
       }
