@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { Agent, Approvals, HiddenTestGate, InMemoryStore, takeSnapshot } from 'countersign';
 import { verifyPlan } from 'countersign/delivery';
 import { describe, expect, test } from 'vitest';
+import { runCommand } from '../../src/system/process.js';
 import { filesFor, planAgent } from '../fixtures/plan-agent.js';
 import { commitAll, git, repository } from '../support/git.js';
 import { agentFlags, deliveryOf, PROJECT, projectWith, subjectsOn, testEachCommit } from '../support/plans.js';
@@ -114,6 +115,11 @@ describe('in a delivery', () => {
     const skipped = deliveryOf(projectWith(['alpha']));
     await skipped.start({ skip: ['hidden-tests'] });
     expect(purposes(skipped.calls)).toEqual(['implement', 'review', 'traceability']);
+  });
+
+  test("with a runner of the user's own they are left out, which the report says", async () => {
+    const { start } = deliveryOf(projectWith(['alpha']), undefined, { tooling: { runner: runCommand } });
+    expect((await start()).output.items).toMatchObject([{ status: 'landed', skippedPhases: ['hidden-tests'] }]);
   });
 
   test('tests that the linter refuses are left out of the commit, which says so', async () => {

@@ -25,6 +25,8 @@ export function hiddenTests({ criteria, inputs, base, kept }: HiddenTestBrief): 
   return {
     name: HIDDEN_TESTS,
     gate(work) {
+      // They run in a worktree, which a runner of the user's own cannot reach. The report has them as left out.
+      if (work.settings.tooling.runner) return undefined;
       const [writer, judge] = [work.agent('qa', HIDDEN_TESTS), work.agent('qa', 'ruling')];
       const gate = new HiddenTestGate({ criteria, writer, judge, tooling: work.settings.tooling });
       return wrapGate<CodeDraft>(gate, async (draft, context = {}) => {
