@@ -1,15 +1,18 @@
 import { resolve } from 'node:path';
-import { Agent } from '../agent/agent.js';
 import { invalid } from '../core/errors.js';
 import type { Finding, Verdict } from '../core/gate.js';
 import { passThrough } from '../core/scope.js';
 import { clip } from '../core/text.js';
+import { agentFor } from '../delivery/phase.js';
+import { verifyPlan } from '../delivery/plan/verify-plan.js';
 import type { Snapshot } from '../git/snapshot.js';
 import { HiddenTestGate } from '../hidden-tests/hidden-test-gate.js';
 import type { HiddenTestVerdict } from '../hidden-tests/verdict.js';
+import { readPlan } from '../plan/read-plan.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import { type AgentFlags, agentSettings, namesAgent } from './delivery-flags.js';
+import { codingAgent } from './delivery-workflows.js';
 import type { Project } from './project.js';
 import { toolFlagsIn } from './tool-flags.js';
 
@@ -37,11 +40,6 @@ export async function taskCheckFor(project: Project, flags: TaskFlags): Promise<
     return undefined;
   }
   if (!(task ?? path)?.trim()) throw invalid(`--${task === undefined ? 'plan' : 'task'} is empty.`);
-  const [{ codingAgent }, { verifyPlan }, { readPlan }] = await Promise.all([
-    import('./delivery-workflows.js'),
-    import('../delivery/plan/verify-plan.js'),
-    import('../plan/read-plan.js'),
-  ]);
   const { source } = project.config;
   if (path) await readPlan(dir, path, source);
   const llm = await codingAgent(project, {
@@ -49,9 +47,8 @@ export async function taskCheckFor(project: Project, flags: TaskFlags): Promise<
     dir: resolve(dir),
     tools: toolFlagsIn(flags),
   });
-  const agentFor = (phase: string) =>
-    new Agent({ name: `qa (${phase})`, role: 'qa', llm: typeof llm === 'function' ? llm(phase) : llm });
-  const agents = { writer: agentFor('hidden-tests'), judge: agentFor('ruling') };
+  const settings = { llmFor: typeof llm === 'function' ? llm : () => llm };
+  const agents = { writer: agentFor(settings, 'qa', 'hidden-tests'), judge: agentFor(settings, 'qa', 'ruling') };
 
   return async (tools, change, tooling, signal) => {
     if (tools.status === 'failed')

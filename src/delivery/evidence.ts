@@ -102,7 +102,12 @@ export function evidenceIn(
       (finding) => finding.severity === 'warning' && !isConcern(finding) && finding.rule !== 'nothing-to-review',
     );
     // Many warnings of one rule must not crowd out another's.
-    const shown = all.filter((each) => all.filter(({ rule }) => rule === each.rule).indexOf(each) < MAX_FINDINGS);
+    const counts = new Map<string, number>();
+    const shown = all.filter(({ rule }) => {
+      const count = (counts.get(rule) ?? 0) + 1;
+      counts.set(rule, count);
+      return count <= MAX_FINDINGS;
+    });
     const more =
       all.length > shown.length && `There are ${all.length - shown.length} more warnings in the run's journal.`;
     return [...shown.map(({ message }) => excerpt(message, MESSAGE_LENGTH)), more];

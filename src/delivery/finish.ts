@@ -10,6 +10,7 @@ import { PlanProgress } from './progress.js';
 import { describePullRequest } from './pull-request.js';
 import { type ItemResult, type PlanResult, untouched } from './result.js';
 import { findTogether } from './together.js';
+import { isProvedBy } from './traceability.js';
 
 /** Adds what each item cost and what earlier runs did, and writes the pull request. */
 export async function finish(
@@ -52,9 +53,7 @@ export async function finish(
     : await earlierTogether(run, items);
   if (last && together?.commit) await saveResult(repository, branch, { ...together, commit: together.commit });
   const proofs = [...items, ...(together ? [together] : [])].flatMap((item) => item.proofs);
-  const unproved = (plan.criteria ?? []).filter(
-    (criterion) => !proofs.some((proof) => proof.criterion === criterion && proof.tests.length > 0),
-  );
+  const unproved = (plan.criteria ?? []).filter((criterion) => !isProvedBy(proofs, criterion));
 
   const result: PlanResult = {
     name: plan.name,

@@ -8,7 +8,7 @@ import { diffOf, listChanges } from '../git/trees.js';
 import type { HiddenTestVerdict } from '../hidden-tests/verdict.js';
 import { type TestCase, testId } from '../tooling/reports/test-case.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
-import { asHidden, type Proof, trace } from './traceability.js';
+import { asHidden, isProvedBy, type Proof, trace } from './traceability.js';
 
 /** The characters of tests' names in a prompt: at first, and for the criteria that those did not prove. */
 const SHORT_LIST = 6000;
@@ -32,7 +32,7 @@ export function traceabilityGate(agent: Agent, all: readonly string[], since: st
       if (!tools) return inconclusive('no-tests', 'No tests were run before the criteria were traced.');
       const hidden = earlier.find((verdict): verdict is HiddenTestVerdict => verdict.kind === 'hidden-tests');
       const shown = hidden?.proofs.filter(({ tests }) => tests.length > 0).map(asHidden) ?? [];
-      const criteria = all.filter((criterion) => !shown.some((proof) => proof.criterion === criterion));
+      const criteria = all.filter((criterion) => !isProvedBy(shown, criterion));
       const ranked = criteria.length > 0 ? await likeliestFirst(tools.tests, draft, since, criteria) : [];
       const request = { agent, dir: draft.dir };
       const tests = within(SHORT_LIST, ranked);

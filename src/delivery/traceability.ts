@@ -14,6 +14,9 @@ export interface Proof {
   hidden?: boolean;
 }
 
+export const isProvedBy = (proofs: readonly Proof[], criterion: string) =>
+  proofs.some((proof) => proof.criterion === criterion && proof.tests.length > 0);
+
 export const asHidden = (proof: Proof): Proof => (proof.tests.length > 0 ? { ...proof, hidden: true } : proof);
 
 const TASK =

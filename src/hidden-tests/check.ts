@@ -25,9 +25,7 @@ export async function checkDraft(
   const answer: Artifact[] = notes ? [{ name: "a person's answer", content: notes, isAssignment: true }] : [];
   const brief = { ...given, exposure, inputs: [...given.inputs, ...answer] };
   const run = async (within: Scope, name: string, suite: HiddenSuite) => {
-    const results = await within.step(name, ({ signal }) =>
-      suite.files.length > 0 ? runSuite(dir, tree, suite.files, { ...tooling, signal }) : [],
-    );
+    const results = await within.step(name, ({ signal }) => runSuite(dir, tree, suite.files, { ...tooling, signal }));
     return results.map((result) => describeResult(result, suite, criteria));
   };
 

@@ -7,7 +7,8 @@ import { inScratchTree, type ScratchTree, type ScratchTreeOptions } from '../too
 import { addTests, titlesIn } from './test-files.js';
 
 /** The results of some test files on a tree, in a worktree that no author can read. Skipped tests are left out. */
-export function runSuite(dir: string, tree: string, files: readonly Artifact[], options: ScratchTreeOptions) {
+export async function runSuite(dir: string, tree: string, files: readonly Artifact[], options: ScratchTreeOptions) {
+  if (files.length === 0) return [];
   const run = () => inScratchTree(dir, tree, options, (scratch) => runIn(scratch, files));
   return options.queue ? options.queue(run) : run();
 }

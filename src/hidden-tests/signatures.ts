@@ -1,10 +1,11 @@
-import { posix } from 'node:path';
+import { fingerprint } from '../core/hash.js';
 import { oneLine } from '../core/text.js';
 import type { Snapshot } from '../git/snapshot.js';
 import { type Code, fieldOf, nameOf, walk } from '../syntax/code.js';
 import type { Source } from '../syntax/source.js';
 import { isProductCode } from '../tooling/shortcuts/fresh-code.js';
 import { type FileRevision, readRevisions } from '../tooling/tampering/revisions.js';
+import { isManifest, parseManifest } from '../tooling/tampering/rule-files.js';
 
 /** What a test would need in order to call a draft, and nothing of how the draft works. */
 export interface Exposure {
@@ -26,7 +27,7 @@ export async function exposureOf({ dir, base, tree }: Snapshot): Promise<Exposur
   const [names, lines, takenNames]: [string[], string[], string[]] = [[], [], []];
   for (const revision of await readRevisions(dir, base, tree)) {
     const { path, status } = revision;
-    if (posix.basename(path) === 'package.json') lines.push(...entriesIn(revision));
+    if (isManifest(path)) lines.push(...entriesIn(revision));
     if (path.endsWith('_test.go'))
       takenNames.push(...declaredIn(revision.now).filter((name) => !declaredIn(revision.before).includes(name)));
     if (status === 'deleted' || !isProductCode(path)) continue;
@@ -81,14 +82,9 @@ function isPrivate(name: string, signature: string, path: string): boolean {
   );
 }
 
-function entriesIn({ path, before = '{}', now = '{}' }: FileRevision): string[] {
-  try {
-    const [old, manifest] = [before, now].map((text) => JSON.parse(text));
-    return ENTRY_FIELDS.filter((field) => JSON.stringify(old[field]) !== JSON.stringify(manifest[field])).map(
-      (field) => `${path} has "${field}": ${JSON.stringify(manifest[field])}`,
-    );
-  } catch {
-    // The tools report a manifest that cannot be read.
-    return [];
-  }
+function entriesIn({ path, before = '', now = '' }: FileRevision): string[] {
+  const [old, manifest] = [parseManifest(before), parseManifest(now)];
+  return ENTRY_FIELDS.filter(
+    (field) => field in manifest && fingerprint(old[field]) !== fingerprint(manifest[field]),
+  ).map((field) => `${path} has "${field}": ${JSON.stringify(manifest[field])}`);
 }

@@ -85,11 +85,13 @@ function nothingShown({ files, summary }: HiddenSuite, tests: readonly HiddenTes
   return warning('no-hidden-tests', message, 'Check by hand that the change does what was asked.');
 }
 
+const hasTitle = (test: HiddenTest, title: string) => isTitled({ name: test.title, status: 'failed' }, title);
+
 /** A test that cannot be cut out of its file, as in a language that we do not parse, takes the whole file with it. */
 async function passingFiles({ files }: HiddenSuite, out: readonly HiddenTest[]): Promise<Artifact[]> {
-  const isOut = (title: string) => out.some((test) => isTitled({ name: test.title, status: 'failed' }, title));
+  const isOut = (title: string) => out.some((test) => hasTitle(test, title));
   const titles = (await Promise.all(files.map(titlesIn))).flat();
-  const uncut = out.filter((test) => !titles.some((title) => isTitled({ name: test.title, status: 'failed' }, title)));
+  const uncut = out.filter((test) => !titles.some((title) => hasTitle(test, title)));
   const kept = await Promise.all(
     files.filter(({ name }) => !uncut.some(({ id }) => id.includes(name))).map((file) => withoutTests(file, isOut)),
   );

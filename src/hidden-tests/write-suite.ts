@@ -130,7 +130,7 @@ async function runOnBase(
   signal: AbortSignal,
 ): Promise<TestCase[]> {
   const run = (some: readonly Artifact[]) => runSuite(dir, base, some, { ...tooling, signal });
-  const results = files.length > 0 ? await run(files) : [];
+  const results = await run(files);
   const compiled = files.filter(({ name }) => /\.(?:go|java|rs|kt)$/.test(name));
   if (compiled.length < 2 || !results.some(({ name }) => name === COULD_NOT_RUN)) return results;
   for (const file of compiled)

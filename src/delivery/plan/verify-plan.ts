@@ -17,6 +17,7 @@ import type { PlanSource } from '../../plan/plan.js';
 import { type CheckedItem, type CheckedPlan, readPlan } from '../../plan/read-plan.js';
 import { warning } from '../../tooling/findings.js';
 import { labelOf } from '../result.js';
+import { isProvedBy } from '../traceability.js';
 
 /** How {@link verifyPlan} is set up. */
 export interface VerifyPlanOptions extends Pick<HiddenTestGateOptions, 'writer' | 'judge' | 'tooling'> {
@@ -64,9 +65,9 @@ export async function verifyPlan(change: Snapshot, options: VerifyPlanOptions): 
   });
   const { findings: ofTicks, unjudged } = await judgeTicks(ticks, change, judge, scope);
   const findings = [...verdict.findings, ...judgeItems(items, verdict), ...ofTicks];
-  const isProved = (criterion: string) =>
-    verdict.proofs.some((proof) => proof.criterion === criterion && proof.tests.length > 0);
-  const isUnchecked = unjudged.some(({ item }) => !item.criteria.some(isProved));
+  const isUnchecked = unjudged.some(
+    ({ item }) => !item.criteria.some((criterion) => isProvedBy(verdict.proofs, criterion)),
+  );
   return {
     ...verdict,
     findings,

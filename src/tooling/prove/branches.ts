@@ -47,16 +47,15 @@ function branchesOf(code: Code): { code: Code; decider: Code | undefined; body: 
 /** What tells a branch from the others of its file, whatever its body has become. */
 const headsOf = (code: Code) => branchesOf(code).map(({ decider }, index) => `${decider?.id ?? code.type} ${index}`);
 
-const countBranches = (source: Source | undefined) =>
-  source ? findAll(source.root, Boolean).reduce((sum, code) => sum + branchesOf(code).length, 0) : 0;
+const headsIn = (source: Source | undefined) => (source ? findAll(source.root, Boolean).flatMap(headsOf) : []);
 
 export function changedBranches(sources: readonly ChangedSource[]): Branch[] {
+  const old = sources.map(({ before }) => headsIn(before));
   // After a rename or a move every condition reads as new, and there are no more of them than before.
-  const hasGrown =
-    sources.reduce((sum, { source, before }) => sum + countBranches(source) - countBranches(before), 0) > 0;
-  return sources.flatMap(({ source, before, isFresh, walk }) => {
+  const hasGrown = sources.flatMap(({ source }) => headsIn(source)).length > old.flat().length;
+  return sources.flatMap(({ source, isFresh, walk }, file) => {
     const { language, text } = source;
-    const oldHeads = new Set(before ? findAll(before.root, (code) => branchesOf(code).length).flatMap(headsOf) : []);
+    const oldHeads = new Set(old[file]);
     const found: Branch[] = [];
     walk((node, above) => {
       if (!isFresh(node)) return false;

@@ -12,6 +12,10 @@ export interface Probe {
   body: Code;
 }
 
+/** Whether some code of a file lies in a probe's body. */
+export const isWithin = ({ source, body }: Probe, file: Source, { start, end }: Pick<Code, 'start' | 'end'>) =>
+  source === file && body.start <= start && end <= body.end;
+
 /** Which tests enter the changed code. It is measured by probes in the source, and so needs no coverage tool. */
 export interface ChangeCoverage {
   /** Whether the whole suite was seen to pass it by. False where that could not be measured. */

@@ -64,7 +64,8 @@ async function hunksOf(before: Source, source: Source): Promise<Hunk[]> {
   const patch = structuredPatch(path, path, before.text, text, '', '', { context: 0, maxEditLength: 2000 });
   const namesIn = (file: Source) =>
     findAll(file.root, (code) => language.declares(code) !== undefined || /^method_/.test(code.type)).length;
-  const gistOf = (file: Source) => file.root.children.flatMap((code) => (language.imports(code) ? [] : code.id)).join();
+  const codeOf = (file: Source) => file.root.children.flatMap((code) => (language.imports(code) ? [] : code.id)).join();
+  const current = { code: codeOf(source), names: namesIn(source) };
   const found: Hunk[] = [];
   for (const { newStart, newLines, lines: own } of patch?.hunks.slice(0, MAX_HUNKS * 5) ?? []) {
     const [removed = [], added = []] = ['-', '+'].map((sign) =>
@@ -73,10 +74,10 @@ async function hunksOf(before: Source, source: Source): Promise<Hunk[]> {
     if (removed.length > 0 && [...removed, ...added].every((line) => VERSION.test(line))) continue;
     const wrong = lines.toSpliced(newStart - 1, newLines, ...removed).join('\n');
     const undone = await readSource(path, wrong);
-    if (!undone || undone.errorAt !== undefined || gistOf(undone) === gistOf(source)) continue;
+    if (!undone || undone.errorAt !== undefined || codeOf(undone) === current.code) continue;
     if (
       removed.join('').trim() === '' &&
-      namesIn(undone) < namesIn(source) &&
+      namesIn(undone) < current.names &&
       !/^\s*(?:if|for|while)\b/.test(added.join(''))
     )
       continue;
@@ -94,12 +95,12 @@ async function hunksOf(before: Source, source: Source): Promise<Hunk[]> {
 function unnoticed({ source: { path }, line, removed, added }: Hunk): ToolingFinding {
   const what =
     added.join('').trim() === ''
-      ? `this was taken out of ${path}: ${excerpt(removed.join(' '), 140)}`
-      : `this change to ${path} is undone: ${excerpt(added.join(' '), 140)}`;
+      ? `that this was taken out of ${path}: ${excerpt(removed.join(' '), 140)}`
+      : `when this change to ${path} is undone: ${excerpt(added.join(' '), 140)}`;
   return {
     rule: 'hunk-unnoticed',
     severity: 'warning',
-    message: `No test notices ${what.startsWith('this was') ? 'that' : 'when'} ${what}`,
+    message: `No test notices ${what}`,
     fix: 'If it changes behaviour, add a test that needs it, or leave it out.',
     location: { file: path, line },
   };

@@ -16,7 +16,7 @@ import { isTestPath } from '../tampering/paths.js';
 import type { FileRevision } from '../tampering/revisions.js';
 import { MutantBench } from './bench.js';
 import { changedBranches, notEntered } from './branches.js';
-import { measureCoverage, type Probe } from './coverage.js';
+import { isWithin, measureCoverage, type Probe } from './coverage.js';
 import { tryOldCode } from './hunks.js';
 import { variablesForHome } from './mutant-home.js';
 import { type ChangedFunction, changedFunctions } from './mutants.js';
@@ -106,14 +106,11 @@ async function tryVersions(
 
   const missed = branches.filter(coverage.isMissed);
   const dead = [...functions.filter(coverage.isMissed), ...missed];
-  const isInside = (inner: Probe, outer: Probe) =>
-    inner !== outer &&
-    inner.source === outer.source &&
-    outer.body.start <= inner.code.start &&
-    inner.code.end <= outer.body.end;
+  const isNested = (branch: Probe) =>
+    dead.some((outer) => outer !== branch && isWithin(outer, branch.source, branch.code));
   const trial = { functions, coverage, missed, near, areLoose: newTests.length > 0 && areLoose(newTests) };
   const findings = [
-    ...missed.filter((branch) => !dead.some((outer) => isInside(branch, outer))).map(notEntered),
+    ...missed.filter((branch) => !isNested(branch)).map(notEntered),
     ...(functions.length > 0 ? await tryMutants(bench, trial) : []),
   ];
 

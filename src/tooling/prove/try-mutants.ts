@@ -2,7 +2,7 @@ import { excerpt, listed, plural } from '../../core/text.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
 import type { MutantBench, MutantOutcome } from './bench.js';
 import type { Branch } from './branches.js';
-import type { ChangeCoverage } from './coverage.js';
+import { type ChangeCoverage, isWithin } from './coverage.js';
 import { type ChangedFunction, type Mutant, variantOf } from './mutants.js';
 
 const MAX_SLIPS = 2;
@@ -46,8 +46,7 @@ export async function tryMutants(bench: MutantBench, trial: MutantTrial): Promis
   const judged = functions.length - open.length;
   if (judged === 0) return [unproved(`Not judged: ${listed(open, 5)}`)];
 
-  const isEntered = ({ source, at }: Mutant) =>
-    !missed.some((branch) => branch.source === source && branch.body.start <= at.start && at.end <= branch.body.end);
+  const isEntered = ({ source, at }: Mutant) => !missed.some((branch) => isWithin(branch, source, at));
   const fates: MutantOutcome['fate'][] = [];
   for (const [each, only] of noticed) {
     for (const slip of each.slips.filter(isEntered).slice(0, MAX_SLIPS)) {

@@ -113,8 +113,8 @@ async function judgeUse(
       const isListing =
         user.language.imports(each) ||
         (user === source &&
-          /^(?:export\{|module\.exports=\{?\w*$)/.test(nameOf(each)) &&
           each.end - each.start < 400 &&
+          /^(?:export\{|module\.exports=\{?\w*$)/.test(nameOf(each)) &&
           !findAll(each, callOf).length);
       if (each.text === name && !isDeclared && !above.some((up) => callOf(up)?.callee.split('.').at(-1) === name))
         uses.push({ source: user, code: each, isDropped: false });
