@@ -9,7 +9,7 @@ import { NOUN, TICKET } from './checklist-targets.js';
 import { hasCheckboxes, isFolder, projectPath, taskPage } from './folder.js';
 import { goalOf } from './goal.js';
 import { type Group, group, isAsideTitle, itemOf, remainderOf, tickGroup, titleOf, withUniqueIds } from './groups.js';
-import type { PlanFormat } from './plan.js';
+import type { Plan, PlanFormat } from './plan.js';
 import { type Page, type Row, type Section, sectionsOf } from './rows.js';
 
 const LEADING_TICKET = new RegExp(String.raw`^[\[(\x60]?(${TICKET})(?!-?\w)[\])\x60]?(?:\(http[^()\s]*\))?[\s:.–—-]*`);
@@ -38,28 +38,33 @@ export const checklist: PlanFormat = {
     const files = await candidates(dir, path);
     const [file = projectPath(dir, path)] = files;
     if (files.length > 1) throw invalid(`${file}:1: ${path} holds several checklists: ${listed(files)}. Name one.`);
-    const page = await taskPage(dir, file, 'Name a markdown file with checkboxes.');
-    const warnings: string[] = [];
-    const groups = groupsOf(page);
-    const umbrellas = umbrellasOf(page.rows, groups, (heading) => named([], heading));
-    const stated = statedNeeds(page, groups, umbrellas, warnings);
-    const items = groups.map((each) => {
-      const { needs = [], obstacle: unclear } = stated.get(each) ?? {};
-      const wanted = each.isAside ? [] : each.boxes.filter(({ withdrawn }) => !withdrawn);
-      const criteria = wanted.map(({ text }) => text.replace(ORDER_NOTE, '').trim()).filter(Boolean);
-      const item = { ...itemOf(each, file, warnings), needs: [...needs], criteria };
-      const obstacle = criteria.length > 0 ? unclear : `${file}:${item.line}: Its checkbox has no text.`;
-      return obstacle && item.status === 'todo' ? { ...item, obstacle } : item;
-    });
-
-    const { rows: rest, background } = remainderOf(page, groups);
-    const name = file.replace(/\.\w+$/, '');
-    const opening = rest.filter(({ line }) => line < (items[0]?.line ?? 0));
-    return { name, goal: goalOf({ file, rows: opening }), items, files: [file], background, warnings };
+    return readChecklist(await taskPage(dir, file, 'Name a markdown file with checkboxes.'));
   },
 
   tick: (dir, item) => tickGroup(dir, item, groupsOf),
 };
+
+/** The plan in a page, which need not come from a file. */
+export function readChecklist(page: Page): Plan {
+  const { file } = page;
+  const warnings: string[] = [];
+  const groups = groupsOf(page);
+  const umbrellas = umbrellasOf(page.rows, groups, (heading) => named([], heading));
+  const stated = statedNeeds(page, groups, umbrellas, warnings);
+  const items = groups.map((each) => {
+    const { needs = [], obstacle: unclear } = stated.get(each) ?? {};
+    const wanted = each.isAside ? [] : each.boxes.filter(({ withdrawn }) => !withdrawn);
+    const criteria = wanted.map(({ text }) => text.replace(ORDER_NOTE, '').trim()).filter(Boolean);
+    const item = { ...itemOf(each, file, warnings), needs: [...needs], criteria };
+    const obstacle = criteria.length > 0 ? unclear : `${file}:${item.line}: Its checkbox has no text.`;
+    return obstacle && item.status === 'todo' ? { ...item, obstacle } : item;
+  });
+
+  const { rows: rest, background } = remainderOf(page, groups);
+  const name = file.replace(/\.\w+$/, '');
+  const opening = rest.filter(({ line }) => line < (items[0]?.line ?? 0));
+  return { name, goal: goalOf({ file, rows: opening }), items, files: [file], background, warnings };
+}
 
 async function candidates(dir: string, path: string): Promise<string[]> {
   const named = projectPath(dir, path);
