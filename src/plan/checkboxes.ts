@@ -15,8 +15,10 @@ export interface Checkbox {
   withdrawn: boolean;
 }
 
-// Other letters and digits are left out, since `[P]` is a label and `[1]` a footnote. `[x](…)` is a link.
-const BOX = /^(?:[-*] )?\[( {0,2}| ?[xX✓✔✅☑]\uFE0F? ?|[-~/>!?])\](?!\(\S*\)|:)(\\?\*(?!\*)(?=\s|\d|$))?\s*/u;
+/** `[P]` is a label and `[1]` a footnote. Any other mark needs a space after it, unlike `[a][ref]` or a legend's `[a] =`. */
+const MARK = String.raw` {0,2}| ?[xX✓✔✅☑]\uFE0F? ?|[-~/>!?]|[^\sP\d[\]]\uFE0F?(?=\](?:\\?\*)?(?:\s(?!=)|$))`;
+// `[x](…)` is a link.
+const BOX = new RegExp(String.raw`^(?:[-*] )?\[(${MARK})\](?!\(\S*\)|:)(\\?\*(?!\*)(?=\s|\d|$))?\s*`, 'u');
 
 const STRUCK = /^(?:\**[A-Z-]*[\d.]+\S{0,4} )?(?:\[\w+\] )*~~.+~~(.*)/;
 /** After struck words, a remark explains why the task was dropped. Other words correct it: "~~Redis~~ Postgres cache". */

@@ -34,8 +34,8 @@ export interface Section {
   rows: Row[];
 }
 
-const MARKER = /^(?:(#{1,6})|[-*+•]|(\d{1,9})[.)])(?:\s+|(?=\[[ xX]\])|$)/;
-const TASK = /^[-*+] \[[ xX]\]/;
+const MARKER = /^(?:(#{1,6})|[-*+•]|(\d{1,9})[.)])(?:\s+|(?=\[(?:[ xX]\]|[^\]]\]\s))|$)/u;
+const TASK = /^[-*+] \[(?:[ xX]\]|[^P\d\]]\]\s)/u;
 const FENCE = /^(?:(?:[-*+]|\d{1,9}[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})/;
 
 /** Splits a text into rows. */

@@ -20,7 +20,7 @@ const LAYOUTS = [
 const utf8 = (text) => Buffer.from(text).toString('latin1');
 const box = fc.record({
   lead: fc.constantFrom('- ', '* ', '+   ', '  - ', '\t- ', '> - ', '- <!-- [ ] --> ', utf8('-\u00A0')),
-  mark: fc.constantFrom(' ', ' ', 'x', 'X', '-', '~', '', utf8('\u00A0'), utf8('✓')),
+  mark: fc.constantFrom(' ', ' ', 'x', 'X', '-', '~', 'o', utf8('🚧'), '', utf8('\u00A0'), utf8('✓')),
   text: fc.constantFrom('Add', 'Keep `[ ]` and a[ ]  ', '[P] $1 $&', 'caf\xE9 \xFF\x85', utf8('任務 e\u0301\u2028🎯')),
   after: fc.constantFrom([], [''], [' \t'], ['```', '- [ ] code', '```'], ['<!--', '- [ ] hidden', '-->'], ['A [ ] b']),
 });
