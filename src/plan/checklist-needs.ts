@@ -1,6 +1,7 @@
 import { excerpt } from '../core/text.js';
 import { statementsOf, type Umbrella } from './checklist-statements.js';
 import { targetsIn } from './checklist-targets.js';
+import { type Need, withoutFalseCycles } from './false-cycles.js';
 import { type Group, slug } from './groups.js';
 import { at, type Page, plain } from './rows.js';
 
@@ -9,6 +10,8 @@ const PHRASE =
 /** "After 2" names an item only when nothing follows that it could count, as in "after 2 failures". */
 const ENDS = /^\s*(?:$|[).;\]_*]|(?:is|are) (?:done|merged|finished|complete)|lands?\b)/;
 const GLOSS = /^\s+(?:\(|[-–—]\s)/;
+/** What stands before a phrase that opens a line, a note or a clause. */
+const OPENS = /(?:^|[([\],;:.|–—-])[\s_*]*$/;
 const DENIED = /(?:\bno|\bnot|n't|\bnever|\bno longer) $/i;
 
 /** What a group needs, or why that cannot be told. */
@@ -17,31 +20,34 @@ export interface Stated {
   obstacle?: string;
 }
 
-/** What each group is said to depend on. An id that no group has is kept, so that the plan is refused. */
+/** What each group is said to depend on, by its id. An id that no group has is kept, so that the plan is refused. */
 export function statedNeeds(
   { file, rows }: Page,
   groups: readonly Group[],
   umbrellas: readonly Umbrella[],
   warnings: string[],
-): Map<Group, Stated> {
+): Map<string, Stated> {
   const read = needsReader(groups, umbrellas);
   const byId = new Map(umbrellas.map(({ id, members }) => [id, members]));
   const ids = new Set(groups.map(({ id }) => id));
-  const stated = new Map(groups.map((each): [Group, Stated] => [each, { needs: new Set() }]));
-  for (const { subjects, text, line } of statementsOf(rows, groups, umbrellas)) {
-    const { needs, unclear, doubts } = read(text);
+  const stated = new Map(groups.map(({ id }): [string, Stated] => [id, { needs: new Set() }]));
+  const found: Need[] = [];
+  for (const { subjects, text, line, isTitle } of statementsOf(rows, groups, umbrellas)) {
+    const { needs, unclear, doubts } = read(text, isTitle);
     for (const doubt of doubts) warnings.push(at(file, line, doubt));
     for (const subject of subjects) {
-      const own = stated.get(subject);
+      const own = stated.get(subject.id);
       if (own && unclear) own.obstacle ??= at(file, line, unclear);
-      for (const id of needs) {
+      for (const { id, isInferred } of needs) {
+        const add = (on: string) => found.push({ of: subject.id, on, place: `${file}:${line}`, isInferred });
         const members = byId.get(id);
         // A part of a section that waited for the whole of it would wait for itself.
-        if (members && !members.includes(subject)) for (const member of members) own?.needs.add(member.id);
-        else if (id !== subject.id && (!members || ids.has(id))) own?.needs.add(id);
+        if (members && !members.includes(subject)) for (const member of members) add(member.id);
+        else if (id !== subject.id && (!members || ids.has(id))) add(id);
       }
     }
   }
+  for (const { of, on } of withoutFalseCycles([...ids], found, warnings)) stated.get(of)?.needs.add(on);
   return stated;
 }
 
@@ -57,32 +63,36 @@ function needsReader(groups: readonly Group[], umbrellas: readonly Umbrella[]) {
     groups.flatMap(({ id, boxes }) => boxes.map(({ text }) => [plain(text).split(/[:\s]|\.\s/, 1)[0], id])),
   );
 
-  return (text: string) => {
-    const needs: string[] = [];
+  return (text: string, isTitle: boolean) => {
+    const needs: { id: string; isInferred: boolean }[] = [];
     const doubts: string[] = [];
     let unclear: string | undefined;
     for (const { 0: phrase, 1: isPlain, index } of text.matchAll(PHRASE)) {
-      if (DENIED.test(text.slice(Math.max(index - 12, 0), index))) continue;
+      const before = text.slice(Math.max(index - 12, 0), index);
+      if (DENIED.test(before)) continue;
       const rest = text.slice(index + phrase.length, index + phrase.length + 500);
       const { targets: all, after } = targetsIn(rest);
       const targets = all.filter(({ isBare }) => !isBare || ENDS.test(after) || (isPlain && GLOSS.test(after)));
+      const isClosed = targets.length === 0 || ENDS.test(after);
+      const isStated = OPENS.test(before) ? isPlain || isClosed : isPlain && isClosed && isTitle;
+      const need = (id: string) => needs.push({ id, isInferred: !isStated });
       for (const { id, label, isTicket } of targets) {
         const byPlace = isTicket || isNumbered ? undefined : groups[Number(id) - 1]?.id;
         const found = ids.has(id) ? id : holders.get(id);
-        if (ids.has(label)) needs.push(label);
+        if (ids.has(label)) need(label);
         else if (repeated.has(id)) unclear ??= `More than one item is numbered ${id}, so what this needs is unclear.`;
-        else if (found) needs.push(found);
+        else if (found) need(found);
         else if (byPlace) {
-          needs.push(byPlace);
+          need(byPlace);
           doubts.push(`The items have no numbers, so ${id} is read as a place in the list: "${byPlace}".`);
-        } else if (isTicket ? projects.has(projectOf(id)) : isPlain && isNumbered) needs.push(id);
+        } else if (isTicket ? projects.has(projectOf(id)) : isPlain && isNumbered) need(id);
         else doubts.push(`${id} is not in this plan, so nothing waits for it.`);
       }
       if (targets.length > 0 || /^\W*(?:none|nothing|n\/a|$)/i.test(rest)) continue;
       const name = /^["“]([^"”]+)/.exec(rest)?.[1] ?? rest.split(/[).;]/, 1)[0] ?? '';
       const names = byTitle.has(slug(name)) ? [name] : name.split(/,|\band\b/);
       const titled = names.map((each) => byTitle.get(slug(each)));
-      if (isPlain || /^["“]/.test(rest) || text[index - 1] === '(') for (const id of titled) if (id) needs.push(id);
+      if (isPlain || /^["“]/.test(rest) || text[index - 1] === '(') for (const id of titled) if (id) need(id);
       if (isPlain && titled.includes(undefined))
         doubts.push(`"${excerpt(name)}" names no item, so nothing waits for it.`);
     }

@@ -20,6 +20,8 @@ export interface Statement {
   subjects: Group[];
   text: string;
   line: number;
+  /** The line is the first of an item, so that whatever it says is about that item. */
+  isTitle: boolean;
 }
 
 /** The sections that hold some of the work, but not all of it. */
@@ -60,8 +62,8 @@ export function statementsOf(
     const named =
       row.kind === 'heading' ? [] : targets.flatMap(({ id, label }) => byId.get(label) ?? byId.get(id) ?? []);
     const predicate = named.length > 0 && PREDICATE.exec(after);
-    if (predicate) return { subjects: named, text: after.slice(predicate[0].length), line: row.line };
+    if (predicate) return { subjects: named, text: after.slice(predicate[0].length), line: row.line, isTitle: false };
     const subjects = owners.get(row) ?? [];
-    return subjects.length > 0 ? { subjects, text, line: row.line } : [];
+    return subjects.length > 0 ? { subjects, text, line: row.line, isTitle: subjects[0]?.rows[0] === row } : [];
   });
 }

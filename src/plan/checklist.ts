@@ -52,7 +52,7 @@ export function readChecklist(page: Page): Plan {
   const umbrellas = umbrellasOf(page.rows, groups, (heading) => named([], heading));
   const stated = statedNeeds(page, groups, umbrellas, warnings);
   const items = groups.map((each) => {
-    const { needs = [], obstacle: unclear } = stated.get(each) ?? {};
+    const { needs = [], obstacle: unclear } = stated.get(each.id) ?? {};
     const wanted = each.isAside ? [] : each.boxes.filter(({ withdrawn }) => !withdrawn);
     const criteria = wanted.map(({ text }) => text.replace(ORDER_NOTE, '').trim()).filter(Boolean);
     const item = { ...itemOf(each, file, warnings), needs: [...needs], criteria };

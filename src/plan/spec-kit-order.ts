@@ -1,3 +1,4 @@
+import { type Need, withoutFalseCycles } from './false-cycles.js';
 import type { Group } from './groups.js';
 import { at, type Page } from './rows.js';
 import { statementsIn } from './spec-kit-statements.js';
@@ -8,9 +9,9 @@ export interface Phase extends Group {
   stories: string[];
 }
 
-/** What each phase needs. Neighbouring story phases run at once, and any other phase waits for all before it. */
-export function orderPhases(phases: readonly Phase[], page: Page, warnings: string[]): Map<Phase, Set<string>> {
-  const needs = new Map<Phase, Set<string>>();
+/** What each phase needs, by its id. Neighbouring story phases run at once, and any other phase waits for all before it. */
+export function orderPhases(phases: readonly Phase[], page: Page, warnings: string[]): Map<string, Set<string>> {
+  const needs: Need[] = [];
   const waves = new Map<Phase, Phase[]>();
   const byStory = new Map<string, Phase>();
   let barrier: Phase[] = [];
@@ -18,7 +19,7 @@ export function orderPhases(phases: readonly Phase[], page: Page, warnings: stri
   for (const phase of phases) {
     const earlier = phase.stories.flatMap((story) => byStory.get(story) ?? []);
     const before = phase.stories.length > 0 ? [...barrier, ...earlier] : wave.length > 0 ? wave : barrier;
-    needs.set(phase, new Set(before.map(({ id }) => id)));
+    for (const { id } of before) needs.push({ of: phase.id, on: id, place: page.file, isInferred: false });
     for (const story of phase.stories) byStory.set(story, phase);
     if (phase.stories.length === 0) [barrier, wave] = [[phase], []];
     else waves.set(phase, wave);
@@ -37,23 +38,37 @@ export function orderPhases(phases: readonly Phase[], page: Page, warnings: stri
     ].filter((phase) => phase !== undefined);
 
   const lineOf = (phase: Phase) => phase.rows[0]?.line ?? 0;
-  for (const { subject, needed, line } of statementsIn(page, [...waves.keys()], phases)) {
+  const pairs = [...statementsIn(page, [...waves.keys()], phases)].flatMap(({ subject, needed, stated, ...rest }) => {
     const subjects = new Set(typeof subject === 'string' ? phasesIn(subject) : [subject]);
-    for (const phase of subjects)
-      for (const other of phasesIn(needed)) {
-        if (other === phase || !waves.has(phase) || !waves.has(other)) continue;
-        // "Stories 3-9 depend on story 1" is not meant of one among them that was put first.
-        const isAhead = lineOf(other) > lineOf(phase);
-        if (waves.get(other) === waves.get(phase) && !(isAhead && subjects.size > 1)) needs.get(phase)?.add(other.id);
-        else if (isAhead)
-          warnings.push(
-            at(
-              page.file,
-              line,
-              `Phase ${phase.id} does not wait for the later phase ${other.id}. Move it, if it must.`,
-            ),
-          );
-      }
+    const outright = new Set(phasesIn(stated ?? ''));
+    return [...subjects].flatMap((phase) =>
+      phasesIn(needed).map((other) => ({
+        ...rest,
+        phase,
+        other,
+        isShared: subjects.size > 1,
+        isInferred: !outright.has(other),
+      })),
+    );
+  });
+  // Where one arrow of a line follows the file, all of that line mean "then".
+  const sequences = new Set(pairs.flatMap(({ phase, other, line }) => (lineOf(other) < lineOf(phase) ? line : [])));
+  for (const { phase, other, line, isArrow, isShared, isInferred } of pairs) {
+    if (other === phase || !waves.has(phase) || !waves.has(other)) continue;
+    const warn = (message: string) => warnings.push(at(page.file, line, message));
+    const add = (of: Phase, on: Phase) =>
+      needs.push({ of: of.id, on: on.id, place: `${page.file}:${line}`, isInferred });
+    const isAhead = lineOf(other) > lineOf(phase);
+    const isBeside = waves.get(other) === waves.get(phase);
+    if (isAhead && isBeside && isArrow && !sequences.has(line)) {
+      add(other, phase);
+      warn(`This arrow may mean "needs" or "then", so phases ${phase.id} and ${other.id} keep the order of the file.`);
+    }
+    // "Stories 3-9 depend on story 1" is not meant of one among them that was put first.
+    else if (isBeside && !(isAhead && isShared)) add(phase, other);
+    else if (isAhead) warn(`Phase ${phase.id} does not wait for the later phase ${other.id}. Move it, if it must.`);
   }
-  return needs;
+  const settled = new Map(phases.map(({ id }) => [id, new Set<string>()]));
+  for (const { of, on } of withoutFalseCycles([...byId.keys()], needs, warnings)) settled.get(of)?.add(on);
+  return settled;
 }

@@ -12,6 +12,11 @@ const CLAUSE_END = /\s[-–—]\s|[;。]|\.\s|\bbut\b|(?=[,(]\s?(?:can|may|no|in
 const BLOCKS = /\b(?:blocks|must (?:be )?(?:complete|finish|done)\w* before)\b/i;
 /** A name in a drawing, with a note in brackets. */
 const NOTED = /([^│|→>►▶]*?)[[(]((?:depends on|after|requires|needs) [^()[\]]*)/gi;
+/** A clause that opens with these words says no more than that something is needed. */
+const OUTRIGHT =
+  /^(?:\W*(?:depends? (?:up)?on|dependenc(?:y|ies):|depends:|prerequisites?:|requires?|needs|blocked by)|\(after)/i;
+const NAME = String.raw`(?:(?:user )?stor(?:y|ies)|US|phases?|(?:tasks? )?T)?[ -]?\d+(?:\.\d+)?[a-z]?\b(?!['’])(?:\s*\([^()]*\))?`;
+const NAMES = new RegExp(String.raw`^[\s:(\x60]*(?:${NAME}(?:[\s,&+/–\x60-]|and\b)*)+`, 'i');
 const ARROW = /→|[-─=]{1,3}[>►▶]/;
 /** Arrows in such a line give one way to work, and no need. */
 const ADVICE = /\b(?:or|priority order|recommend|suggest|team|developer)/i;
@@ -21,6 +26,9 @@ const ORDER_HEADING = /dependenc|execution order|依存|依赖|依賴|相依/i;
 export interface Statement<T> {
   subject: T | string;
   needed: string;
+  /** The part of `needed` that is named outright. The rest is prose, and may be misread. */
+  stated?: string;
+  isArrow?: boolean;
   line: number;
 }
 
@@ -36,7 +44,7 @@ export function* statementsIn<T extends Group>(
       const stated = isLabel
         ? [plain(text)]
         : (text.match(/(?:[(,;–—-] ?depends on|\((?:after|requires)) [^()]*/gi) ?? []);
-      for (const needed of stated.flatMap(neededIn)) yield { subject, needed, line };
+      for (const need of stated.flatMap(neededIn)) yield { subject, ...need, line };
     }
   const inPhase = new Set(all.flatMap(({ rows }) => rows));
   const sections = sectionsOf(page.rows).filter(
@@ -54,20 +62,26 @@ function* listedIn(rows: Iterable<Row>): Generator<Statement<never>> {
     if (!text.startsWith('|')) column = -1;
     else {
       const cells = text.split('|');
+      const needed = cells[column] ?? '';
       if (column < 0) column = cells.findIndex((cell) => /depend|requires|blocked by|prerequisite/i.test(cell));
-      else if (!DOUBT.test(cells[column] ?? '')) yield { subject: cells[1] ?? '', needed: cells[column] ?? '', line };
+      else if (!DOUBT.test(needed)) yield { subject: cells[1] ?? '', needed, stated: namesAtStart(needed), line };
       continue;
     }
     const verb = text.search(NEEDS);
     const steps = text.split(ARROW);
     if (verb < 0 && steps.length > 1) {
       for (const [index, subject] of ADVICE.test(text) ? [] : steps.slice(1).entries())
-        yield { subject: firstName(subject), needed: firstName(steps[index]?.split(':').at(-1) ?? ''), line };
+        yield {
+          subject: firstName(subject),
+          needed: firstName(steps[index]?.split(':').at(-1) ?? ''),
+          isArrow: true,
+          line,
+        };
       continue;
     }
     if (row.kind === 'hidden') {
       for (const [, subject = '', note = ''] of text.matchAll(NOTED))
-        for (const needed of neededIn(note)) yield { subject, needed, line };
+        for (const { needed } of neededIn(note)) yield { subject, needed, line };
       continue;
     }
     const colon = text.search(/[:：]/);
@@ -75,11 +89,13 @@ function* listedIn(rows: Iterable<Row>): Generator<Statement<never>> {
     // A line that opens with "Depends on" is about the line that it stands under.
     if (text && cut !== 0) topic = cut > 0 ? text.slice(0, cut) : text;
     if (cut >= 0 && !DOUBT.test(topic))
-      for (const needed of neededIn(text.slice(cut))) yield { subject: topic, needed, line };
+      for (const { needed, stated } of neededIn(text.slice(cut)))
+        yield { subject: topic, needed, stated: isName(topic) ? stated : '', line };
     for (const clause of text.split(CLAUSE_END)) {
       const [before = '', after] = clause.split(BLOCKS);
-      if (after !== undefined && !DOUBT.test(before))
-        yield { subject: firstName(after), needed: before.trim() || topic, line };
+      if (after === undefined || DOUBT.test(before)) continue;
+      const [subject, needed] = [firstName(after), before.trim() || topic];
+      yield { subject, needed, stated: isName(subject) && isName(needed) ? needed : '', line };
     }
   }
 }
@@ -89,15 +105,27 @@ function firstName(step: string): string {
   return step.trim().split(/(?<=\S)\s*[(;]|\s[-–—]\s|\.\s/, 1)[0] ?? '';
 }
 
+function namesAtStart(text: string): string {
+  return NAMES.exec(text)?.[0] ?? '';
+}
+
+/** Whether a text only names phases, as "User Story 2 (P2)" does and "The docs of US2" does not. */
+function isName(text: string): boolean {
+  const names = namesAtStart(text);
+  return names !== '' && (/[–-] $/.test(names) || !/\p{L}/u.test(text.slice(names.length)));
+}
+
 /** The parts of a sentence that name what is needed, and do not deny or soften it. */
-function neededIn(text: string): string[] {
+function neededIn(text: string): { needed: string; stated: string }[] {
   return text.split(CLAUSE_END).flatMap((clause) => {
     const verb = clause.search(NEEDS);
-    if (verb >= 0)
-      return DOUBT.test(clause.slice(0, verb))
-        ? []
-        : clause.slice(verb).split(/parallel|independent|\b(?:blocks|before|not|none)\b/i, 1);
+    if (verb >= 0) {
+      if (DOUBT.test(clause.slice(0, verb))) return [];
+      const [needed = ''] = clause.slice(verb).split(/parallel|independent|\b(?:blocks|before|not|none)\b/i, 1);
+      return { needed, stated: OUTRIGHT.test(clause) ? namesAtStart(needed.replace(NEEDS, '')) : '' };
+    }
     const end = clause.search(NEEDS_LAST);
-    return end < 0 || DOUBT.test(clause) ? [] : [clause.slice(0, end)];
+    const needed = clause.slice(0, end);
+    return end < 0 || DOUBT.test(clause) ? [] : { needed, stated: isName(needed) ? needed : '' };
   });
 }

@@ -55,7 +55,7 @@ export const specKit: PlanFormat = {
     const answering = new Set(named.size > 0 ? [] : building.length > 0 ? building : work);
 
     const items = phases.map((phase) => {
-      const item = { ...itemOf(phase, tasks.file, warnings), needs: [...(needs.get(phase) ?? [])] };
+      const item = { ...itemOf(phase, tasks.file, warnings), needs: [...(needs.get(phase.id) ?? [])] };
       if (answering.has(phase)) item.criteria = everything;
       for (const number of phase.stories) {
         const found = stories.get(number) ?? [];

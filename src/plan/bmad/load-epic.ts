@@ -1,13 +1,14 @@
 import { join, posix } from 'node:path';
 import { CountersignError } from '../../core/errors.js';
 import { readText } from '../../core/files.js';
+import type { Need } from '../false-cycles.js';
 import { readBackground } from './background.js';
 import { readBoards } from './boards.js';
 import { chooseSources } from './choose-sources.js';
 import { epicsNamedIn, isEpicsFile, readEpicsFile, type Telling, tellingOf } from './epics-file.js';
 import { compareIds, epicOf, sameId, stemOf } from './ids.js';
 import { type Layout, readLayout, STORY_FOLDERS } from './layout.js';
-import { inOrder, type Need } from './needs.js';
+import { inOrder } from './needs.js';
 import { otherStatuses } from './other-epics.js';
 import { type Placed, placeStory } from './place-story.js';
 import type { PlannedEpic } from './source.js';
@@ -78,6 +79,7 @@ export async function loadEpic(dir: string, epic: string, named?: Pointer): Prom
   const stories = inOrder(
     placed.map(({ story }) => story),
     needsAmong(placed, all),
+    warnings,
   );
 
   const isWanted = (id = '') => placed.some(({ story }) => sameId(story.id, id));
@@ -153,10 +155,10 @@ function needsAmong(placed: readonly Placed[], files: readonly StoryFile[]): Nee
   const elsewhere = (id: string) =>
     (files.find((file) => file.id === id) ?? files.find(({ titled }) => titled === id))?.id ?? id;
   return placed.flatMap(({ story: { id }, links }) =>
-    links.flatMap(({ relation, target, place }) => {
+    links.flatMap(({ relation, target, ...source }) => {
       const other = own(target);
-      if (relation === 'needs') return { of: id, on: other ?? elsewhere(target), place };
-      return other ? { of: other, on: id, place } : [];
+      if (relation === 'needs') return { of: id, on: other ?? elsewhere(target), ...source };
+      return other ? { of: other, on: id, ...source } : [];
     }),
   );
 }

@@ -1,6 +1,7 @@
 import { invalid } from '../../core/errors.js';
 import { orderByNeeds } from '../../core/graph.js';
 import type { Dependency, Story } from '../../document/document.js';
+import { type Need, withoutFalseCycles } from '../false-cycles.js';
 import { isBehind, tidyId } from './ids.js';
 import type { PlannedStory } from './source.js';
 
@@ -8,6 +9,9 @@ import type { PlannedStory } from './source.js';
 const LATER =
   /^[#*_\s-]*(?:subsequent|next|future|follow[- ]?(?:up|on)|later|dependent|downstream)\b|depends? on this/i;
 const NOT_YET = /\((?:future|later|not required|not blocking|non-blocking)\b/i;
+/** A label or a verb, and then stories by their ids, with at most a title or their state after them. */
+const OUTRIGHT =
+  /^(?:\d+\. )?[^\p{L}\d]*(?:\[.\] )?(?:[^:\d]{1,30}:\W*)?(?:(?:depends on|requires|blocked by|blocks) )?(?:(?:and (?=\p{L}))?(?:\p{L}+[ -])?\d+(?:[.-]\d+)*[a-z]?(?![.-]?\d)[\s,&/*\]]*)+?(?:$|\.$|\.\s|[:(]|(?<=\s)[–—-]\s|must\b|(?:is |are )?(?:complete|done))/iu;
 
 /** A story, as its file or its outline tells it. `text` starts at line `from`. */
 interface Account {
@@ -22,13 +26,7 @@ export interface Link {
   relation: Dependency['relation'];
   target: string;
   place: string;
-}
-
-/** A story's need of another, and where it is stated. */
-export interface Need {
-  of: string;
-  on: string;
-  place: string;
+  isInferred: boolean;
 }
 
 /** What a story depends on, without the later stories that it lists in the same section. */
@@ -43,13 +41,38 @@ export function statedNeeds({ story: { dependencies }, text, from }: Account): D
 }
 
 export function linksOf(account: Account): Link[] {
+  const lines = account.text.split('\n');
   return [...statedNeeds(account), ...account.story.dependencies.filter(({ relation }) => relation === 'blocks')]
     .filter(({ kind }) => kind === 'story')
-    .map(({ relation, target, line }) => ({ relation, target: tidyId(target), place: `${account.file}:${line}` }));
+    .map(({ relation, target, line }) => ({
+      relation,
+      target: tidyId(target),
+      place: `${account.file}:${line}`,
+      isInferred: isProse(lines[line - account.from] ?? '', target),
+    }));
 }
 
-/** Puts each story after those that it needs, and refuses a cycle. */
-export function inOrder(stories: readonly Omit<PlannedStory, 'needs'>[], needs: readonly Need[]): PlannedStory[] {
+/** Whether a line names the story within a sentence or beside an arrow, where it may as well be one that comes after. */
+function isProse(line: string, target: string): boolean {
+  const lead = OUTRIGHT.exec(line.trim().slice(0, 200))?.[0];
+  return !lead || /[→←]|->|<-|\b(?:this|will)\b/i.test(line) || (line.includes(target) && !lead.includes(target));
+}
+
+/** Puts each story after those that it needs, and refuses a cycle that is stated outright. */
+export function inOrder(
+  stories: readonly Omit<PlannedStory, 'needs'>[],
+  stated: readonly Need[],
+  warnings: string[],
+): PlannedStory[] {
+  const open = new Set(stories.flatMap(({ id, status }) => (isBehind(status) ? [] : id)));
+  const needs = [
+    ...withoutFalseCycles(
+      [...open],
+      stated.filter(({ of }) => open.has(of)),
+      warnings,
+    ),
+    ...stated.filter(({ of }) => !open.has(of)),
+  ];
   const needsOf = (id: string) => [
     ...new Set(needs.filter(({ of, on }) => of === id && on !== id).map(({ on }) => on)),
   ];
