@@ -6,11 +6,13 @@ import { readCheckboxes } from './checkboxes.js';
 import { statedNeeds } from './checklist-needs.js';
 import { umbrellasOf } from './checklist-statements.js';
 import { NOUN, TICKET } from './checklist-targets.js';
+import { isCriteriaTitle } from './criteria-sections.js';
 import { hasCheckboxes, isFolder, projectPath, taskPage } from './folder.js';
 import { goalOf } from './goal.js';
-import { type Group, group, isAsideTitle, itemOf, remainderOf, tickGroup, titleOf, withUniqueIds } from './groups.js';
+import { type Group, group, isAsideTitle, itemOf, remainderOf, titleOf, withUniqueIds } from './groups.js';
 import type { Plan, PlanFormat } from './plan.js';
 import { type Page, type Row, type Section, sectionsOf } from './rows.js';
+import { readTaskFile, tickGroup } from './task-file.js';
 
 const LEADING_TICKET = new RegExp(String.raw`^[\[(\x60]?(${TICKET})(?!-?\w)[\])\x60]?(?:\(http[^()\s]*\))?[\s:.–—-]*`);
 const LATER_TICKET = new RegExp(String.raw`[\[(](${TICKET})[\])]`);
@@ -19,8 +21,7 @@ const NUMBER = new RegExp(
 );
 const TICKET_ID = new RegExp(`^(?:${TICKET})$`);
 /** A heading for a part of the item above it. */
-const PART =
-  /^(?:(?:sub-?)?tasks|steps|to[ -]?do|checklist|deliverables|acceptance(?: criteria)?|criteria|done when|definition of done|tests|verification):?$/i;
+const PART = /^(?:(?:sub-?)?tasks|steps|to[ -]?do|checklist|deliverables|acceptance|criteria|tests|verification):?$/i;
 /** A heading that sorts pieces of work, and is not one itself. */
 const PILE =
   /^(?:tasks|to[ -]?dos?|checklist|backlog|now|next|doing|in progress|done|completed?|bugs|features|(?:high|medium|low) priority)\W*$/i;
@@ -47,10 +48,9 @@ export const checklist: PlanFormat = {
 /** The plan in a page, which need not come from a file. */
 export function readChecklist(page: Page): Plan {
   const { file } = page;
-  const warnings: string[] = [];
-  const groups = groupsOf(page);
-  const umbrellas = umbrellasOf(page.rows, groups, (heading) => named([], heading));
-  const stated = statedNeeds(page, groups, umbrellas, warnings);
+  const { work, groups, criteria: whole, warnings } = readTaskFile(page, groupsOf);
+  const umbrellas = umbrellasOf(work.rows, groups, (heading) => named([], heading));
+  const stated = statedNeeds(work, groups, umbrellas, warnings);
   const items = groups.map((each) => {
     const { needs = [], obstacle: unclear } = stated.get(each.id) ?? {};
     const wanted = each.isAside ? [] : each.boxes.filter(({ withdrawn }) => !withdrawn);
@@ -60,10 +60,10 @@ export function readChecklist(page: Page): Plan {
     return obstacle && item.status === 'todo' ? { ...item, obstacle } : item;
   });
 
-  const { rows: rest, background } = remainderOf(page, groups);
+  const { background } = remainderOf(page, groups);
   const name = file.replace(/\.\w+$/, '');
-  const opening = rest.filter(({ line }) => line < (items[0]?.line ?? 0));
-  return { name, goal: goalOf({ file, rows: opening }), items, files: [file], background, warnings };
+  const opening = remainderOf(work, groups).rows.filter(({ line }) => line < (items[0]?.line ?? 0));
+  return { name, goal: goalOf({ file, rows: opening }), items, criteria: whole, files: [file], background, warnings };
 }
 
 async function candidates(dir: string, path: string): Promise<string[]> {
@@ -85,6 +85,8 @@ function groupsOf({ rows }: Page): Group[] {
     if (isAside) return [section];
     const boxes = topLevelBoxes(own);
     if (!heading || PILE.test(section.title)) return boxes;
+    // Criteria that stand alone describe one piece of work, which the file's title names.
+    if (isCriteriaTitle(section.title)) return [named(own, rows.find(({ depth }) => depth === 1) ?? heading)];
     if (TICKET_ID.test(section.id) || heading === section.boxes[0]?.row) return [section];
     const isOnlyList = work.length === 1 && !NUMBER.test(titleOf(heading));
     return isOnlyList || boxes.every(({ id }) => id.includes('-') && TICKET_ID.test(id)) ? boxes : [section];
@@ -116,7 +118,8 @@ function blocksOf(rows: readonly Row[]): Block[] {
       const title = titleOf(row);
       const above = owners.get(section.parent?.heading);
       const owner = above?.heading && titleOf(above.heading);
-      const isPart = PART.test(title) || recurring.has(title) || readCheckboxes(section.rows).length === 0;
+      const isPart =
+        PART.test(title) || isCriteriaTitle(title) || recurring.has(title) || readCheckboxes(section.rows).length === 0;
       const isTitle = titles.length === 1 && row === titles[0] && !LEADING_TICKET.test(title);
       if (
         above &&

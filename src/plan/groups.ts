@@ -1,11 +1,8 @@
-import { join } from 'node:path';
-import { invalid } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
-import { excerpt, oneLine } from '../core/text.js';
-import { type Checkbox, readCheckboxes, tickLines } from './checkboxes.js';
-import { taskPage } from './folder.js';
+import { excerpt } from '../core/text.js';
+import { type Checkbox, readCheckboxes } from './checkboxes.js';
 import type { PlanItem } from './plan.js';
-import { at, type Page, plain, type Row, refusal, type Section, sectionsOf, sourceOf } from './rows.js';
+import { at, type Page, plain, type Row, type Section, sectionsOf, sourceOf } from './rows.js';
 
 /** The rows of a task file that make one item. How a file is grouped never depends on its ticks. */
 export interface Group {
@@ -17,12 +14,14 @@ export interface Group {
   isAside: boolean;
   /** The id that the plan gave it, where an earlier group has that too. */
   repeats?: string;
+  /** The warning for its first line that looks like a task and cannot be read. */
+  unread?: string | undefined;
 }
 
 type Item = PlanItem & Required<Omit<PlanItem, 'obstacle' | 'key' | 'stage'>>;
 
 const ASIDE =
-  /^(?:(?:implementation |general )?notes?|legend|(?:task |progress )?summary|progress(?: at a glance| tracking)?|out of scope|non-goals|won.?t (?:do|fix)|someday|later|deferred|future (?:work|enhancements?|improvements?|considerations)|open questions|definition of done)(?:\s*[(:]|$)/i;
+  /^(?:(?:implementation |general )?notes?|legend|(?:task |progress )?summary|progress(?: at a glance| tracking)?|out of scope|non-goals|won.?t (?:do|fix)|someday|later|deferred|future (?:work|enhancements?|improvements?|considerations)|open questions)(?:\s*[(:]|$)/i;
 
 /** Whether a heading says that what is under it is not to be done now. */
 export function isAsideTitle(title: string): boolean {
@@ -89,9 +88,13 @@ export function withUniqueIds<T extends Group>(groups: T[]): T[] {
 }
 
 /** A group as an item that needs nothing and has no criteria yet. What is odd about it goes into `warnings`. */
-export function itemOf({ id, title, rows, boxes, isAside, repeats }: Group, file: string, warnings: string[]): Item {
+export function itemOf(source: Group, file: string, warnings: string[]): Item {
+  const { id, title, rows, boxes, isAside, repeats, unread } = source;
   const line = rows.find(({ kind }) => kind === 'heading' || kind === 'item')?.line ?? 1;
-  const status = statusOf(boxes, isAside);
+  const ticked = statusOf(boxes, isAside);
+  // With no open checkbox left, only a person can tell whether the unread line is still to be done.
+  const obstacle = !isAside && ticked !== 'todo' && unread;
+  const status = obstacle ? 'todo' : ticked;
   const warn = (where: number, message: string) => warnings.push(at(file, where, message));
   if (repeats && /^\d/.test(repeats)) warn(line, `An earlier item is numbered ${repeats} too, so this one is ${id}.`);
   if (status === 'deferred')
@@ -102,7 +105,18 @@ export function itemOf({ id, title, rows, boxes, isAside, repeats }: Group, file
     else if (mark.trim()) warn(row.line, `[${mark}] counts as not done. If the task was dropped, strike it out.`);
   }
   const tasks = boxes.map(({ text, done }) => ({ text, done }));
-  return { id, title, text: sourceOf(rows), status, needs: [], criteria: [], tasks, file, line };
+  return {
+    id,
+    title,
+    text: sourceOf(rows),
+    status,
+    needs: [],
+    criteria: [],
+    tasks,
+    file,
+    line,
+    ...(obstacle && { obstacle }),
+  };
 }
 
 function statusOf(boxes: readonly Checkbox[], isAside: boolean): string {
@@ -115,8 +129,8 @@ function statusOf(boxes: readonly Checkbox[], isAside: boolean): string {
 
 /** What a task file says outside its items, such as an overview or notes, if it says anything. */
 export function remainderOf({ file, rows }: Page, groups: readonly Group[]): { rows: Row[]; background: Artifact[] } {
-  const inItems = new Set(groups.flatMap((each) => each.rows));
-  const rest = rows.filter((row) => !inItems.has(row));
+  const inItems = new Set(groups.flatMap((each) => each.rows.map(({ line }) => line)));
+  const rest = rows.filter(({ line }) => !inItems.has(line));
   const hasProse = rest.some(({ kind }) => kind === 'text' || kind === 'item');
   return { rows: rest, background: hasProse ? [{ name: file, content: sourceOf(rest) }] : [] };
 }
@@ -136,21 +150,4 @@ export function inSequence(items: readonly PlanItem[]): void {
   for (const [index, item] of items.entries())
     item.needs = items.slice(Math.max(index - 1, 0), index).map(({ id }) => id);
   reachPastDone(items);
-}
-
-/** Ticks an item, which it finds by grouping the file afresh, since lines may have moved. */
-export async function tickGroup(dir: string, item: PlanItem, groupsOf: (page: Page) => Group[]): Promise<void> {
-  const { file, id, line = 1, tasks } = item;
-  if (!file) throw invalid(`Item ${id} names no file, so it cannot be ticked.`);
-  const boxes = groupsOf(await taskPage(dir, file, `Item ${id} cannot be ticked.`)).find(
-    (each) => each.id === id,
-  )?.boxes;
-  if (
-    !boxes ||
-    (tasks &&
-      (tasks.length !== boxes.length || boxes.some(({ text }, n) => oneLine(text) !== oneLine(tasks[n]?.text ?? ''))))
-  )
-    throw refusal(file, line, `The tasks of ${id} have changed since the plan was read, so they cannot be ticked.`);
-  const lines = boxes.filter(({ done, withdrawn }) => !done && !withdrawn).map(({ row }) => row.line);
-  await tickLines(join(dir, file), lines);
 }

@@ -3,11 +3,12 @@ import { excerpt, listed } from '../core/text.js';
 import { kiroFaults } from './faults/kiro.js';
 import { backgroundOf, documentsUnder, folderOf, nameOf, pageIfPresent, taskPage } from './folder.js';
 import { goalOf } from './goal.js';
-import { type Group, inSequence, itemOf, remainderOf, tickGroup } from './groups.js';
+import { type Group, inSequence, itemOf, remainderOf } from './groups.js';
 import { Requirements, referencesIn } from './kiro-requirements.js';
 import { tasksOf } from './kiro-tasks.js';
 import type { PlanFormat } from './plan.js';
 import { at } from './rows.js';
+import { readTaskFile, tickGroup } from './task-file.js';
 
 const CHECKPOINT = /^(?:final )?checkpoint\b/i;
 
@@ -31,10 +32,10 @@ export const kiro: PlanFormat = {
     );
     const page = await pageIfPresent(dir, file);
     const requirements = new Requirements(page ?? { file, rows: [] });
-    const warnings = page ? [] : [at(file, 1, 'It does not exist, so no item has criteria.')];
+    const { groups, criteria, warnings } = readTaskFile(tasks, tasksOf);
+    if (!page) warnings.push(at(file, 1, 'It does not exist, so no item has criteria.'));
     const unnamed = new Set(requirements.ids);
 
-    const groups = tasksOf(tasks);
     // Where no task names a requirement, the tasks that build something answer for all of them together.
     const isShared = requirements.areNamed && !tasks.rows.some((row) => referencesIn(row)?.numbers.length);
     const items = groups.map((each) => {
@@ -63,6 +64,7 @@ export const kiro: PlanFormat = {
       name: nameOf(dir, folder),
       goal: goalOf(page ?? tasks, /^(?:introduction|overview)\b/i),
       items,
+      criteria,
       files: page ? [tasks.file, file] : [tasks.file],
       background: [...background, ...remainderOf(tasks, groups).background],
       warnings,

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { criteriaIn, criteriaSections } from './criteria-sections.js';
 import { isRemoved, openSpecFaults, REQUIREMENT, withoutScenario } from './faults/openspec.js';
 import { backgroundOf, documentsUnder, folderOf, nameOf, pageIfPresent, projectPath, taskPage } from './folder.js';
 import { goalOf } from './goal.js';
@@ -10,11 +11,11 @@ import {
   isAsideTitle,
   itemOf,
   remainderOf,
-  tickGroup,
   withUniqueIds,
 } from './groups.js';
 import type { PlanFormat } from './plan.js';
 import { at, type Page, plain, sectionsOf } from './rows.js';
+import { readTaskFile, tickGroup } from './task-file.js';
 
 const NUMBERED =
   /^(?:(?:phase|task|step|stage|group|part)\s*)?(\d+(?:\.\d+)*[a-z]?)(?:[.):：、]\s*|\s+|$)(?:[-–—]\s+)?/i;
@@ -36,7 +37,7 @@ export const openSpec: PlanFormat = {
     const tasks = await taskPage(dir, posix.join(folder, 'tasks.md'), 'Have OpenSpec write the tasks of this change.');
     const proposal = await pageIfPresent(dir, posix.join(folder, 'proposal.md'));
     const specs = (await documentsUnder(dir, posix.join(folder, 'specs'))).filter((file) => file.endsWith('.md'));
-    const warnings: string[] = [];
+    const { groups, criteria: whole, warnings } = readTaskFile(tasks, groupsOf);
     const scenarios: string[][] = [];
     for (const file of specs) {
       const page = await pageIfPresent(dir, file);
@@ -50,7 +51,6 @@ export const openSpec: PlanFormat = {
         at(tasks.file, 1, `No scenario was found in ${posix.join(folder, 'specs')}, so no item has criteria.`),
       );
 
-    const groups = groupsOf(tasks);
     const items = groups.map((each) => ({
       ...itemOf(each, tasks.file, warnings),
       criteria: each.isAside ? [] : criteria,
@@ -69,6 +69,7 @@ export const openSpec: PlanFormat = {
       name: nameOf(dir, folder),
       goal: goalOf(proposal, /^(?:why|intent|summary|problem|motivation)\b/i),
       items,
+      criteria: [...new Set([...whole, ...criteriaIn(criteriaSections(proposal?.rows ?? []))])],
       files,
       background,
       warnings,

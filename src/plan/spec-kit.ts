@@ -2,21 +2,13 @@ import { posix } from 'node:path';
 import { specKitFaults } from './faults/spec-kit.js';
 import { backgroundOf, documentsUnder, folderOf, nameOf, pageIfPresent, taskPage } from './folder.js';
 import { goalOf } from './goal.js';
-import {
-  absorb,
-  cutAtSections,
-  group,
-  isAsideTitle,
-  itemOf,
-  reachPastDone,
-  tickGroup,
-  withUniqueIds,
-} from './groups.js';
+import { absorb, cutAtSections, group, isAsideTitle, itemOf, reachPastDone, withUniqueIds } from './groups.js';
 import type { PlanFormat } from './plan.js';
 import { requirementsIn } from './requirements.js';
 import { at, type Page, plain } from './rows.js';
 import { orderPhases, type Phase } from './spec-kit-order.js';
 import { readSpec, storiesIn, type UserStory } from './spec-kit-stories.js';
+import { readTaskFile, tickGroup } from './task-file.js';
 
 const PHASE =
   /^(?:phase|fase|フェーズ|阶段|階段|단계|фаза|этап)\s*(\d+(?:\.\d+)*[a-z]?|[A-Z](?:\+\d)?)(?![a-z\d])[\s.:：–—-]*/i;
@@ -43,9 +35,9 @@ export const specKit: PlanFormat = {
     const file = posix.join(folder, 'spec.md');
     const spec = await pageIfPresent(dir, file);
     const { stories, shared } = await readSpec(spec ?? { file, rows: [] });
-    const warnings = spec ? [] : [at(file, 1, 'It does not exist, so no item has criteria.')];
+    const { groups: phases, criteria: whole, warnings } = readTaskFile(tasks, phasesOf);
+    if (!spec) warnings.push(at(file, 1, 'It does not exist, so no item has criteria.'));
 
-    const phases = phasesOf(tasks);
     const work = phases.filter(({ isAside }) => !isAside);
     const needs = orderPhases(work, tasks, warnings);
     const named = new Set(work.flatMap((phase) => phase.stories));
@@ -85,7 +77,7 @@ export const specKit: PlanFormat = {
     ]);
     const files = spec ? [tasks.file, file] : [tasks.file];
     const own = new Set(items.flatMap((item) => item.criteria));
-    const criteria = requirementsIn(spec?.rows ?? []).filter((criterion) => !own.has(criterion));
+    const criteria = [...requirementsIn(spec?.rows ?? []), ...whole].filter((criterion) => !own.has(criterion));
     return {
       name: nameOf(dir, folder),
       goal: featureGoal(spec ?? tasks),

@@ -1,6 +1,7 @@
 import type { Plan, PlanItem } from '../plan.js';
 import { matrixIn } from '../requirements.js';
 import { readPage } from '../rows.js';
+import { unreadMessage } from '../unread-tasks.js';
 import { isBehind, isOpen, isSetup, sameId } from './ids.js';
 import { parseStory } from './parse-story.js';
 import type { PlannedEpic, PlannedStory } from './source.js';
@@ -36,7 +37,7 @@ async function itemOf(story: PlannedStory, epic: PlannedEpic): Promise<{ item: S
   const document = await parseStory(content, file);
   const [told] = document.stories;
   const criteria = [...(told?.criteria.map(({ text }) => text) ?? []), ...matrixIn(readPage(file, content).rows)];
-  const { tasks, strays } = checkboxesOf(document, told);
+  const { tasks, strays, unread } = checkboxesOf(document, told);
   const isOwn = (need: string) => epic.stories.some((other) => other.id === need);
   const outside = story.needs
     .filter((need) => !isOwn(need))
@@ -86,6 +87,9 @@ async function itemOf(story: PlannedStory, epic: PlannedEpic): Promise<{ item: S
       ...(outline && tasks.length > 0 && { outline }),
       ...(obstacle && { obstacle }),
     },
-    warnings: isOpen(status) ? warnings : unfinished,
+    warnings: [
+      ...(isOpen(status) ? warnings : unfinished),
+      ...unread.map((row) => `${place(row.line)}: ${unreadMessage(row)}`),
+    ],
   };
 }

@@ -1,6 +1,7 @@
 import type { Document, Story, StoryTask } from '../../document/document.js';
 import { type Checkbox, readCheckboxes } from '../checkboxes.js';
 import { readPage } from '../rows.js';
+import { unreadTasks } from '../unread-tasks.js';
 
 const TASK_HEADING =
   /^[^\p{L}]*(?:(?:implementation|technical|development) )?(?:(?:sub)?tasks?\b|execution$|review (?:follow-ups|findings))/iu;
@@ -11,11 +12,14 @@ export function checkboxesOf({ text, sections }: Document, story: Story | undefi
     tasks.flatMap(({ line, subtasks }) => [line, ...linesOf(subtasks)]);
   const listed = new Set(linesOf(story?.tasks ?? []));
   const spans = sections.filter(({ title, depth }) => depth > 1 && TASK_HEADING.test(title));
-  const isIn = (ranges: readonly { line: number; endLine: number }[], { row: { line } }: Checkbox) =>
+  const isIn = (ranges: readonly { line: number; endLine: number }[], { row: { line } }: Pick<Checkbox, 'row'>) =>
     ranges.some((range) => range.line <= line && line <= range.endLine);
   const isTask = (box: Checkbox) => listed.has(box.row.line) || isIn(spans, box);
-  const boxes = readCheckboxes(readPage('', text).rows).filter(
-    (box) => !box.withdrawn && !isIn(story?.criteria ?? [], box),
-  );
-  return { tasks: boxes.filter(isTask), strays: boxes.filter((box) => !isTask(box)) };
+  const { rows } = readPage('', text);
+  const boxes = readCheckboxes(rows).filter((box) => !box.withdrawn && !isIn(story?.criteria ?? [], box));
+  return {
+    tasks: boxes.filter(isTask),
+    strays: boxes.filter((box) => !isTask(box)),
+    unread: unreadTasks(rows).filter((row) => isIn(spans, { row })),
+  };
 }
