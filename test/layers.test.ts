@@ -11,7 +11,7 @@ const ROWS = [
   ['sandbox'],
   ['approval', 'git'],
   ['quality', 'review', 'tooling', 'plan'],
-  ['uat', 'hidden-tests'],
+  ['uat', 'hidden-tests', 'github'],
   ['report'],
   ['change'],
   ['workflow'],

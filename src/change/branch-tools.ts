@@ -13,7 +13,7 @@ import { placeCandidate } from './in-worktree.js';
 import { without } from './verdicts.js';
 
 /** Only a run shows these, so a clean merge can cause them. Other waivable findings are about lines that a gate has read. */
-const LOST_TESTS = ['test-removed', 'test-skipped'];
+export const LOST_TESTS = ['test-removed', 'test-skipped'];
 
 const passesIn = ({ tests }: Baseline) => tests.filter(({ status }) => status === 'passed').length;
 const failuresIn = ({ commands, tests }: Baseline) =>
@@ -56,6 +56,11 @@ export class BranchTools {
     const baseline = needsThem ? full : await first;
     this.isBare = !needsThem;
     return baseline;
+  }
+
+  /** What the tools said of a tree, if this process has run them on it. */
+  known(tree: string): Promise<Baseline> | undefined {
+    return this.#baselines.get(tree);
   }
 
   remember(baseline: Baseline): void {

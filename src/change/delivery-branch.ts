@@ -11,6 +11,7 @@ import {
   expectMovable,
   type MarkedCommit,
   moveRef,
+  OWN_LINE,
   tipOf,
 } from '../git/branch.js';
 import { applyUncommitted, fastForward } from '../git/fast-forward.js';
@@ -119,7 +120,7 @@ export class DeliveryBranch {
   /** The commits that somebody else has put on the branch. */
   async foreignCommits(): Promise<MarkedCommit[]> {
     const { branch, base, follows } = this.target;
-    const commits = await commitsOn(this.repository.root, [branchRef(branch)], [base, follows]);
+    const commits = await commitsOn(this.repository.root, [branchRef(branch)], [base, follows], OWN_LINE);
     return commits.filter(({ trailers }) => !trailers.Step);
   }
 
@@ -164,13 +165,16 @@ export class DeliveryBranch {
       throw invalid(
         `The branch ${branch} was moved from ${this.#checked.slice(0, 10)}, and has lost work that had landed. Move it back, or resume to go on without that.`,
       );
-    const commits = await commitsOn(root, [tip], [base, follows, this.#checked]);
-    // This process knows its own commits. Those of an earlier one are told by their trailers.
-    const ours = this.#checked ? -1 : commits.findIndex(({ trailers }) => trailers.Step);
+    const commits = await commitsOn(root, [tip], [base, follows, this.#checked], OWN_LINE);
+    // This process knows its own commits. Those of an earlier one are told by their trailers, which a rebase outdates.
+    const ours = this.#checked
+      ? -1
+      : commits.findIndex(({ tree, trailers }) => trailers.Step && (trailers.Tree ?? tree) === tree);
     const foreign = ours < 0 ? commits : commits.slice(0, ours);
     if (foreign.length === 0) return;
 
-    const named = `The branch ${branch} has commits that this delivery did not make: ${describeCommits(foreign)}.`;
+    const whose = foreign.every(({ trailers }) => trailers.Step) ? 'have been rewritten' : 'this delivery did not make';
+    const named = `The branch ${branch} has commits that ${whose}: ${describeCommits(foreign)}.`;
     if (!this.tools) throw invalid(`${named} Take them off it, and resume.`);
     const before =
       this.#checked ?? commits[ours]?.commit ?? (await resolveRevision(root, `${foreign.at(-1)?.commit}^`));

@@ -5,6 +5,10 @@ import type { Snapshot } from '../git/snapshot.js';
 export interface AuthorClaim {
   status: 'complete' | 'blocked' | 'failed';
   summary: string;
+  /** The commit message that it proposes. */
+  commit?: string | undefined;
+  /** What stops working for the project's users. */
+  breaking?: string | undefined;
   decisions: { what: string; why: string }[];
   concerns: string[];
 }

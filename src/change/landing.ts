@@ -3,9 +3,9 @@ import { bullets } from '../agent/prompt.js';
 import { hasCode } from '../core/errors.js';
 import { readTextIfPresent, writeText } from '../core/files.js';
 import type { Artifact, Finding, Verdict } from '../core/gate.js';
-import { listed, oneLine } from '../core/text.js';
+import { listed } from '../core/text.js';
 import { mergeTrees } from '../git/branch.js';
-import { createCommit, createContainer } from '../git/commit.js';
+import { asTrailer, createCommit, createContainer } from '../git/commit.js';
 import { updateRefs } from '../git/refs.js';
 import { inProject, projectDir, treeOf } from '../git/repository.js';
 import { ignoredAmong } from '../git/untracked.js';
@@ -36,6 +36,8 @@ export interface CommitPlan {
   tests?: readonly Artifact[] | undefined;
   /** Whether to commit even if no file changes. */
   allowEmpty?: boolean;
+  /** A commit that the work has merged, which becomes the second parent. */
+  merges?: string | undefined;
 }
 
 /** What is to land. Without `work`, it is records alone. */
@@ -60,15 +62,22 @@ export interface MergeFailure {
   report: string;
 }
 
-/** `commit` is absent when no file changed. `testsLeftOut` says why the hidden tests are not in it. */
+/** Work that is on the branch. */
+export interface Landed {
+  /** Absent when no file changed. */
+  commit?: string;
+  /** Why the hidden tests are not in it. */
+  testsLeftOut?: string;
+  /** What the tools said of that very commit, and how many more tests it has than its parent. */
+  tools?: { summary: string | undefined; testsAdded: number };
+}
+
 export type Landing =
-  | { commit?: string; testsLeftOut?: string }
-  | { mergeFailure: MergeFailure }
-  | { refusal: string; tree: string; parent: string | undefined };
+  Landed | { mergeFailure: MergeFailure } | { refusal: string; tree: string; parent: string | undefined };
 
 /** The one way in which a commit is made: merge with the tip, add the records, check that very commit, move the branch. */
 export function land(branch: DeliveryBranch, candidate: Candidate, worktree: Worktree, watch: Watch): Promise<Landing> {
-  const step = `${oneLine(candidate.step)}.`;
+  const step = asTrailer(candidate.step);
   async function attempt(): Promise<Landing> {
     watch.signal.throwIfAborted();
     const tip = await branch.tip(worktree, watch);
@@ -121,14 +130,14 @@ async function landOn(
       ],
     );
 
-  let passed = isMerged ? undefined : work?.verdict && toBaseline(work.verdict);
+  let passed = isMerged ? undefined : work?.verdict;
   /** Resolves to why a tree may not land. The tools do not run twice on the same one. */
   async function check(tree: string, commit?: string): Promise<Landing | undefined> {
     if (!tools || candidate.isBase) return undefined;
-    if (passed?.tree === tree) return void tools.remember(passed);
+    if (passed?.tree === tree) return void tools.remember(toBaseline(passed));
     // Records change no code, so in a project whose tools cannot be run at all they still land.
     const baseline =
-      passed ??
+      (passed && toBaseline(passed)) ??
       (await tools
         .baselineAt(tip, worktree, signal)
         .catch((error) => (!work && hasCode(error, 'inconclusive') ? undefined : Promise.reject(error))));
@@ -143,7 +152,7 @@ async function landOn(
       return isMerged && !passed && verdict.status === 'failed'
         ? sendBack(...reportOn(verdict))
         : { refusal: whyRefused(verdict), tree, parent: tip };
-    passed = toBaseline(verdict as ToolingVerdict);
+    passed = verdict as ToolingVerdict;
     return undefined;
   }
 
@@ -165,14 +174,20 @@ async function landOn(
   const commit = await (target.leavesUncommitted ? createContainer : createCommit)(root, {
     tree,
     parent: tip,
+    merges: candidate.merges,
     message,
     trailers,
   });
   const failure = await check(tree, commit);
   if (failure) return failure;
   await copyIgnored?.();
+  const before = work && (await tools?.known(tipTree));
   await branch.advance(commit);
-  return { commit };
+  if (!before || !passed) return { commit };
+  return {
+    commit,
+    tools: { summary: passed.summary, testsAdded: Math.max(0, passed.tests.length - before.tests.length) },
+  };
 }
 
 function reportOn(verdict: Verdict): [string, Finding[]] {

@@ -10,7 +10,7 @@ import type { Baseline } from '../tooling/baseline.js';
 import { type DeliveryBranch, draftRefs, type Watch } from './delivery-branch.js';
 import type { CodeDraft } from './draft.js';
 import { conflictsResolved } from './findings.js';
-import { type CommitPlan, land, type MergeFailure } from './landing.js';
+import { type CommitPlan, type Landed, land, type MergeFailure } from './landing.js';
 import { finalChecks, toolingVerdictIn } from './verdicts.js';
 import { type Rules, type Stage, Workspace } from './workspace.js';
 
@@ -38,12 +38,12 @@ export interface Start {
   /** Whether its drafts are checked without the user's ignored files. */
   isBare?: boolean | undefined;
   mergeFailure?: MergeFailure | undefined;
+  /** The files in which the author will find the markers of a conflict. */
+  conflicts?: string[] | undefined;
 }
 
 /** How a round ended. With a `mergeFailure` it is to have another, and otherwise it has landed if it was accepted. */
-export interface Round extends Revision<CodeDraft> {
-  commit?: string;
-  testsLeftOut?: string;
+export interface Round extends Revision<CodeDraft>, Landed {
   shelved?: string;
   filesChanged: string[];
   mergeFailure?: MergeFailure;
@@ -76,6 +76,7 @@ export async function startRound(
     baseline,
     isBare: branch.tools?.isBare,
     mergeFailure,
+    conflicts: mergeFailure?.conflicts,
   };
 }
 
@@ -83,14 +84,15 @@ export async function startRound(
 export async function runRound(
   scope: Scope,
   change: Change,
-  { head, headTree, draft, isBare, mergeFailure }: Start,
+  { head, headTree, draft, isBare, conflicts = [] }: Start,
   work: (workspace: Workspace) => Promise<Revision<CodeDraft>>,
 ): Promise<Round> {
   const { branch, worktree, shelf, rules } = change;
   if (branch.tools) branch.tools.isBare ??= isBare;
-  const conflicts = mergeFailure?.conflicts.length ? [conflictsResolved(mergeFailure.conflicts)] : [];
-  const site = { worktree, head, headTree, isBare, shelf, drafts: draftRefs(branch.target.branch) };
-  const workspace = new Workspace(site, { ...rules, treeGates: [...conflicts, ...(rules.treeGates ?? [])] });
+  const hasConflicts = conflicts.length > 0;
+  const treeGates = [...(hasConflicts ? [conflictsResolved(conflicts)] : []), ...(rules.treeGates ?? [])];
+  const site = { worktree, head, headTree, isBare, hasConflicts, shelf, drafts: draftRefs(branch.target.branch) };
+  const workspace = new Workspace(site, { ...rules, treeGates });
   const revision = await work(workspace).catch(asRevision);
 
   const ended = await scope.step('land', async (): Promise<Omit<Round, keyof Revision<CodeDraft>> & Partial<Round>> => {

@@ -25,10 +25,11 @@ export function waiversIn(checks: readonly Check[]): UsedWaiver[] {
   return checks.flatMap(({ verdict }) => (verdict as { waivers?: UsedWaiver[] }).waivers ?? []);
 }
 
-/** The trailers that say what a commit passed. */
+/** The trailers that say what a commit passed. They have no counts, since the commit is made before the tools run on it. */
 export function trailersFor(checks: readonly string[], waivers: readonly UsedWaiver[]): Record<string, string> {
   const given = new Set(waivers.map(({ rule, by, id }) => `${rule} by ${by} (${id})`));
-  return { Checks: checks.join('; '), ...(given.size > 0 && { Waivers: [...given].join('; ') }) };
+  const verdicts = checks.map((line) => line.replace(/ \(.*\)/, ''));
+  return { Checks: verdicts.join('; '), ...(given.size > 0 && { Waivers: [...given].join('; ') }) };
 }
 
 export function toolingVerdictIn(checks: readonly Check[]): ToolingVerdict | undefined {

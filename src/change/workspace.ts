@@ -35,6 +35,8 @@ export interface Site {
   headTree: string;
   /** Whether gates see its drafts without the user's ignored files. */
   isBare: boolean | undefined;
+  /** Whether it begins with a conflict, which may be in a manifest. */
+  hasConflicts: boolean;
   /** The ref that holds the latest draft until the change lands. */
   shelf: string;
   /** The refs under this prefix keep git from collecting the earlier ones. */
@@ -170,7 +172,8 @@ export class Workspace {
   /** An author must be able to fix a draft whose packages cannot be installed. If the start's cannot, no call is paid for. */
   #unlessAuthorsFault(tree: string) {
     return (error: unknown) => {
-      if (!hasCode(error, 'inconclusive') || tree === this.#site.headTree) throw error;
+      const { headTree, hasConflicts } = this.#site;
+      if (!hasCode(error, 'inconclusive') || (tree === headTree && !hasConflicts)) throw error;
     };
   }
 

@@ -1,20 +1,21 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { AGENT_NAMES } from '../adapters/agent-cli/options.js';
 import { invalid } from '../core/errors.js';
 import { suggestion } from '../core/text.js';
-import type { DeliveryInput } from '../delivery/options.js';
+import { type DeliveryInput, OTHER_CALLS } from '../delivery/options.js';
 import { STORY_PHASES } from '../delivery/phases/index.js';
 import { amount, repeated, wholeNumber } from './arguments.js';
 import type { DeliverySetup } from './delivery-workflows.js';
 import type { DriveOptions } from './drive.js';
 import type { Project } from './project.js';
 
-export interface AgentFlags extends DriveOptions, Pick<DeliverySetup, 'agent' | 'agentCommand' | 'agentAcp'> {
+export interface AgentFlags
+  extends DriveOptions,
+    Pick<DeliverySetup, 'agent' | 'agentCommand' | 'agentAcp' | 'wait' | 'pr'> {
   phaseModel?: string[];
   resume?: boolean;
   restart?: boolean;
-  wait?: boolean;
 }
 
 export type ItemFlags = AgentFlags & DeliveryInput & Record<string, unknown>;
@@ -30,21 +31,34 @@ const SKIPS = [
   'regression',
   'hidden-tests',
   'traceability',
+  'questions',
+  'summary',
   'uat',
 ];
 
 export const namesAgent = ({ agent, agentCommand, agentAcp }: AgentFlags) => Boolean(agent ?? agentCommand ?? agentAcp);
 
+function agentNames(text: string, before: string[] = []): string[] {
+  const names = text.split(',').map((name) => name.trim());
+  const unknown = names.find((name) => !AGENT_NAMES.some((known) => known === name));
+  if (unknown !== undefined) throw new InvalidArgumentError(`Allowed choices are ${AGENT_NAMES.join(', ')}.`);
+  return [...new Set([...before, ...names])];
+}
+
 export function withAgentChoice(command: Command): Command {
   return command
     .addOption(
-      new Option('--agent <name>', 'the coding agent').choices(AGENT_NAMES).conflicts(['agentCommand', 'agentAcp']),
+      new Option('--agent <names>', `the coding agent, or a list with commas: ${AGENT_NAMES.join(', ')}`)
+        .argParser(agentNames)
+        .conflicts(['agentCommand', 'agentAcp']),
     )
     .addOption(
-      new Option('--agent-acp <command>', 'an agent that speaks the Agent Client Protocol').conflicts('agentCommand'),
+      new Option('--agent-acp <command>', 'an agent that speaks the Agent Client Protocol; repeatable')
+        .argParser(repeated)
+        .conflicts('agentCommand'),
     )
-    .option('--agent-command <command>', 'any other agent: the prompt goes to its stdin')
-    .option('--model <name>', "the agent's model");
+    .option('--agent-command <command>', 'any other agent: the prompt goes to its stdin; repeatable', repeated)
+    .option('--model <name>', "the first agent's model");
 }
 
 export function withAgentFlags(command: Command): Command {
@@ -52,13 +66,17 @@ export function withAgentFlags(command: Command): Command {
     .option('--phase-model <phase=[agent:]name>', "one phase's model; repeatable", repeated)
     .option('--resume', 'resume the unfinished run, with the flags that it started with')
     .option('--restart', 'give up the unfinished run, and start a new one for what has not landed')
-    .option('--wait', 'when a usage limit is reached, wait until it resets')
+    .option('--wait', 'when every agent is at its usage limit, wait for a reset (the default for a list of agents)')
+    .option('--no-wait', 'exit then, and leave the run to be resumed')
     .option('--max-calls <n>', 'the budget of agent calls', amount)
     .option('--max-cost <n>', 'the budget of cost', amount)
     .option('--verbose', 'show every step');
 }
 
-export function withPhaseFlags(command: Command, without: readonly string[] = ['hidden-tests']): Command {
+export function withPhaseFlags(
+  command: Command,
+  without: readonly string[] = ['hidden-tests', 'questions', 'summary'],
+): Command {
   command
     .option('--by-task', 'implement task by task, with a check after each')
     .option('--legacy-output', 'accept an exact signal on the last line in place of JSON')
@@ -94,12 +112,9 @@ export function agentSettings(
 ): DeliverySetup {
   const phases = [
     ...(config.phases ?? STORY_PHASES).map(({ name }) => name),
-    'design-review',
+    ...OTHER_CALLS,
     'fix',
-    'hidden-tests',
     'ruling',
-    'traceability',
-    'uat',
     'uat-fix',
   ];
   const pairs = phaseModel.map((given) => {

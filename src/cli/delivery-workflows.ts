@@ -1,5 +1,7 @@
 import { AGENT_NAMES } from '../adapters/agent-cli/options.js';
 import { type AgentCli, fromAgentCli } from '../adapters/agent-cli.js';
+import { Fallback } from '../agent/fallback.js';
+import type { LlmClient } from '../agent/llm.js';
 import { invalid } from '../core/errors.js';
 import { EpicAcceptance } from '../delivery/acceptance/epic-acceptance.js';
 import { EpicChain } from '../delivery/chain/epic-chain.js';
@@ -7,6 +9,7 @@ import { EpicDelivery } from '../delivery/epic/epic-delivery.js';
 import { PlanDelivery } from '../delivery/plan/plan-delivery.js';
 import { ToolingGate } from '../tooling/tooling-gate.js';
 import type { UatOptions } from '../uat/options.js';
+import type { Run } from '../workflow/run.js';
 import type { AnyWorkflow } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 import { settingsOf, type ToolFlags } from './tool-flags.js';
@@ -14,9 +17,13 @@ import { settingsOf, type ToolFlags } from './tool-flags.js';
 /** What a command notes in a run's metadata, so that `resume` and `approve` can build the same workflow. */
 export interface DeliverySetup {
   dir: string;
-  agent?: string | undefined;
-  agentCommand?: string | undefined;
-  agentAcp?: string | undefined;
+  agent?: string | string[] | undefined;
+  agentCommand?: string | string[] | undefined;
+  agentAcp?: string | string[] | undefined;
+  /** Whether to wait when every agent is at its usage limit. */
+  wait?: boolean | undefined;
+  /** Whether to push what has landed, and open its pull request. */
+  pr?: boolean | undefined;
   /** By phase, and under `*` for the rest. Each is a model, or `agent:model`. */
   models: Record<string, string>;
   /** What the flags said, which overrides the configuration. */
@@ -24,6 +31,11 @@ export interface DeliverySetup {
   /** Whether acceptance tests are run without a fixer. */
   onlyChecks?: boolean;
   tools?: Omit<ToolFlags, 'dir'> | undefined;
+}
+
+/** Absent for a run that is no delivery of the command line's. */
+export function setupOf({ metadata }: Run): DeliverySetup | undefined {
+  return metadata.delivery ? JSON.parse(metadata.delivery) : undefined;
 }
 
 export async function deliveryWorkflow(project: Project, name: string, settings: DeliverySetup): Promise<AnyWorkflow> {
@@ -40,7 +52,7 @@ export async function deliveryWorkflow(project: Project, name: string, settings:
   };
   const uat = uatOptions(project, settings.uat);
   if (settings.onlyChecks) return new EpicAcceptance({ ...common, uat });
-  const llm = await codingAgent(project, settings);
+  const llm = await codingAgents(project, settings);
   if (name === 'deliver') return new PlanDelivery({ ...common, phases, source, llm });
   if (name === 'uat') return new EpicAcceptance({ ...common, uat, llm });
   return name === 'chain'
@@ -61,16 +73,33 @@ export function uatOptions({ config: { uat = {} } }: Project, flags: DeliverySet
   return { ...uat, ...JSON.parse(JSON.stringify(flags)), values: { ...uat.values, ...flags.values }, allow };
 }
 
-export async function codingAgent(project: Project, setup: DeliverySetup) {
-  const { dir, agent, agentCommand, agentAcp, models } = setup;
-  if ((agentCommand ?? agentAcp)?.includes('[redacted]'))
+/** The agents that the flags name, in order. */
+export function agentsIn({ agent = [], agentCommand = [], agentAcp = [] }: Partial<DeliverySetup>): AgentCli[] {
+  return [
+    ...[agent].flat().flatMap((name) => AGENT_NAMES.find((known) => known === name) ?? []),
+    ...[agentCommand].flat().map((command) => ({ command })),
+    ...[agentAcp].flat().map((acp) => ({ acp })),
+  ];
+}
+
+/** For work outside a delivery: each call goes to the first agent that is not at its usage limit. */
+export async function codingAgent(project: Project, setup: DeliverySetup): Promise<(phase: string) => LlmClient> {
+  const [agents, fallback] = [await codingAgents(project, setup), new Fallback()];
+  return (phase) => {
+    const clients = [typeof agents === 'function' ? agents(phase) : agents].flat();
+    return { complete: (request) => fallback.complete(clients, request) };
+  };
+}
+
+async function codingAgents(project: Project, setup: DeliverySetup) {
+  const { dir, models } = setup;
+  const agents = agentsIn(setup);
+  if (JSON.stringify(agents).includes('[redacted]'))
     throw invalid(
       "The agent's command holds a key, so it was not stored. To resume, run the command that started this run again.",
     );
-  const own = agentCommand ? { command: agentCommand } : agentAcp && { acp: agentAcp };
-  const main = own || AGENT_NAMES.find((name) => name === agent);
-  if (!main && project.config.llm) return project.config.llm;
-  if (!main)
+  if (agents.length === 0 && project.config.llm) return project.config.llm;
+  if (agents.length === 0)
     throw invalid(
       'Choose a coding agent with --agent claude, codex, gemini or opencode, or with --agent-acp or --agent-command.',
     );
@@ -79,13 +108,19 @@ export async function codingAgent(project: Project, setup: DeliverySetup) {
   const tools = commands.map(({ command }) => command).filter((command) => !/[(),]/.test(command));
   const short = tools.map((command) => command.replace(' run test', ' test'));
   const allowCommands = [...new Set([...tools, ...short, ...(tools.length === 0 ? ['npm install', 'npm test'] : [])])];
+  function connect(cli: AgentCli, model: string | undefined): LlmClient {
+    // Paths, flags and prices belong to one agent, and would be wrong for another.
+    const given = project.config.agents?.[typeof cli === 'string' ? cli : 'acp' in cli ? 'acp' : 'command'] ?? {};
+    return fromAgentCli(cli, {
+      ...given,
+      model: model ?? given.model,
+      allowCommands: [...allowCommands, ...(given.allowCommands ?? [])],
+    });
+  }
   return (phase: string) => {
     const spec = models[phase] ?? models['*'];
     const other = AGENT_NAMES.find((name) => spec?.startsWith(`${name}:`));
-    const cli: AgentCli = other ?? main;
-    // Paths, flags and prices belong to one agent, and would be wrong for another.
-    const given = project.config.agents?.[typeof cli === 'string' ? cli : 'acp' in cli ? 'acp' : 'command'] ?? {};
-    const model = (other ? spec?.slice(other.length + 1) : spec) ?? given.model;
-    return fromAgentCli(cli, { ...given, model, allowCommands: [...allowCommands, ...(given.allowCommands ?? [])] });
+    if (other) return connect(other, spec?.slice(other.length + 1));
+    return agents.map((cli, index) => connect(cli, index === 0 ? spec : undefined));
   };
 }

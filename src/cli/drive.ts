@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { Outbox } from '../approval/outbox.js';
-import { invalid } from '../core/errors.js';
+import { invalid, messageOf } from '../core/errors.js';
 import { readTextIfPresent, writeText } from '../core/files.js';
 import type { Artifact } from '../core/gate.js';
 import { hash } from '../core/hash.js';
 import { plural } from '../core/text.js';
 import { loadDefinition } from '../definition/definition.js';
 import { clearAfterCancel, DeliveryWorkflow } from '../delivery/delivery-workflow.js';
+import type { PlanInput } from '../delivery/plan/options.js';
 import { PlanProgress } from '../delivery/progress.js';
+import type { PlanResult } from '../delivery/result.js';
+import { openPullRequest } from '../github/publish.js';
 import { formatReport } from '../report/format.js';
+import { shellQuote } from '../system/process.js';
 import { TASK_WORKFLOW } from '../tasks/run.js';
 import type { Budget } from '../workflow/budget.js';
 import type { RunEvent } from '../workflow/events.js';
@@ -18,7 +22,9 @@ import { completeRunId } from '../workflow/run-records.js';
 import { Runs } from '../workflow/runs.js';
 import { type AnyWorkflow, Workflow } from '../workflow/workflow.js';
 import { interruptibly } from './action.js';
-import { deliveryWorkflow } from './delivery-workflows.js';
+import { attend } from './attend.js';
+import { type DeliverySetup, deliveryWorkflow, setupOf } from './delivery-workflows.js';
+import { EXIT } from './exit.js';
 import { outcomeOf } from './outcomes.js';
 import { note, print } from './output.js';
 import { planBoard } from './plan-board.js';
@@ -44,8 +50,8 @@ export async function findWorkflow(
   run: Run,
   model: string | undefined,
 ): Promise<AnyWorkflow | undefined> {
-  const { definition: file, delivery } = run.metadata;
-  if (delivery) return deliveryWorkflow(project, run.workflow, JSON.parse(delivery));
+  const [file, setup] = [run.metadata.definition, setupOf(run)];
+  if (setup) return deliveryWorkflow(project, run.workflow, setup);
   if (!file) return project.config.workflows?.find(({ name }) => name === run.workflow);
   return fromDefinition(project, file, model ?? run.metadata.model);
 }
@@ -76,7 +82,7 @@ export async function cancelRun(project: Project, id: string): Promise<Run> {
   const { notify } = project.config;
   if (notify && (run.metadata.delivery ?? run.metadata.definition))
     await new Outbox(store, run.workflow, notify).flush();
-  const { dir } = JSON.parse(run.metadata.delivery ?? '{}');
+  const dir = setupOf(run)?.dir;
   if (dir && run.affinity && existsSync(dir)) await clearAfterCancel(store, dir, run);
   return run;
 }
@@ -86,7 +92,31 @@ export async function drive(
   workflow: AnyWorkflow,
   options: DriveOptions,
   execute: (signal: AbortSignal) => Promise<Run>,
-  resumed?: string,
+  { resumed, setup: given }: { resumed?: string | undefined; setup?: DeliverySetup } = {},
+) {
+  const run = await interruptibly(async (signal) => {
+    let last = await withProgress(workflow, options, resumed, () => execute(signal));
+    const { id } = last;
+    const setup = given ?? setupOf(last);
+    while (setup && (await attend(last, setup, workflow.store, signal)))
+      last = await withProgress(workflow, options, id, () => workflow.resume(id, { signal }));
+    return last;
+  });
+  const events = await workflow.runs.events(run.id);
+  if (run.metadata.out) await saveFiles(run, events, run.metadata.out);
+  const { dir, pr } = given ?? setupOf(run) ?? {};
+  const published = dir && pr ? await publish(dir, run) : {};
+  const { json, text, exitCode } = outcomeOf(run, events, options.verbose, published.url);
+  print(options, published.url ? { ...(json as object), pullRequestUrl: published.url } : json, () => text);
+  if (published.error) note(published.error);
+  return published.error ? exitCode || EXIT.failed : exitCode;
+}
+
+async function withProgress(
+  workflow: AnyWorkflow,
+  options: DriveOptions,
+  resumed: string | undefined,
+  execute: () => Promise<Run>,
 ) {
   const isPlan = workflow instanceof DeliveryWorkflow && workflow.name !== 'uat';
   const board = isPlan ? planBoard(new PlanProgress(resumed ? await workflow.runs.events(resumed) : [])) : undefined;
@@ -94,16 +124,23 @@ export async function drive(
   const live = workflow instanceof Workflow ? workflow : undefined;
   workflow.on('event', progress.onEvent);
   live?.on('activity', progress.onActivity);
-  const run = await interruptibly(execute).finally(() => {
+  return execute().finally(() => {
     workflow.off('event', progress.onEvent);
     live?.off('activity', progress.onActivity);
     progress.stop();
   });
-  const events = await workflow.runs.events(run.id);
-  if (run.metadata.out) await saveFiles(run, events, run.metadata.out);
-  const { json, text, exitCode } = outcomeOf(run, events, options.verbose);
-  print(options, json, () => text);
-  return exitCode;
+}
+
+/** A push that fails must not hide the account of the work. */
+async function publish(dir: string, { input, output }: Run): Promise<{ url?: string; error?: string }> {
+  const result = output as PlanResult | undefined;
+  if (!result?.pullRequest) return {};
+  return openPullRequest(dir, result, { base: (input as PlanInput).base }).then(
+    (url) => ({ url }),
+    (error) => ({
+      error: `The pull request was not published. ${messageOf(error)}\nTo try again: countersign deliver --pr --branch ${shellQuote(result.branch)}`,
+    }),
+  );
 }
 
 /**

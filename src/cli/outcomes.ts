@@ -8,6 +8,7 @@ import type { UatResults } from '../uat/execute.js';
 import { reportUat } from '../uat/signals.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
+import { firstQuestions } from './attend.js';
 import { EXIT, exitForRun } from './exit.js';
 import { describeUnfinished, planOutcome } from './plan-outcome.js';
 
@@ -18,25 +19,29 @@ export interface Outcome {
   exitCode: number;
 }
 
-export function outcomeOf(run: Run, events: readonly RunEvent[], verbose = false): Outcome {
-  const outcome = outcomeByKind(run, events, verbose);
+/** `url` is that of the pull request, if it has just been published. */
+export function outcomeOf(run: Run, events: readonly RunEvent[], verbose = false, url?: string): Outcome {
+  const outcome = outcomeByKind(run, events, verbose, url);
   const wasOff = events.some((event) => event.type === 'progress' && event.message === UNCONFINED);
   return wasOff ? { ...outcome, text: `Warning: ${UNCONFINED}\n${outcome.text}` } : outcome;
 }
 
-function outcomeByKind(run: Run, events: readonly RunEvent[], verbose: boolean): Outcome {
+function outcomeByKind(run: Run, events: readonly RunEvent[], verbose: boolean, url: string | undefined): Outcome {
   const plain = { json: run, text: describeRun(run), exitCode: exitForRun(run) };
   if (!run.metadata.delivery) return plain;
   if (run.workflow === 'uat')
     return run.output ? acceptanceOutcome(run.output as AcceptanceResult, verbose) : unfinishedUat(plain, events);
   if (!run.output || run.status === 'suspended')
-    return { ...plain, text: [...describeUnfinished(run, events), plain.text].join('\n') };
+    return { ...plain, text: [...describeUnfinished(run, events, url), plain.text].join('\n') };
   const { lines, exitCode } =
-    run.workflow === 'chain' ? chainOutcome(run.output as ChainResult) : planOutcome(run, run.output as PlanResult);
+    run.workflow === 'chain'
+      ? chainOutcome(run.output as ChainResult)
+      : planOutcome(run, run.output as PlanResult, url);
   return { json: run, text: [...lines, plain.text].join('\n'), exitCode };
 }
 
-export function describeRun({ id, status, waiting, error, usage, output }: Run): string {
+export function describeRun(run: Run): string {
+  const { id, status, waiting, error, usage, output } = run;
   const lines = [`Run ${id}: ${status} (${describeUsage(usage)})`];
   if (error && output === undefined) lines.push(error.message, `  To try again: countersign resume ${id}`);
   for (const wait of waiting) {
@@ -49,6 +54,11 @@ export function describeRun({ id, status, waiting, error, usage, output }: Run):
     };
     lines.push(`Waiting: ${wait.message}`, `  countersign ${next}${more[wait.reason as keyof typeof more] ?? ''}`);
   }
+  if (run.workflow === 'deliver' && firstQuestions(run).length > 0)
+    lines.push(
+      'Those commands agree. To answer otherwise, add --decision revise --notes TEXT. The work starts once all are settled.',
+      'To go on with the assumptions, run the same command again with --assume.',
+    );
   return lines.join('\n');
 }
 

@@ -14,8 +14,9 @@ const MARKS = { landed: '✓', failed: '✗', blocked: '?', skipped: '-' };
 export function planOutcome(
   { metadata, workflow, input }: Run,
   result: PlanResult & { epic?: string; issues?: string[] },
+  url: string | undefined,
 ) {
-  const { name, branch, status, items, together, unproved = [], warnings, issues = [], pullRequest } = result;
+  const { name, branch, status, items, together, update, unproved = [], warnings, issues = [], pullRequest } = result;
   const count = (wanted: ItemResult['status']) => items.filter((item) => item.status === wanted).length;
   const taken = items.length - count('skipped');
   const isUncommitted = (input as { commit?: boolean }).commit === false && !branch.startsWith('countersign/');
@@ -28,31 +29,38 @@ export function planOutcome(
   };
   const lines = [
     ...items.flatMap(describeItem),
-    ...(together ? describeItem(together) : []),
+    ...[update, together].flatMap((round) => (round ? describeItem(round) : [])),
     ...unproved.map((criterion) => `Not proved: ${criterion}`),
     ...issues,
     ...warnings.map((warning) => `Warning: ${warning}`),
-    `\n${result.epic ? `Epic ${result.epic}` : name}: ${verdicts[status]}`,
+    `\n${result.epic ? `Epic ${result.epic}` : name}: ${items.length === 0 && update ? `${status === 'passed' ? 'up to date' : 'not updated'}.` : verdicts[status]}`,
     pullRequest && `To read the work: git log --stat HEAD..${shellQuote(branch)}`,
-    pullRequest && `To open a pull request, push the branch, and give it this text: ${pullRequest.file}`,
+    ...describePublication(result, url),
     status === 'failed' &&
       metadata.command &&
       `To try the rest again, with --notes TEXT for any advice:\n  ${againCommand(workflow, metadata.command)}`,
   ];
-  const exitCode =
-    count('failed') > 0 || together?.status === 'failed'
-      ? EXIT.exhausted
-      : EXIT[status === 'nothing-to-do' ? 'passed' : status];
+  const exitCode = [...items, together, update].some((item) => item?.status === 'failed')
+    ? EXIT.exhausted
+    : EXIT[status === 'nothing-to-do' ? 'passed' : status];
   return { lines: lines.flatMap((line) => line || []), exitCode };
 }
 
+function describePublication({ branch, pullRequest }: Partial<PlanResult> = {}, url: string | undefined): string[] {
+  if (url) return [`The pull request: ${url}`];
+  if (!branch || !pullRequest) return [];
+  return [
+    `The text of its pull request: ${pullRequest.file}`,
+    `To push it and open that: countersign deliver --pr --branch ${shellQuote(branch)}`,
+  ];
+}
+
 /** The same for a run that has stopped on the way. */
-export function describeUnfinished(run: Run, events: readonly RunEvent[]): string[] {
+export function describeUnfinished(run: Run, events: readonly RunEvent[], url: string | undefined): string[] {
   const progress = new PlanProgress(events);
   const { openings } = progress;
   const passed = new Map(openings.flatMap(({ passedOver }) => passedOver));
   const kept = run.status === 'cancelled' ? '' : ' Its work is kept.';
-  const file = interimResult(events)?.pullRequest?.file;
   const lines = openings
     .flatMap(({ plan }) => plan.items)
     .flatMap(({ id, title, obstacle }) => {
@@ -62,7 +70,7 @@ export function describeUnfinished(run: Run, events: readonly RunEvent[]): strin
         passed.get(id)?.reason ?? obstacle ?? (phase ? `It stopped at ${phase}.${kept}` : 'It has not begun.');
       return `${phase ? '…' : MARKS.skipped} ${labelOf({ id, title })}. ${why}`;
     });
-  return file ? [...lines, `The text of a pull request for what has landed: ${file}`] : lines;
+  return [...lines, ...describePublication(interimResult(events), url)];
 }
 
 function describeItem(item: ItemResult): string[] {

@@ -4,6 +4,7 @@ import { readJson } from '../core/files.js';
 import { oneLine } from '../core/text.js';
 import { commitsOn } from '../git/branch.js';
 import { headOf } from '../git/repository.js';
+import { getAll, writersOf } from '../github/api.js';
 import { formatReport } from '../report/format.js';
 import type { Report } from '../report/report.js';
 import type { ToolingFinding } from '../tooling/findings.js';
@@ -17,7 +18,6 @@ interface Review {
 }
 
 const WAIVE = /^\/waive +([\da-f]{10})\b *(.*)$/gm;
-const PAGE = 100;
 /** GitHub drops a summary of more than a megabyte. */
 const MAX_SUMMARY = 300_000;
 
@@ -34,13 +34,6 @@ async function get<T>(path: string): Promise<T> {
   throw new CountersignError(response.status === 404 ? 'not-found' : 'inconclusive', message);
 }
 
-async function mayPush(login: string): Promise<boolean> {
-  const { permission } = await get<{ permission?: string }>(
-    `collaborators/${encodeURIComponent(login)}/permission`,
-  ).catch((error) => (error.code === 'not-found' ? { permission: undefined } : Promise.reject(error)));
-  return permission === 'admin' || permission === 'write';
-}
-
 /** The waivers in the reviews of the pull request that a job of GitHub Actions is for. Only those who may push can give one. */
 export async function reviewersWaivers(): Promise<Waiver[]> {
   const { GITHUB_EVENT_PATH: file, GITHUB_EVENT_NAME: name } = process.env;
@@ -51,9 +44,7 @@ export async function reviewersWaivers(): Promise<Waiver[]> {
     throw invalid('--pull-request needs a job that `pull_request` or `pull_request_review` started.');
   const { number, user: author } = event.pull_request;
 
-  const reviews: Review[] = [];
-  for (let page = 1; reviews.length === (page - 1) * PAGE; page++)
-    reviews.push(...(await get<Review[]>(`pulls/${number}/reviews?per_page=${PAGE}&page=${page}`)));
+  const [reviews, mayPush] = [await getAll<Review>(get, `pulls/${number}/reviews`), writersOf(get)];
   const waivers: Waiver[] = [];
   for (const { user, state, body } of reviews) {
     const asked = [
@@ -66,7 +57,7 @@ export async function reviewersWaivers(): Promise<Waiver[]> {
     const refusal =
       user.login === author.login
         ? "they are the pull request's author"
-        : !(await mayPush(user.login)) && 'they may not push';
+        : !(await mayPush(user)) && 'they may not push';
     for (const [, id = '', reason = ''] of asked) {
       const why = refusal || (!reason.trim() && 'it gives no reason');
       if (why) note(`The waiver ${id} of ${oneLine(user.login)} is not taken, since ${why}.`);

@@ -42,12 +42,12 @@ export async function taskCheckFor(project: Project, flags: TaskFlags): Promise<
   if (!(task ?? path)?.trim()) throw invalid(`--${task === undefined ? 'plan' : 'task'} is empty.`);
   const { source } = project.config;
   if (path) await readPlan(dir, path, source);
-  const llm = await codingAgent(project, {
+  const llmFor = await codingAgent(project, {
     ...agentSettings(project, flags),
     dir: resolve(dir),
     tools: toolFlagsIn(flags),
   });
-  const settings = { llmFor: typeof llm === 'function' ? llm : () => llm };
+  const settings = { llmFor };
   const agents = { writer: agentFor(settings, 'qa', 'hidden-tests'), judge: agentFor(settings, 'qa', 'ruling') };
 
   return async (tools, change, tooling, signal) => {

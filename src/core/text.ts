@@ -11,6 +11,11 @@ export function oneLine(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
 }
 
+/** Breaks a paragraph at spaces into lines of at most `width` characters, unless a word is longer. */
+export function wrap(text: string, width: number): string[] {
+  return oneLine(text).match(new RegExp(String.raw`\S(?:.{0,${width - 2}}\S)?(?= |$)|\S+`, 'gu')) ?? [];
+}
+
 /** One line of at most `limit` characters, for quoting in a message. */
 export function excerpt(text: string, limit = 80): string {
   const line = oneLine(text.slice(0, limit * 4));

@@ -1,13 +1,16 @@
-import { bullets, paragraphs } from '../agent/prompt.js';
+import { bullets } from '../agent/prompt.js';
 import type { Records } from '../change/landing.js';
 import type { Rules } from '../change/workspace.js';
 import type { Artifact, Check } from '../core/gate.js';
+import { listed } from '../core/text.js';
 import type { CheckedItem } from '../plan/read-plan.js';
 import { briefingFor } from './briefing.js';
 import type { Delivery } from './on-branch.js';
 import type { Opening } from './opening.js';
 import type { DeliverySettings, ItemLog, Phase } from './phase.js';
+import type { Recalled } from './record/recall.js';
 import type { ItemResult } from './result.js';
+import type { SavedWork } from './saved-work.js';
 
 /** An item that has passed, as it is about to land. */
 export interface Passed {
@@ -21,8 +24,8 @@ export interface Passed {
 
 /** How a plan is kept up to date, which is all that the kinds of delivery differ in. */
 export interface Bookkeeping {
-  /** The first line of an item's commit. `filesChanged` are its author's. */
-  subjectOf(item: CheckedItem, filesChanged: readonly string[]): string;
+  /** The first line of an item's commit, where that is not its author's to write. `filesChanged` are its author's. */
+  headerOf?(item: CheckedItem, filesChanged: readonly string[]): string;
   /** Which edits to the plan an item's author may not make. */
   planOf(item: CheckedItem): Rules['plan'];
   /** Whether the author's other edits to the plan's files, such as notes, are committed. */
@@ -37,6 +40,14 @@ export interface PlanRun extends Delivery {
   books: Bookkeeping;
   /** Whether its items get hidden tests. An epic's have tests that are written first. */
   hasHiddenTests?: boolean;
+  /** Whether a call sums up the branch for its pull request. */
+  hasSummary?: boolean;
+  /** The revision that the branch is to be merged into. Default: HEAD. */
+  base?: string | undefined;
+  /** Whether that is merged into the branch after the last item. */
+  updates?: boolean | undefined;
+  /** What has gone amiss outside the run since it began. */
+  warnAtEnd?(): Promise<string[]>;
 }
 
 /** One item of it. */
@@ -46,19 +57,22 @@ export interface Assignment extends PlanRun {
   slot: number;
   /** The criteria that it must prove. */
   due: readonly string[];
-  /** What the authors of the items that have landed decided, and warned of. */
-  decisions: string;
-  /** What people said when they sent it back. */
-  notes: readonly string[];
+  /** Set for a round that is no item of the plan, and has no code to write unless a check fails. */
+  kind?: 'together' | 'update' | undefined;
+  /** The commit that an update merges. */
+  merges?: string | undefined;
+  /** Its own digest, and that of each of the plan's items by id. */
+  digest: string;
+  digests: ReadonlyMap<string, string>;
   /** How each item has ended so far. It is ahead of the journal, so only records may read it. */
   ended: Map<string, ItemResult>;
 }
 
-export function settingsFor({ resources, opening }: Assignment): DeliverySettings {
+export function settingsFor({ resources, opening, kind }: Assignment): DeliverySettings {
   const { tooling, options, input } = resources;
   return {
     llmFor: (phase) => resources.llmFor(phase),
-    tooling,
+    tooling: kind === 'update' ? { ...tooling, prove: false } : tooling,
     maxAttempts: options.maxAttempts,
     skip: input.skip ?? [],
     byTask: input.byTask ?? false,
@@ -66,7 +80,7 @@ export function settingsFor({ resources, opening }: Assignment): DeliverySetting
   };
 }
 
-export function briefingOf(assignment: Assignment): Artifact[] {
+export function briefingOf(assignment: Assignment, { answers, decisions }: Recalled): Artifact[] {
   const { resources, opening, item, due: criteria } = assignment;
   const {
     guidance,
@@ -82,20 +96,24 @@ export function briefingOf(assignment: Assignment): Artifact[] {
     criteria,
     background,
     handoffs,
-    decisions: paragraphs(earlierDecisions, assignment.decisions),
+    earlierDecisions,
+    decisions,
+    answers,
     frozen: resources.tooling.frozen ?? [],
-    notes: paragraphs(resources.input.notes, ...assignment.notes),
+    notes: resources.input.notes,
   });
 }
 
 /** What a gate would otherwise teach the author at the price of a draft. */
 export function termsOf({
   resources: { input, tooling },
-  opening: { plan, files },
+  opening: { plan, files, convention },
   hasHiddenTests,
 }: Assignment): Artifact {
   const terms = [
     plan.items.length > 1 && 'The story is one item of a plan. The others are done separately, so do this one alone.',
+    plan.items.length > 1 &&
+      'A question stops this item, and those that need it, for hours. Where a choice is cheap to change later, make the one that fits the project best, and list it under "decisions".',
     files.length > 0 && "Leave the plan's files as they are. Its boxes are ticked for you once the work has passed.",
     'Each acceptance criterion needs a test that fails without the work, where a test can show it.',
     tooling.prove &&
@@ -103,6 +121,8 @@ export function termsOf({
     hasHiddenTests &&
       !input.skip?.includes('hidden-tests') &&
       'Someone else will test the criteria too, with cases that you will not see. Solve the general case, edge cases included.',
+    convention?.examples[0] &&
+      `Your commit message should read like the latest ones: ${JSON.stringify(convention.examples)}`,
     (input.parallel ?? 1) > 1 &&
       'Other items are being worked on beside this one, and will be merged with it. Edit shared files no more than you must. A server that you start can have the port in COUNTERSIGN_PORT.',
   ];
@@ -111,4 +131,21 @@ export function termsOf({
     content: bullets(terms.flatMap((term) => term || [])),
     isAssignment: true,
   };
+}
+
+/** What the author alone is told of an item's past. Whoever writes its hidden tests must not learn of the code. */
+export function historyOf({ lastTry, formerWords }: Recalled, saved: SavedWork | undefined): Artifact[] {
+  const terms = [
+    formerWords &&
+      'The story was delivered before, in the words below, and has been reworded since. Make the code and its tests fit the new words. If they already do, change nothing.',
+    lastTry && 'An earlier try at the story did not land, for the reason below.',
+    saved && 'The edits of an earlier try are in the directory. Go on from them, or replace them.',
+    saved?.conflicts[0] &&
+      `They conflict with work that has landed since, in: ${listed(saved.conflicts)}. Resolve the markers.`,
+  ];
+  return [
+    { name: 'what came before', content: bullets(terms.flatMap((term) => term || [])), isAssignment: true },
+    { name: 'the story as it was worded before', content: formerWords ?? '' },
+    { name: 'why the last try did not land', content: lastTry ?? '' },
+  ].filter(({ content }) => content);
 }

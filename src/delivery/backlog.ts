@@ -1,18 +1,33 @@
 import { invalid } from '../core/errors.js';
-import { listed } from '../core/text.js';
-import { branchRef, commitsOn } from '../git/branch.js';
+import { branchRef, commitsOn, type MarkedCommit } from '../git/branch.js';
+import { asTrailer } from '../git/commit.js';
 import { findRepository, headOf } from '../git/repository.js';
+import { withDigests } from '../migrate/branch-files-2.js';
 import { isBehind, isHeld, isOpen, sameId } from '../plan/bmad/ids.js';
 import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
+import type { BranchRecord } from './record/branch-record.js';
+import { covers, digestsOf, likeness, nameIn, wordsOf } from './record/digest.js';
+import { mergedItems } from './record/merged.js';
 
-/** A plan, and what is left to do of it on its branch. */
+/** An item with a new title is taken for one that has left the plan if they share this much of their words. */
+const REWORDED = 0.6;
+
+/** A plan, and what is left to do of it on its branch. Lists of pairs begin with an item's id. */
 export interface Backlog {
   plan: CheckedPlan;
   branch: string;
   /** Names the plan in its commits. */
   mark: string;
-  /** The commits of the items that are on the branch already, as pairs of an id and a commit. */
+  /** The items that are on the branch already, as they are worded now. */
   landed: [id: string, commit: string][];
+  /** Those that the user has merged. */
+  merged?: [id: string, commit: string][];
+  /** Those that were delivered in other words. */
+  reworded?: string[];
+  /** The names under which the record has those whose titles have changed. */
+  formerNames?: [id: string, name: string][];
+  /** The names of all the items on the branch, of whatever plan. */
+  onBranch?: string[];
   /** The items that are not to be delivered, with why, and whether those that need them can go ahead. */
   passedOver: [id: string, why: { reason: string; isMet: boolean }][];
   warnings: string[];
@@ -24,56 +39,89 @@ export interface Selection extends Pick<Backlog, 'branch' | 'mark'> {
   startFrom?: string | undefined;
   /** Whether to check those that are done again. */
   rechecksDone?: boolean;
+  /** Whether to look for its items in the user's history. An epic's own statuses say what is there. */
+  skipsMerged?: boolean;
+  record?: BranchRecord | undefined;
 }
 
 /** It writes nothing. */
 export async function backlogOf(dir: string, plan: CheckedPlan, selection: Selection): Promise<Backlog> {
-  const { branch, mark } = selection;
-  const commits = (await findRepository(dir)) ? await commitsOn(dir, [branchRef(branch)], [await headOf(dir)]) : [];
-  const ours = commits.filter(({ trailers }) => trailers.Plan === mark);
-  const titles = new Map<string, number>();
-  for (const { title } of plan.items) titles.set(title, (titles.get(title) ?? 0) + 1);
-  const warnings: string[] = [];
-  const landed = plan.items.flatMap((item): Backlog['landed'] => {
-    const { id, title } = item;
-    // An id may be a mere position, which a new item above it changes.
-    const found = ours.find(
-      ({ trailers }) => trailers.Title === title && (trailers.Item === id || titles.get(title) === 1),
-    );
-    if (!found) return [];
-    const before = found.trailers.Size?.split(' ').map(Number) ?? [];
-    if (!isOpen(item.status) || !sizeOf(item, plan).some((count, index) => count > (before[index] ?? count)))
-      return [[id, found.commit]];
-    warnings.push(`Item ${id} has gained tasks or criteria since it landed, so it is delivered again.`);
-    return [];
-  });
-
-  const others = new Set(
-    commits.flatMap(({ trailers }) => (trailers.Item && trailers.Plan !== mark ? (trailers.Plan ?? []) : [])),
+  const { branch, mark, record, skipsMerged } = selection;
+  const digests = digestsOf(plan, mark);
+  const isInGit = await findRepository(dir);
+  const head = isInGit && (await headOf(dir));
+  const all = isInGit ? await commitsOn(dir, [branchRef(branch)], [head]) : [];
+  const commits = withDigests(
+    all.filter(({ trailers }) => trailers.Plan === asTrailer(mark)),
+    plan,
+    digests,
   );
-  if (others.size > 0)
-    warnings.push(
-      `The branch ${branch} also has work of ${listed([...others])}, which this pull request's text leaves out.`,
-    );
-  return { plan, branch, mark, landed, passedOver: passedOver(plan, landed, selection), warnings };
+  const history = skipsMerged ? await mergedItems(dir, head, record) : [];
+  const formerNames = record ? findFormerNames(plan, digests, record, mark) : new Map<string, string>();
+
+  // Only an item's last commit counts, since that may have undone what an earlier wording asked for.
+  const newest = new Map<string, { digest: string; commit: string; isMerged: boolean }>();
+  const note = (digest: string, commit: string, isMerged: boolean) =>
+    newest.has(nameIn(digest)) || newest.set(nameIn(digest), { digest, commit, isMerged });
+  for (const { commit, trailers } of commits) if (trailers.Digest) note(trailers.Digest, commit, false);
+  for (const { digest, commit } of history) note(digest, commit, true);
+
+  const found = { landed: [] as Backlog['landed'], merged: [] as Backlog['landed'], reworded: [] as string[] };
+  for (const { id, status } of plan.items) {
+    const digest = digests.get(id) ?? '';
+    const last = newest.get(nameIn(digest)) ?? newest.get(formerNames.get(id) ?? '');
+    if (!last || (last.isMerged && !isOpen(status))) continue;
+    if (isOpen(status) && !covers(last.digest, digest)) found.reworded.push(id);
+    else found[last.isMerged ? 'merged' : 'landed'].push([id, last.commit]);
+  }
+  const names = new Set([...[...digests.values()].map(nameIn), ...formerNames.values()]);
+  const warnings = [
+    ...found.reworded.map((id) => `Item ${id} has changed since it was delivered, so it is delivered again.`),
+    // A tracker's source may list only what is open.
+    ...(plan.files?.length ? describeDropped(commits, names, record) : []),
+  ];
+  const left = passedOver(plan, found, selection);
+  const onBranch = all.flatMap(({ trailers }) => (trailers.Digest ? nameIn(trailers.Digest) : []));
+  return { plan, branch, mark, ...found, formerNames: [...formerNames], onBranch, passedOver: left, warnings };
 }
 
-/** How many tasks and criteria an item has to itself. Rewording one is no reason to deliver it again, and adding one is. */
-export function sizeOf(item: CheckedItem, plan: CheckedPlan): number[] {
-  return [item.tasks.length, dueCriteria(item, plan.items).length];
+function findFormerNames(plan: CheckedPlan, digests: ReadonlyMap<string, string>, record: BranchRecord, mark: string) {
+  const tries = record.values('try').filter((each) => each.plan === mark);
+  const gone = new Map(tries.map(({ digest, words }) => [nameIn(digest), words]));
+  const unknown = plan.items.filter(({ id }) => !gone.delete(nameIn(digests.get(id) ?? '')));
+  for (const { formerName } of tries) gone.delete(formerName ?? '');
+  const names = new Map<string, string>();
+  for (const item of gone.size > 0 ? unknown : []) {
+    const words = wordsOf(item);
+    const scores = Array.from(gone, ([name, old]) => ({ name, score: likeness(old, words) }));
+    const best = scores.reduce((a, b) => (b.score >= a.score ? b : a), { name: '', score: REWORDED });
+    if (gone.delete(best.name)) names.set(item.id, best.name);
+  }
+  return names;
+}
+
+function describeDropped(commits: readonly MarkedCommit[], names: Set<string>, record: BranchRecord | undefined) {
+  for (const { formerName } of record?.values('try') ?? []) if (formerName) names.add(formerName);
+  return commits.flatMap(({ commit, subject, trailers: { Digest } }) =>
+    Digest && !names.has(nameIn(Digest))
+      ? `The plan no longer has the item of ${commit.slice(0, 10)} (${subject}). That commit stays on the branch.`
+      : [],
+  );
 }
 
 export function passedOver(
   { items }: CheckedPlan,
-  landed: Backlog['landed'],
+  { landed, merged = [] }: Pick<Backlog, 'landed' | 'merged'>,
   { startFrom, rechecksDone }: Pick<Selection, 'startFrom' | 'rechecksDone'>,
 ): Backlog['passedOver'] {
   const first = startFrom ? items.findIndex(({ id, key }) => key === startFrom || sameId(id, startFrom)) : 0;
   if (first < 0)
     throw invalid(`There is no item "${startFrom}" to start from. There are: ${items.map(({ id }) => id).join(', ')}.`);
-  const onBranch = new Set(landed.map(([id]) => id));
+  const [onBranch, inHistory] = [new Map(landed), new Map(merged)];
   const reasonFor = ({ id, status }: CheckedItem, index: number) => {
     if (onBranch.has(id)) return { reason: 'It is on the branch already.', isMet: true };
+    const commit = inHistory.get(id)?.slice(0, 10);
+    if (commit) return { reason: `It was merged in ${commit}. To have it done again, reword it.`, isMet: true };
     if (isHeld(status) || (isBehind(status) && !(rechecksDone && status === 'done')))
       return { reason: `The plan has it as ${status}.`, isMet: isBehind(status) };
     return index < first ? { reason: `It comes before ${startFrom}.`, isMet: true } : undefined;
@@ -82,15 +130,4 @@ export function passedOver(
     const why = reasonFor(item, index);
     return why ? [[item.id, why]] : [];
   });
-}
-
-/** An item's criteria, without those that a later one of `open` shares: only that one can complete them. */
-export function dueCriteria(item: CheckedItem, open: readonly CheckedItem[]): string[] {
-  const dependents = new Map<string, CheckedItem[]>();
-  for (const other of open)
-    for (const need of other.needs) if (!dependents.get(need)?.push(other)) dependents.set(need, [other]);
-  const later = new Set(dependents.get(item.id));
-  for (const each of later) for (const next of dependents.get(each.id) ?? []) later.add(next);
-  const shared = new Set([...later].flatMap(({ criteria }) => criteria));
-  return item.criteria.filter((criterion) => !shared.has(criterion));
 }

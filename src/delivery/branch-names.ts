@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { hash } from '../core/hash.js';
 import { shelfRef } from '../git/refs.js';
+import type { Repository } from '../git/repository.js';
 import type { Run } from '../workflow/run.js';
 
 /** The inputs of every kind of delivery. */
@@ -17,9 +19,13 @@ export function branchOfRun({ workflow, input }: Pick<Run, 'workflow' | 'input'>
   return branch ?? branchFor(`${workflow} ${epic ?? epics?.toSorted().join(' ') ?? epicOrFile}`);
 }
 
-/** The ref for one of a run's pieces of work. Without `name`, the prefix of them all. */
-export function shelvesOf(branch: string, runId: string, name?: string): string {
+/** For a branch's files. It is in the git directory, where they change nothing that the user sees. */
+export const branchFolder = ({ stateDir }: Repository, branch: string) =>
+  join(stateDir, 'branches', encodeURIComponent(branch));
+
+/** The ref for one of a run's pieces of work. Without `name`, the prefix of them all. `version` tells apart two of one name. */
+export function shelvesOf(branch: string, runId: string, name?: string, version = ''): string {
   const run = `${branch.replace(/^countersign\//, '')}-${hash(runId).slice(0, 8)}`;
   // Two ids may differ only in characters that a ref cannot have.
-  return shelfRef(name ? `${run}/${name.replace(/\W+/g, '-')}-${hash(name).slice(0, 4)}` : run);
+  return shelfRef(name ? `${run}/${name.replace(/\W+/g, '-')}-${hash(name + version).slice(0, 4)}` : run);
 }

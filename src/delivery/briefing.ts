@@ -30,7 +30,10 @@ export interface BriefingInput {
   criteria: readonly string[];
   background: readonly Artifact[];
   handoffs?: readonly Artifact[];
+  /** An epic's log of decisions, of which the end is shown. */
+  earlierDecisions?: string | undefined;
   decisions: string;
+  answers: string;
   /** Globs of what the author may not change. */
   frozen: readonly string[];
   notes: string | undefined;
@@ -38,7 +41,8 @@ export interface BriefingInput {
 
 /** What agents are told, with the parts that every item shares first, so that providers can cache them. */
 export function briefingFor(situation: BriefingInput): Artifact[] {
-  const { guidance, goal, rules, item, criteria, background, handoffs = [], decisions, frozen, notes } = situation;
+  const { guidance, goal, rules, item, criteria, background, handoffs = [], frozen, notes, answers } = situation;
+  const decisions = paragraphs(situation.earlierDecisions?.slice(-LIMITS.decisions), situation.decisions);
   const assigned = (name: string, content: string | false | undefined) =>
     content ? [{ name, content, isAssignment: true }] : [];
   const {
@@ -59,10 +63,12 @@ export function briefingFor(situation: BriefingInput): Artifact[] {
     ...assigned(storyLabel(file), text),
     ...assigned('its acceptance criteria', unsaid),
     ...frozenFiles(frozen),
+    ...assigned('questions that have been settled, by an answer or an assumption', answers),
     ...assigned('notes from the people in charge', notes),
+    ...(item.context ?? []).map(({ name, content }) => ({ name, content: opening(content, LIMITS.story) })),
     ...excerptsFor(paragraphs(whole, ...criteria), background, LIMITS.background),
     ...handoffs.map(({ name, content }) => ({ name, content: opening(content, LIMITS.handoffs, name) })),
-    ...(decisions ? [{ name: 'decisions made so far', content: decisions.slice(-LIMITS.decisions) }] : []),
+    ...(decisions ? [{ name: 'decisions made so far', content: decisions }] : []),
   ];
 }
 

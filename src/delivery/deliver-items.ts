@@ -1,21 +1,25 @@
-import { bullets } from '../agent/prompt.js';
+import { paragraphs } from '../agent/prompt.js';
 import { describeDecision } from '../core/decision.js';
+import { fingerprint } from '../core/hash.js';
+import { joinPath } from '../core/scope.js';
 import type { CheckedItem } from '../plan/read-plan.js';
 import type { WorkflowContext } from '../workflow/context.js';
-import type { PlanRun } from './assignment.js';
-import { dueCriteria } from './backlog.js';
-import { saveResult } from './branch-records.js';
+import type { Assignment, PlanRun } from './assignment.js';
 import { deliverItem, type Progress } from './deliver-item.js';
-import { finish } from './finish.js';
 import { ITEMS } from './progress.js';
-import { type ItemResult, type PlanResult, untouched } from './result.js';
+import { digestsOf, dueCriteria, nameFor } from './record/digest.js';
+import { takeAnswers } from './record/questions.js';
+import { report } from './report.js';
+import { type ItemResult, labelOf, type PlanResult, untouched } from './result.js';
 import { type Outcome, schedule } from './schedule.js';
-import { findTogether, TOGETHER, togetherBooks, togetherItem } from './together.js';
+import { isTogetherDue, TOGETHER, togetherBooks, togetherItem } from './together.js';
+import { UPDATE, updateBooks, updateItem } from './update.js';
 
 /** Delivers a plan's items in the order of their needs. A blocked one goes to a person at once, and the others go on. */
 export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<PlanResult> {
   const { resources, opening, phases } = run;
-  const { plan, branch, warnings } = opening;
+  const { record, input } = resources;
+  const { plan, mark, warnings } = opening;
   await ctx.pin(
     'phases',
     phases.map(({ name }) => name),
@@ -24,54 +28,50 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
 
   const passedOver = new Map(opening.passedOver);
   const taken = plan.items.filter(({ id }) => !passedOver.has(id));
+  const digests = digestsOf(plan, mark);
   const progress = new Map<string, Progress>();
   const ended = new Map<string, ItemResult>();
-  const notes = new Map<string, string[]>();
-  const decisions: string[] = [];
 
-  async function deliver(item: CheckedItem, slot: number): Promise<Outcome> {
+  async function deliver(item: CheckedItem, slot: number, more?: Partial<Assignment>): Promise<Outcome> {
     const { id, obstacle } = item;
     const scope = ctx.child(ITEMS).child(id);
     const earlier = progress.get(id) ?? { result: untouched(item, 'blocked', obstacle), rounds: 0 };
-    const assignment = {
-      ...run,
-      item,
-      slot,
-      ended,
-      due: dueCriteria(item, taken),
-      books: id === TOGETHER ? togetherBooks(run.books) : run.books,
-      decisions: bullets(decisions),
-      notes: notes.get(id) ?? [],
-    };
+    const digest = digests.get(id) ?? nameFor(mark, id);
+    const assignment = { ...run, item, slot, ended, due: dueCriteria(item, taken), digest, digests, ...more };
     const latest = obstacle ? earlier : await deliverItem(scope, assignment, earlier);
-    const { result } = latest;
-    const { status, commit, reason = '' } = result;
+    const { status, commit, reason = '' } = latest.result;
     progress.set(id, latest);
-    ended.set(id, result);
+    ended.set(id, latest.result);
     scope.emit({ type: 'progress', message: `Item ${id}: ${status}. ${commit?.slice(0, 10) ?? reason}`.trim() });
-    // Only an edit to the plan can remove an obstacle, and a run reads its plan once.
-    if (status !== 'landed') return status === 'blocked' && !obstacle && { retry: askAbout(scope, item, latest) };
-    decisions.push(...result.decisions.map(({ what, why }) => `Item ${id}: ${what} Why: ${why}`));
-    decisions.push(...(notes.get(id) ?? []).map((note) => `Item ${id}: a person answered: ${note}`));
-    decisions.push(...result.concerns.map((concern) => `Item ${id}: its author warns: ${concern}`));
-    if (commit) await scope.step('record', () => saveResult(resources.repository, branch, { ...result, commit }));
-    return true;
+    // Only an edit to the plan can remove an obstacle.
+    if (status !== 'blocked' || obstacle) return status === 'landed';
+
+    const name = `blocked ${latest.rounds}`;
+    const asked = { runId: ctx.runId, path: joinPath(scope.path, name) };
+    const question = {
+      question: reason,
+      items: [labelOf(item)],
+      plan: mark,
+      digests: [digest],
+      notes: input.notes,
+      asked,
+    };
+    await scope.step(`question ${latest.rounds}`, () =>
+      record.set('question', fingerprint([asked, digest]), { ...question, at: Date.now() }),
+    );
+    return { retry: askAbout(scope, name, item, latest) };
   }
 
-  async function askAbout(
-    scope: WorkflowContext,
-    { id, title, file, text }: CheckedItem,
-    { result, rounds }: Progress,
-  ) {
-    const answer = await scope.ask(`blocked ${rounds}`, {
+  async function askAbout(scope: WorkflowContext, name: string, item: CheckedItem, { result, rounds }: Progress) {
+    const { id, title, file, text = title } = item;
+    const answer = await scope.ask(name, {
       kind: 'escalation',
       summary: `Item ${id} is blocked. ${result.reason}`,
-      subject: { name: file ?? title, content: text ?? title },
+      subject: { name: file ?? title, content: paragraphs(text, `It is blocked. ${result.reason}`) },
       choices: ['revise', 'rejected'],
     });
-    if (answer.decision !== 'revise')
-      progress.set(id, { rounds, result: { ...result, reason: `${result.reason} ${describeDecision(answer)}` } });
-    else if (answer.notes) notes.set(id, [...(notes.get(id) ?? []), answer.notes]);
+    if (answer.decision === 'revise') await scope.step(`answer ${rounds}`, () => takeAnswers(record, ctx.runId));
+    else progress.set(id, { rounds, result: { ...result, reason: `${result.reason} ${describeDecision(answer)}` } });
     return answer.decision === 'revise';
   }
 
@@ -86,22 +86,29 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
       untouched(item, 'blocked', `It needs item ${lacking.join(', ')}, which has not landed.`)
     );
   }
-  const report = (name: string) => {
-    const items = plan.items.map(resultOf);
-    const together = progress.get(TOGETHER)?.result;
-    return ctx.step(name, () => finish(ctx.runId, run, items, together));
+  const reportAs = (name: string) => {
+    const [together, update] = [TOGETHER, UPDATE].map((id) => progress.get(id)?.result);
+    return report(ctx.child(name), run, { items: plan.items.map(resultOf), together, update, digests });
   };
 
   const met = opening.passedOver.flatMap(([id, { isMet }]) => (isMet ? id : []));
   // Whoever comes to answer should find the pull request of what has landed.
   let pauses = 0;
-  const options = { slots: resources.input.parallel ?? 1, met, onIdle: () => report(`report ${++pauses}`) };
-  await schedule(taken, options, deliver);
+  const options = { slots: input.parallel ?? 1, met, onIdle: () => reportAs(`report ${++pauses}`) };
+  await schedule(taken, options, (item, slot) => deliver(item, slot));
+
+  const update = run.updates && (await ctx.step('update', () => updateItem(run)));
+  if (update)
+    await schedule([update], options, (item, slot) =>
+      deliver(item, slot, { kind: 'update', merges: update.merges, books: updateBooks(run) }),
+    );
 
   const last = togetherItem(plan);
   const isWhole = plan.items.every(({ id }) => met.includes(id) || progress.get(id)?.result.status === 'landed');
-  const isWanted = run.hasHiddenTests && !resources.input.skip?.includes('hidden-tests') && last.criteria.length > 0;
-  if (isWhole && isWanted && (await ctx.step('together', () => findTogether(run))).isDue)
-    await schedule([last], options, deliver);
-  return report('finish');
+  const isWanted = run.hasHiddenTests && !input.skip?.includes('hidden-tests') && last.criteria.length > 0;
+  if (isWhole && isWanted && (await ctx.step('together', () => isTogetherDue(run))))
+    await schedule([last], options, (item, slot) =>
+      deliver(item, slot, { kind: 'together', books: togetherBooks(run.books) }),
+    );
+  return reportAs('finish');
 }

@@ -4,6 +4,7 @@ import { holdingBranch } from '../change/branch-lease.js';
 import { freeDrafts } from '../change/delivery-branch.js';
 import { recoverEdits } from '../change/worktrees.js';
 import { CountersignError, hasCode, invalid } from '../core/errors.js';
+import { fingerprint } from '../core/hash.js';
 import { expectBranchName, expectMerges } from '../git/branch.js';
 import { listRefs } from '../git/refs.js';
 import { checkoutId, type Repository, repositoryOf } from '../git/repository.js';
@@ -15,8 +16,9 @@ import type { CreateOptions, ResumeOptions } from '../workflow/options.js';
 import { hasEnded, type Run } from '../workflow/run.js';
 import { Workflow } from '../workflow/workflow.js';
 import { branchOfRun, shelvesOf } from './branch-names.js';
-import { lastRunOn, noteRun } from './branch-records.js';
 import type { DeliveryInput, DeliveryOptions } from './options.js';
+import { BranchRecord } from './record/branch-record.js';
+import { takeAnswers } from './record/questions.js';
 import { RunResources } from './run-resources.js';
 
 /** What makes one kind of delivery. */
@@ -28,6 +30,8 @@ interface Preset<Input, Output> {
   run(ctx: WorkflowContext, input: Input, resources: RunResources): Promise<Output>;
   /** Why a run that came to its end has failed, if it has. */
   failure(output: Output): string | undefined;
+  /** The parts of a run's journal that no longer hold, as when its plan has changed. They are done again. */
+  outdated?(run: Run<Input, Output>, resources: RunResources): Promise<string[]>;
   /** Called whenever a run stops before its end, and can go on. */
   stopped?(run: Run<Input, Output>): Promise<void>;
 }
@@ -58,7 +62,7 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
 
   /**
    * Refuses bad input, a plan that cannot be read and a branch that has a run in progress, before there is a run. A run
-   * that failed on the same branch is given up.
+   * on the same branch is given up if it has failed, or if it only waits for people and had another input.
    */
   override async create(given: Input, options: CreateOptions = {}): Promise<Run<Input, Output>> {
     const { dir, store } = this;
@@ -76,13 +80,16 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     ]);
 
     return holdingBranch(store, repository, branch, async () => {
-      const last = await this.#lastOn(repository, branch);
-      if (last && !hasEnded(last.status))
+      const record = await BranchRecord.open(store, repository, branch);
+      const last = await this.#lastIn(record);
+      if (last && waitsForPeople(last) && fingerprint(last.input) !== fingerprint(input))
+        await giveUp(repository, record, await super.cancel(last.id));
+      else if (last && !hasEnded(last.status))
         throw new CountersignError(
           'busy',
           `The run "${last.id}" has not finished on ${branch}. Resume it, or cancel it.`,
         );
-      await noteRun(repository, branch, id);
+      await record.set('head', '', { ...record.get('head'), lastRun: id });
       return super.create(input, { ...options, id, affinity: await checkoutId(dir) });
     });
   }
@@ -103,18 +110,21 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     const branch = branchOfRun(stored);
 
     return holdingBranch(store, repository, branch, async (lost) => {
-      const last = await this.#lastOn(repository, branch);
+      const record = await BranchRecord.open(store, repository, branch);
+      const last = await this.#lastIn(record);
       if (last && last.id !== id) throw invalid(`The run "${last.id}" has taken over ${branch} from the run "${id}".`);
       const input = await upgradeDelivery(store, repository, stored);
       if (!input) return stored;
-      const resources = new RunResources(repository, this.#options, input as DeliveryInput);
+      const resources = new RunResources(repository, this.#options, input as DeliveryInput, record);
+      const redo = await this.#preset.outdated?.(stored, resources);
       this.#resourcesByRun.set(id, resources);
       const signal = AbortSignal.any([lost, ...(options.signal ? [options.signal] : [])]);
-      const run = await super.resume(id, { ...options, signal }).finally(() => {
+      const run = await super.resume(id, { ...options, signal, redo }).finally(() => {
         this.#resourcesByRun.delete(id);
         return resources.worktrees.release();
       });
-      if (run.status === 'cancelled') await giveUp(store, repository, run);
+      await record.set('usage', id, run.usage);
+      if (run.status === 'cancelled') await giveUp(repository, record, run);
       else if (run.output === undefined && !lost.aborted) await this.#preset.stopped?.(run);
       return run;
     });
@@ -127,24 +137,30 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     return run;
   }
 
-  async #lastOn(repository: Repository, branch: string): Promise<Run | undefined> {
-    const id = await lastRunOn(repository, branch);
+  async #lastIn(record: BranchRecord): Promise<Run | undefined> {
+    const id = record.get('head')?.lastRun;
     return id ? this.runs.get(id) : undefined;
   }
 }
+
+export const waitsForPeople = ({ status, waiting }: Run) =>
+  status === 'suspended' && waiting.every(({ reason }) => reason === 'approval');
 
 /** A process that is still working on the run does this itself, as it stops. */
 export async function clearAfterCancel(store: Store, dir: string, run: Run): Promise<void> {
   if (run.status !== 'cancelled') return;
   const repository = await repositoryOf(dir);
-  await holdingBranch(store, repository, branchOfRun(run), () => giveUp(store, repository, run)).catch((error) => {
+  const branch = branchOfRun(run);
+  const clear = async () => giveUp(repository, await BranchRecord.open(store, repository, branch), run);
+  await holdingBranch(store, repository, branch, clear).catch((error) => {
     if (!hasCode(error, 'busy')) throw error;
   });
 }
 
-async function giveUp(store: Store, repository: Repository, run: Run): Promise<void> {
+async function giveUp(repository: Repository, record: BranchRecord, run: Run): Promise<void> {
   const branch = branchOfRun(run);
-  await upgradeDelivery(store, repository, run);
+  await upgradeDelivery(record.store, repository, run);
+  await takeAnswers(record, run.id);
   const shelved = await listRefs(repository.root, shelvesOf(branch, run.id));
   for (const ref of shelved)
     process.emitWarning(`Unfinished work of the run "${run.id}" is in ${ref}`, 'CountersignWarning');

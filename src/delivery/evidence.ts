@@ -1,8 +1,9 @@
-import type { MergeFailure } from '../change/landing.js';
+import type { Landed, MergeFailure } from '../change/landing.js';
 import { describeChecks, toolingVerdictIn, waiversIn } from '../change/verdicts.js';
 import type { Check, Finding } from '../core/gate.js';
 import { excerpt } from '../core/text.js';
 import { placeOf } from '../report/report.js';
+import type { PanelVerdict } from '../review/verdict.js';
 import type { Baseline } from '../tooling/baseline.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import type { Assignment } from './assignment.js';
@@ -18,13 +19,12 @@ const MESSAGE_LENGTH = 300;
 const MAX_FINDINGS = 5;
 
 /** One round of an item. `final` are the verdicts on the code that passed, and so none for work that did not. */
-export interface RoundRecord extends ItemLog {
+export interface RoundRecord extends ItemLog, Pick<Landed, 'testsLeftOut' | 'tools'> {
   final: readonly Check[];
   baseline: Baseline | undefined;
   startedAt: number;
   endedAt: number;
   mergeFailure?: MergeFailure | undefined;
-  testsLeftOut?: string | undefined;
 }
 
 /** What one round adds to an item's record, whether or not it lands. */
@@ -51,7 +51,10 @@ export function addRound(earlier: ItemResult, round: RoundRecord): ItemResult {
   const decisions = claims.flatMap(({ phase, decisions }) => decisions.map((decision) => ({ ...decision, phase })));
   return {
     ...earlier,
-    testsAdded: after && baseline ? Math.max(0, after.tests.length - baseline.tests.length) + hiddenAdded : 0,
+    // An epic's records are written before the commit is checked.
+    testsAdded:
+      round.tools?.testsAdded ??
+      (after && baseline ? Math.max(0, after.tests.length - baseline.tests.length) + hiddenAdded : 0),
     fixAttempts: earlier.fixAttempts + failed.filter(({ attempt, maxAttempts }) => attempt < maxAttempts).length,
     falseClaims:
       earlier.falseClaims + (wasClaimed ? refused.length : 0) + failed.filter(({ gate }) => gate === 'change').length,
@@ -83,9 +86,10 @@ export function describeOutcomes({ checks, skippedPhases }: ItemResult): string[
 
 /** What the verdicts on an item that has landed show, and what they do not. */
 export function evidenceIn(
-  { item, due, resources }: Assignment,
-  { final, skipped, testsLeftOut }: Pick<RoundRecord, 'final' | 'skipped' | 'testsLeftOut'>,
-): Pick<ItemResult, 'proofs' | 'checks' | 'unverified' | 'reviewerConcerns'> {
+  { item, due, resources, kind, opening }: Assignment,
+  round: RoundRecord & { filesChanged: string[]; warning: string | undefined; checkedItself: boolean },
+): Pick<ItemResult, 'proofs' | 'checks' | 'unverified' | 'reviewerConcerns' | 'reviewerAnswers'> {
+  const { final, skipped, testsLeftOut, tools } = round;
   const verdicts = final.map(({ verdict }) => verdict);
   const traced = verdicts.find((verdict): verdict is TraceVerdict => verdict.kind === 'traceability');
   const proofs =
@@ -113,19 +117,36 @@ export function evidenceIn(
     return [...shown.map(({ message }) => excerpt(message, MESSAGE_LENGTH)), more];
   });
   const unverified = [
+    round.warning,
+    round.checkedItself && 'Usage limits left one agent both to write it and to check it.',
+    opening.reworded?.includes(item.id) &&
+      round.filesChanged.length === 0 &&
+      'It was reworded, and its author found nothing to change.',
     item.criteria.length === 0 &&
+      !kind &&
       `It has no criteria, and was checked by tools${isReviewed ? ' and review' : ''} alone.`,
     ...(traced?.proofs ?? []).map(
       ({ criterion, untestable }) => untestable && `No test shows "${criterion}": ${untestable}`,
     ),
     testsLeftOut && `Its hidden tests passed, and are not in the commit. ${testsLeftOut}`,
     skipped.length > 0 && `These phases were left out: ${skipped.join(', ')}.`,
-    !resources.tooling.prove && 'No mutant of the code was tried, so its tests may not notice a mistake.',
+    !resources.tooling.prove &&
+      kind !== 'update' &&
+      'No mutant of the code was tried, so its tests may not notice a mistake.',
     ...warnings,
   ];
+  const reviewerAnswers = verdicts
+    .flatMap((verdict) => (verdict.kind === 'review' ? (verdict as PanelVerdict).reviews : []))
+    .flatMap((review) => ('answers' in review && review.answers) || []);
+  const asLanded = final.map((check) =>
+    check.verdict.kind === 'tooling' && tools
+      ? { ...check, verdict: { ...check.verdict, summary: tools.summary } }
+      : check,
+  );
   return {
     proofs,
-    checks: describeChecks(final),
+    checks: describeChecks(asLanded),
+    ...(reviewerAnswers.length > 0 && { reviewerAnswers }),
     unverified: unverified.flatMap((line) => line || []),
     ...(reviewerConcerns.length > 0 && { reviewerConcerns }),
   };

@@ -4,6 +4,7 @@
  * @module countersign/delivery
  */
 
+export { openPullRequest, type Publication } from '../github/publish.js';
 export { projectFiles } from '../plan/bmad/project-files.js';
 export type { PlannedEpic, PlannedStory, StorySource } from '../plan/bmad/source.js';
 export type { Plan, PlanItem, PlanSource } from '../plan/plan.js';
@@ -33,5 +34,5 @@ export { STORY_PHASES } from './phases/index.js';
 export type { PlanDeliveryOptions, PlanInput } from './plan/options.js';
 export { PlanDelivery } from './plan/plan-delivery.js';
 export { type VerifyPlanOptions, verifyPlan } from './plan/verify-plan.js';
-export type { ItemResult, PlanResult } from './result.js';
+export type { ItemResult, PlanQuestion, PlanResult } from './result.js';
 export type { Proof } from './traceability.js';

@@ -12,7 +12,7 @@ import { readStatus } from '../git/status.js';
 import { isSandboxOff } from '../sandbox/options.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import { shelvesOf } from './branch-names.js';
-import { forgetAttempts, isOurs, noteAsOurs } from './branch-records.js';
+import { forgetUnmerged, noteIfMerged } from './record/merged.js';
 import { UNCONFINED } from './result.js';
 import type { RunResources } from './run-resources.js';
 
@@ -44,19 +44,21 @@ export async function onBranch<T>(
 }
 
 async function openBranch(
-  { repository, dir }: RunResources,
+  { repository, dir, record }: RunResources,
   branch: string,
   destination: Destination,
 ): Promise<Target & { warnings: string[] }> {
   const [head, tip] = await Promise.all([headOf(dir), tipOf(dir, branch)]);
-  if (!tip) await forgetAttempts(repository, branch);
   const own = await commitsOn(dir, [tip], [head]);
   const staysApart = destination === 'branch';
-  // A branch of ours on which nothing has landed starts again, so that it has what the user has fixed.
-  const isReused =
-    tip && (own.some(({ trailers }) => trailers.Item || !trailers.Plan) || (staysApart && !isOurs(repository, branch)));
+  const isOurs = record.get('head')?.isOurs || branch.startsWith('countersign/');
+  const hasWork = own.some(({ trailers }) => trailers.Item || !trailers.Plan);
+  const isMerged = staysApart && (!tip || hasWork) && (await noteIfMerged(repository.root, tip, head, record));
+  if (staysApart && !tip) await forgetUnmerged(repository.root, head, record);
+  // A branch of ours with no work of its own starts again, so that it has what the user has fixed or merged.
+  const isReused = tip && (staysApart && !isOurs ? true : hasWork && !isMerged);
   const warnings: string[] = [];
-  if (isReused && head && !(await isAncestor(dir, head, tip)))
+  if (isReused && head && !staysApart && !(await isAncestor(dir, head, tip)))
     warnings.push(`The branch ${branch} lacks commits that your HEAD has. If the work needs them, merge them into it.`);
   if (!staysApart) {
     if ((await readStatus(repository.root)).some(({ staged }) => staged !== '?'))
@@ -66,10 +68,13 @@ async function openBranch(
   if (isReused)
     return {
       branch,
-      base: isOurs(repository, branch) || own.some(({ trailers }) => trailers.Step) ? head : tip,
+      base: isOurs || own.some(({ trailers }) => trailers.Step) ? head : tip,
       warnings,
     };
-  await noteAsOurs(repository, branch);
+  await record.set('head', '', { ...record.get('head'), isOurs: true });
+  // The next pull request counts none of the last one's plans or costs.
+  if (!tip || isMerged || record.values('try').some(({ result }) => result?.commit === tip))
+    for (const kind of ['plan', 'usage'] as const) await record.delete(kind);
   if (head && head !== tip) {
     if (tip) await expectMovable(dir, branch);
     await moveRef(dir, branchRef(branch), head, tip, 'start from HEAD');
@@ -86,7 +91,7 @@ export async function readingTip<T>(
   const worktree = await resources.worktrees.get();
   const head = await branch.queue(() => branch.tip(worktree, ctx));
   const tree = await treeOf(resources.dir, head);
-  await worktree.prepare({ tree, head }, ctx.signal);
+  await worktree.place({ tree, head }, ctx.signal);
   return read(worktree.dir, head, tree);
 }
 

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { land } from '../change/landing.js';
 import { invalid } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
+import { asTrailer } from '../git/commit.js';
 import { statOf } from '../git/paths.js';
 import { headTree } from '../git/repository.js';
 import { ignoredAmong } from '../git/untracked.js';
@@ -12,15 +13,18 @@ import { staysInside } from '../plan/read-plan.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import type { Backlog } from './backlog.js';
 import { readGuidance } from './briefing.js';
+import type { Convention } from './commit/convention.js';
 import type { Delivery } from './on-branch.js';
 
-/** All that a run reads before its first item, once. After that the user may do as they please. */
+/** All that a run reads before its first item. It reads that again only if a resume finds the plan changed. */
 export interface Opening extends Backlog {
   guidance: Artifact[];
   /** The plan's files that are on the branch. */
   files: string[];
   /** The tree of the user's HEAD. */
   since: string;
+  /** Absent for an epic, whose commits are always conventional. */
+  convention?: Convention;
   /** Whether the plan has a document that its code must keep to. */
   hasArchitecture: boolean;
   /** What earlier plans have left for this one, and the log of their decisions. */
@@ -36,11 +40,11 @@ export async function planFilesIn(dir: string, { files = [], background = [] }: 
   return { files: present.filter((path) => !ignored.includes(path)), ignored };
 }
 
-/** Copies the user's own files of a plan onto the branch. `then` may edit them further. */
+/** Copies the user's own files of a plan onto the branch, once for each `version`. `then` may edit them further. */
 export async function commitPlan(
   ctx: WorkflowContext,
   { resources, branch }: Delivery,
-  { files, message, mark }: { files: readonly string[]; message: string; mark: string },
+  { files, message, mark, version = '' }: { files: readonly string[]; message: string; mark: string; version?: string },
   then?: (dir: string) => Promise<void>,
 ): Promise<void> {
   if (files.length === 0) return;
@@ -48,10 +52,10 @@ export async function commitPlan(
     for (const path of files) await copyInto(dir, resources.dir, path);
     await then?.(dir);
   }
-  const commit = { message, trailers: { Plan: mark }, records: { write }, isBase: true };
+  const commit = { message, trailers: { Plan: asTrailer(mark) }, records: { write }, isBase: true };
   await land(
     branch,
-    { ...commit, step: `${ctx.runId}/plan`, head: branch.target.base },
+    { ...commit, step: `${ctx.runId}/plan ${version}`, head: branch.target.base },
     await resources.worktrees.get(),
     ctx,
   );

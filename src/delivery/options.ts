@@ -10,8 +10,11 @@ export interface DeliveryOptions
   extends Pick<WorkflowOptions<never, never>, 'store' | 'budget' | 'memory' | 'escalation' | 'notify'> {
   /** The project, in a git repository. */
   dir: string;
-  /** A client that can edit files, or a function that picks one by the phase's name, so that no model need review itself. */
-  llm: LlmClient | ((phase: string) => LlmClient);
+  /**
+   * A client that can edit files, or a function that picks one by the phase's name. Of a list, the first that is not at its
+   * usage limit writes the code, and another checks it.
+   */
+  llm: LlmClient | readonly LlmClient[] | ((phase: string) => LlmClient | readonly LlmClient[]);
   /** The phases of an item. Default: `STORY_PHASES`, of which a plan has only `implement`, the tools and one review unless it is `full`. */
   phases?: readonly Phase[];
   tooling?: ToolingGateOptions;
@@ -29,7 +32,7 @@ export interface DeliveryInput {
   serialTests?: boolean;
   /** Has the tooling gate try mutants of each item's code. Default: true for a plan, and false for an epic. */
   prove?: boolean;
-  /** Names of phases to leave out, and `hidden-tests`, `traceability` or `uat`. */
+  /** Names of phases to leave out, and `hidden-tests`, `traceability`, `questions`, `summary` or `uat`. */
   skip?: string[];
   /** Told to the author and the reviewers of every item. */
   notes?: string;
@@ -41,13 +44,17 @@ export interface DeliveryInput {
 
 export const DELIVERY_OPTIONS =
   'dir store llm phases source tooling checkout maxAttempts budget memory escalation notify';
+/** What can be left out besides the phases. */
+export const OTHER_CALLS = ['design-review', 'hidden-tests', 'traceability', 'questions', 'summary', 'uat'];
 /** Each is a copy of the project and its packages. */
 const MAX_PARALLEL = 32;
 
 export function checkDeliveryOptions(options: DeliveryOptions): void {
   const { llm, phases = [] } = options;
   expectName('dir', options.dir);
-  expectOption(typeof llm === 'function' || llm?.complete, 'llm', 'a client, or a function that picks one', llm);
+  const clients = typeof llm === 'function' ? undefined : [llm].flat();
+  const areClients = !clients || (clients.length > 0 && clients.every((client) => client?.complete));
+  expectOption(areClients, 'llm', 'a client, a list of them, or a function that picks one', llm);
   checkCheckoutOptions(options.checkout);
   expectDistinct(
     'phases',
@@ -69,6 +76,6 @@ export function checkDeliveryInput(
   expectOption(parallel <= MAX_PARALLEL, 'parallel', `at most ${MAX_PARALLEL}`, parallel);
   if (notes !== undefined) expectName('notes', notes);
   expectOption(Array.isArray(skip), 'skip', 'a list of names', skip);
-  const skippable = [...phases.map(({ name }) => name), 'design-review', 'hidden-tests', 'traceability', 'uat'];
+  const skippable = [...phases.map(({ name }) => name), ...OTHER_CALLS];
   for (const name of skip) expectOption(skippable.includes(name), 'skip', `among ${skippable.join(', ')}`, name);
 }

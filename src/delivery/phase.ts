@@ -54,8 +54,8 @@ export interface Edit {
   isFinal?: boolean;
 }
 
-export function agentFor({ llmFor }: Pick<DeliverySettings, 'llmFor'>, role: string, phase: string): Agent {
-  return new Agent({ name: role === 'developer' ? role : `${role} (${phase})`, role, llm: llmFor(phase) });
+export function agentFor(settings: Pick<DeliverySettings, 'llmFor'>, role: string, phase: string): Agent {
+  return new Agent({ name: role === 'developer' ? role : `${role} (${phase})`, role, llm: settings.llmFor(phase) });
 }
 
 /** An item while it is being delivered: what phases are given, and what they add to. */

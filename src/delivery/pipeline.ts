@@ -1,13 +1,13 @@
 import type { MergeFailure } from '../change/landing.js';
 import { mergeBriefing } from '../change/round.js';
 import type { HiddenTestVerdict } from '../hidden-tests/verdict.js';
-import type { CheckedItem } from '../plan/read-plan.js';
 import { type Assignment, briefingOf } from './assignment.js';
 import { forItem } from './gates.js';
 import type { Phase } from './phase.js';
 import { tests } from './phases/checking.js';
 import { hiddenTests } from './phases/hidden-tests.js';
-import { TOGETHER } from './together.js';
+import type { Recalled } from './record/recall.js';
+import { type SavedWork, withSavedWork } from './saved-work.js';
 import { traceabilityGate } from './traceability-gate.js';
 
 const TESTS_FIRST = ['test-spec', 'test-impl'];
@@ -15,31 +15,42 @@ const RUN_THE_TESTS = ['static-analysis', 'regression'];
 /** Work such as "Checkpoint: ensure that all tests pass", which the tools may find already done. */
 const ONLY_A_CHECK = /\b(?:checkpoint|verif(?:y|ication)|validat(?:e|ion)|ensure)\b/i;
 
-export const mayChangeNothing = ({ id, criteria, title }: CheckedItem) =>
-  id === TOGETHER || (criteria.length === 0 && ONLY_A_CHECK.test(title));
+/** How a round begins, beyond its assignment. */
+export interface Beginning {
+  recalled: Recalled;
+  saved?: SavedWork | undefined;
+  mergeFailure?: MergeFailure | undefined;
+  /** The hidden tests that the work passed before that failure. */
+  kept?: HiddenTestVerdict | undefined;
+}
+
+export const mayChangeNothing = ({ kind, opening, item: { id, criteria, title } }: Assignment) =>
+  kind !== undefined || opening.reworded?.includes(id) === true || (criteria.length === 0 && ONLY_A_CHECK.test(title));
 
 /** The phases of one round of one item. */
-export function phasesFor(
-  assignment: Assignment,
-  mergeFailure: MergeFailure | undefined,
-  kept: HiddenTestVerdict | undefined,
-): Phase[] {
-  const { phases, item, due, opening, resources, hasHiddenTests } = assignment;
-  const isTogether = item.id === TOGETHER;
+export function phasesFor(assignment: Assignment, { recalled, saved, mergeFailure, kept }: Beginning): Phase[] {
+  const { phases, item, due, opening, resources, hasHiddenTests, kind } = assignment;
+  const isTogether = kind === 'together';
   const { skip = [] } = resources.input;
   const runsTests = phases.some(({ name }) => RUN_THE_TESTS.includes(name) && !skip.includes(name));
   const own = [...phases, ...(runsTests ? [] : [tests])]
-    .filter(({ writes }) => !(writes && (item.stage === 'implemented' || mergeFailure || isTogether)))
-    .filter(({ name }) => due.length > 0 || !TESTS_FIRST.includes(name))
+    .filter(({ writes }) => !(writes && (item.stage === 'implemented' || mergeFailure || kind)))
+    // The code that a reworded item already has may pass any test of it.
+    .filter(({ name }) => (due.length > 0 && !opening.reworded?.includes(item.id)) || !TESTS_FIRST.includes(name))
     .map((phase): Phase => {
       const gate: Phase['gate'] = (work) => {
         const made = phase.gate?.(work);
-        return made && forItem(made, { mayChangeNothing: mayChangeNothing(item) });
+        return made && forItem(made, { mayChangeNothing: mayChangeNothing(assignment) });
       };
       return { name: phase.name, run: phase.run?.bind(phase), ...(phase.gate && { gate }) };
     });
   if (hasHiddenTests && due.length > 0) {
-    const brief = { criteria: due, inputs: briefingOf(assignment), base: isTogether ? opening.since : undefined, kept };
+    const brief = {
+      criteria: due,
+      inputs: briefingOf(assignment, recalled),
+      base: isTogether ? opening.since : undefined,
+      kept,
+    };
     const tools = own.findIndex(({ name }) => [...RUN_THE_TESTS, tests.name].includes(name) && !skip.includes(name));
     own.splice(tools + 1, 0, hiddenTests(brief));
   }
@@ -49,7 +60,7 @@ export function phasesFor(
   };
   return [
     ...(mergeFailure ? [mergePhase(mergeFailure)] : []),
-    ...own,
+    ...(saved ? withSavedWork(own, saved, skip) : own),
     ...(due.length > 0 && !isTogether ? [tracing] : []),
   ];
 }

@@ -26,6 +26,8 @@ export interface ItemProgress {
 
 /** A delivery as its events tell it, for a run that has no result yet. */
 export class PlanProgress {
+  /** The number of the last event that it has. */
+  seq = 0;
   /** By their paths. A chain has one for each epic that has begun. */
   readonly #openings = new Map<string, Opening>();
   readonly #byScope = new Map<string, ItemProgress>();
@@ -44,11 +46,14 @@ export class PlanProgress {
   }
 
   add(event: RunEvent): void {
+    this.seq = event.seq;
     if (!('path' in event)) {
       for (const item of this.#byScope.values()) item.activeAt = undefined;
       return;
     }
     const [top, scope, round, ...inRound] = withinPlan(event.path);
+    // The plan has changed, and the id may now be another item's.
+    if (event.type === 'steps-cleared' && top === ITEMS && scope && !round) this.#byScope.delete(scope);
     const opening = event.type === 'step-completed' && top === OPEN ? (event.result as Partial<Opening>) : undefined;
     if (opening?.passedOver) this.#openings.set(event.path, opening as Opening);
     if (top !== ITEMS || !scope || !/^\d+$/.test(round ?? '')) return;
@@ -72,7 +77,9 @@ export class PlanProgress {
 
 /** What a delivery last reported while it had only people to wait for. */
 export function interimResult(events: readonly RunEvent[]): PlanResult | undefined {
-  const report = events.findLast((event) => event.type === 'step-completed' && /^report \d+$/.test(event.path));
+  const report = events.findLast(
+    (event) => event.type === 'step-completed' && /^report \d+\/(?:result|summarised)$/.test(event.path),
+  );
   return report && 'result' in report ? (report.result as PlanResult) : undefined;
 }
 

@@ -19,6 +19,10 @@ export interface ItemResult {
   /** Why it did not land. */
   reason?: string;
   commit?: string;
+  /** Its commit's message, without the trailers. */
+  message?: string;
+  /** What stops working for the project's users, as its author says. */
+  breaking?: string;
   /** The ref that holds the edits of an item that did not land. */
   shelved?: string;
   filesChanged: string[];
@@ -36,6 +40,8 @@ export interface ItemResult {
   concerns: string[];
   /** What its reviewers still had against the code that landed. */
   reviewerConcerns?: string[];
+  /** What its reviewer answered about unwired code, unasked changes, old behaviour and expected values. */
+  reviewerAnswers?: string[];
   /** Its criteria, each with the tests that prove it. */
   proofs: Proof[];
   /** The verdicts on the code that landed, a line each. */
@@ -50,6 +56,19 @@ export interface ItemResult {
   seconds: number;
 }
 
+/** Something that a plan left open. */
+export interface PlanQuestion {
+  question: string;
+  /** The items that it bears on, by their labels. Empty for the whole plan. */
+  items: string[];
+  /** What is done if nobody answers. Absent for the question of an item that is blocked. */
+  assumption?: string | undefined;
+  /** Absent while it is open. */
+  answer?: string | undefined;
+  /** Who answered. Absent for an assumption that nobody has confirmed. */
+  by?: string | undefined;
+}
+
 /** How a plan's delivery ended. */
 export interface PlanResult {
   name: string;
@@ -61,12 +80,19 @@ export interface PlanResult {
   items: ItemResult[];
   /** The last round, which tests the items together and proves the plan's own criteria. Absent if there was none. */
   together?: ItemResult;
+  /** The merge of the base into the branch. Absent if there was none to make. */
+  update?: ItemResult;
+  /** What was asked about the work on the branch, with the answers. */
+  questions?: PlanQuestion[];
   /** The plan's own criteria that no test proves. */
   unproved?: string[];
   /** What was amiss in the plan or the branch, and did not stop the run. */
   warnings: string[];
-  /** Markdown, and the file in the git directory that holds it. Absent unless work has landed on a branch of its own. */
-  pullRequest?: { title: string; body: string; file: string };
+  /**
+   * Markdown about the whole branch, and the file in the git directory that holds it. `isDraft` says that some work is still to
+   * do. Absent unless work has landed on a branch of its own.
+   */
+  pullRequest?: { title: string; body: string; file: string; isDraft?: boolean };
 }
 
 export function untouched(
@@ -80,7 +106,8 @@ export function untouched(
 }
 
 /** Why a run with this result has failed, if it has. */
-export function failureOf({ status, items, together }: PlanResult): string | undefined {
+export function failureOf({ status, items, together, update }: PlanResult): string | undefined {
+  if (update && update.status !== 'landed') return `The branch could not be brought up to date. ${update.reason}`;
   if (together && together.status !== 'landed') return `The items do not pass together. ${together.reason}`;
   const taken = items.filter((item) => item.status !== 'skipped');
   const landed = taken.filter((item) => item.status === 'landed');

@@ -7,9 +7,13 @@ import { projectDir, type Repository } from '../git/repository.js';
 import { replyRedactor, secretsAmong } from '../system/secrets.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import { freePort } from '../uat/service.js';
+import { Runs } from '../workflow/runs.js';
 import { withLegacyOutput } from './legacy-output.js';
 import type { DeliveryInput, DeliveryOptions } from './options.js';
 import { REGRESSION_RULES } from './phases/checking.js';
+import { PlanProgress } from './progress.js';
+import { Agents } from './record/agents.js';
+import type { BranchRecord } from './record/branch-record.js';
 
 /** What one process holds while it works on a run. None of it is journalled, and all of it can be made again. */
 export class RunResources {
@@ -17,16 +21,20 @@ export class RunResources {
   readonly dir: string;
   readonly worktrees: Worktrees;
   readonly tooling: ToolingGateOptions;
+  readonly agents: Agents;
+  readonly #progress = new PlanProgress();
   readonly #ports = new Set<number>();
 
   constructor(
     readonly repository: Repository,
     readonly options: DeliveryOptions,
     readonly input: DeliveryInput,
+    readonly record: BranchRecord,
   ) {
     const { tooling = {}, checkout } = options;
     const { prove, parallel = 1, serialTests, skip = [] } = input;
     this.dir = projectDir(repository);
+    this.agents = new Agents(record);
     this.tooling = {
       checkout,
       ...tooling,
@@ -47,14 +55,30 @@ export class RunResources {
 
   llmFor(phase: string): LlmClient {
     const { llm } = this.options;
-    const client = this.#redacting(typeof llm === 'function' ? llm(phase) : llm);
+    const client = this.#redacting(this.agents.clientFor(phase, [typeof llm === 'function' ? llm(phase) : llm].flat()));
     return this.input.legacyOutput ? withLegacyOutput(client) : client;
   }
 
   branchAt(target: Target): DeliveryBranch {
     const comparesTests = !this.input.skip?.includes('regression');
-    const tools = new BranchTools(this.tooling, ({ rule }) => !comparesTests && REGRESSION_RULES.has(rule));
+    // After a rebase, the branch's whole work is checked again.
+    const waivers = [
+      ...(this.tooling.waivers ?? []),
+      ...this.record.values('try').flatMap(({ result }) => result?.waivers ?? []),
+    ];
+    const tools = new BranchTools(
+      { ...this.tooling, waivers },
+      ({ rule }) => !comparesTests && REGRESSION_RULES.has(rule),
+    );
     return new DeliveryBranch(this.repository, target, tools);
+  }
+
+  /** The run as its journal has it now. Each call reads only the events that are new. */
+  async progressOf(runId: string): Promise<PlanProgress> {
+    const progress = this.#progress;
+    for (const event of await new Runs(this.options.store).events(runId, { after: progress.seq }))
+      if (event.seq > progress.seq) progress.add(event);
+    return progress;
   }
 
   /** A reply goes into the store, the records and the pull request's text. */

@@ -1,8 +1,10 @@
 import { bullets, paragraphs } from '../agent/prompt.js';
 import { branchRef, commitsOn } from '../git/branch.js';
+import { asTrailer } from '../git/commit.js';
 import { headOf } from '../git/repository.js';
 import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
 import type { Bookkeeping, PlanRun } from './assignment.js';
+import { UPDATE } from './update.js';
 
 /** The id of the round after a plan's last item. Its title begins with it, so reports show the title alone. */
 export const TOGETHER = '(together)';
@@ -32,23 +34,19 @@ export function togetherItem({ items, criteria = [] }: CheckedPlan): CheckedItem
 export function togetherBooks(books: Bookkeeping): Bookkeeping {
   return {
     ...books,
-    subjectOf: (_item, fixed) =>
+    headerOf: (_item, fixed) =>
       fixed.length > 0 ? "fix: make the plan's items work together" : "test: check the plan's items together",
     recordsOf: () => ({ write() {} }),
   };
 }
 
-/**
- * What the branch says of the round: its commit if no item has landed since, or else whether it is due. It is not where no
- * item had hidden tests, as with an agent that writes none.
- */
-export async function findTogether({
-  resources: { dir },
-  opening,
-}: PlanRun): Promise<{ commit?: string; isDue: boolean }> {
+/** It is not due if no item has landed since the last, or where no item had hidden tests, as with an agent that writes none. */
+export async function isTogetherDue({ resources: { dir }, opening }: PlanRun): Promise<boolean> {
   const commits = (await commitsOn(dir, [branchRef(opening.branch)], [await headOf(dir)])).filter(
-    ({ trailers }) => trailers.Plan === opening.mark && trailers.Item,
+    ({ trailers }) => trailers.Plan === asTrailer(opening.mark) && trailers.Item && trailers.Item !== UPDATE,
   );
-  if (commits[0]?.trailers.Item === TOGETHER) return { commit: commits[0].commit, isDue: false };
-  return { isDue: commits.some(({ trailers }) => trailers.Checks?.includes('hidden-tests passed')) };
+  return (
+    commits[0]?.trailers.Item !== TOGETHER &&
+    commits.some(({ trailers }) => trailers.Checks?.includes('hidden-tests passed'))
+  );
 }

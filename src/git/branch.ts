@@ -1,4 +1,5 @@
 import { CountersignError, invalid } from '../core/errors.js';
+import { oneLine } from '../core/text.js';
 import { createContainer } from './commit.js';
 import { askGit, git, gitList } from './git.js';
 import { listRefs } from './refs.js';
@@ -7,6 +8,8 @@ import { resolveRevision, treeOf } from './repository.js';
 /** A commit, with the trailers that we gave it, by their names without `Countersign-`. */
 export interface MarkedCommit {
   commit: string;
+  tree: string;
+  parents: string[];
   subject: string;
   trailers: Partial<Record<string, string>>;
 }
@@ -48,21 +51,29 @@ export async function expectMovable(dir: string, name: string): Promise<void> {
     );
 }
 
-/** The commits that `tips` have and none of `others` has, newest first. */
+/** The commits that `tips` have and none of `others` has, newest first. `more` are options of `git log`. */
 export async function commitsOn(
   dir: string,
   tips: readonly (string | undefined)[],
   others: readonly (string | undefined)[],
+  more: readonly string[] = [],
 ): Promise<MarkedCommit[]> {
   const range = [...tips.flatMap((tip) => tip ?? []), ...others.flatMap((other) => (other ? `^${other}` : []))];
-  const flags = ['--ignore-missing', '--topo-order', '--no-show-signature', '-z', '--format=%H%n%B'];
+  const flags = ['--ignore-missing', '--topo-order', '--no-show-signature', '-z', '--format=%H %T %P%n%B', ...more];
   const entries = tips.some(Boolean) ? await gitList(dir, ['log', ...flags, ...range, '--']) : [];
   return entries.map((entry) => {
-    const [commit = '', subject = ''] = entry.split('\n', 2);
-    const trailers = Array.from(entry.matchAll(/^Countersign-(\w+): (.*)$/gm), ([, key, value]) => [key, value]);
-    return { commit, subject, trailers: Object.fromEntries(trailers) };
+    const [ids = '', subject = ''] = entry.split('\n', 2);
+    const [commit = '', tree = '', ...parents] = ids.trim().split(' ');
+    const trailers = Array.from(entry.matchAll(/^Countersign-(\w+):(.*(?:\n .*)*)/gm), ([, key, value = '']) => [
+      key,
+      oneLine(value),
+    ]);
+    return { commit, tree, parents, subject, trailers: Object.fromEntries(trailers) };
   });
 }
+
+/** Leaves out the commits that a merge brought into a branch. */
+export const OWN_LINE = ['--first-parent'];
 
 export async function expectMerges(dir: string): Promise<void> {
   const version = /\d+\.\d+/.exec(await git(dir, ['version']))?.[0] ?? '';
@@ -74,8 +85,12 @@ export async function expectMerges(dir: string): Promise<void> {
 export async function mergeTrees(root: string, base: string | undefined, ours: string, theirs: string) {
   const side = (tree: string, parent?: string) => createContainer(root, { tree, parent, message: 'A side' });
   const parent = base ?? (await side(await treeOf(root, undefined)));
-  const sides = await Promise.all([ours, theirs].map((tree) => side(tree, parent)));
-  const merge = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...sides];
+  return mergeCommits(root, ...(await Promise.all([side(ours, parent), side(theirs, parent)])));
+}
+
+/** The same for two commits, from their own common ancestor. */
+export async function mergeCommits(root: string, ours: string, theirs: string) {
+  const merge = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
   const [tree = '', ...conflicts] = (await git(root, merge, { mayConflict: true })).split('\0').filter(Boolean);
   return { tree, conflicts };
 }

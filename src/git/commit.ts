@@ -1,11 +1,18 @@
 import { hasCode, invalid, messageOf } from '../core/errors.js';
-import { oneLine } from '../core/text.js';
+import { hash } from '../core/hash.js';
+import { oneLine, wrap } from '../core/text.js';
 import { git, OUR_IDENTITY } from './git.js';
 import { isSet } from './repository.js';
+
+/** Linters of commit messages commonly allow 72 characters in a line, or more. */
+export const MESSAGE_WIDTH = 72;
+const NAME_LENGTH = 52;
 
 export interface CommitRequest {
   tree: string;
   parent: string | undefined;
+  /** The second parent of a merge. */
+  merges?: string | undefined;
   message: string;
   /** By their names without `Countersign-`. */
   trailers?: Record<string, string>;
@@ -22,12 +29,23 @@ export function createContainer(dir: string, request: CommitRequest): Promise<st
   return git(dir, argumentsFor(request), { input: textOf(request), env: OUR_IDENTITY });
 }
 
-function argumentsFor({ tree, parent }: CommitRequest): string[] {
-  return ['commit-tree', tree, ...(parent ? ['-p', parent] : [])];
+/** A name as a trailer gives it: one that would not fit on a line ends in its hash. */
+export function asTrailer(name: string): string {
+  const line = oneLine(name);
+  return line.length <= NAME_LENGTH
+    ? line
+    : `${line.slice(0, NAME_LENGTH - 11).replace(/\p{Cs}$/u, '')}~${hash(line).slice(0, 10)}`;
+}
+
+function argumentsFor({ tree, parent, merges }: CommitRequest): string[] {
+  return ['commit-tree', tree, ...[parent, merges].flatMap((each) => (each ? ['-p', each] : []))];
 }
 
 function textOf({ message, trailers = {} }: CommitRequest): string {
-  const lines = Object.entries(trailers).map(([name, value]) => `Countersign-${name}: ${oneLine(value)}`);
+  // Git reads a line that begins with a space as more of the trailer above it.
+  const lines = Object.entries(trailers).map(([name, value]) =>
+    wrap(`Countersign-${name}: ${value}`, MESSAGE_WIDTH - 1).join('\n '),
+  );
   return `${`${message.trim()}\n\n${lines.join('\n')}`.trim()}\n`;
 }
 

@@ -1,6 +1,11 @@
 import { CountersignError, invalid } from '../core/errors.js';
+import { mergeCommits } from './branch.js';
 import { askGit, git } from './git.js';
 import { headOf, resolveRevision, treeOf } from './repository.js';
+import { listChanges } from './trees.js';
+
+/** How many of a branch's files, and of the commits that touch them, are looked at to find its squash. */
+const SQUASH_SEARCH = { files: 200, commits: 30 };
 
 async function log(dir: string, args: readonly string[]): Promise<string[]> {
   const head = await headOf(dir);
@@ -26,6 +31,28 @@ export async function treeAt(dir: string, time: string): Promise<string> {
 
 export async function isAncestor(dir: string, commit: string, of: string): Promise<boolean> {
   return (await askGit(dir, ['merge-base', '--is-ancestor', commit, of])) !== undefined;
+}
+
+/** The newest commit that `commit` shares with any of `others`. */
+export function forkPoint(dir: string, commit: string, others: readonly (string | undefined)[]) {
+  const known = others.flatMap((other) => other ?? []);
+  return known.length > 0 ? askGit(dir, ['merge-base', commit, ...known]) : undefined;
+}
+
+/**
+ * The commit by which `head` has all that `tip` changed: `tip` itself after a merge, and otherwise its squash or the last of
+ * its rebased commits. Those are told by content, as the first commit that merging `tip` would not change.
+ */
+export async function mergedAs(root: string, tip: string, head: string): Promise<string | undefined> {
+  const fork = await forkPoint(root, tip, [head]);
+  if (fork === tip) return tip;
+  if (!fork || fork === head) return undefined;
+  const files = (await listChanges(root, fork, tip)).slice(0, SQUASH_SEARCH.files).map(({ path }) => path);
+  if (files.length === 0) return undefined;
+  const touching = await git(root, ['rev-list', '--first-parent', '--reverse', `${fork}..${head}`, '--', ...files]);
+  for (const commit of touching.match(/\w+/g)?.slice(0, SQUASH_SEARCH.commits) ?? [])
+    if ((await mergeCommits(root, commit, tip)).tree === (await treeOf(root, commit))) return commit;
+  return undefined;
 }
 
 async function isShallow(dir: string): Promise<boolean> {

@@ -117,13 +117,16 @@ function upgradePlan(upgrade: Upgrade, head: string | undefined): void {
   const added = {
     plan,
     mark: task ? `task ${hash(task.trim()).slice(0, 10)}` : plan.name,
-    passedOver: passedOver(opening.plan, opening.landed, { startFrom }),
+    passedOver: passedOver(opening.plan, opening, { startFrom }),
     hasArchitecture: hasArchitecture(opening.plan),
   };
   events.push(
     cleared('items'),
     { type: 'step-completed', path: 'branch', result: { branch: opening.branch, base: head, warnings: [] } },
+    { type: 'step-completed', path: 'plan', result: { backlog: { ...opening, ...added } } },
     { type: 'step-completed', path: 'open', result: { ...opening, ...added } },
+    // It is under way, so it is too late for the first questions.
+    { type: 'step-completed', path: 'questions/material', result: null },
   );
   for (const { id, title } of plan.items) {
     const scope = joinPath('items', id);

@@ -18,7 +18,7 @@ export interface Group {
   unread?: string | undefined;
 }
 
-type Item = PlanItem & Required<Omit<PlanItem, 'obstacle' | 'key' | 'stage'>>;
+type Item = PlanItem & Required<Omit<PlanItem, 'obstacle' | 'key' | 'stage' | 'context'>>;
 
 const ASIDE =
   /^(?:(?:implementation |general )?notes?|legend|(?:task |progress )?summary|progress(?: at a glance| tracking)?|out of scope|non-goals|won.?t (?:do|fix)|someday|later|deferred|future (?:work|enhancements?|improvements?|considerations)|open questions)(?:\s*[(:]|$)/i;

@@ -17,6 +17,8 @@ export interface PlanItem {
   /** What must be true once it is done. Where an item and one that needs it share a criterion, the later one proves it. */
   criteria?: string[];
   tasks?: { text: string; done: boolean }[];
+  /** What others have said of it, such as a stranger's report. Agents get it as data, with no authority. */
+  context?: Artifact[];
   /** Where it stands in the plan, for messages. The file is relative to the project. */
   file?: string;
   line?: number;

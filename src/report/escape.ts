@@ -24,3 +24,13 @@ export function table(header: readonly string[], rows: readonly (readonly (strin
 export function section(heading: string, body: string | false | undefined): string {
   return body ? `${heading}\n\n${body}` : '';
 }
+
+/** On a forge, `@name` would notify someone and "fixes #1" would close an issue. Code is safe, and reads better unescaped. */
+export const forForge = (markdown: string) =>
+  markdown.replace(
+    /\\\\|\\`((?:[^\\\n]|\\[^`])+)\\`(?!\\`)|@(?=\w)|(?<!&)#(?=\d)|\/issues(?=\/\d)/g,
+    (found, code?: string) => {
+      if (code) return `\`${code.replace(/\\([^|])/g, '$1')}\``;
+      return found === '\\\\' ? found : `${found}&#8203;`;
+    },
+  );

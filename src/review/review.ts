@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { asking, listOf, optional } from '../agent/lenient.js';
 
 /** A reviewer's vote. */
 export type Vote = 'approve' | 'approve_with_concerns' | 'reject';
@@ -52,7 +53,7 @@ export type SeatReview = { reviewer: string; focus: string } & (
     }
 );
 
-/** Models write `APPROVE WITH CONCERNS` for `approve_with_concerns`, and `null` for what they leave out. */
+/** Models write `APPROVE WITH CONCERNS` for `approve_with_concerns`. */
 const oneOf = <const T extends string>(values: readonly T[]) =>
   z.preprocess(
     (value) =>
@@ -64,12 +65,6 @@ const oneOf = <const T extends string>(values: readonly T[]) =>
         : value,
     z.enum(values),
   );
-const optional = (description: string) =>
-  z.preprocess((value) => value || undefined, z.string().describe(`${description}, or an empty string`).optional());
-const listOf = <T>(item: z.ZodType<T>) =>
-  z.preprocess((value) => value ?? [], z.array(item).optional()).transform((list) => list ?? []);
-/** Providers enforce a schema, and keep its order, only when it requires every field. Reading still forgives a missing one. */
-const asking = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).meta({ required: Object.keys(shape) });
 
 const point = {
   problem: z.string().min(1),

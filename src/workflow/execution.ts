@@ -38,6 +38,7 @@ export interface ExecutionOptions {
   budget: Budget;
   acceptChanges: boolean;
   retries: Others;
+  redo: readonly string[];
   memory: RunMemory | undefined;
   escalation: ApprovalPolicy | undefined;
   failure(output: unknown): string | undefined;
@@ -85,7 +86,7 @@ export class Execution {
     this.options = options;
     this.history = history;
     this.budget = { ...options.budget, ...state.budget };
-    this.#retry = new Retry(history, state, retries);
+    this.#retry = new Retry(history, state, retries, options.redo);
     this.journal = new Journal({
       commit: (writes, isLast) => (isLast ? (lease as Lease).release(writes) : (lease as Lease).commit(writes)),
       blobs,

@@ -52,6 +52,8 @@ export interface ResumeOptions extends Pick<CreateOptions, 'budget'> {
   acceptChanges?: boolean;
   /** Also tries again the failed steps whose errors were caught. */
   retryCaught?: boolean;
+  /** @internal The steps and scopes that are out of date, and are done again. */
+  redo?: readonly string[];
   /** @internal For workers, which leave a failed run alone, and set aside one that keeps killing them. */
   isAutomatic?: boolean;
 }

@@ -15,8 +15,8 @@ export class Retry {
   /** The number of the event that failed the run, if what followed from it was cleanup. */
   readonly #failedAt: number;
 
-  /** Clears the failures from `history`. */
-  constructor(history: History, { escaped, wasCollected }: Failure, others: Others) {
+  /** Clears the failures from `history`, and whatever is `outdated`. */
+  constructor(history: History, { escaped, wasCollected }: Failure, others: Others, outdated: readonly string[]) {
     const ends = wasCollected ? [] : escaped.flatMap((path) => lastSeqWithin(history, path) ?? []);
     this.#history = history;
     this.#failedAt = ends.reduce((a, b) => Math.min(a, b), Infinity);
@@ -24,7 +24,7 @@ export class Retry {
     const more = [...history.outcomes.values()].flatMap(({ type, path, seq }) =>
       type === 'step-failed' && seq > after ? path : [],
     );
-    this.#cleared = [...new Set([...escaped, ...more])];
+    this.#cleared = [...new Set([...escaped, ...more, ...outdated])];
     for (const path of this.#cleared) history.clear(path);
   }
 

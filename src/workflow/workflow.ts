@@ -130,7 +130,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
    */
   async resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
     expectName('id', id);
-    expectKeys('resume', options, 'signal budget acceptChanges retryCaught isAutomatic');
+    expectKeys('resume', options, 'signal budget acceptChanges retryCaught redo isAutomatic');
     const checked = { ...options, budget: checkBudget(options.budget) };
     await openFormat(this.store);
     const before = await this.#read(id);
@@ -255,6 +255,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
         },
         acceptChanges: options.acceptChanges ?? false,
         retries: options.retryCaught ? 'all' : pass > EXACT_PASSES ? 'later' : 'none',
+        redo: (pass === 1 && options.redo) || [],
         interrupt: options.signal,
         onEvent: (event) => {
           if (event.type === 'step-completed' || event.type === 'step-failed') latest.end(event.path);

@@ -122,8 +122,11 @@ export function addApprovalCommands(program: Command): void {
         try {
           const workflow = run && (await findWorkflow(project, run, options.model));
           if (workflow)
-            return await drive(workflow, options, (signal) =>
-              workflow.resume(run.id, { signal, budget: budgetOf(options) }),
+            return await drive(
+              workflow,
+              options,
+              (signal) => workflow.resume(run.id, { signal, budget: budgetOf(options) }),
+              { resumed: run.id },
             );
           if (run)
             note(`The workflow "${run.workflow}" is not in the configuration, so its own program must resume the run.`);

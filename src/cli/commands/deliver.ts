@@ -1,11 +1,23 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { invalid } from '../../core/errors.js';
+import { waitsForPeople } from '../../delivery/delivery-workflow.js';
 import { checkPlanInput, type PlanInput, phasesOf } from '../../delivery/plan/options.js';
-import { readBacklog } from '../../delivery/plan/run-plan.js';
+import { readBacklog } from '../../delivery/plan/read-backlog.js';
+import { expectPublishable } from '../../github/publish.js';
 import { action } from '../action.js';
-import { deliveryInput, type ItemFlags, withAgentFlags, withItemFlags, withPhaseFlags } from '../delivery-flags.js';
-import { driveDelivery } from '../delivery-runs.js';
+import { wholeNumber } from '../arguments.js';
+import {
+  deliveryInput,
+  type ItemFlags,
+  namesAgent,
+  withAgentFlags,
+  withItemFlags,
+  withPhaseFlags,
+} from '../delivery-flags.js';
+import { driveDelivery, lastRunFor } from '../delivery-runs.js';
+import { setupOf } from '../delivery-workflows.js';
+import type { Project } from '../project.js';
 import { showPlan } from '../show-plan.js';
 import { withToolFlags } from '../tool-flags.js';
 
@@ -15,7 +27,13 @@ export function addDeliverCommand(program: Command): void {
     .description("deliver a plan's items as verified commits on a branch, and leave the checkout alone")
     .argument('[path]', 'a spec-kit feature, a Kiro spec, an OpenSpec change, a BMad epic or a markdown checklist')
     .option('--task <text>', 'one piece of work, in place of a plan')
+    .option('--issue <number>', 'a GitHub issue, in place of a plan', wholeNumber)
+    .option('--comments', "the unresolved review comments of --branch's pull request, in place of a plan")
     .option('--branch <name>', "the branch to land on (default: countersign/ and the plan's name)")
+    .option('--assume', 'go on with assumptions about what the plan leaves open, and do not ask first')
+    .option('--update', 'then merge the base into the branch, have conflicts fixed, and check it again')
+    .option('--base <revision>', 'what the branch is meant for, such as origin/main (default: HEAD)')
+    .option('--pr', 'then push the branch, and open or update its pull request through gh')
     .option('--dry-run', 'show the items, and change nothing')
     .option('--start-from <item>', 'count the items before this one as done')
     .option('--full', 'add a design, tests that are written first, and two more reviews')
@@ -23,22 +41,57 @@ export function addDeliverCommand(program: Command): void {
     .option('--no-prove', 'try no mutants');
   withPhaseFlags(withAgentFlags(withItemFlags(withToolFlags(command))), ['static-analysis', 'uat']).action(
     action<ItemFlags & PlanInput, [string | undefined]>(async (project, options, path) => {
-      const { task, startFrom, full, branch } = options;
-      if ((path === undefined) === (task === undefined))
-        throw invalid(
-          path ? 'Give a plan or --task, and not both.' : 'Name a plan, such as TODO.md, or give --task TEXT.',
-        );
-      const given = { ...deliveryInput(options), path, task, startFrom, full, branch };
+      const { task, issue, comments, update, base, assume, startFrom, full, branch, pr } = options;
+      const plans = [path, task, issue, comments].filter((each) => each !== undefined);
+      if (plans.length > 1) throw invalid('Give one of a plan, --task, --issue and --comments.');
+      if (plans.length === 0 && !update && !pr) throw invalid('Name a plan, such as TODO.md, or give --task TEXT.');
+      const isFollowUp = plans.length === 0 || comments;
+      if (isFollowUp && !branch) throw invalid('Name the delivered branch with --branch.');
+      const given = {
+        ...deliveryInput(options),
+        path,
+        task,
+        issue,
+        comments,
+        update,
+        base,
+        assume,
+        startFrom,
+        full,
+        branch,
+      };
       checkPlanInput(project.config, given);
       const backlog = await readBacklog(resolve(), given, project.config.source);
-      const phases = [...phasesOf(project.config, given), 'hidden-tests', 'traceability'];
-      if (options.dryRun)
+      if (options.dryRun) {
+        const own = phasesOf(project.config, given).map(({ name }) => name);
+        const phases = [
+          ...own.toSpliced(own.indexOf('static-analysis') + 1 || own.length, 0, 'hidden-tests'),
+          'traceability',
+        ];
         return showPlan(options, backlog, { onto: `the branch ${backlog.branch}`, phases, skip: given.skip });
-      return driveDelivery(project, options, {
-        workflow: 'deliver',
-        input: { ...given, branch: backlog.branch },
-        plan: backlog.plan,
-      });
+      }
+      if (pr) await expectPublishable(resolve(), backlog.branch);
+      const job = { workflow: 'deliver', input: { ...given, branch: backlog.branch } };
+      return driveDelivery(project, isFollowUp ? await asBefore(project, options, job.input) : options, job);
     }),
   );
+}
+
+/** A follow-up has the agents and the tool flags of the branch's last run, unless it names its own. */
+async function asBefore(project: Project, options: ItemFlags, input: PlanInput): Promise<ItemFlags> {
+  const last =
+    (await lastRunFor(project, { workflow: 'deliver', input })) ??
+    (await lastRunFor(project, { workflow: 'epic', input }));
+  const { agent, agentCommand, agentAcp, models = {}, tools } = (last && setupOf(last)) ?? {};
+  const { '*': model, ...byPhase } = models;
+  const agents = {
+    agent,
+    agentCommand,
+    agentAcp,
+    model,
+    phaseModel: Object.entries(byPhase).map((pair) => pair.join('=')),
+  };
+  // To publish what a waiting run has landed is no reason to give that run up.
+  const resume = last?.workflow === 'deliver' && waitsForPeople(last) && !input.update && !input.comments;
+  return { resume, ...tools, ...(!namesAgent(options) && agents), ...options } as ItemFlags;
 }

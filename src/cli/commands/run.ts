@@ -71,7 +71,9 @@ export function addRunCommands(program: Command): void {
         if (!workflow) throw unknownWorkflow(run);
         const { acceptChanges } = options;
         const budget = budgetOf(options);
-        return drive(workflow, options, (signal) => workflow.resume(id, { signal, acceptChanges, budget }), id);
+        return drive(workflow, options, (signal) => workflow.resume(id, { signal, acceptChanges, budget }), {
+          resumed: id,
+        });
       }),
     );
 

@@ -8,7 +8,7 @@ import { projectFiles } from '../../plan/bmad/project-files.js';
 import type { StorySource } from '../../plan/bmad/source.js';
 import { checkPlan } from '../../plan/read-plan.js';
 import { backlogOf } from '../backlog.js';
-import { baseOfImplemented } from '../deliver-item.js';
+import { baseOfImplemented } from '../begin-round.js';
 import { planFilesIn } from '../opening.js';
 import { checkDeliveryInput, type DeliveryInput, type DeliveryOptions } from '../options.js';
 import { STORY_PHASES } from '../phases/index.js';

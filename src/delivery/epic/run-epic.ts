@@ -128,7 +128,7 @@ function booksFor(
 ): Bookkeeping {
   const left = new Map(passedOver);
   return {
-    subjectOf: ({ id, key = id, status }) =>
+    headerOf: ({ id, key = id, status }) =>
       status === 'done' ? `chore(epic-${epic.id}): verify ${key}` : `feat(epic-${epic.id}): complete ${key}`,
     planOf: () => changesPlan(epic.stories),
     keepsAuthorsEdits: true,

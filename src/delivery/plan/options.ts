@@ -1,4 +1,4 @@
-import { expectName, expectOption } from '../../core/options.js';
+import { expectCount, expectName, expectOption } from '../../core/options.js';
 import type { PlanSource } from '../../plan/plan.js';
 import { checkDeliveryInput, type DeliveryInput, type DeliveryOptions } from '../options.js';
 import type { Phase } from '../phase.js';
@@ -10,12 +10,22 @@ export interface PlanDeliveryOptions extends DeliveryOptions {
   source?: PlanSource;
 }
 
-/** What to deliver, and how. Give `path` or `task`. */
+/** What to deliver, and how. Give one of `path`, `task`, `issue` and `comments`, or else only a `branch` to check or update. */
 export interface PlanInput extends DeliveryInput {
   /** The plan: a file or a folder in the project, or whatever your own source takes. */
   path?: string;
   /** One piece of work, in place of a plan. */
   task?: string;
+  /** The number of a GitHub issue, which is read through `gh`. */
+  issue?: number;
+  /** Takes the unresolved review comments of the branch's pull request as the items. */
+  comments?: boolean;
+  /** Merges `base` into the branch after the last item, has any conflicts fixed, and checks the result. */
+  update?: boolean;
+  /** The revision that the branch is meant for. Default: HEAD. */
+  base?: string;
+  /** Goes on with its own assumptions about what the plan leaves open, in place of asking a person first. */
+  assume?: boolean;
   /** Where the items land. One that does not exist starts from HEAD. Default: `countersign/` and the plan's name. */
   branch?: string;
   /** Adds a design, tests that are written first, and two more reviews. */
@@ -32,9 +42,14 @@ export function phasesOf({ phases }: Pick<PlanDeliveryOptions, 'phases'>, { full
 }
 
 export function checkPlanInput(options: Pick<PlanDeliveryOptions, 'phases'>, input: PlanInput): void {
-  checkDeliveryInput("A plan's input", input, 'path task branch full startFrom', phasesOf(options, { full: true }));
-  const given = (['path', 'task'] as const).filter((key) => input[key] !== undefined);
-  expectOption(given.length === 1, 'input', 'an object with either `path` or `task`', input);
-  for (const key of [...given, 'branch', 'startFrom'] as const)
+  const own = 'path task issue comments update base assume branch full startFrom';
+  checkDeliveryInput("A plan's input", input, own, phasesOf(options, { full: true }));
+  const { path, task, issue, comments, branch } = input;
+  const given = [path, task, issue, comments || undefined].filter((each) => each !== undefined);
+  const expected = 'an object with one of `path`, `task`, `issue` and `comments`';
+  expectOption(given.length === 1 || (given.length === 0 && branch !== undefined), 'input', expected, input);
+  expectOption(!comments || branch !== undefined, 'branch', 'given with `comments`', branch);
+  expectCount('issue', issue);
+  for (const key of ['path', 'task', 'base', 'branch', 'startFrom'] as const)
     if (input[key] !== undefined) expectName(key, input[key]);
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import { invalid } from '../../core/errors.js';
 import { expectKeys } from '../../core/options.js';
-import { expectMovable } from '../../git/branch.js';
+import { expectMovable, tipOf } from '../../git/branch.js';
 import { expectIdentity } from '../../git/commit.js';
 import type { ResumeOptions } from '../../workflow/options.js';
 import type { Run } from '../../workflow/run.js';
@@ -8,8 +9,11 @@ import { DeliveryWorkflow } from '../delivery-workflow.js';
 import { checkDeliveryOptions, DELIVERY_OPTIONS } from '../options.js';
 import { interimResult } from '../progress.js';
 import { failureOf, type PlanResult } from '../result.js';
+import { baseOf } from '../update.js';
 import { checkPlanInput, type PlanDeliveryOptions, type PlanInput } from './options.js';
-import { readBacklog, runPlan } from './run-plan.js';
+import { readBacklog } from './read-backlog.js';
+import { outdatedIn } from './replan.js';
+import { runPlan } from './run-plan.js';
 
 /** A workflow that takes a plan's items, several at once, to verified commits on a branch of their own. */
 export class PlanDelivery extends DeliveryWorkflow<PlanInput, PlanResult> {
@@ -23,11 +27,15 @@ export class PlanDelivery extends DeliveryWorkflow<PlanInput, PlanResult> {
       async check(input) {
         checkPlanInput(options, input);
         const { plan, branch, passedOver } = await readBacklog(dir, input, options.source);
-        if (passedOver.length < plan.items.length) await expectMovable(dir, branch);
+        if ((input.path ?? input.task ?? input.issue) === undefined && !(await tipOf(dir, branch)))
+          throw invalid(`There is no branch ${branch}.`);
+        if (input.base) await baseOf(dir, input.base);
+        if (input.update || passedOver.length < plan.items.length) await expectMovable(dir, branch);
         await expectIdentity(dir);
         return { ...input, branch };
       },
       run: (ctx, input, resources) => runPlan(ctx, input, resources, options.source),
+      outdated: ({ id, input }, resources) => outdatedIn(id, input, resources, options.source),
       failure: failureOf,
     });
   }

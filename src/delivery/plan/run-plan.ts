@@ -1,47 +1,24 @@
-import { invalid } from '../../core/errors.js';
-import { hash } from '../../core/hash.js';
-import { excerpt, listed } from '../../core/text.js';
-import { isOpen } from '../../plan/bmad/ids.js';
+import { listed } from '../../core/text.js';
+import { headOf, headTree } from '../../git/repository.js';
 import { withoutTicks } from '../../plan/checkboxes.js';
 import type { PlanSource } from '../../plan/plan.js';
-import { type CheckedItem, type CheckedPlan, FORMATS, readPlan } from '../../plan/read-plan.js';
-import { singleTask } from '../../plan/task.js';
 import type { WorkflowContext } from '../../workflow/context.js';
 import type { Bookkeeping } from '../assignment.js';
-import { type Backlog, backlogOf } from '../backlog.js';
-import { branchFor } from '../branch-names.js';
+import { messageFor } from '../commit/commitlint.js';
+import { readConvention } from '../commit/convention.js';
 import { deliverItems } from '../deliver-items.js';
 import { type Delivery, onBranch } from '../on-branch.js';
 import { commitPlan, type Opening, openingOf, planFilesIn } from '../opening.js';
+import { agentFor } from '../phase.js';
 import { OPEN } from '../progress.js';
-import { labelOf, type PlanResult } from '../result.js';
+import type { PlanResult } from '../result.js';
 import type { RunResources } from '../run-resources.js';
+import { askFirst } from './first-questions.js';
 import { type PlanInput, phasesOf } from './options.js';
+import { backlogFor, readInputPlan, tickerOf } from './read-backlog.js';
+import { currentPlan, describeChange } from './replan.js';
 
-/** It reads the user's checkout and writes nothing. */
-export async function readBacklog(dir: string, input: PlanInput, source: PlanSource | undefined): Promise<Backlog> {
-  const { path = '', task, startFrom } = input;
-  const plan = await (task ? readPlan(dir, task, singleTask) : readPlan(dir, path, source));
-  // Two tasks may begin with the same words.
-  const digest = task && hash(task.trim());
-  const { branch = branchFor(plan.name, digest && `-${digest.slice(0, 4)}`) } = input;
-  const backlog = await backlogOf(dir, plan, {
-    branch,
-    startFrom,
-    mark: digest ? `task ${digest.slice(0, 10)}` : plan.name,
-  });
-  if (input.branch === undefined && seemsSquashed(plan, new Map(backlog.landed)))
-    throw invalid(
-      `Your plan has each item on ${branch} as done, and HEAD lacks their commits, as after a squash or a rebase. If the branch is merged, delete it with \`git branch -D ${branch}\`. To build on it, add --branch ${branch}.`,
-    );
-  return backlog;
-}
-
-/** Ticks reach the user's copy of a plan through a merge. More work on such a branch would conflict with it. */
-function seemsSquashed({ items, files = [] }: CheckedPlan, landed: ReadonlyMap<string, string>): boolean {
-  const open = items.filter(({ status }) => isOpen(status));
-  return files.length > 0 && landed.size > 0 && open.length > 0 && !open.some(({ id }) => landed.has(id));
-}
+type PlanOpening = Opening & { ignored: string[] };
 
 export async function runPlan(
   ctx: WorkflowContext,
@@ -49,53 +26,97 @@ export async function runPlan(
   resources: RunResources,
   source: PlanSource | undefined,
 ): Promise<PlanResult> {
-  const own = input.task ? undefined : source;
-  const sourceOf = ({ format }: CheckedPlan) => FORMATS.find(({ name }) => name === format) ?? own ?? singleTask;
-  const [result] = await onBranch(
-    ctx,
-    resources,
-    { name: input.branch as string, destination: 'branch' },
-    async (delivery) => {
-      const opening = await ctx.step(OPEN, async () => {
-        const backlog = await readBacklog(resources.dir, input, source);
-        return openPlan(ctx, delivery, backlog, sourceOf(backlog.plan));
-      });
-      const books = booksFor(opening, sourceOf(opening.plan), own !== undefined);
-      const phases = phasesOf(resources.options, input);
-      return deliverItems(ctx, { ...delivery, opening, books, phases, hasHiddenTests: true });
-    },
-  );
+  const name = input.branch as string;
+  const [result] = await onBranch(ctx, resources, { name, destination: 'branch' }, async (delivery) => {
+    const opening = await openPlan(ctx, delivery, input, source);
+    const ticker = tickerOf(opening.plan, input, source);
+    const run = {
+      ...delivery,
+      opening,
+      books: booksFor(opening, ticker, ticker === source),
+      phases: phasesOf(resources.options, input),
+      hasHiddenTests: true,
+      hasSummary: true,
+      base: input.base,
+      updates: input.update,
+      // A run that is under way does not follow the user's files, since they may have switched to another branch.
+      async warnAtEnd() {
+        const now = opening.plan.format && (await readInputPlan(resources.dir, input, source).catch(() => undefined));
+        const change = now && describeChange(opening.plan, now);
+        return change ? [`${change} To follow it, run the same command again.`] : [];
+      },
+    };
+    await askFirst(ctx, run, input.assume);
+    return deliverItems(ctx, run);
+  });
   return result;
 }
 
-/** Puts the user's copy of the plan on the branch. */
-async function openPlan(ctx: WorkflowContext, delivery: Delivery, backlog: Backlog, source: PlanSource) {
-  const { dir } = delivery.resources;
+/** Reads the user's copy of the plan, and puts it on the branch. */
+async function openPlan(
+  ctx: WorkflowContext,
+  delivery: Delivery,
+  input: PlanInput,
+  source: PlanSource | undefined,
+): Promise<PlanOpening> {
+  const { resources } = delivery;
+  const { dir, record, repository } = resources;
+  const { backlog, convention, contents, at } = await ctx.step('plan', async () => {
+    const progress = await resources.progressOf(ctx.runId);
+    const [plan, before] = [await currentPlan(dir, input, source, progress), progress.openings.at(-1)?.plan];
+    const found = await backlogFor(dir, plan, input, record);
+    const change = before && describeChange(before, plan);
+    return {
+      backlog: { ...found, warnings: [...(change ? [`${change} The run follows it.`] : []), ...found.warnings] },
+      convention: await readConvention(repository),
+      contents: { tree: await headTree(dir), head: await headOf(dir) },
+      at: Date.now(),
+    };
+  });
   const { plan, mark, passedOver } = backlog;
-  const { files, ignored } = await planFilesIn(dir, plan);
-  const landed = new Set(backlog.landed.map(([id]) => id));
-  if (passedOver.length < plan.items.length) {
-    const message = `docs: ${landed.size > 0 ? 'update' : 'add'} the plan ${plan.name}`;
+  const done = new Set([...backlog.landed, ...(backlog.merged ?? [])].map(([id]) => id));
+  const wording = { text: `${done.size > 0 ? 'Update' : 'Add'} the plan ${plan.name}`, type: 'docs' };
+  const linter = {
+    worktree: await resources.worktrees.get(),
+    contents,
+    agent: agentFor(resources, 'developer', 'fix'),
+  };
+  const isCommitted = passedOver.length < plan.items.length && Boolean(plan.files?.length);
+  const written = isCommitted ? await messageFor(ctx.child('plan message'), wording, convention, linter) : undefined;
+
+  return ctx.step(OPEN, async () => {
+    const { files, ignored } = await planFilesIn(dir, plan);
     // The user's copy knows nothing of what earlier runs have landed.
-    await commitPlan(ctx, delivery, { files, message, mark }, async (worktree) => {
-      for (const item of plan.items) if (landed.has(item.id)) await source.tick(worktree, item);
-    });
-  }
-  const opening = await openingOf(ctx, delivery, backlog, files);
-  if (ignored.length > 0)
-    opening.warnings.push(
-      `Git ignores these files of the plan, so they are neither committed nor ticked: ${listed(ignored)}`,
-    );
-  return { ...opening, ignored };
+    const tickDone = async (worktree: string) => {
+      for (const item of plan.items)
+        if (done.has(item.id) && !ignored.includes(item.file ?? ''))
+          await tickerOf(plan, input, source).tick(worktree, item);
+    };
+    if (written)
+      await commitPlan(ctx, delivery, { files, message: written.message, mark, version: String(at) }, tickDone);
+    if (plan.items.length > 0) {
+      const { name, goal, format } = plan;
+      const path = format && plan.files?.every((file) => files.includes(file)) ? input.path : undefined;
+      const known = { at, left: [], unproved: [], ...record.get('plan', mark) };
+      await record.set('plan', mark, { ...known, name, goal, path, files, issue: input.issue });
+    }
+    const opening = await openingOf(ctx, delivery, backlog, files);
+    const warnings = [
+      written?.warning,
+      ignored.length > 0 &&
+        `Git ignores these files of the plan, so they are neither committed nor ticked: ${listed(ignored)}`,
+    ];
+    return {
+      ...opening,
+      convention,
+      ignored,
+      warnings: [...opening.warnings, ...warnings.flatMap((each) => each || [])],
+    };
+  });
 }
 
-function booksFor(
-  { files, ignored }: Opening & { ignored: string[] },
-  source: PlanSource,
-  hasEffects: boolean,
-): Bookkeeping {
+function booksFor({ files, ignored }: PlanOpening, source: PlanSource, hasEffects: boolean): Bookkeeping {
   return {
-    subjectOf,
     planOf:
       (item) =>
       ({ path, before = '', after = '' }) =>
@@ -106,11 +127,4 @@ function booksFor(
       write: (dir) => ignored.includes(item.file ?? '') || source.tick(dir, item),
     }),
   };
-}
-
-/** Without what a plan's template adds to a title, and without an id that is only a place in the plan. */
-function subjectOf(item: CheckedItem): string {
-  const title = item.title.replace(/^user story \d+\W+(?=\w)|\s*\(priority:.*$/gi, '');
-  const isName = labelOf(item) !== item.title && !/^\d+$/.test(item.id);
-  return `feat: ${excerpt(title, 100)}${isName ? ` (${item.id})` : ''}`;
 }

@@ -1,0 +1,164 @@
+import { bullets, paragraphs } from '../../agent/prompt.js';
+import { excerpt, listed, oneLine, plural } from '../../core/text.js';
+import { forForge, inline, section } from '../../report/escape.js';
+import { asText } from '../commit/convention.js';
+import type { BranchRecord } from '../record/branch-record.js';
+import { type ItemResult, labelOf, type PlanQuestion, type PlanResult } from '../result.js';
+import { TOGETHER } from '../together.js';
+import { UPDATE } from '../update.js';
+import type { Account, LandedItem } from './account.js';
+import { describeProof, lines } from './proof.js';
+import type { Summary } from './summary.js';
+
+/** GitHub takes 65,536 characters, and a person may add some of their own. */
+const MAX_LENGTH = 60_000;
+/** Of one kind, on the first screen. The proof has the rest. */
+const SHOWN = 8;
+
+const isWork = ({ id }: ItemResult) => id !== TOGETHER && id !== UPDATE;
+const firstLine = ({ message, title }: ItemResult) => message?.split('\n')[0] ?? title;
+const capped = (texts: string[], what: string) =>
+  texts.length > SHOWN
+    ? [...texts.slice(0, SHOWN), `There are ${texts.length - SHOWN} more ${what} in the proof below.`]
+    : texts;
+
+/**
+ * The pull request for a whole branch: what changes, what needs a decision, what is worth reading, and folded below, the proof.
+ * `left` is what the run did not land, unless the record has that with its plan.
+ */
+export function describePullRequest(
+  account: Account,
+  run: Pick<PlanResult, 'name' | 'questions' | 'warnings'> & { left: ItemResult[] },
+  record: BranchRecord,
+) {
+  const { landed, tests, tip = '' } = account;
+  const stored = record.get('summary');
+  const summary = stored?.tip === tip && stored.changes.length > 0 ? stored : undefined;
+  const plans = record.values('plan');
+  const left = [...plans.flatMap((plan) => plan.left), ...run.left];
+  const work = landed.filter(isWork);
+  const questions = run.questions ?? [];
+
+  const standing = [
+    `${work.length} of ${plural(work.length + left.filter(isWork).length, 'item')} landed.`,
+    tests &&
+      `${plural(tests.passed, 'test passes', 'tests pass')} on ${tip.slice(0, 10)}${tests.failed > 0 ? `, and ${tests.failed} that failed before still do` : ''}.`,
+  ];
+  const decisions = [
+    ...account.alerts,
+    ...capped(
+      left.map((item) => `Not in this branch: ${labelOf(item)}. ${excerpt(item.reason ?? '', 600)}`),
+      'such items',
+    ),
+    ...describeWaivers(landed),
+    ...capped(questions.flatMap(describeAssumption), 'assumptions'),
+    ...describeUnproved(
+      account,
+      plans.flatMap(({ unproved }) => unproved),
+    ),
+    ...(summary?.decisions ?? []),
+  ];
+  const opening = paragraphs(
+    section('## What changes', bullets(describeChanges(landed, summary))),
+    standing.filter(Boolean).join(' '),
+    section('## Needs a decision', lines(decisions)),
+    describeReading(landed, summary),
+  );
+  const facts = {
+    goals: plans.flatMap(({ goal }) => goal ?? []),
+    left,
+    questions,
+    unproved: plans.flatMap(({ unproved }) => unproved),
+    warnings: run.warnings,
+  };
+  const proof = describeProof(account, facts, MAX_LENGTH - forForge(opening).length);
+  const closes = plans.flatMap(({ issue, left }) =>
+    issue ? `${left.length > 0 ? 'Part of' : 'Closes'} #${issue}.` : [],
+  );
+  const title = summary?.title ?? (work.length === 1 && work[0] ? firstLine(work[0]) : (plans[0]?.name ?? run.name));
+  return {
+    title: excerpt(asText(title), 100),
+    body: `${paragraphs(forForge(opening), closes.join(' '), proof)}\n`,
+    isDraft: left.some(({ status }) => status !== 'skipped'),
+  };
+}
+
+/** What an author calls breaking is listed even if the summary does not. */
+function describeChanges(landed: readonly LandedItem[], summary: Summary | undefined): string[] {
+  const { changes = [] } = summary ?? {};
+  const breaking = changes.filter(({ isBreaking }) => isBreaking);
+  const covered = new Set(breaking.flatMap(({ items }) => items));
+  const unlisted = landed.flatMap((item, index) => (covered.has(index + 1) ? [] : (item.breaking ?? [])));
+  const fromCommit = (item: ItemResult) => {
+    const [subject = item.title, body = ''] = item.message?.split('\n\n') ?? [];
+    const said = subject.endsWith('…')
+      ? body
+      : [subject.replace(/^\w+(?:\(.*?\))?!?: /, ''), /^breaking change/i.test(body) ? '' : body]
+          .filter(Boolean)
+          .join('. ');
+    return excerpt(
+      said.replace(/^\p{Ll}(?=\p{Ll}* )/u, (letter) => letter.toUpperCase()),
+      400,
+    );
+  };
+  const others = summary
+    ? changes.flatMap(({ text, isBreaking }) => (isBreaking ? [] : text))
+    : landed.filter((item) => isWork(item) || item.message?.startsWith('fix')).map(fromCommit);
+  return [
+    ...[...breaking.map(({ text }) => text), ...unlisted].map((text) => `**Breaking:** ${inline(text)}`),
+    ...others.slice(0, 50).map(inline),
+  ];
+}
+
+function describeWaivers(landed: readonly ItemResult[]): string[] {
+  const waivers = landed.flatMap((item) => (item.id === UPDATE ? [] : item.waivers));
+  const described = waivers.map(
+    ({ id, message, by, reason }) =>
+      `Waived by ${by}: ${excerpt(message, 200)} ${excerpt(reason, 300)} To confirm it, say in a review: \`/waive ${id} REASON\``,
+  );
+  return capped(described, 'waivers');
+}
+
+function describeAssumption({ question, answer, by }: PlanQuestion): string[] {
+  return answer && !by ? [`Assumed, and not confirmed: ${oneLine(question)} ${answer}`] : [];
+}
+
+function describeUnproved({ landed, lostTests }: Account, ofPlans: readonly string[]): string[] {
+  const lost = landed
+    .flatMap(({ proofs }) => proofs)
+    .filter(({ tests }) => tests.length > 0 && tests.every((id) => lostTests.includes(id)));
+  const quoted = (criteria: readonly string[]) =>
+    listed(
+      criteria.map((criterion) => `"${excerpt(criterion, 120)}"`),
+      3,
+    );
+  return [
+    ...(ofPlans.length > 0
+      ? [`No test proves ${plural(ofPlans.length, 'requirement')} of the plan: ${quoted(ofPlans)}`]
+      : []),
+    ...(lost.length > 0
+      ? [`The tests that proved these are not in the last commit: ${quoted(lost.map(({ criterion }) => criterion))}`]
+      : []),
+  ];
+}
+
+function describeReading(landed: readonly ItemResult[], summary: Summary | undefined): string {
+  if (!summary)
+    return section(
+      '## Worth reading',
+      lines(
+        capped(
+          landed.flatMap((item) => [...(item.reviewerConcerns ?? []), ...item.concerns]),
+          'concerns',
+        ),
+      ),
+    );
+  const places = summary.read.map(
+    ({ file, from, to, why }) => `\`${file}:${from}${to > from ? `-${to}` : ''}\` ${why}`,
+  );
+  const [toRead, changed] = summary.lines;
+  return section(
+    '## Worth reading',
+    places.length > 0 && paragraphs(`${toRead} of ${plural(changed, 'changed line')}:`, lines(places)),
+  );
+}

@@ -1,0 +1,32 @@
+import { Approvals } from '../../approval/approvals.js';
+import type { PlanQuestion } from '../result.js';
+import type { BranchRecord, StoredQuestion } from './branch-record.js';
+import { nameIn } from './digest.js';
+
+export const isOpen = ({ answer }: PlanQuestion) => answer === undefined;
+
+/** The questions that bear on any of some items, in whatever wording. */
+export function questionsAbout(record: BranchRecord, names: ReadonlySet<string>): [string, StoredQuestion][] {
+  return record.all('question').filter(([, { digests }]) => digests.some((digest) => names.has(nameIn(digest))));
+}
+
+/** Copies what people have told a run through the approval queue. An approval or a deadline leaves an assumption standing. */
+export async function takeAnswers(record: BranchRecord, runId: string): Promise<void> {
+  const open = record.all('question').filter(([, question]) => isOpen(question) && question.asked?.runId === runId);
+  const decided = open.length > 0 ? await new Approvals(record.store).list({ runId, status: 'decided' }) : [];
+  for (const [id, question] of open) {
+    const { decision } = decided.find(({ path }) => path === question.asked?.path) ?? {};
+    const answer = decision?.decision === 'revise' ? decision.notes : decision && question.assumption;
+    const by = decision?.timedOut ? undefined : decision?.reviewer;
+    if (answer) await record.set('question', id, { ...question, answer, by });
+  }
+}
+
+/** A new run's notes answer whatever was still open about its plan. */
+export async function answerWithNotes(record: BranchRecord, mark: string, notes: string | undefined): Promise<void> {
+  for (const [id, question] of record.all('question')) {
+    if (!notes || !isOpen(question) || question.plan !== mark || question.notes === notes) continue;
+    const otherwise = question.assumption ? `\nWhere that does not say: ${question.assumption}` : '';
+    await record.set('question', id, { ...question, answer: notes + otherwise, by: "the run's notes" });
+  }
+}

@@ -1,0 +1,75 @@
+import { invalid } from '../core/errors.js';
+import { expectKeys } from '../core/options.js';
+import { branchName, branchRef } from '../git/branch.js';
+import { askGit, git } from '../git/git.js';
+import { branchOf, resolveRevision } from '../git/repository.js';
+import { findGh, findPullRequest, gh } from './gh.js';
+
+/** Our text stands between these, so that an update keeps what people have written around it. */
+const [START, END] = ['<!-- countersign -->', '<!-- /countersign -->'];
+
+/** What {@link openPullRequest} publishes. A delivery's result is one. */
+export interface Publication {
+  branch: string;
+  pullRequest?: { title: string; body: string; isDraft?: boolean } | undefined;
+}
+
+/**
+ * Pushes a delivered branch, never by force, and opens its pull request through `gh` or updates the text of the open one.
+ * Resolves to its address. `base` is the branch that it is for. Default: the current one, if the remote has that.
+ */
+export async function openPullRequest(
+  dir: string,
+  { branch, pullRequest }: Publication,
+  options: { base?: string | undefined } = {},
+): Promise<string> {
+  expectKeys('openPullRequest', options, 'base');
+  if (!pullRequest) throw invalid(`Nothing has landed on ${branch}, so there is no pull request to open.`);
+  const remote = await remoteFor(dir, branch);
+  await git(dir, ['push', '--', remote, `${branchRef(branch)}:${branchRef(branch)}`], {
+    runsHooks: true,
+    mayPrompt: true,
+  });
+  const text = `${START}\n${pullRequest.body}${END}`;
+  const open = await findPullRequest(dir, branch);
+  if (open) {
+    await gh(dir, ['pr', 'edit', String(open.number), '--body-file', '-'], withText(open.body ?? '', text));
+    return open.url;
+  }
+  const wanted = options.base ?? branchName(await branchOf(dir));
+  const base = wanted.startsWith(`${remote}/`) ? wanted.slice(remote.length + 1) : wanted;
+  const isOnRemote = base !== 'HEAD' && (await resolveRevision(dir, `refs/remotes/${remote}/${base}`));
+  const flags = [...(isOnRemote ? ['--base', base] : []), ...(pullRequest.isDraft ? ['--draft'] : [])];
+  const printed = await gh(
+    dir,
+    ['pr', 'create', '--head', branch, '--title', pullRequest.title, '--body-file', '-', ...flags],
+    text,
+  );
+  return printed.trim().split('\n').at(-1) ?? '';
+}
+
+/** Refuses now what would fail only after the work. */
+export async function expectPublishable(dir: string, branch: string): Promise<void> {
+  findGh();
+  await remoteFor(dir, branch);
+  await findPullRequest(dir, branch);
+}
+
+async function remoteFor(dir: string, branch: string): Promise<string> {
+  const remotes = (await git(dir, ['remote'])).split('\n').filter(Boolean);
+  const settings = await Promise.all(
+    [`branch.${branch}.pushRemote`, 'remote.pushDefault'].map((key) => askGit(dir, ['config', key])),
+  );
+  const remote = [...settings, 'origin', remotes.length === 1 && remotes[0]].find(
+    (name) => name && remotes.includes(name),
+  );
+  if (!remote) throw invalid('There is no remote to push to. Add one called origin, or set `remote.pushDefault`.');
+  return remote;
+}
+
+function withText(body: string, text: string): string {
+  const [start, end] = [body.indexOf(START), body.lastIndexOf(END)];
+  return start >= 0 && end > start
+    ? body.slice(0, start) + text + body.slice(end + END.length)
+    : `${body}\n\n${text}`.trim();
+}
