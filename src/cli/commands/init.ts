@@ -16,6 +16,7 @@ import { detectTools } from '../../tooling/survey.js';
 import { action } from '../action.js';
 import { EXIT } from '../exit.js';
 import { print } from '../output.js';
+import { offerSkill } from '../skill.js';
 
 const PLANS_SHOWN = 5;
 const FILES = {
@@ -63,16 +64,18 @@ export function addInitCommand(program: Command): void {
     .command('init')
     .description('look at this project and say how to start. Without a plan, write a workflow that drafts a PRD')
     .option('--planning', 'write that workflow although there are plans')
+    .option('--skill', 'install the skill that teaches a coding agent to use Countersign')
     .action(
-      action<{ planning?: boolean }>(async (project, options) => {
+      action<{ planning?: boolean; skill?: boolean }>(async (project, options) => {
         const sandbox = await describeSandbox(project.config.checkout?.sandbox);
         const [plans, tools] = await Promise.all([findPlans('.'), findTools()]);
         // Files that are left beside a plan would only keep `epic` from starting.
-        const wanted = options.planning || plans.length === 0 ? Object.entries(FILES) : [];
+        const wanted = options.planning || (plans.length === 0 && !options.skill) ? Object.entries(FILES) : [];
         const kept = wanted.map(([name]) => name).filter(existsSync);
         const created = wanted.filter(([name]) => !kept.includes(name));
         for (const [name, content] of created) await writeText(name, content);
-        print(options, { created: created.map(([name]) => name), kept, sandbox }, () =>
+        const skill = await offerSkill(options.skill, !options.json && process.stdin.isTTY && process.stderr.isTTY);
+        print(options, { created: [...created.map(([name]) => name), ...skill.created], kept, sandbox }, () =>
           paragraphs(
             tools.length > 0 &&
               `The project's tools: ${listed(tools)}. To check your uncommitted work with them:\n  countersign verify --base HEAD`,
@@ -83,6 +86,7 @@ export function addInitCommand(program: Command): void {
             wanted.length > 0 &&
               `${wanted.map(([name]) => `${kept.includes(name) ? 'Kept' : 'Created'} ${name}`).join('\n')}
 To have a PRD drafted and reviewed, answer the questions in brief.md, and run:\n  countersign run planning.yaml --model openai:MODEL`,
+            skill.message,
             sandbox,
           ),
         );
