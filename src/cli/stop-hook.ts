@@ -11,7 +11,7 @@ import { currentTree } from '../git/snapshot.js';
 import { listIgnored } from '../git/status.js';
 import { formatFeedback } from '../report/markdown.js';
 import { lastVerdictFile } from './baseline-file.js';
-import { nothingChecked, readEvent, send } from './hooks/exchange.js';
+import { isInOwnCall, nothingChecked, readEvent, send } from './hooks/exchange.js';
 import type { HookEvent, Host, Reply } from './hooks/host.js';
 import { hostIn } from './hooks/hosts.js';
 import { type HookFlags, projectOf, withProject } from './hooks/place.js';
@@ -35,8 +35,10 @@ export async function runStopHook<Flags extends HookFlags & { maxFixAttempts: nu
   let dir: string | undefined;
   try {
     event = await readEvent(host);
+    if (isInOwnCall()) return send(host.quiet);
     if (event.isCutShort) return send((await Streak.open(host, event)).end());
     dir = await projectOf(host, event, given.dir);
+    if (event.isPaused) return send(await (await Streak.open(host, event, dir)).pause());
     const verdict = await withProject(
       dir,
       given,
@@ -54,6 +56,7 @@ export async function runStopHook<Flags extends HookFlags & { maxFixAttempts: nu
 export async function answerHookUsage(error: unknown, args: readonly string[]): Promise<number | undefined> {
   const host = args.includes('verify') && hostIn(` ${args.join(' ')}`);
   if (!host || !(error instanceof CommanderError) || error.exitCode === 0) return undefined;
+  if (isInOwnCall()) return send(host.quiet);
   return sendUnchecked(await Streak.open(host, await readEvent(host).catch(() => ({}))), error);
 }
 

@@ -143,6 +143,19 @@ describe.each(Object.keys(HOSTS))('%s', (name) => {
     expect(turn(name, line, dir, { named: join(dir, 'gone') })).toEqual(unchecked('gone, does not exist'));
   });
 
+  test("in a call of Countersign's own the hooks do nothing, even where the CLI is missing", async () => {
+    const dir = withPackage(repository(PROJECT));
+    const { start, stop } = await install(dir, name);
+    write(dir, { 'node_modules/.bin/countersign': null });
+    for (const line of [start, stop, ours(`baseline --hook ${name}`), ours(`verify --hook ${name}`)])
+      expect(run(`COUNTERSIGN_PURPOSE=fix ${line}`, dir, host.input(dir, 0))).toEqual({
+        code: 0,
+        stderr: '',
+        json: {},
+      });
+    expect(turn(name, ours(`verify --hook ${name}`), dir)).toEqual(unchecked('There is no baseline'));
+  });
+
   test('a second install changes nothing, even after flags were added', async () => {
     const dir = repository(PROJECT);
     await install(dir, name);
@@ -188,6 +201,21 @@ describe('at a stop', () => {
     const dir = repository(PROJECT);
     const input = `\uFEFF${JSON.stringify({ workspace_roots: [tempDir(), dir], loop_count: 0 })}`;
     expect(run(ours('verify --hook cursor'), dir, input).json.followup_message).toContain(`no baseline at ${dir}`);
+  });
+
+  test('a pause for a subagent is not judged and resets no count, while a server puts nothing off', async () => {
+    const dir = repository(PROJECT);
+    await cli(dir, ['baseline', ...FAST]);
+    write(dir, { 'src/math.js': BROKEN_MATH });
+    const stop = (stops, ...tasks) =>
+      run(ours('verify --hook --max-fix-attempts 2'), dir, { ...snakeCase(dir, stops), background_tasks: tasks }).code;
+    const [subagent, workflow, shell, monitor] = ['subagent', 'workflow', 'shell', 'monitor'].map((type) => ({
+      type,
+      status: 'running',
+    }));
+    expect([stop(0, subagent), stop(0, shell, monitor)]).toEqual([0, 2]);
+    expect([stop(1, shell, workflow), stop(0, { ...subagent, status: 'completed' })]).toEqual([0, 2]);
+    expect([stop(1, subagent), stop(0)]).toEqual([0, 1]);
   });
 
   test("Claude Code's hook ends its loop when Cursor runs it", async () => {

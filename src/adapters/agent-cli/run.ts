@@ -18,6 +18,7 @@ import { confined } from './confined.js';
 import type { Call, Driver } from './driver.js';
 import { errorFor } from './failure.js';
 import { follow } from './follow.js';
+import { CALL_MARKS } from './marks.js';
 import type { AgentCliOptions } from './options.js';
 
 const STDERR_BYTES = 64 * 1024;
@@ -111,7 +112,7 @@ function environment(driver: Driver, dir: string, request: LlmRequest, { model, 
       ...env,
       ...(model && { COUNTERSIGN_MODEL: model }),
       COUNTERSIGN_AGENT: request.agent,
-      COUNTERSIGN_PURPOSE: request.purpose,
+      ...Object.fromEntries(CALL_MARKS.map((name) => [name, request.purpose])),
       COUNTERSIGN_ACCESS: request.workspace?.access === 'write' ? 'write' : 'read',
       ...(request.runId && { COUNTERSIGN_RUN_ID: request.runId, COUNTERSIGN_STEP: request.path }),
     },

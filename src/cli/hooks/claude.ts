@@ -1,5 +1,13 @@
 import { type Host, textOf } from './host.js';
 
+/** These tasks change files and then end. A shell or a monitor may never end, so no later stop need follow it. */
+const WORKERS = ['subagent', 'workflow'];
+
+function isAtWork(task: unknown): boolean {
+  const { type = '', status = '' } = (task ?? {}) as { type?: string; status?: string };
+  return WORKERS.includes(type) && ['running', 'pending'].includes(status);
+}
+
 /** https://code.claude.com/docs/en/hooks */
 export const claude: Host = {
   name: 'claude',
@@ -10,6 +18,7 @@ export const claude: Host = {
     project: textOf(process.env.CLAUDE_PROJECT_DIR),
     // Cursor runs the hooks in these settings too, with a count in place of the flag and no limit of its own.
     isFirstStop: !input.stop_hook_active && !input.loop_count,
+    isPaused: [input.background_tasks].flat().some(isAtWork),
     isNewSession: input.source === 'startup',
   }),
   quiet: { code: 0 },

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { CALL_MARKS } from '../../adapters/agent-cli/marks.js';
 import { repositoryOf } from '../../git/repository.js';
 import { findProgram, shellQuote } from '../../system/process.js';
 import { nothingChecked } from './exchange.js';
@@ -30,15 +31,21 @@ export async function launcherFor(dir: string): Promise<Launcher> {
 
 /** The line for a host's settings. It names `sh`, since a host may hand it to the person's own shell. */
 export function commandLine(host: Host, command: HookCommand, { script }: Launcher): string {
-  const run = `${script} ${command} --hook ${host.name}`;
+  const run = `${unlessInOwnCall(host)}; ${script} ${command} --hook ${host.name}`;
   return `sh -c ${shellQuote(command === 'verify' ? `${run}; ${whenUnstarted(host)}` : run)}`;
+}
+
+/** A call's sandbox may hold no copy of the CLI, which then could not say this itself. */
+function unlessInOwnCall({ quiet }: Host): string {
+  const reply = [quiet.json && echo(JSON.stringify(quiet.json)), `exit ${quiet.code}`].filter(Boolean).join('; ');
+  // Gemini CLI would paste the value of a plain `$NAME` into the line.
+  return `[ -z "${CALL_MARKS.map((name) => `\${${name}:+1}`).join('')}" ] || { ${reply}; }`;
 }
 
 /** Left to itself, "command not found" is hidden by some hosts, and blocks Gemini CLI's agent without end. */
 function whenUnstarted(host: Host): string {
   const { code, json, stderr } = host.tell(nothingChecked('Its command could not run. Is it installed?'), {});
   const answers = new Set([host.quiet.code, host.block('', {}).code, code]);
-  const echo = (text: string) => `echo "${text.replace(/["$`\\]/g, '\\$&')}"`;
   return [
     `code=$?; case $code in ${[...answers].join('|')}) exit $code;; esac`,
     host.safeToTell && `grep -q "${host.safeToTell}" || exit 1`,
@@ -48,4 +55,8 @@ function whenUnstarted(host: Host): string {
   ]
     .filter(Boolean)
     .join('; ');
+}
+
+function echo(text: string): string {
+  return `echo "${text.replace(/["$`\\]/g, '\\$&')}"`;
 }

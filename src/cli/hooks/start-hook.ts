@@ -6,7 +6,7 @@ import { interruptibly } from '../action.js';
 import { type BaselineFile, findBaselineFile, readBaseline } from '../baseline-file.js';
 import { renewBaseline } from '../renew-baseline.js';
 import { settingsOf, type ToolFlags } from '../tool-flags.js';
-import { readEvent, send } from './exchange.js';
+import { isInOwnCall, readEvent, send } from './exchange.js';
 import type { HookEvent, Host } from './host.js';
 import { type HookFlags, projectOf, withProject } from './place.js';
 
@@ -15,6 +15,7 @@ export async function runStartHook(host: Host, given: ToolFlags & HookFlags): Pr
   let event: HookEvent = {};
   try {
     event = await readEvent(host);
+    if (isInOwnCall()) return send(host.quiet);
     await withProject(await projectOf(host, event, given.dir), given, async ({ config }, flags) => {
       const { dir } = flags;
       const file = flags.out ?? (await findBaselineFile(dir));

@@ -10,6 +10,8 @@ interface State {
   blocks?: number;
   /** The last reply was a message that the agent had to pass on. */
   wasRelayed?: boolean;
+  /** The last stop was a pause. The host calls the next one a first stop, though it carries on the same work. */
+  wasPaused?: boolean;
 }
 
 /** The stops in a row that we have turned into another turn. Every reply comes from here, so that each loop ends. */
@@ -26,9 +28,9 @@ export class Streak {
     try {
       const repository = await findRepository(dir);
       const file = repository && join(repository.stateDir, `blocks-${hash(`${host.name} ${event.session}`)}`);
-      const state = file && !event.isFirstStop ? await readJsonIfPresent<State>(file).catch(() => {}) : undefined;
+      const state = file ? await readJsonIfPresent<State>(file).catch(() => {}) : undefined;
       if (file) await rm(file, { force: true });
-      return new Streak(host, event, file, state || {});
+      return new Streak(host, event, file, state && (state.wasPaused || !event.isFirstStop) ? state : {});
     } catch {
       return new Streak(host, event, undefined, {});
     }
@@ -39,6 +41,11 @@ export class Streak {
   }
 
   end(): Reply {
+    return this.host.quiet;
+  }
+
+  async pause(): Promise<Reply> {
+    if (this.blocks > 0) await this.#keep({ blocks: this.blocks, wasPaused: true });
     return this.host.quiet;
   }
 
