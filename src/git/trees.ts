@@ -1,4 +1,5 @@
-import { askGit, git, gitBytes, gitFields, nulTerminated } from './git.js';
+import { posix } from 'node:path';
+import { askGit, git, gitBytes, gitFields, gitList, nulTerminated } from './git.js';
 import { remembered } from './remembered.js';
 import { repositoryOf, resolveRevision } from './repository.js';
 import { withEmptyIndex } from './status.js';
@@ -19,6 +20,9 @@ export interface TreeChange extends Change {
 }
 
 export const SUBMODULE_MODE = '160000';
+const LINK_MODE = '120000';
+/** More links in a row than this are a loop. */
+const MAX_LINKS = 8;
 /** The text of a larger file is never read. */
 const MAX_TEXT_BYTES = 8 * 2 ** 20;
 const MAX_REMEMBERED_BYTES = 2 ** 18;
@@ -143,4 +147,19 @@ export async function readFromTree(dir: string, tree: string, paths: readonly st
     offset = start + size + 1;
   }
   return files;
+}
+
+/** The file that a path from the root leads to in `tree`. A link is followed only as long as it stays in the tree. */
+export async function readPastLinks(root: string, tree: string, start: string) {
+  let path = posix.normalize(start);
+  for (let links = 0; links <= MAX_LINKS && !/^(?:\/|\.\.(?:\/|$))|[\0\r\n]/.test(path); links++) {
+    const steps = path.split('/').map((_, index, parts) => parts.slice(0, index + 1).join('/'));
+    const entries = await gitList(root, ['ls-tree', '-z', tree, '--', ...steps]);
+    const link = steps.find((step) => entries.some((each) => each.startsWith(LINK_MODE) && each.endsWith(`\t${step}`)));
+    const text = (await readFromTree(root, tree, [link ?? path])).get(link ?? path);
+    if (text === undefined) return undefined;
+    if (!link) return { path, text };
+    path = posix.isAbsolute(text) ? text : posix.join(posix.dirname(link), text, path.slice(link.length));
+  }
+  return undefined;
 }
