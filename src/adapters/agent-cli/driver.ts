@@ -42,6 +42,8 @@ export interface Failure {
   kind?: LlmErrorKind;
   retryAfterMs?: number;
   usage?: Usage;
+  /** A request to its provider came to nothing. Unless the status or the words say why, that is an outage. */
+  isDropped?: boolean;
   /** It ended with no report of its own, so `failure` is only what it printed last. */
   isUnreported?: boolean;
 }
@@ -68,6 +70,11 @@ export interface Driver {
   /** Whether it may print nothing until it has finished. */
   isQuiet?: boolean;
   open(call: Call): Session | Promise<Session>;
+}
+
+/** Agents take a prompt that begins with one of these signs for a command of their own. */
+export function asText(prompt: string): string {
+  return /^\s*[/!$]/.test(prompt) ? `The request:\n\n${prompt}` : prompt;
 }
 
 /** For output that stops short of a result. */

@@ -5,7 +5,7 @@ import type { FinishReason } from '../../agent/llm.js';
 import { paragraphs } from '../../agent/prompt.js';
 import { usageOf } from '../provider-options.js';
 import { ACCOUNTS } from './accounts.js';
-import { type Call, type Driver, type Outcome, unfinished } from './driver.js';
+import { asText, type Call, type Driver, type Outcome, unfinished } from './driver.js';
 import { inJsonLines, usingTool } from './json-lines.js';
 
 interface Event {
@@ -30,6 +30,9 @@ const CUT_SHORT: [RegExp, FinishReason][] = [
   [/response was blocked/i, 'refusal'],
   [/loop detected|session turns/i, 'other'],
 ];
+
+/** Its report leaves the status out, and ends in one of these pieces of advice for a 429 alone. */
+const AFTER_429 = /request a quota increase|possible quota limitations/i;
 
 /** It takes `@word` for a file to paste in, and leaves the backslash that prevents that in the prompt. */
 const AT_SIGNS = 'Below, each at sign has been given a backslash. That is no part of the text, so never copy it.';
@@ -73,7 +76,7 @@ export const gemini: Driver = {
       ],
       // It refuses to work in a folder that nobody has trusted, and each worktree is a new one.
       env: { GEMINI_CLI_TRUST_WORKSPACE: 'true', ...(call.isConfined && { GEMINI_SANDBOX: 'false' }) },
-      talk: inJsonLines(paragraphs(isEscaped && AT_SIGNS, prompt), hear),
+      talk: inJsonLines(asText(paragraphs(isEscaped && AT_SIGNS, prompt)), hear),
       outcome: (ending) =>
         result
           ? outcomeOf(result, isEscaped ? text.replace(/\\{1,2}@/g, '@') : text, problem, call)
@@ -100,7 +103,7 @@ function outcomeOf({ status, error, stats = {} }: Event, text: string, problem: 
   const output = visible === undefined ? undefined : Math.max(visible, total - (input ?? 0));
   const usage = usageOf({ input, output, cacheRead }, pricing);
   if (error?.type === 'FatalTurnLimitedError') return { text, finishReason: 'other', usage };
-  if (error) return { failure: error.message ?? '', usage };
+  if (error) return { failure: error.message ?? '', status: AFTER_429.test(error.message ?? '') && 429, usage };
   const [, finishReason] = CUT_SHORT.find(([pattern]) => pattern.test(problem)) ?? [];
   if (finishReason || status === 'success') return { text, finishReason: finishReason ?? 'stop', usage };
   // An empty reply or a malformed call, which the next try seldom repeats.
