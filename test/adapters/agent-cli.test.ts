@@ -76,7 +76,7 @@ test('An agent runs in the workspace, with the prompt on stdin and only its own 
   const { ask, seen } = standIn('claude', {}, { model: 'small', args: ['--extra', "it's"] });
   await ask({ workspace: { dir, access: 'read' } });
   const { stdin, cwd, args, env } = seen();
-  expect([stdin, cwd]).toEqual(['Be brief.\n\nGreet me.', dir]);
+  expect([JSON.parse(stdin).message.content, cwd]).toEqual(['Be brief.\n\nGreet me.', dir]);
   expect([env.ANTHROPIC_API_KEY, env.OPENAI_API_KEY]).toEqual(['own', undefined]);
   expect(args.slice(-4)).toEqual(['--model', 'small', '--extra', "it's"]);
   expect(args.join()).not.toMatch(/brief|Greet/);
@@ -169,6 +169,15 @@ test("Gemini's answer is what follows its last tool, and an @ names no file", as
   expect(seen().stdin).not.toMatch(/(?<!\\)@/);
 });
 
+test.each([
+  ['terminated]', 'unavailable'],
+  ['No.]\nTo increase your limits, request a quota increase', 'rate-limit'],
+  ['No. Suggested retry after 7200s.]\nTo increase your limits, request a quota increase', 'quota'],
+])("Gemini's %j, which has no status, is of kind %s", async (words, kind) => {
+  const stdout = lines(ended({ status: 'error', error: { message: `[API Error: ${words}` } }));
+  await expect(standIn('gemini', { stdout, code: 1 }).ask()).rejects.toMatchObject({ kind });
+});
+
 test('An agent that is silent, or crashes, is started once more and no further', async () => {
   const dir = tempDir();
   const askOf = (command, options = {}) =>
@@ -218,6 +227,9 @@ test.each([
   ['API Error: 429 Too many requests', 'rate-limit'],
   ['Server is temporarily limiting requests (not your usage limit) · Rate limited', 'rate-limit'],
   ['API Error: 529 Overloaded', 'unavailable'],
+  ['API Error: 429 Try again in 3 hours', 'quota'],
+  ['API Error: Stream idle timeout - no chunks received', 'unavailable'],
+  ['API Error: 400 Bad input', 'request'],
   ['No such model', 'request'],
 ])('"%s" is an error of kind %s', async (message, kind) => {
   const { ask } = standIn('claude', { stdout: result({ is_error: true, result: message }) });

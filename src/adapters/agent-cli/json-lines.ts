@@ -3,14 +3,25 @@ import type { Activity } from '../../core/step.js';
 import { excerpt } from '../../core/text.js';
 import type { Session } from './driver.js';
 
-/** Talks to an agent that reads its prompt to the end, and prints an event on each line. `hear` returns true for the final one. */
-export function inJsonLines<Event>(prompt: string, hear: (event: Event) => boolean): Session['talk'] {
+/**
+ * Talks to an agent that reads its prompt to the end, and prints an event on each line. `hear` returns whether the final
+ * one is in, and has `graceMs` in which to take that back.
+ */
+export function inJsonLines<Event>(
+  prompt: string,
+  hear: (event: Event) => boolean,
+  graceMs = () => 0,
+): Session['talk'] {
   return (stdout, stdin) =>
     new Promise((done) => {
+      let grace: NodeJS.Timeout | undefined;
       stdin.end(prompt);
       createInterface({ input: stdout }).on('line', (line) => {
         try {
-          if (line.startsWith('{') && hear(JSON.parse(line))) done();
+          if (!line.startsWith('{')) return;
+          const isFinal = hear(JSON.parse(line));
+          if (!isFinal) clearTimeout(grace);
+          grace = isFinal ? (grace ?? setTimeout(done, graceMs()).unref()) : undefined;
         } catch {
           // A line of a log, or an event in a shape that we do not know.
         }
