@@ -1,10 +1,11 @@
 import type { LlmClient } from '../agent/llm.js';
-import { acpCommand, opencode } from './agent-cli/acp.js';
+import { acpCommand } from './agent-cli/acp.js';
 import { claude } from './agent-cli/claude.js';
 import { codex } from './agent-cli/codex.js';
 import { shellCommand } from './agent-cli/command.js';
 import type { Driver } from './agent-cli/driver.js';
 import { gemini } from './agent-cli/gemini.js';
+import { opencode } from './agent-cli/opencode.js';
 import { type AgentCli, type AgentCliOptions, checkOptions } from './agent-cli/options.js';
 import { callAgent } from './agent-cli/run.js';
 import type { Pricing } from './provider-options.js';

@@ -38,6 +38,10 @@ test('each request for permission gets our own answer, and never a lasting one',
   expect((await ask(script, { dir, bypassPermissions: true })).text).not.toContain('reject');
 });
 
+test('a reply that is begun again replaces the one that broke off', async () => {
+  expect((await ask({ retried: 'Whole' })).text).toBe('Whole');
+});
+
 test.each([
   ['max_tokens', 'length'],
   ['refusal', 'refusal'],
@@ -49,6 +53,8 @@ test.each([
 test.each([
   [{ error: [-32000, 'Authentication required'] }, {}, { kind: 'request', message: expect.stringContaining('Log in') }],
   [{ error: [-32603, 'Too many requests'] }, {}, { kind: 'rate-limit' }],
+  [{ error: [-32603, 'Internal error: socket hang up'] }, {}, { kind: 'unavailable' }],
+  [{}, {}, { kind: 'unavailable', message: expect.stringContaining('empty') }],
   [{ exit: 0 }, {}, { kind: 'unavailable', isCrash: true }],
   [{ hangs: true }, { idleTimeoutMs: 4000 }, { message: expect.stringContaining('printed nothing') }],
   [{ hangs: true }, { timeoutMs: 2000 }, { code: 'timeout' }],

@@ -66,9 +66,22 @@ test.each([
   ['codex', 'hangUp', { kind: 'unavailable' }],
   ['codex', 'badKey', { kind: 'request', message: expect.stringContaining('codex login') }],
   ['gemini', 'empty', { kind: 'unavailable' }],
+  ['gemini', 'breakOff', { kind: 'unavailable' }],
+  ['gemini', 'ownHook', { text: 'Done' }],
+  ['gemini-acp', 'empty', { kind: 'unavailable' }],
+  ['opencode', 'breakOff', { text: 'Whole' }],
+  ['opencode', 'delegate', { text: 'Done' }],
   ['gemini', 'loop', { finishReason: 'other' }],
 ])('%s, when the model is scripted as %s, gives %j', async (agent, scene, expected) => {
   expect(await play(scene, agent)).toMatchObject(expected);
+});
+
+test.each(['gemini', 'gemini-acp', 'opencode'])('%s does not sleep through a spent limit', async (agent) => {
+  expect(await play('spent', agent)).toMatchObject({ kind: 'quota', retryAfterMs: expect.closeTo(7_200_000, -5) });
+});
+
+test.each(['gemini', 'gemini-acp', 'opencode'])('%s runs no command for a slash in the prompt', async (agent) => {
+  expect((await play('slash', agent)).prompts).toEqual([expect.stringMatching(/\/init is a route of ours\.$/)]);
 });
 
 test("the stand-in for Claude, and what we read of it, agree with the types of Claude's SDK", async () => {
@@ -76,10 +89,10 @@ test("the stand-in for Claude, and what we read of it, agree with the types of C
   const dir = tempDir({
     'events.ts': read(fixture('claude-events.ts')),
     'check.ts': `import type { SDKMessage } from './package/sdk.js';
-      import type { ClaudeEvent } from '${ROOT}/src/adapters/agent-cli/claude.js';
+      import type { ClaudeEvent } from '${ROOT}/src/adapters/agent-cli/claude-stream.js';
       import { CLAUDE } from './events.js';
       type Some<T> = T extends readonly (infer Item)[] ? readonly Some<Item>[] : T extends object ? { [Key in keyof T]?: Some<T[Key]> } : T;
-      type Read = Extract<SDKMessage, { type: 'result' | 'assistant' | 'rate_limit_event' }>;
+      type Read = Extract<SDKMessage, { type: 'result' | 'assistant' | 'rate_limit_event' } | { subtype: 'init' | 'api_retry' | 'task_started' | 'task_notification' | 'background_tasks_changed' }>;
       type Keys<T> = T extends unknown ? keyof T : never;
       export const printed: Some<Read>[] = Object.values(CLAUDE);
       export const understood = (message: Read): ClaudeEvent => message;

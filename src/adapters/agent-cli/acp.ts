@@ -8,8 +8,10 @@ import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js';
 import { usageOf } from '../provider-options.js';
 import { ACCOUNTS, accountFor } from './accounts.js';
 import { isPermitted } from './acp-permissions.js';
+import { IN_FOREGROUND } from './claude.js';
 import { ANY_PROGRAM } from './command.js';
-import { type Call, type Driver, type Outcome, type Session, unfinished } from './driver.js';
+import { asText, type Call, type Driver, type Outcome, type Session, unfinished } from './driver.js';
+import { isSpent, LONG_WAIT_MS } from './failure.js';
 
 const FINISH_REASONS: Partial<Record<Acp.StopReason, FinishReason>> = {
   end_turn: 'stop',
@@ -28,24 +30,27 @@ interface Counted {
   _meta?: { quota?: { token_count?: { input_tokens?: number; output_tokens?: number } } };
 }
 
-/** Any agent that speaks the Agent Client Protocol on its stdin and stdout. */
-export function acpCommand(line: string): Driver {
-  return { ...ANY_PROGRAM, line: line.trim(), account: accountFor(line), open: openSession };
+/** A request that an agent is about to make again. */
+export interface Retry {
+  message: string;
+  waitMs: number;
 }
 
-export const opencode: Driver = {
-  ...ANY_PROGRAM,
-  name: 'opencode',
-  account: ACCOUNTS.opencode,
-  login: "Run `opencode auth login`, or set your provider's key and name its model with --model.",
-  async open(call) {
-    // Left alone, it asks about none of these.
-    const permission = { edit: 'ask', bash: 'ask', webfetch: 'ask', question: 'deny' };
-    return { ...(await openSession(call)), args: ['acp'], env: { OPENCODE_PERMISSION: JSON.stringify(permission) } };
-  },
-};
+/** The protocol has no way to say that a prompt's `@path` is text. */
+const FOR_CLAUDE = { ...IN_FOREGROUND, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
 
-async function openSession(call: Call): Promise<Session> {
+/** Any agent that speaks the Agent Client Protocol on its stdin and stdout. */
+export function acpCommand(line: string): Driver {
+  const account = accountFor(line);
+  const env = account === ACCOUNTS.claude ? FOR_CLAUDE : {};
+  return { ...ANY_PROGRAM, line: line.trim(), account, open: async (call) => ({ ...(await openSession(call)), env }) };
+}
+
+/** The protocol says nothing of an agent's own retries. `retries` is for an agent that tells of them in another way. */
+export async function openSession(
+  call: Call,
+  retries?: (signal: AbortSignal) => AsyncIterable<Retry>,
+): Promise<Session> {
   const acp = await import('@agentclientprotocol/sdk').catch(explainMissing('@agentclientprotocol/sdk', 'This agent'));
   const { agent, client } = acp.methods;
   const tools = new Map<string, Acp.ToolCallUpdate>();
@@ -55,7 +60,8 @@ async function openSession(call: Call): Promise<Session> {
 
   function hear(update: Acp.SessionUpdate): void {
     if (update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text') {
-      text += update.content.text;
+      // Gemini CLI marks the start of a reply that replaces one that broke off.
+      text = (update._meta?.reset ? '' : text) + update.content.text;
       call.report({ kind: 'text', text: update.content.text });
     }
     if (update.sessionUpdate === 'usage_update' && update.cost?.amount) cost = update.cost.amount;
@@ -97,15 +103,34 @@ async function openSession(call: Call): Promise<Session> {
         return { failure: 'It offers no choice of model. Name the model in its own command line.', kind: 'request' };
       await peer.request(agent.session.setConfigOption, { sessionId, configId, value: call.model });
     }
+    const over = new AbortController();
+    return Promise.race([ask(peer, sessionId), watch(over.signal)]).finally(() => over.abort());
+  }
+
+  async function ask(peer: Acp.ClientContext, sessionId: string): Promise<Outcome> {
     for (let nudges = 0; ; nudges++) {
       [text, wasRefused] = ['', false];
-      const prompt: Acp.ContentBlock[] = [{ type: 'text', text: nudges === 0 ? call.prompt : GO_ON }];
+      const prompt: Acp.ContentBlock[] = [{ type: 'text', text: nudges === 0 ? asText(call.prompt) : GO_ON }];
       const ended: Acp.PromptResponse = await peer.request(agent.session.prompt, { sessionId, prompt });
       const used = usageIn(ended as Counted, call);
       tokens = tokens && used ? sum(tokens, used) : (tokens ?? used);
+      // Gemini CLI ends its turn as usual when its model's stream was empty or unreadable.
+      if (ended.stopReason === 'end_turn' && !wasRefused && !text.trim())
+        return { failure: 'Its reply was empty.', kind: 'unavailable' };
       if (!wasRefused || text.trim() || nudges === MAX_NUDGES)
         return { text, finishReason: FINISH_REASONS[ended.stopReason] ?? 'other' };
     }
+  }
+
+  /** Resolves only if the agent waits for a spent limit. */
+  async function watch(signal: AbortSignal): Promise<Outcome> {
+    for await (const { message, waitMs } of retries?.(signal) ?? []) {
+      text = '';
+      // A short wait is its own backoff, and no time of a reset.
+      if (waitMs > LONG_WAIT_MS) return { failure: message, kind: 'quota', retryAfterMs: waitMs };
+      if (isSpent(message)) return { failure: message, kind: 'quota' };
+    }
+    return new Promise(() => {});
   }
 
   return {
