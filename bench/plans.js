@@ -6,7 +6,7 @@ import { unified } from 'unified';
 import { visit } from 'unist-util-visit';
 import { readPlan } from '../dist/delivery.js';
 
-const BOX = /^[\s>]*(?:#+ +(?:- )?|(?:[-*+]|\d+[.)]) *)\[([ xX~/>!?✓✔✅-]?)\](?!\(|:)/u;
+const BOX = /^[\s>]*(?:#+ +(?:- )?|(?:[-*+]|\d+[.)]) *)\[([^\]P\d]?)\](?!\(|:)/u;
 const verbose = process.argv.includes('--verbose');
 const clones = process.argv.slice(2).filter((argument) => argument !== '--verbose');
 if (clones.length === 0) throw new Error('Name at least one clone: node bench/plans.js CLONE...');

@@ -6,9 +6,12 @@ import { columns, print } from './output.js';
 
 const ACTIONS = { outline: 'draft, then deliver', implemented: 'review' };
 
+const listing = (lead: string, criteria: readonly string[]) =>
+  criteria.length > 0 && [lead, ...criteria.map((criterion) => `  - ${excerpt(criterion, 300)}`)].join('\n');
+
 /** What `--dry-run` prints. `onto` says where the commits would go. */
 export function showPlan(
-  options: { json?: boolean },
+  options: { json?: boolean; verbose?: boolean },
   { plan, branch, ...backlog }: Backlog,
   {
     onto,
@@ -16,7 +19,7 @@ export function showPlan(
     skip = [],
   }: { onto: string; phases: readonly (Phase | string)[]; skip?: readonly string[] | undefined },
 ): number {
-  const { name, format } = plan;
+  const { name, format, criteria: whole = [] } = plan;
   const warnings = [...(plan.warnings ?? []), ...backlog.warnings];
   const [landed, passed] = [new Map(backlog.landed), new Map(backlog.passedOver)];
   const items = plan.items.map(({ id, key, title, status, stage, needs, criteria, tasks, file, line, obstacle }) => {
@@ -51,15 +54,19 @@ export function showPlan(
       excerpt(title, 60),
     ];
   });
-  print(options, { name, format, branch, items, phases, warnings }, () =>
+  print(options, { name, format, branch, items, criteria: whole, phases, warnings }, () =>
     [
       `${name}${format ? ` (${format})` : ''}, onto ${onto}`,
       columns(['ITEM', 'STATUS', 'ACTION', 'NEEDS', 'CRITERIA', 'TICKED', 'TITLE'], rows),
-      `Phases: ${phases.join(', ')}`,
+      ...(options.verbose ? items : []).map(({ id, criteria }) => listing(`Criteria of item ${id}:`, criteria)),
+      listing('Criteria of the whole plan, which are proved after the last item:', whole),
+      `Each item goes through: ${phases.join(', ')}`,
       ...(skip.length > 0 ? [`Skipped: ${skip.join(', ')}`] : []),
       ...items.flatMap(({ id, action, reason }) => (action === 'blocked' ? `Item ${id} is blocked. ${reason}` : [])),
       ...warnings.map((warning) => `Warning: ${warning}`),
-    ].join('\n'),
+    ]
+      .filter(Boolean)
+      .join('\n'),
   );
   return EXIT.passed;
 }

@@ -1,7 +1,9 @@
+import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bullets, paragraphs } from '../agent/prompt.js';
 import { readTextIfPresent } from '../core/files.js';
 import type { Artifact } from '../core/gate.js';
+import { projectDir, type Repository } from '../git/repository.js';
 import type { CheckedItem } from '../plan/read-plan.js';
 import { excerptsFor } from './excerpts.js';
 
@@ -9,10 +11,12 @@ import { excerptsFor } from './excerpts.js';
 const LIMITS = { guidance: 4000, goal: 1200, story: 8000, background: 6000, decisions: 1500, handoffs: 3000 };
 
 /** What a project tells every coding agent. Each agent reads only one of these by itself, and none when it reviews. */
-export async function readGuidance(dir: string): Promise<Artifact[]> {
+export async function readGuidance(repository: Repository): Promise<Artifact[]> {
   const guidance: Artifact[] = [];
   for (const name of ['AGENTS.md', 'CLAUDE.md']) {
-    const content = (await readTextIfPresent(join(dir, name)))?.trim();
+    const path = await realpath(join(projectDir(repository), name)).catch(() => '');
+    // A link out of the repository could paste any file of the user's into a prompt.
+    const content = path.startsWith(`${repository.root}/`) ? (await readTextIfPresent(path))?.trim() : undefined;
     const isRepeat = content === '@AGENTS.md' || guidance.some((other) => other.content === content);
     if (content && !isRepeat) guidance.push({ name, content });
   }

@@ -76,7 +76,7 @@ export async function openingOf(
   return {
     ...backlog,
     warnings: [...(plan.warnings ?? []), ...backlog.warnings],
-    guidance: await readGuidance(resources.dir),
+    guidance: await readGuidance(resources.repository),
     files,
     since: await headTree(resources.dir),
     hasArchitecture: hasArchitecture(plan),

@@ -151,10 +151,10 @@ export function sourceOf(rows: readonly Row[]): string {
     .replace(/^\n+/, '');
 }
 
-/** Without bold, and without symbols before the first word. */
+/** Without bold outside code, and without symbols before the first word. */
 export function plain(text: string): string {
   return text
-    .replaceAll('**', '')
+    .replace(/(`[^`]*`)|\*\*/g, '$1')
     .replace(/^[\p{Extended_Pictographic}\p{Mn}\s]+/u, '')
     .trim();
 }

@@ -1,65 +1,18 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { delimiter, join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
-import { runCommand } from '../../src/system/process.js';
+import { expect, test } from 'vitest';
 import { commitAll, git, repository, sh } from '../support/git.js';
+import { jobFor } from '../support/github.js';
 import { apply, DOUBLES, edit, HEADER, PROJECT } from '../support/projects.js';
-import { ROOT, read, tempDir, write } from '../support/system.js';
+import { ROOT, read, write } from '../support/system.js';
 
-const TOKEN = 'ghs_7Yq2Lm9Xw4Rt8Vb1';
 const dropsTest = edit('test/math.test.js', DOUBLES, '');
-const action = parse(read(ROOT, 'action.yml'));
 
-/** Stands in for GitHub's API. */
-async function github(reviews) {
-  const permissions = { owner: 'admin', author: 'write', visitor: 'read' };
-  const server = createServer(({ url, headers }, response) => {
-    const permission = permissions[/^\/repos\/o\/r\/collaborators\/(\w+)\/permission$/.exec(url)?.[1]];
-    const body = url.startsWith('/repos/o/r/pulls/7/reviews?') ? reviews : permission && { permission };
-    response
-      .writeHead(headers.authorization !== `Bearer ${TOKEN}` ? 401 : body ? 200 : 404)
-      .end(JSON.stringify(body ?? {}));
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close());
-  return `http://127.0.0.1:${server.address().port}`;
-}
-
-/** A pull request, checked out one commit deep as a job does, and a way to run the action's step on it. */
-async function pullRequest(change, message = 'Work') {
+function pullRequest(change, message = 'Work') {
   const origin = repository(PROJECT);
   git(origin, 'switch', '-qc', 'work');
   apply(origin, change);
   commitAll(origin, message);
-  const [dir, job, reviews] = [
-    tempDir(),
-    tempDir({ 'event.json': { pull_request: { number: 7, user: { login: 'author' } } } }),
-    [],
-  ];
-  git(dir, 'clone', '-q', '--depth', '1', '--branch', 'work', `file://${origin}`, '.');
-  const GITHUB_API_URL = await github(reviews);
-  async function run(more = {}) {
-    write(job, { 'summary.md': '' });
-    const env = {
-      ...process.env,
-      GITHUB_API_URL,
-      GITHUB_ACTION_PATH: ROOT,
-      GITHUB_REPOSITORY: 'o/r',
-      GITHUB_EVENT_NAME: 'pull_request',
-      GITHUB_EVENT_PATH: join(job, 'event.json'),
-      GITHUB_STEP_SUMMARY: join(job, 'summary.md'),
-      ...Object.fromEntries(Object.keys(action.runs.steps[0].env).map((name) => [name, ''])),
-      GITHUB_TOKEN: TOKEN,
-      BASE: 'main',
-      ...more,
-    };
-    const { exitCode, output } = await runCommand({ command: action.runs.steps[0].run, cwd: dir, env });
-    return { exitCode, output, summary: read(job, 'summary.md') };
-  }
-  const review = (login, body, state = 'APPROVED') => reviews.push({ user: { login, type: 'User' }, state, body });
-  return { run, review };
+  return jobFor(origin);
 }
 
 test("actionlint accepts the manual's workflow, with the action's own inputs", () => {

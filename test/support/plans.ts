@@ -9,6 +9,9 @@ import { fixture, tempDir, write } from './system.js';
 
 export const PROJECT = { 'package.json': { type: 'module', scripts: { test: 'node --test' } }, ...filesFor('old') };
 
+/** An input that leaves out every call but the author's and the reviewer's. */
+export const QUICK = { skip: ['questions', 'hidden-tests', 'traceability', 'summary'] };
+
 export const checklistOf = (...names) => `# Words\n\n${names.map((name) => `- [ ] Add \`${name}()\`\n`).join('')}`;
 
 /** A project with a checklist of these functions in PLAN.md, which is not committed. */

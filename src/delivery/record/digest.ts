@@ -4,19 +4,26 @@ import type { CheckedItem, CheckedPlan } from '../../plan/read-plan.js';
 
 /** What changes in a line when a plan is ticked, renumbered or reformatted, and asks for nothing new. */
 const LAYOUT = [
-  /^\W*status\W*:.*/gim,
-  /\((?:depends on|blocked by|after) [^()]*\d[^()]*\)/gi,
-  /^[\s>#]*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[[^\]\n]{0,3}\]\*?\s*)?\**(?:(?:phase|task|step) \d[\d.]*\W*|T\d+\b|\d+(?:\.\d+)*[.):](?=\s)|\d+(?:\.\d+)+(?=\s))?/gim,
+  /^[#*\s]*status[:*\s]+(?:backlog|draft|approved|ready[ -]for[ -]\w+|in[ -]?progress|review|done)[*\s]*$/gim,
+  /\((?:depends on|blocked by|after task) (?:[A-Z-]*[\d.]+|tasks?|and|[, ])+\)/gi,
+  /^[ \t>#]*(?:(?:[-*+•]|\d+[.)]) +)?(?:\[[^\]\n]{0,3}\]\*? *)?\**(?:(?:phase|task|step) \d[\d.]*:?|T\d+\b|\d+[.):](?= ))?/gim,
   /\*\*/g,
 ];
 const NO_CRITERIA = '-';
 
-const withoutLayout = (text: string) => oneLine(LAYOUT.reduce((rest, layout) => rest.replace(layout, ' '), text));
+/** A line's dotted number is layout only where it counts the item's own tasks, as 2.1 does in item 2. */
+function withoutLayout(text: string, id: string): string {
+  const lines = LAYOUT.reduce((rest, layout) => rest.replace(layout, ''), text).split('\n');
+  const unnumbered = (line: string) =>
+    /^ *(\d+)(?:\.\d+)+\.? /.exec(line)?.[1] === id.split('.')[0] ? line.replace(/[\d.]+/, '') : line;
+  return oneLine(lines.map(unnumbered).join(' '));
+}
+
 const short = (text: string) => hash(text).slice(0, 10);
 
 /** All that a plan says of an item by itself. */
-export function wordsOf({ title, text, tasks }: CheckedItem): string {
-  return withoutLayout([title, text ?? '', ...tasks.map((task) => task.text)].join('\n'));
+export function wordsOf({ id, title, text, tasks }: CheckedItem): string {
+  return withoutLayout([title, text ?? '', ...tasks.map((task) => task.text)].join('\n'), id);
 }
 
 /** Stands for an item of a plan whatever its id, which may be a mere position. Two may have one title. */
@@ -29,7 +36,9 @@ export function digestsOf({ items }: CheckedPlan, mark: string): Map<string, str
     items.map((item) => {
       const repeat = seen.get(item.title) ?? 0;
       seen.set(item.title, repeat + 1);
-      const criteria = dueCriteria(item, items).map(withoutLayout).join('\n');
+      const criteria = dueCriteria(item, items)
+        .map((criterion) => withoutLayout(criterion, item.id))
+        .join('\n');
       const parts = [nameFor(mark, item.title, repeat), short(wordsOf(item)), criteria ? short(criteria) : NO_CRITERIA];
       return [item.id, parts.join(' ')];
     }),
