@@ -1,5 +1,6 @@
 import { duration, excerpt } from '../core/text.js';
 import { describeUsage } from '../core/usage.js';
+import { QUESTIONS } from '../delivery/plan/first-questions.js';
 import { ITEMS, type PlanProgress, withinPlan } from '../delivery/progress.js';
 import { labelOf } from '../delivery/result.js';
 import { columns } from './output.js';
@@ -14,6 +15,8 @@ export function planBoard(progress: PlanProgress): LiveView {
     add: (event) => progress.add(event),
     describe(event, isLive) {
       const [top, id, , phase] = 'path' in event ? withinPlan(event.path).map(decodeURIComponent) : [];
+      // The questions are printed once the run has stopped for them.
+      if (top === QUESTIONS && event.type !== 'progress') return undefined;
       if (top !== ITEMS) return describeEvent(event);
       if (event.type === 'step-started') return undefined;
       if (event.type === 'progress' && event.message === `Item ${id}: ${phase}`)

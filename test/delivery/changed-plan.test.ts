@@ -49,18 +49,16 @@ test('a reworded item is delivered again, and its box stays open until it is', a
   const dir = repository(PROJECT);
   const plan = (cap, noun = 'refunds') =>
     write(dir, { 'PLAN.md': `- [ ] Add \`a()\` for the shop's many ${noun}\n  - It is capped at ${cap}\n` });
-  let reply;
-  const { start, calls } = deliveryOf(dir, ({ purpose }) => (purpose === 'implement' ? reply : undefined));
+  const replies = [undefined, { status: 'failed', summary: 'No.' }, {}];
+  const { start, calls } = deliveryOf(dir, ({ purpose }) => (purpose === 'implement' ? replies.shift() : undefined));
   plan(100);
   await start(QUICK);
   plan(5);
-  reply = { status: 'failed', summary: 'No.' };
   await start(QUICK);
   expect(git(dir, 'show', 'work:PLAN.md')).toMatch(/^- \[ \].*\n.*at 5$/);
   expect(calls.at(-1).prompt).toMatch(/capped at 5[\s\S]*as it was worded before[\s\S]*capped at 100/);
 
   plan(5, 'returns');
-  reply = {};
   const { output } = await start({ ...QUICK, notes: 'Again' });
   expect(output).toMatchObject({
     status: 'passed',

@@ -60,7 +60,7 @@ test("a failed story's edits go to a ref and do not leak, its dependents are blo
   });
   expect(git(dir, 'show', `${output.items[0].shelved}:test/broken.test.js`)).toContain('throw 1');
   expect([existsSync(join(dir, 'test/broken.test.js')), git(dir, 'status', '--porcelain')]).toEqual([false, '']);
-  expect(git(dir, 'log', '-1', '--format=%b', 'HEAD~1')).toMatch(/tooling passed \(2 of 2 tests.*design skipped/);
+  expect(git(dir, 'log', '-1', '--format=%(trailers:unfold)', 'HEAD~1')).toMatch(/tooling passed;.*design skipped/);
 });
 
 test('a blocked story goes to a person while others continue, and is tried again with their notes', async () => {

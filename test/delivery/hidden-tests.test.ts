@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { runCommand } from '../../src/system/process.js';
 import { filesFor, planAgent } from '../fixtures/plan-agent.js';
 import { commitAll, git, repository } from '../support/git.js';
-import { agentFlags, deliveryOf, PROJECT, projectWith, subjectsOn, testEachCommit } from '../support/plans.js';
+import { agentFlags, deliveryOf, PROJECT, projectWith, QUICK, subjectsOn, testEachCommit } from '../support/plans.js';
 import { cli, read, write } from '../support/system.js';
 
 const HEAD = "import assert from 'node:assert/strict';\nimport { test } from 'node:test';\n";
@@ -150,7 +150,7 @@ describe('in a delivery', () => {
       return purpose === 'ruling' ? ruling('code-is-wrong', 'The package exports neither.') : undefined;
     });
     const { output } = await start();
-    expect(purposes(calls).slice(6)).toEqual(['hidden-tests', 'ruling', 'fix', 'review']);
+    expect(purposes(calls).slice(7)).toEqual(['hidden-tests', 'ruling', 'fix', 'review', 'summary']);
     expect([output.status, output.items.length, output.together.status]).toEqual(['passed', 2, 'landed']);
     expect(subjectsOn(dir).at(-1)).toBe("fix: make the plan's items work together");
     testEachCommit(dir);
@@ -195,7 +195,7 @@ describe('in a delivery', () => {
           concerns: [concern('It is slow.', 'medium'), concern('A poor name.', 'low')],
         };
     });
-    const { output } = await start({ skip: ['hidden-tests', 'traceability'] });
+    const { output } = await start(QUICK);
     expect(purposes(calls)).toEqual(['implement', 'review', 'fix', 'review', 'implement', 'review']);
     expect(calls[1].prompt).toMatch(/may read any file.*reachable.*nobody ask.*Old callers break/s);
     expect(calls[4].prompt).toContain('Old callers break.');

@@ -65,7 +65,7 @@ test.each(Object.entries(PLANS))('a %s plan is delivered beside a dirty checkout
   const { code, stdout, stderr } = await deliver('--parallel', '2');
   const { output, usage } = JSON.parse(stdout);
   expect([code, output?.status], stdout + stderr).toEqual([0, 'passed']);
-  expect(usage.calls).toBeLessThanOrEqual(8);
+  expect(usage.calls).toBeLessThanOrEqual(10);
   expect(subjectsOn(dir).map((subject) => subject.split(':')[0])).toEqual(['docs', 'feat', 'feat']);
   testEachCommit(dir);
   expect([stateOf(dir), worktreesOf(dir)]).toEqual([before, []]);

@@ -105,7 +105,7 @@ test('the user goes on working, on their own branch and on ours', async () => {
     );
   });
   expect((await start()).output.status).toBe('passed');
-  expect(subjectsOn(dir).slice(1)).toEqual(['Theirs', 'feat: Add `a()`']);
+  expect(subjectsOn(dir).slice(1)).toEqual(['Theirs', 'feat: add `a()`']);
   expect(git(dir, 'ls-tree', '--name-only', 'work')).toMatch(/^(?![\s\S]*mine)[\s\S]*theirs/);
   expect([read(dir, 'PLAN.md'), existsSync(join(dir, 'src/a.js'))]).toEqual(['Gone\n', false]);
 });

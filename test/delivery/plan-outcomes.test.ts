@@ -56,7 +56,7 @@ test('an item that fails is shelved, holds up only what needs it, and the pull r
   expect(git(dir, 'show', `${output.items[0].shelved}:src/bad.js`)).toContain('function bad');
   const body = read(output.pullRequest.file);
   expect(body).toMatch(
-    /1 of 4 items landed, for 7 LLM calls, 770 tokens, cost 1\.7500[\s\S]*free works[\s\S]*Not verified[\s\S]*No mutant[\s\S]*Not in this branch[\s\S]*PROJ-1[\s\S]*deferred/,
+    /1 of 4 items landed[\s\S]*Not in this branch: PROJ-1[\s\S]*8 LLM calls, 880 tokens, cost 2\.0000[\s\S]*deferred[\s\S]*free works[\s\S]*Not verified[\s\S]*No mutant/,
   );
   expect(body).toContain('| `free()` works |');
   expect(body).not.toMatch(/[^\\]<img|@someone|#1/);
@@ -75,9 +75,9 @@ test('the same command delivers what is left, and the pull request covers both r
 
   write(dir, { 'PLAN.md': checklistOf('c', 'a', 'b') });
   const { output, usage } = JSON.parse((await cli(dir, [...command, '--notes', 'Use B', '--json'])).stdout);
-  expect([output.status, usage.calls]).toEqual(['passed', 8]);
+  expect([output.status, usage.calls]).toEqual(['passed', 9]);
   expect(output.pullRequest.body).toMatch(
-    /3 of 3 items landed, for 13 LLM calls[\s\S]*c works[\s\S]*a works[\s\S]*b works/,
+    /3 of 3 items landed[\s\S]*took 15 LLM calls[\s\S]*a works[\s\S]*c works[\s\S]*b works/,
   );
   expect(git(dir, 'show', `${output.branch}:PLAN.md`)).toBe(checklistOf('c', 'a', 'b').replaceAll('[ ]', '[x]').trim());
   expect(await cli(dir, command)).toMatchObject({ code: 0, stdout: expect.stringContaining('nothing to do') });
@@ -93,7 +93,7 @@ test('a claim with no change, and a criterion with no test, are sent back', asyn
   });
   const { output } = await start({ task: 'Add `a()`' });
   expect(output.items[0].caught.map(({ rule }) => rule)).toEqual(['nothing-changed', 'criterion-untested']);
-  expect(subjectsOn(dir)).toEqual(['feat: Add `a()`']);
+  expect(subjectsOn(dir)).toEqual(['feat: add `a()`']);
 });
 
 test('an item with no criteria says so, and a plan with none does not pass', async () => {
@@ -201,7 +201,7 @@ test("in a large suite, a criterion is proved by an earlier item's test, or by a
   expect(output.pullRequest.body).not.toContain('shares with');
 });
 
-test('a landed item that gains a task is delivered again, and a squashed branch is not built on', async () => {
+test('a landed item that gains a task is delivered again, and a squashed branch starts afresh', async () => {
   const dir = projectWith(['a']);
   const { start } = deliveryOf(dir);
   const deliver = async () => (await start({ branch: undefined })).output;
@@ -214,7 +214,8 @@ test('a landed item that gains a task is delivered again, and a squashed branch 
   expect((await deliver()).status).toBe('nothing-to-do');
 
   sh(dir, `rm PLAN.md && git merge -q --squash ${branch} && git commit -qm Squash && echo '- [ ] Add c()' >> PLAN.md`);
-  await expect(deliver()).rejects.toThrow(`git branch -D ${branch}`);
+  await deliver();
+  expect(subjectsOn(dir, branch)).toEqual(['docs: add the plan PLAN', 'feat: add c()']);
 });
 
 test('plans with one name in two folders get a branch each', async () => {

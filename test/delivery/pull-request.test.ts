@@ -79,7 +79,7 @@ test('a follow-up adds to the text, and says when the test of an earlier criteri
   expect(opening).toMatch(
     /- Add `a\(\)`\n- Add `b\(\)`\n\n2 of 2 items[\s\S]*conflicts with main in src\/a.js[\s\S]*`\/waive \w{10} REASON`[\s\S]*not in the last commit: "Add `a\(\)`"/,
   );
-  expect(subjectsOn(dir)).toEqual(['Add the plan PLAN', 'Add `a()`', 'Add `b()`']);
+  expect(subjectsOn(dir)).toEqual(['Add `a()`', 'Add `b()`']);
 });
 
 test('nothing is pushed without --pr, which keeps what people wrote, and gives up no run that waits', async () => {

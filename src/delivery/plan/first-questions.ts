@@ -7,6 +7,7 @@ import { fingerprint } from '../../core/hash.js';
 import { joinPath } from '../../core/scope.js';
 import { clip, oneLine } from '../../core/text.js';
 import type { CheckedItem } from '../../plan/read-plan.js';
+import { section } from '../../report/escape.js';
 import type { WorkflowContext } from '../../workflow/context.js';
 import type { PlanRun } from '../assignment.js';
 import { excerptsFor } from '../excerpts.js';
@@ -28,7 +29,7 @@ const TASK = `This plan is about to be built overnight, item by item, with nobod
 directory, and list what a good engineer would ask its owner first. Ask only what would otherwise stop the work or be built
 wrong: a choice that users would notice and that the plan leaves open, items that contradict each other or the code, behaviour
 that people rely on and that would break, or something that the work needs and lacks. Do not ask what the code, its conventions
-or the settled questions answer, nor for leave to do what the plan says. Each question must make sense alone, and comes with
+or any settled questions answer, nor for leave to do what the plan says. Each question must make sense alone, and comes with
 what you would assume, stated so that it can be built and tested. Most plans need between none and five.`;
 
 const schema = asking({
@@ -119,7 +120,10 @@ function materialFor({ resources: { record, input }, opening }: PlanRun, open: r
       bullets(criteria.filter((each) => !text.includes(each) && isNew(each))),
     ),
   );
-  const whole = clip(paragraphs(plan.goal, bullets(plan.criteria ?? []), ...items), LIMITS.plan);
+  const whole = clip(
+    paragraphs(plan.goal, ...items, section('## Criteria of the whole plan', bullets(plan.criteria ?? []))),
+    LIMITS.plan,
+  );
   const settled = record
     .values('question')
     .flatMap(({ plan: of, question, answer = '(It has been asked.)' }) => (of === mark ? `${question} ${answer}` : []));

@@ -14,10 +14,14 @@ import type { BranchRecord, Try } from '../record/branch-record.js';
 import { nameIn } from '../record/digest.js';
 import { triesOf } from '../record/recall.js';
 import { type ItemResult, untouched } from '../result.js';
-import { baseOf } from '../update.js';
+import { TOGETHER } from '../together.js';
+import { baseOf, UPDATE } from '../update.js';
 
 /** Work on the branch, with the run and the plan that it came from. */
 export type LandedItem = ItemResult & { commit: string; runId?: string; plan?: string };
+
+/** Whether it is an item of a plan, and not one of the rounds after them. */
+export const isWork = ({ id }: ItemResult) => id !== TOGETHER && id !== UPDATE;
 
 /** A whole branch as it stands, whichever runs and plans made it. */
 export interface Account {

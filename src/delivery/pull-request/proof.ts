@@ -34,6 +34,10 @@ export function describeProof(account: Account, facts: Facts, limit: number): st
     all.length > 1 && table(['Item', 'Outcome', 'Criteria with a test', 'Caught', 'Cost', 'Time'], all.map(rowOf)),
     section('### Questions', lines(questions.map(describeQuestion))),
     section('### Not proved', lines(unproved)),
+    section(
+      '### Left out',
+      lines(left.flatMap((item) => (item.status === 'skipped' ? `${labelOf(item)}. ${item.reason}` : []))),
+    ),
     section('### Warnings', lines(warnings)),
     ...landed.map((item) => describeItem(item, lostTests)),
     landed.some(({ proofs }) => proofs.length > 0) &&

@@ -10,7 +10,7 @@ import { diffOf } from '../../git/trees.js';
 import { agentFor } from '../phase.js';
 import { labelOf } from '../result.js';
 import type { RunResources } from '../run-resources.js';
-import type { Account, LandedItem } from './account.js';
+import { type Account, isWork, type LandedItem } from './account.js';
 import { type ChangedLines, countLines, type Place, readDiff } from './changed-lines.js';
 
 /** What a call that wrote none of a branch says of it. */
@@ -60,7 +60,7 @@ export async function materialFor(
   { tip, fork, landed }: Account,
   { dir, record }: RunResources,
 ): Promise<Material | undefined> {
-  if (!tip || landed.length < 2 || record.get('summary')?.tip === tip) return undefined;
+  if (!tip || landed.filter(isWork).length < 2 || record.get('summary')?.tip === tip) return undefined;
   const plans = record.values('plan');
   const tree = await treeOf(dir, tip);
   const diff = await diffOf({ dir, base: await treeOf(dir, fork), tree });

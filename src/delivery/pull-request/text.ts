@@ -4,9 +4,8 @@ import { forForge, inline, section } from '../../report/escape.js';
 import { asText } from '../commit/convention.js';
 import type { BranchRecord } from '../record/branch-record.js';
 import { type ItemResult, labelOf, type PlanQuestion, type PlanResult } from '../result.js';
-import { TOGETHER } from '../together.js';
 import { UPDATE } from '../update.js';
-import type { Account, LandedItem } from './account.js';
+import { type Account, isWork, type LandedItem } from './account.js';
 import { describeProof, lines } from './proof.js';
 import type { Summary } from './summary.js';
 
@@ -15,7 +14,7 @@ const MAX_LENGTH = 60_000;
 /** Of one kind, on the first screen. The proof has the rest. */
 const SHOWN = 8;
 
-const isWork = ({ id }: ItemResult) => id !== TOGETHER && id !== UPDATE;
+const isUnfinished = ({ status }: ItemResult) => status !== 'skipped';
 const firstLine = ({ message, title }: ItemResult) => message?.split('\n')[0] ?? title;
 const capped = (texts: string[], what: string) =>
   texts.length > SHOWN
@@ -35,7 +34,8 @@ export function describePullRequest(
   const stored = record.get('summary');
   const summary = stored?.tip === tip && stored.changes.length > 0 ? stored : undefined;
   const plans = record.values('plan');
-  const left = [...plans.flatMap((plan) => plan.left), ...run.left];
+  const others = [...plans.flatMap((plan) => plan.left), ...run.left];
+  const left = others.filter(isUnfinished);
   const work = landed.filter(isWork);
   const questions = run.questions ?? [];
 
@@ -66,20 +66,20 @@ export function describePullRequest(
   );
   const facts = {
     goals: plans.flatMap(({ goal }) => goal ?? []),
-    left,
+    left: others,
     questions,
     unproved: plans.flatMap(({ unproved }) => unproved),
     warnings: run.warnings,
   };
   const proof = describeProof(account, facts, MAX_LENGTH - forForge(opening).length);
   const closes = plans.flatMap(({ issue, left }) =>
-    issue ? `${left.length > 0 ? 'Part of' : 'Closes'} #${issue}.` : [],
+    issue ? `${left.some(isUnfinished) ? 'Part of' : 'Closes'} #${issue}.` : [],
   );
   const title = summary?.title ?? (work.length === 1 && work[0] ? firstLine(work[0]) : (plans[0]?.name ?? run.name));
   return {
     title: excerpt(asText(title), 100),
     body: `${paragraphs(forForge(opening), closes.join(' '), proof)}\n`,
-    isDraft: left.some(({ status }) => status !== 'skipped'),
+    isDraft: left.length > 0,
   };
 }
 
