@@ -68,8 +68,7 @@ async function runToResume(project: Project, options: AgentFlags, job: Job): Pro
   const isSame = flagsOf(last.input, setupOf(last)) === flagsOf(job.input, { ...job, tools: toolsOf(options, job) });
   // One that failed before it paid for a call has nothing to keep, and the branch's record has all that a waiting one knows.
   const isSpent = (last.status === 'failed' && last.usage.calls === 0) || (waitsForPeople(last) && !isSame);
-  if (isSpent && waitsForPeople(last))
-    note(`The run ${last.id} is given up. Its command, with --notes TEXT, answers what it asked.`);
+  if (isSpent && waitsForPeople(last)) note(`The run ${last.id} is given up. The branch's record keeps what it asked.`);
   if (options.restart || isSpent) return void (await cancelRun(project, last.id));
   if (!isSame)
     throw invalid(
