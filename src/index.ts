@@ -38,10 +38,12 @@ export {
   RejectedError,
 } from './core/errors.js';
 export type { Artifact, Check, Finding, Gate, GateContext, Severity, Verdict } from './core/gate.js';
+export type { Metadata } from './core/metadata.js';
 export { type ReviseOptions, type Revision, revise } from './core/revise.js';
-export type { Scope, ScopeEvent } from './core/scope.js';
+export type { CheckpointOptions, Scope, ScopeEvent } from './core/scope.js';
 export type { Activity, StepContext, StepFunction, StepOptions } from './core/step.js';
 export type { Usage, UsageTotals } from './core/usage.js';
+export type { Logger, Warning, WarningCode } from './core/warn.js';
 export { type Definition, loadDefinition, type WorkflowParts } from './definition/definition.js';
 export type { Criterion, Dependency, Document, Requirement, Section, Story, StoryTask } from './document/document.js';
 export { type ParseOptions, parseDocument } from './document/parse-document.js';
@@ -113,10 +115,14 @@ export type { AuthorFunction, Draft } from './workflow/authors.js';
 export type { Budget } from './workflow/budget.js';
 export type { ChildOptions, MapOptions, WorkflowContext } from './workflow/context.js';
 export type { RunActivity, RunEvent, RunEventData, StillWaiting, WorkflowEvents } from './workflow/events.js';
+export type { InvokeOptions } from './workflow/invoke.js';
 export type { CreateOptions, ResumeOptions, WorkerOptions, WorkflowOptions } from './workflow/options.js';
+export { prefixStore } from './workflow/prefix-store.js';
 export type { Produced, ProduceOptions } from './workflow/produce.js';
 export type { Run, RunFields, RunStatus, RunWait } from './workflow/run.js';
 export type { Advice, AdviceQuery, RunMemory } from './workflow/run-memory.js';
 export { type RunFilter, Runs } from './workflow/runs.js';
+export type { WaitForOptions } from './workflow/signals.js';
 export type { StoredError } from './workflow/stored-error.js';
+export type { Migration } from './workflow/versions.js';
 export { type AnyWorkflow, Workflow } from './workflow/workflow.js';

@@ -24,6 +24,9 @@ export interface PostgresOptions {
 /** Lost connections, conflicts, lack of resources and shutdowns pass. Any other error of the server's will recur. */
 const PASSING = /^(?:08|40|53|57|25006|55P03)/;
 
+/** For this transaction, on a server or a pool that has turned the wait for the disk off. Any stricter setting is kept. */
+const SYNCED = `set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'local'), true)`;
+
 /** Creates the table if need be. The pool stays yours: give it an `error` listener, and end it when you are done. */
 export async function openPostgresStore(pool: PostgresPool, options: PostgresOptions = {}): Promise<Store> {
   expectOption(typeof pool?.query === 'function', 'pool', 'a Pool of the package pg', pool);
@@ -71,7 +74,8 @@ export async function openPostgresStore(pool: PostgresPool, options: PostgresOpt
         writes.map((write) => (write.type === 'put' ? write.value : null)),
         writes.map(({ expect }) => expect ?? null),
       ];
-      const [row] = await query<{ applied: boolean }>(`SELECT ${commit}($1, $2, $3, $4) AS applied`, columns);
+      const more = writes.some((write) => write.type === 'put' && write.sync) ? `, ${SYNCED}` : '';
+      const [row] = await query<{ applied: boolean }>(`SELECT ${commit}($1, $2, $3, $4) AS applied${more}`, columns);
       return row?.applied === true;
     },
   };

@@ -23,7 +23,7 @@ export interface SqliteStore extends Store {
 export interface SqliteOptions {
   /**
    * What a commit survives. `process` covers any crash of the program; after a power cut the file is intact but may
-   * lack the last commits. `power` waits for the disk on each commit. Default: `process`.
+   * lack the last commits, though never a decision or a signal. `power` waits for the disk on each commit. Default: `process`.
    */
   durability?: 'process' | 'power';
 }
@@ -40,7 +40,7 @@ export async function openSqliteStore(path: string, options: SqliteOptions = {})
     if (path !== ':memory:') await makePrivate(path);
     db = new Driver(path);
     await setUp(db, options);
-    const store = createStore(db, path);
+    const store = createStore(db, path, options);
     await openFormat(store);
     return store;
   } catch (cause) {
@@ -80,7 +80,7 @@ async function setUp(db: Database, { durability }: SqliteOptions): Promise<void>
   }
 }
 
-function createStore(db: Database, path: string): SqliteStore {
+function createStore(db: Database, path: string, { durability }: SqliteOptions): SqliteStore {
   const sql = {
     get: db.prepare('SELECT key, version, value FROM countersign WHERE key = ?'),
     // No UTF-8 text holds the byte FF, so it ends the range of any prefix.
@@ -113,6 +113,28 @@ function createStore(db: Database, path: string): SqliteStore {
     return true;
   }
 
+  function commit(writes: readonly StoreWrite[]): boolean {
+    // Most commits append to a journal under its lease, which one statement can do without a transaction around it.
+    const [first, fence] = writes;
+    if (
+      writes.length === 2 &&
+      first?.type === 'put' &&
+      first.expect === 0 &&
+      fence?.type === 'check' &&
+      fence.expect > 0
+    )
+      return sql.createIf.run(first.key, first.value, fence.key, fence.expect).changes > 0;
+    sql.begin.run();
+    try {
+      const applied = writes.every(apply);
+      (applied ? sql.commit : sql.rollback).run();
+      return applied;
+    } catch (error) {
+      rollBackQuietly();
+      throw error;
+    }
+  }
+
   function rollBackQuietly(): void {
     try {
       sql.rollback.run();
@@ -143,25 +165,13 @@ function createStore(db: Database, path: string): SqliteStore {
       guarded(() => sql.list.all(prefix, after, prefix, after, limit).map((row) => ({ ...(row as StoreRecord) }))),
     commit: async (writes) =>
       guarded(() => {
-        // Most commits append to a journal under its lease, which one statement can do without a transaction around it.
-        const [first, fence] = writes;
-        if (
-          writes.length === 2 &&
-          first?.type === 'put' &&
-          first.expect === 0 &&
-          fence?.type === 'check' &&
-          fence.expect > 0
-        ) {
-          return sql.createIf.run(first.key, first.value, fence.key, fence.expect).changes > 0;
-        }
-        sql.begin.run();
+        if (durability === 'power' || !writes.some((write) => write.type === 'put' && write.sync))
+          return commit(writes);
+        db.exec('PRAGMA synchronous = FULL');
         try {
-          const applied = writes.every(apply);
-          (applied ? sql.commit : sql.rollback).run();
-          return applied;
-        } catch (error) {
-          rollBackQuietly();
-          throw error;
+          return commit(writes);
+        } finally {
+          db.exec('PRAGMA synchronous = NORMAL');
         }
       }),
     async close() {

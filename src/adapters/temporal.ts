@@ -3,14 +3,19 @@
  *
  * @module countersign/temporal
  */
+
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { messageOf } from '../core/errors.js';
-import { expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
+import { expectKeys, expectName, expectOption } from '../core/options.js';
+import { logging, warn } from '../core/warn.js';
 import { DeliveryWorkflow } from '../delivery/delivery-workflow.js';
 import { checkoutId } from '../git/repository.js';
+import { duePrefixes, placeOf } from '../workflow/prefix-store.js';
 import { readyRecords } from '../workflow/ready.js';
+import { expectDistinctVersions } from '../workflow/versions.js';
+import { byQueue } from '../workflow/worker.js';
 import type { AnyWorkflow } from '../workflow/workflow.js';
 import { createActivities } from './temporal/activities.js';
 import { WAKE_SIGNAL, WORKFLOW_TYPE } from './temporal/protocol.js';
@@ -56,7 +61,7 @@ export async function workerOptions(
 
 /**
  * Signals the Temporal workflow of each run that can make progress, and starts it if there is none. Its id is
- * `countersign/RUN`. Any number of relays may run. Resolves to the number of signals sent.
+ * `countersign/RUN`, or for a tenant `countersign:PREFIX/RUN`. Any number of relays may run. Resolves to the number of signals sent.
  */
 export async function relayRuns(options: RelayOptions): Promise<number> {
   const { workflows, taskQueue } = check('relayRuns', options, ' client watch signal');
@@ -73,20 +78,35 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
 
   async function pass(): Promise<void> {
     for (const [mark, at] of sentAt) if (Date.now() - at > RESEND_MS) sentAt.delete(mark);
-    for (const workflow of workflows) {
-      await (watch ? void workflow.sendNotifications?.() : workflow.sendNotifications?.());
-      for await (const { id, mark } of readyRecords(workflow.store, workflow.name)) {
-        const run = !sentAt.has(mark) && !signal?.aborted && (await workflow.get(id));
-        if (!run) continue;
-        await client.workflow.signalWithStart(WORKFLOW_TYPE, {
-          workflowId: `countersign/${id}`,
-          taskQueue: queueOf(taskQueue, run.affinity),
-          args: [{ workflow: workflow.name, id }],
-          signal: WAKE_SIGNAL,
-        });
-        sentAt.set(mark, Date.now());
-        sent++;
+    for (const group of byQueue(workflows)) {
+      const byPrefix = new Map(group.map((each) => [placeOf(each.store).prefix, each]));
+      const hasTenants = [...byPrefix.keys()].some((prefix) => prefix !== undefined);
+      for (const prefix of [
+        undefined,
+        ...(hasTenants ? await duePrefixes(placeOf(group[0].store).base, group[0].name) : []),
+      ]) {
+        const workflow = byPrefix.get(prefix);
+        if (workflow) await relay(workflow, prefix);
       }
+    }
+  }
+
+  async function relay(workflow: AnyWorkflow, prefix: string | undefined): Promise<void> {
+    const sending = workflow.executor?.sendNotifications();
+    if (!watch) await sending;
+    for await (const { id, key, version } of readyRecords(workflow.store, workflow.name)) {
+      const run = signal?.aborted ? undefined : await workflow.get(id);
+      // A key that is deleted and put again repeats its version, and the run's time then tells the two apart.
+      const mark = JSON.stringify([prefix, key, version, run?.status === 'running' || run?.updatedAt]);
+      if (!run || sentAt.has(mark)) continue;
+      await client.workflow.signalWithStart(WORKFLOW_TYPE, {
+        workflowId: `countersign${prefix === undefined ? '' : `:${encodeURIComponent(prefix)}`}/${id}`,
+        taskQueue: queueOf(taskQueue, run.affinity),
+        args: [{ workflow: workflow.name, id, prefix }],
+        signal: WAKE_SIGNAL,
+      });
+      sentAt.set(mark, Date.now());
+      sent++;
     }
   }
 
@@ -96,7 +116,8 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
     await pass().catch((error) => {
       if (Date.now() - warnedAt < RESEND_MS) return;
       warnedAt = Date.now();
-      process.emitWarning(`Runs could not be relayed to Temporal: ${messageOf(error)}`, 'CountersignWarning');
+      const report = () => warn('relay-failed', `Runs could not be relayed to Temporal: ${messageOf(error)}`);
+      logging(workflows[0]?.executor?.options.logger, {}, report);
     });
   }
   return sent;
@@ -106,10 +127,7 @@ function check(what: string, options: TemporalOptions, more = ''): Required<Temp
   expectKeys(what, options, `workflows taskQueue${more}`);
   const { workflows, taskQueue = 'countersign' } = options;
   expectOption(Array.isArray(workflows) && workflows.length > 0, 'workflows', 'a list of workflows', workflows);
-  expectDistinct(
-    'workflows',
-    workflows.map(({ name }) => name),
-  );
+  expectDistinctVersions(workflows);
   expectName('taskQueue', taskQueue);
   return { workflows, taskQueue };
 }

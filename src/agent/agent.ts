@@ -1,4 +1,5 @@
 import type { ZodType } from 'zod';
+import { recogniseAcrossCopies } from '../core/copies.js';
 import { InvalidReplyError, LlmError } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
 import { lazily } from '../core/lazily.js';
@@ -56,7 +57,7 @@ export interface AskOptions<T = string> {
   validate?(reply: T): readonly string[] | Promise<readonly string[]>;
   /** Passed to the client, and the call's name within `scope`. Default: `ask`, and in a scope the agent's name. */
   purpose?: string;
-  /** Journals each call, and counts it against the run's budget. */
+  /** Journals each call, so that no replay makes it again. Inside a run, a call counts against the budget with or without it. */
   scope?: Scope;
   /** What the answer depends on. When it changes, a workflow asks again. Default: the task and the inputs. */
   dependsOn?: unknown;
@@ -73,6 +74,9 @@ export interface AskOptions<T = string> {
 
 /** A role played by a model. It keeps no history: each question starts from a fresh context. */
 export class Agent {
+  static {
+    recogniseAcrossCopies(Agent, 'Agent');
+  }
   readonly name: string;
   readonly role: string;
   readonly instructions: string;

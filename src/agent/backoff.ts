@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { delay } from '../core/delay.js';
 import { LlmError } from '../core/errors.js';
 
 /** How an agent waits out rate limits and outages. */
@@ -28,7 +28,7 @@ export async function withBackoff<T>(
       if (retry >= retries || error.isCrash) throw error;
       // Jitter keeps the reviewers of a panel from all coming back at once.
       const jittered = delayMs * 2 ** retry * (1 + Math.random() / 2);
-      await sleep(retryAfterMs ?? Math.min(jittered, maxDelayMs), undefined, { signal });
+      await delay(retryAfterMs ?? Math.min(jittered, maxDelayMs), signal);
     }
   }
 }

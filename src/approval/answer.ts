@@ -36,7 +36,8 @@ export function toDecision(answer: Answer, request: Asked): Decision {
   const result: Decision = { decision, reviewer: reviewer.trim(), decidedAt: new Date().toISOString() };
   const refusal =
     whyNotAsked(request, result.reviewer, roles) ?? (isApproval(result) && whyNotApprove(request, result.reviewer));
-  if (refusal) throw invalid(refusal);
+  if (refusal) throw new CountersignError('not-allowed', refusal);
+  if (roles.length > 0) result.roles = [...roles];
   if (notes?.trim()) result.notes = notes;
   if (conditions.length > 0) result.conditions = [...conditions];
   if (decision === 'revise' && !result.notes) throw invalid('Sending work back needs `notes` that say what to change.');

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describeDecision } from '../core/decision.js';
 import { CountersignError } from '../core/errors.js';
+import { matcherFor } from '../core/metadata.js';
 import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { expectStore, openFormat } from '../store/format.js';
 import { commit, put, scan } from '../store/records.js';
@@ -22,6 +23,8 @@ import {
 export interface ApprovalFilter {
   status?: ApprovalStatus;
   runId?: string;
+  /** Only those whose run's metadata has each of these values. */
+  metadata?: Readonly<Record<string, string>>;
   limit?: number;
 }
 
@@ -45,8 +48,10 @@ export class Approvals {
 
   /** Pending requests, then decided ones, then withdrawn ones; within each, the oldest first. */
   async list(filter: ApprovalFilter = {}): Promise<ApprovalRequest[]> {
-    expectKeys('approvals.list', filter, 'status runId limit');
+    expectKeys('approvals.list', filter, 'status runId metadata limit');
     const { status, runId, limit = Infinity } = filter;
+    if (runId !== undefined) expectName('runId', runId);
+    const isWanted = matcherFor(filter);
     expectOption(!status || APPROVAL_STATUSES.includes(status), 'status', APPROVAL_STATUSES.join(' or '), status);
     expectCount('limit', limit);
     await openFormat(this.#store);
@@ -54,7 +59,9 @@ export class Approvals {
       const ids = await idsOfRun(this.#store, runId);
       const requests = await Promise.all(ids.map((id) => this.get(id)));
       return requests
-        .flatMap((request) => (request && request.status === (status ?? request.status) ? request : []))
+        .flatMap((request) =>
+          request && isWanted(request) && request.status === (status ?? request.status) ? request : [],
+        )
         .sort(inQueueOrder)
         .slice(0, limit);
     }
@@ -62,7 +69,7 @@ export class Approvals {
     for (const wanted of status ? [status] : APPROVAL_STATUSES) {
       for await (const entry of scan(this.#store, indexPrefix(wanted))) {
         const request = await this.get(idIn(entry.key));
-        if (request?.status === wanted) found.push(request);
+        if (request?.status === wanted && isWanted(request)) found.push(request);
         if (found.length >= limit) return found;
       }
     }

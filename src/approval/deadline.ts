@@ -29,6 +29,7 @@ export function pastDeadline(request: ApprovalRequest, now: number): ApprovalReq
       ...policy,
       ...timesFrom(policy, now),
       votes: undefined,
+      escalatedFrom: request.escalatedFrom ?? policyIn(request),
       escalatedAt: new Date(now).toISOString(),
     };
   }

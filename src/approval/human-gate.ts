@@ -22,6 +22,8 @@ export interface HumanGateOptions extends ApprovalPolicy {
 /** A person as a gate. They can approve the work, edit it, send it back to its author with notes, or reject it for good. */
 export class HumanGate implements Gate<unknown> {
   readonly name: string;
+  /** @internal */
+  readonly signOff: ApprovalPolicy;
   readonly #options: HumanGateOptions;
 
   constructor(options: HumanGateOptions) {
@@ -29,7 +31,8 @@ export class HumanGate implements Gate<unknown> {
     const { name = 'person', summary, excludeEarlierApprovers } = options;
     expectName('summary', summary);
     this.name = name;
-    this.#options = { summary, excludeEarlierApprovers, ...policyIn(options) };
+    this.signOff = policyIn(options);
+    this.#options = { summary, excludeEarlierApprovers, ...this.signOff };
   }
 
   /** Waits for the person's decision. Outside a workflow there is nobody to ask, and the verdict is inconclusive. */

@@ -15,6 +15,8 @@ export interface Notification {
   /** For a task's request, `task-board`. */
   workflow: string;
   runId?: string;
+  /** That run's, if it has any. */
+  metadata?: Record<string, string>;
   taskId?: number;
   /** How a run ended. */
   status?: 'completed' | 'failed' | 'cancelled';

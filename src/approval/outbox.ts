@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../core/errors.js';
 import { withTimeout } from '../core/step.js';
+import { warn } from '../core/warn.js';
 import { ascending, commit, keyOf, parseRecord, put, remove } from '../store/records.js';
 import type { Store, StoreWrite } from '../store/store.js';
 import type { Notification, Notifier } from './notification.js';
@@ -24,9 +25,9 @@ const keyFor = (source: string, { at, notification }: Letter) =>
   prefixOf(source) + keyOf(ascending(at), notification.id);
 
 /** For the commit that stores what the notification tells of, so that a crash can part neither from the other. */
-export function enqueue(notification: Notification): StoreWrite {
+export function enqueue(notification: Notification, source = notification.workflow): StoreWrite {
   const letter = { notification, failures: 0, at: Date.now() };
-  return put(keyFor(notification.workflow, letter), letter);
+  return put(keyFor(source, letter), letter);
 }
 
 /** Sends one workflow's notifications, at least once each. */
@@ -47,7 +48,7 @@ export class Outbox {
       try {
         for (let hasMore = true; hasMore; ) hasMore = await this.#sendSome();
       } catch (error) {
-        process.emitWarning(`Notifications could not be read: ${messageOf(error)}`, 'CountersignWarning');
+        warn('store-unreadable', `Notifications could not be read: ${messageOf(error)}`);
       }
     });
     return this.#next;
@@ -74,9 +75,10 @@ export class Outbox {
       const pauseMs = Math.min(RETRY.leastMs * 2 ** letter.failures, RETRY.mostMs);
       const later = { ...letter, failures: letter.failures + 1, at: Date.now() + pauseMs };
       if (later.at !== claimed.at) await commit(store, [release, put(keyFor(source, later), later)]);
-      process.emitWarning(
+      warn(
+        'notification-failed',
         `A notification was not delivered, and is kept for another try: ${messageOf(error)}`,
-        'CountersignWarning',
+        { runId: letter.notification.runId },
       );
       return false;
     }

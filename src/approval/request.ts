@@ -1,5 +1,5 @@
-import type { Choice, Decision, Question } from '../core/decision.js';
-import { ascending, keyOf, newestFirst, put, read, remove, scan, type Versioned } from '../store/records.js';
+import type { ApprovalPolicy, Choice, Decision, Question } from '../core/decision.js';
+import { ascending, keyOf, newestFirst, put, read, remove, scan, synced, type Versioned } from '../store/records.js';
 import type { Store, StoreWrite } from '../store/store.js';
 
 /** `withdrawn` means that the question no longer stands: its run ended, or its content changed. */
@@ -19,8 +19,11 @@ export interface ApprovalRequest extends Question {
   remindAt?: string;
   /** When a deadline handed it to the people who are asked now. */
   escalatedAt?: string;
-  /** The run that waits for the answer. */
+  /** The policy that it had before that. */
+  escalatedFrom?: ApprovalPolicy;
+  /** The run that waits for the answer, and that run's metadata. */
   runId?: string;
+  metadata?: Record<string, string>;
   /** Or the task that does. */
   taskId?: number;
   workflow?: string;
@@ -32,7 +35,7 @@ export interface StoredRequest {
   request: ApprovalRequest;
   /** The key to put, in the commit that records the decision, so that whoever waits is found and carried on. */
   wake: string;
-  /** Tells apart two people's decisions that are otherwise the same. */
+  /** Set by a person's answer. It tells apart two people's decisions that are otherwise the same. */
   nonce?: string;
   /** In milliseconds, with a fraction that orders the decisions which one process makes within the same one. */
   decidedAt?: number;
@@ -76,11 +79,12 @@ export function readRequest(store: Store, id: string): Promise<Versioned<StoredR
 export function saveRequest(after: StoredRequest, before?: Versioned<StoredRequest>): StoreWrite[] {
   const { request } = after;
   const indexed = [indexKey(request), ...decisionKeys(request)];
-  const stale = before && indexKey(before.value.request);
+  const stale = before ? [indexKey(before.value.request), ...decisionKeys(before.value.request)] : [];
+  const record = put(recordKey(request.id), after, before?.version ?? 0);
   return [
-    put(recordKey(request.id), after, before?.version ?? 0),
+    after.nonce ? synced(record) : record,
     ...indexed.map((key) => put(key, searchText(request))),
-    ...(stale && !indexed.includes(stale) ? [remove(stale)] : []),
+    ...stale.flatMap((key) => (indexed.includes(key) ? [] : remove(key))),
     ...(before ? [] : runKeys(request).map((key) => put(key, request.id))),
   ];
 }

@@ -2,6 +2,7 @@ import { hasCode } from '../core/errors.js';
 import { hash } from '../core/hash.js';
 import type { Revision } from '../core/revise.js';
 import { passThrough, type Scope } from '../core/scope.js';
+import { warn } from '../core/warn.js';
 import { expectIdentity } from '../git/commit.js';
 import { shelfRef } from '../git/refs.js';
 import { resolveRevision, treeOf } from '../git/repository.js';
@@ -98,12 +99,12 @@ async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktree
     // A run can be resumed. Nothing would come back for these.
     if (!options.scope) await freeDrafts(dir, branch.target.branch);
     if (!options.scope && (await resolveRevision(dir, change.shelf)))
-      process.emitWarning(`The change was cut short. Its edits are in ${change.shelf}`, 'CountersignWarning');
+      warn('work-saved', `The change was cut short. Its edits are in ${change.shelf}`);
     throw error;
   });
 
   const closing = await scope.step('close', () => branch.close(change.worktree, scope));
   if (!closing.warning) return result;
-  if (!options.scope) process.emitWarning(closing.warning, 'CountersignWarning');
+  if (!options.scope) warn('work-on-branch', closing.warning);
   return { ...result, branch: closing.branch, reason: closing.warning };
 }

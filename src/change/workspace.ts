@@ -91,11 +91,9 @@ export class Workspace {
     return overriding(scope, ({ step, checkpoint }) => ({
       step: (name, edit, options) => step(name, (context) => this.#turn(work, context, edit), options).then(unwrap),
       checkpoint: (name, inner, options) =>
-        checkpoint(
-          name,
-          async (inside) => ({ value: await inner(this.editing(inside, work)), draft: work.draft }),
-          options,
-        ).then(unwrap),
+        checkpoint(name, async (inside) => ({ value: await inner(this.editing(inside, work)), draft: work.draft }), {
+          input: options?.input,
+        }).then(unwrap),
     }));
   }
 

@@ -1,4 +1,5 @@
 import { announced } from '../core/announce.js';
+import { warn } from '../core/warn.js';
 import type { Variables } from '../git/open-worktrees.js';
 import type { CheckoutOptions } from '../git/options.js';
 import type { Repository } from '../git/repository.js';
@@ -39,5 +40,5 @@ export class Worktrees {
 /** Saves what authors had written when their processes died. */
 export async function recoverEdits(repository: Repository): Promise<void> {
   for (const ref of await Worktree.recover(repository))
-    process.emitWarning(`The edits of a call that was cut short are in ${ref}`, 'CountersignWarning');
+    warn('work-saved', `The edits of a call that was cut short are in ${ref}`);
 }

@@ -20,6 +20,7 @@ import type { RunEvent } from '../workflow/events.js';
 import type { Run } from '../workflow/run.js';
 import { completeRunId } from '../workflow/run-records.js';
 import { Runs } from '../workflow/runs.js';
+import { workflowFor } from '../workflow/versions.js';
 import { type AnyWorkflow, Workflow } from '../workflow/workflow.js';
 import { interruptibly } from './action.js';
 import { attend } from './attend.js';
@@ -52,7 +53,7 @@ export async function findWorkflow(
 ): Promise<AnyWorkflow | undefined> {
   const [file, setup] = [run.metadata.definition, setupOf(run)];
   if (setup) return deliveryWorkflow(project, run.workflow, setup);
-  if (!file) return project.config.workflows?.find(({ name }) => name === run.workflow);
+  if (!file) return workflowFor(project.config.workflows ?? [], run);
   return fromDefinition(project, file, model ?? run.metadata.model);
 }
 

@@ -51,6 +51,8 @@ export function describeRun(run: Run): string {
     const more = {
       budget: ' --max-calls|--max-tokens|--max-cost N',
       sleep: '   # after that time, unless a worker runs',
+      signal: '   # once your program has called runs.send, unless a worker runs',
+      refused: ' --accept-changes   # if the change is meant',
     };
     lines.push(`Waiting: ${wait.message}`, `  countersign ${next}${more[wait.reason as keyof typeof more] ?? ''}`);
   }

@@ -1,3 +1,4 @@
+import { recogniseAcrossCopies } from './copies.js';
 import type { Artifact, Check } from './gate.js';
 import type { Scope } from './scope.js';
 
@@ -20,11 +21,16 @@ export interface Author<Subject> {
   readonly name: string;
   /** Returns the next draft, or a {@link Blocked} when the work cannot honestly be done. */
   write(assignment: Assignment<Subject>): Subject | Blocked | Promise<Subject | Blocked>;
+  /** @internal Whether a draft that an earlier execution stored can still be used. */
+  accepts?(subject: Subject): boolean;
   /** Answers a reviewer's question about a draft. */
   answer?(question: string, subject: Subject, scope: Scope): Promise<string>;
 }
 
 /** Returned by an author in place of a draft: the honest way out, which goes to a person. */
 export class Blocked {
+  static {
+    recogniseAcrossCopies(Blocked, 'Blocked');
+  }
   constructor(readonly reason: string) {}
 }

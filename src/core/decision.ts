@@ -10,6 +10,8 @@ export type Choice = 'approved' | 'approved_with_conditions' | 'rejected' | 'rev
 export interface Decision {
   decision: Choice;
   reviewer: string;
+  /** The roles that they gave. */
+  roles?: string[];
   notes?: string;
   conditions?: string[];
   /** ISO 8601. */
@@ -64,6 +66,8 @@ export interface Question extends ApprovalPolicy {
   before?: unknown;
   /** The approvals so far, which count toward the quorum. */
   votes?: readonly Decision[];
+  /** @internal Set if an approval would overrule a veto, with those who sign the work off, if they are known. */
+  veto?: { signOff: ApprovalPolicy | undefined } | undefined;
 }
 
 export function isArtifact(subject: unknown): subject is Artifact {

@@ -1,3 +1,4 @@
+import { recogniseAcrossCopies } from './copies.js';
 import type { Decision } from './decision.js';
 import type { Check } from './gate.js';
 import type { Usage } from './usage.js';
@@ -12,7 +13,9 @@ export type ErrorCode =
   | 'invalid-reply'
   | 'not-accepted'
   | 'rejected'
+  | 'not-allowed'
   | 'already-decided'
+  | 'cancelled'
   | 'busy'
   | 'lease-lost'
   | 'workflow-changed'
@@ -24,6 +27,9 @@ export type ErrorCode =
 
 /** The base of every error that the library throws on purpose. */
 export class CountersignError extends Error {
+  static {
+    recogniseAcrossCopies(CountersignError, 'CountersignError');
+  }
   override name = 'CountersignError';
 
   constructor(
@@ -43,6 +49,9 @@ export type LlmErrorKind = 'rate-limit' | 'unavailable' | 'quota' | 'request';
 
 /** Thrown by an {@link LlmClient} when the provider gave no reply. */
 export class LlmError extends CountersignError {
+  static {
+    recogniseAcrossCopies(LlmError, 'LlmError');
+  }
   override name = 'LlmError';
   readonly kind: LlmErrorKind;
   /** How long the provider asked us to wait. */
@@ -71,6 +80,9 @@ export class LlmError extends CountersignError {
 
 /** An agent was asked as often as allowed, and gave no usable reply. */
 export class InvalidReplyError extends CountersignError {
+  static {
+    recogniseAcrossCopies(InvalidReplyError, 'InvalidReplyError');
+  }
   override name = 'InvalidReplyError';
 
   constructor(
@@ -84,6 +96,9 @@ export class InvalidReplyError extends CountersignError {
 
 /** Work did not pass its gates, and nobody accepted it. */
 export class NotAcceptedError extends CountersignError {
+  static {
+    recogniseAcrossCopies(NotAcceptedError, 'NotAcceptedError');
+  }
   override name = 'NotAcceptedError';
 
   constructor(
@@ -100,6 +115,9 @@ export class NotAcceptedError extends CountersignError {
 
 /** A person rejected what `ctx.approval` showed them. */
 export class RejectedError extends CountersignError {
+  static {
+    recogniseAcrossCopies(RejectedError, 'RejectedError');
+  }
   override name = 'RejectedError';
 
   constructor(

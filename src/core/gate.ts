@@ -46,6 +46,8 @@ export interface Verdict {
   final?: boolean;
   /** Set on a failure that is one move in an exchange which the gate itself will end. It costs no attempt. */
   ongoing?: boolean;
+  /** The reviewers whose veto stands against the subject. Not everyone may overrule that. */
+  vetoedBy?: string[];
   /** What a person decided about this subject, if one was asked. */
   decision?: Decision;
 }
@@ -76,6 +78,8 @@ export interface GateContext<V extends Verdict = Verdict> {
     /** The approval of whoever made this very draft, by an edit at this gate. */
     editor: Decision | undefined;
     escalation: ApprovalPolicy | undefined;
+    /** Who signs the work off, if that is known. */
+    signOff: ApprovalPolicy | undefined;
   };
   /** Who made the subject, and will revise it if the gate fails. */
   author?: { name: string; answer?(question: string, scope: Scope): Promise<string> };
@@ -86,6 +90,10 @@ export interface Gate<Subject = Artifact, V extends Verdict = Verdict> {
   readonly name: string;
   /** How many drafts this gate may fail before the loop gives up. Overrides the loop's own limit. */
   readonly maxAttempts?: number;
+  /** Change it with the gate's settings. A run that is waiting then has its work checked again. Ours set it by themselves. */
+  readonly version?: string | undefined;
+  /** @internal Set by a gate that is people. */
+  readonly signOff?: ApprovalPolicy | undefined;
   /** @internal Whether it has a model read code, and runs none. */
   readonly onlyReads?: boolean;
   /** @internal A gate that has this runs only where it says so, and a stored run need not have known of it. */
@@ -123,6 +131,8 @@ export function wrapGate(
   // The type makes a new field of `Gate` an error here until it is passed on.
   return {
     name: gate.name,
+    version: gate.version,
+    signOff: gate.signOff,
     onlyReads: gate.onlyReads,
     maxAttempts: gate.maxAttempts,
     appliesTo: appliesTo && ((subject: unknown) => appliesTo(toInner(subject))),

@@ -32,6 +32,8 @@ export interface ReviseOptions<Subject> {
   /** Lessons from earlier runs, for the gates. */
   advice?: readonly string[];
   scope?: Scope;
+  /** @internal Who signs the work off, if no gate does. */
+  signOff?: ApprovalPolicy | undefined;
   /** @internal Lets `produce` take a draft that the workflow chose not to gate. */
   allowUnchecked?: boolean;
   /** @internal The number of `initial`, where it follows earlier drafts. */
@@ -61,7 +63,8 @@ export interface Revision<Subject> {
  * findings. Every draft starts again at the first gate, so what is accepted has passed them all.
  */
 export async function revise<Subject>(options: ReviseOptions<Subject>): Promise<Revision<Subject>> {
-  const known = 'initial author gates maxAttempts onExhausted escalation inputs advice scope allowUnchecked firstDraft';
+  const known =
+    'initial author gates maxAttempts onExhausted escalation inputs advice scope signOff allowUnchecked firstDraft';
   expectKeys('revise', options, known);
   const { initial, author, gates, maxAttempts, onExhausted = 'ask' } = options;
   expectOption(initial !== undefined || author, 'author', 'given when there is no `initial` draft', author);
@@ -145,7 +148,10 @@ class Loop<Subject> {
         const written = await author.write({ ...assignment, inputs, scope });
         return written instanceof Blocked ? { blocked: written.reason } : { subject: written };
       },
-      { input: previous },
+      {
+        input: previous,
+        accepts: (stored) => !('subject' in stored) || author.accepts?.(stored.subject as Subject) !== false,
+      },
     );
     if ('subject' in result) {
       this.#draft++;
@@ -214,6 +220,7 @@ class Loop<Subject> {
         before: this.#decidedOn.get(gate.name),
         editor: this.#edit?.gate === gate.name && this.#edit.draft === this.#draft ? this.#edit.approval : undefined,
         escalation,
+        signOff: this.#signOff,
       },
       author: author && {
         name: author.name,
@@ -222,6 +229,8 @@ class Loop<Subject> {
     };
     const verdict = await round.checkpoint(gate.name, (scope) => checkGate(gate, subject, { ...context, scope }), {
       input: subject,
+      // A failure stands, since the draft that followed from it is the better one.
+      version: ({ status }: Verdict) => (status === 'passed' ? gate.version : undefined),
     });
     const limit = gate.maxAttempts ?? maxAttempts;
     const attempt = Math.min((this.#failures.get(gate.name) ?? 0) + 1, limit);
@@ -255,6 +264,7 @@ class Loop<Subject> {
       summary,
       subject: this.#subject,
       checks: this.#checks,
+      veto: gate !== undefined && this.#checks.at(-1)?.verdict.vetoedBy ? { signOff: this.#signOff } : undefined,
       author: this.#options.author?.name,
       choices,
       isEditable: gate !== undefined && isEditable(this.#subject),
@@ -262,6 +272,10 @@ class Loop<Subject> {
     });
     if (decision?.decision === 'revise' && decision.notes) this.#notes.push(decision.notes);
     return decision;
+  }
+
+  get #signOff(): ApprovalPolicy | undefined {
+    return this.#options.gates.findLast(({ signOff }) => signOff)?.signOff ?? this.#options.signOff;
   }
 
   #end(status: Revision<Subject>['status'], reason: string): Revision<Subject> {

@@ -1,11 +1,22 @@
 import { randomUUID } from 'node:crypto';
-import { announced } from './announce.js';
+import { announced, currentRun } from './announce.js';
+import { sharedByCopies } from './copies.js';
 import type { Decision, Question } from './decision.js';
 import type { Check } from './gate.js';
 import { runAttempts, type StepFunction, type StepOptions } from './step.js';
 
 /** What the primitives report as they work. */
 export type ScopeEvent = ({ type: 'gate-checked' } & Check) | { type: 'progress'; message: string; data?: unknown };
+
+/** What a checkpoint's result depends on. */
+export interface CheckpointOptions<T = unknown> {
+  /** As JSON. When it changes, the work is done again. */
+  input?: unknown;
+  /** @internal A stored result that fails this counts as that of another input. */
+  accepts?(result: T): boolean;
+  /** @internal The version of what made a result. When it changes while the run waits for a person, the work is done again. */
+  version?(result: T): string | undefined;
+}
 
 /**
  * The little that a primitive needs from its surroundings. Inside a {@link Workflow} it is journalled. Left out, calls
@@ -19,7 +30,7 @@ export interface Scope {
   /** Runs `work` once, and returns its stored result on every replay. Steps are leaves: they cannot hold steps. */
   step<T>(name: string, work: StepFunction<T>, options?: StepOptions): Promise<T>;
   /** Like a step, but `work` may take steps and ask questions of its own. Once finished, it is never entered again. */
-  checkpoint<T>(name: string, work: (scope: Scope) => T | Promise<T>, options?: { input?: unknown }): Promise<T>;
+  checkpoint<T>(name: string, work: (scope: Scope) => T | Promise<T>, options?: CheckpointOptions<T>): Promise<T>;
   /** A namespace for steps. When `input` changes, everything inside runs again. */
   child(name: string, options?: { input?: unknown }): Scope;
   /** Waits for a person. Resolves to `undefined` when there is nobody to ask. */
@@ -43,8 +54,14 @@ export function passThrough(signal: AbortSignal = new AbortController().signal, 
     path,
     signal,
     child,
-    step: (name, work, options = {}) =>
-      announced(runAttempts(joinPath(path, name), work, options, { signal, idempotencyKey: randomUUID(), spend() {} })),
+    async step(name, work, options = {}) {
+      // A model call counts against the run that it is made in, although nothing journals it.
+      const meter = options.calls ? currentRun.getStore()?.meter : undefined;
+      const spend = meter ? await meter(options.calls ?? 0) : () => {};
+      return announced(
+        runAttempts(joinPath(path, name), work, options, { signal, idempotencyKey: randomUUID(), spend }),
+      );
+    },
     checkpoint: async (name, work) => work(child(name)),
     ask: async () => undefined,
     pin: async () => {},
@@ -70,7 +87,7 @@ export function beforeEachStep<S extends Scope>(scope: S, prepare: (signal: Abor
   }));
 }
 
-const origins = new WeakMap<object, string>();
+const origins = sharedByCopies('origins', () => new WeakMap<object, string>());
 
 /** Notes which part of the journal caused `error`. If the error fails the run, resuming does that part again. */
 export function raisedAt<E>(path: string, error: E): E {

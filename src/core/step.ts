@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { delay } from './delay.js';
 import { CountersignError, LlmError } from './errors.js';
 import { expectCount, expectDuration, expectKeys, expectOption } from './options.js';
 import type { Usage } from './usage.js';
@@ -78,7 +78,7 @@ export async function runAttempts<T>(
       return await withTimeout(`Step "${path}"`, timeoutMs, signal, (signal) => work({ ...context, attempt, signal }));
     } catch (error) {
       if (attempt > retries || signal.aborted || isQuota(error)) throw error;
-      await sleep(Math.min(retryDelayMs * 2 ** (attempt - 1), 60_000), undefined, { signal });
+      await delay(Math.min(retryDelayMs * 2 ** (attempt - 1), 60_000), signal);
     }
   }
 }

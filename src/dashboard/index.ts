@@ -3,5 +3,5 @@
  *
  * @module countersign/dashboard
  */
-export { createDashboard, type DashboardOptions } from './dashboard.js';
+export { createDashboard, type DashboardOptions, type PerVisitor } from './dashboard.js';
 export { serveDashboard } from './serve.js';

@@ -3,7 +3,7 @@ import { type Content, type Html, html } from './html.js';
 
 const TONES: Readonly<Record<string, RegExp>> = {
   good: /^(?:completed|passed|landed|approved?|active|pinned)$/,
-  bad: /^(?:failed|rejected|reject|error|blocked|stalled)$/,
+  bad: /^(?:failed|rejected|reject|error|blocked|stalled|refused)$/,
   wait: /^(?:suspended|sleeping|interrupted|overruled|escalated|awaiting_|inconclusive|warning|escalation|revise|approved?_with)/,
   busy: /^(?:running|sign-off)$/,
 };

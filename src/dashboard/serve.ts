@@ -22,12 +22,12 @@ export async function serveDashboard({
   expectOption(Number.isInteger(port) && port >= 0 && port < 65_536, 'port', 'a number from 0 to 65535', port);
   const basePath = `/${randomBytes(24).toString('base64url')}`;
   const resuming = new Set<unknown>();
-  async function resume(runId: string): Promise<void> {
-    const work = Promise.resolve(options.resume?.(runId));
+  async function resume(runId: string, request: Request): Promise<void> {
+    const work = Promise.resolve(options.resume?.(runId, request));
     resuming.add(work);
     await work.finally(() => resuming.delete(work));
   }
-  const dashboard = createDashboard({ ...options, basePath, resume, hasOneVisitor: true });
+  const dashboard = createDashboard({ ...options, basePath, resume, isGuarded: true });
 
   async function answer(incoming: IncomingMessage): Promise<Response> {
     const { method = 'GET', url = '', headers, socket } = incoming;

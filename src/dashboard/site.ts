@@ -13,15 +13,15 @@ export interface Site {
   /** Who is signed in, if the host says. */
   reviewer: string | undefined;
   roles: readonly string[];
-  /** The name under which unsent notes are kept. Absent when visitors cannot be told apart. */
-  drafter: string | undefined;
+  /** The name under which unsent notes are kept. */
+  drafter: string;
   store: Store;
   approvals: Approvals;
   runs: Runs;
   board: TaskBoard;
   memory: WorkflowMemory;
-  /** Why a run could not be carried on after its decision, by its id. */
-  stalled: ReadonlyMap<string, string>;
+  /** Why a run could not be carried on after its decision, if it could not. */
+  whyStalled(runId: string): string | undefined;
 }
 
 export interface Page {

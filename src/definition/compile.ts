@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { Agent } from '../agent/agent.js';
+import { policyIn } from '../approval/policy.js';
 import type { Artifact, Gate } from '../core/gate.js';
 import { expectDistinct, expectKeys } from '../core/options.js';
-import { notAccepted, revise } from '../core/revise.js';
+import { notAccepted, type ReviseOptions, revise } from '../core/revise.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { WorkflowContext } from '../workflow/context.js';
 import type { Produced } from '../workflow/produce.js';
@@ -24,8 +25,8 @@ type Artifacts = Map<string, Artifact & Partial<Produced>>;
 
 /** Builds every agent and gate now, so that a mistake in the file costs no LLM call. */
 export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowParts): Workflow<Files, Files> {
-  expectKeys('definition.workflow', parts, 'llm store memory notify');
-  const { llm, store, memory, notify } = parts;
+  expectKeys('definition.workflow', parts, 'llm store memory notify logger');
+  const { llm, store, memory, notify, logger } = parts;
   if (plan.stages.length === 0) throw source.error(['workflow'], 'There are no steps under "workflow".');
   const agentFor = (name: string) =>
     new Agent({ name, llm: typeof llm === 'function' ? llm(name) : llm, ...spec.agents[name] });
@@ -37,7 +38,7 @@ export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowP
     return forStep(check.built, check.step);
   }
 
-  const steps = plan.stages.map((stage): ((ctx: WorkflowContext, artifacts: Artifacts) => Promise<void>) => {
+  const steps = plan.stages.map((stage, index): ((ctx: WorkflowContext, artifacts: Artifacts) => Promise<void>) => {
     if (stage.kind === 'sleep') return (ctx) => ctx.sleep(stage.name, stage.duration);
     if (stage.kind === 'approval') {
       return async (ctx, artifacts) => {
@@ -57,7 +58,9 @@ export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowP
         gates.map((gate) => gate.name),
       ),
     );
-    if (!authoring) return (ctx, artifacts) => checkGiven(ctx.child(name), artifacts.get(artifact), gates);
+    const approval = plan.stages.slice(index).find((each) => each.kind === 'approval' && each.artifact === artifact);
+    const signOff = approval?.kind === 'approval' ? policyIn(approval.asked) : undefined;
+    if (!authoring) return (ctx, artifacts) => checkGiven(ctx.child(name), artifacts.get(artifact), { gates, signOff });
 
     const author = agentFor(authoring.agent);
     return async (ctx, artifacts) => {
@@ -72,6 +75,7 @@ export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowP
           inputs,
           gates,
           onExhausted,
+          signOff,
           escalation: policyOf(authoring.escalation),
         }),
       );
@@ -85,6 +89,7 @@ export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowP
     budget: spec.budget,
     escalation: policyOf(spec.escalation),
     notify,
+    logger,
     input: z.strictObject(Object.fromEntries(plan.inputs.map((name) => [name, z.string()]))),
     async run(ctx, input) {
       const artifacts: Artifacts = new Map(Object.entries(input).map(([name, content]) => [name, { name, content }]));
@@ -99,8 +104,8 @@ export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowP
 async function checkGiven(
   scope: WorkflowContext,
   initial: Artifact | undefined,
-  gates: Gate<Artifact>[],
+  loop: Pick<ReviseOptions<Artifact>, 'gates' | 'signOff'>,
 ): Promise<void> {
-  const revision = await revise({ initial, gates, scope });
+  const revision = await revise({ ...loop, initial, scope });
   if (!revision.accepted) throw notAccepted(initial?.name ?? scope.path, revision);
 }

@@ -2,6 +2,7 @@ import type { LlmClient } from '../agent/llm.js';
 import type { Notifier } from '../approval/notification.js';
 import { readText } from '../core/files.js';
 import { expectKeys } from '../core/options.js';
+import type { Logger } from '../core/warn.js';
 import type { QualityGate } from '../quality/quality-gate.js';
 import type { Rule } from '../quality/rule.js';
 import type { Store } from '../store/store.js';
@@ -19,6 +20,8 @@ export interface WorkflowParts {
   /** Used if the file says `memory: true`. Default: a memory on the same store. */
   memory?: RunMemory;
   notify?: Notifier;
+  /** Takes its warnings. */
+  logger?: Logger;
 }
 
 /** A checked YAML file of workflow steps and quality gates. */

@@ -5,6 +5,7 @@ import { freeDrafts } from '../change/delivery-branch.js';
 import { recoverEdits } from '../change/worktrees.js';
 import { CountersignError, hasCode, invalid } from '../core/errors.js';
 import { fingerprint } from '../core/hash.js';
+import { warn } from '../core/warn.js';
 import { expectBranchName, expectMerges } from '../git/branch.js';
 import { listRefs } from '../git/refs.js';
 import { checkoutId, type Repository, repositoryOf } from '../git/repository.js';
@@ -40,6 +41,8 @@ interface Preset<Input, Output> {
 export abstract class DeliveryWorkflow<Input extends object, Output> extends Workflow<Input, Output> {
   /** The project. Its runs can go on only where it is. Absent when they commit nothing. */
   readonly dir: string | undefined;
+  /** @internal */
+  override readonly canBeChild = false;
   readonly #options: DeliveryOptions;
   readonly #preset: Preset<Input, Output>;
   readonly #resourcesByRun: Map<string, RunResources>;
@@ -49,11 +52,11 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     options: Omit<DeliveryOptions, 'llm'> & Partial<Pick<DeliveryOptions, 'llm'>>,
     preset: Preset<Input, Output>,
   ) {
-    const { store, budget, memory, escalation, notify } = options;
+    const { store, budget, memory, escalation, notify, logger } = options;
     const resourcesByRun = new Map<string, RunResources>();
     const run = (ctx: WorkflowContext, input: Input) =>
       preset.run(ctx, input, resourcesByRun.get(ctx.runId) as RunResources);
-    super({ name: preset.name, store, budget, memory, escalation, notify, run, failure: preset.failure });
+    super({ name: preset.name, store, budget, memory, escalation, notify, logger, run, failure: preset.failure });
     this.dir = options.llm && resolve(options.dir);
     this.#options = options as DeliveryOptions;
     this.#preset = preset;
@@ -83,7 +86,7 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
       const record = await BranchRecord.open(store, repository, branch);
       const last = await this.#lastIn(record);
       if (last && waitsForPeople(last) && fingerprint(last.input) !== fingerprint(input))
-        await giveUp(repository, record, await super.cancel(last.id));
+        await this.executor.logging(last.id, async () => giveUp(repository, record, await super.cancel(last.id)));
       else if (last && !hasEnded(last.status))
         throw new CountersignError(
           'busy',
@@ -95,7 +98,11 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
   }
 
   /** Throws `busy` while another process is working on the run's branch. */
-  override async resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
+  override resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
+    return this.executor.logging(id, () => this.#resume(id, options));
+  }
+
+  async #resume(id: string, options: ResumeOptions): Promise<Run<Input, Output>> {
     const { dir, store } = this;
     const stored = await this.get(id);
     if (!dir || !stored || stored.output !== undefined || stored.status === 'cancelled')
@@ -133,7 +140,9 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
   /** What has landed stays, and a warning names the ref of any work that has not. */
   override async cancel(id: string): Promise<Run<Input, Output>> {
     const run = await super.cancel(id);
-    if (this.dir && run.workflow === this.name) await clearAfterCancel(this.store, this.dir, run);
+    const { dir } = this;
+    if (dir && run.workflow === this.name)
+      await this.executor.logging(id, () => clearAfterCancel(this.store, dir, run));
     return run;
   }
 
@@ -163,7 +172,7 @@ async function giveUp(repository: Repository, record: BranchRecord, run: Run): P
   await takeAnswers(record, run.id);
   const shelved = await listRefs(repository.root, shelvesOf(branch, run.id));
   for (const ref of shelved)
-    process.emitWarning(`Unfinished work of the run "${run.id}" is in ${ref}`, 'CountersignWarning');
+    warn('work-saved', `Unfinished work of the run "${run.id}" is in ${ref}`, { runId: run.id });
   await recoverEdits(repository);
   await freeDrafts(repository.root, branch);
 }

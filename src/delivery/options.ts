@@ -7,7 +7,7 @@ import type { Phase } from './phase.js';
 
 /** What every kind of delivery is set up with. */
 export interface DeliveryOptions
-  extends Pick<WorkflowOptions<never, never>, 'store' | 'budget' | 'memory' | 'escalation' | 'notify'> {
+  extends Pick<WorkflowOptions<never, never>, 'store' | 'budget' | 'memory' | 'escalation' | 'notify' | 'logger'> {
   /** The project, in a git repository. */
   dir: string;
   /**
@@ -43,7 +43,7 @@ export interface DeliveryInput {
 }
 
 export const DELIVERY_OPTIONS =
-  'dir store llm phases source tooling checkout maxAttempts budget memory escalation notify';
+  'dir store llm phases source tooling checkout maxAttempts budget memory escalation notify logger';
 /** What can be left out besides the phases. */
 export const OTHER_CALLS = ['design-review', 'hidden-tests', 'traceability', 'questions', 'summary', 'uat'];
 /** Each is a copy of the project and its packages. */

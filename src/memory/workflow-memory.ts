@@ -118,7 +118,7 @@ export class WorkflowMemory implements RunMemory {
   /** The most relevant lessons for an author, and the recurring concerns for reviewers. */
   async advise(query: AdviceQuery): Promise<Advice> {
     expectName('type', query?.type);
-    expectKeys('memory.advise', query, 'type role context');
+    expectKeys('memory.advise', query, 'type role context metadata');
     const { patterns, profile } = await this.#advisable(query.type);
     return composeAdvice(patterns, profile, query, this.#context, this.#maxAdviceLength);
   }

@@ -1,5 +1,6 @@
 import { hasCode } from '../core/errors.js';
-import { keyOf, parseRecord, put, remove } from '../store/records.js';
+import { hash } from '../core/hash.js';
+import { keyOf, newestFirst, parseRecord, put, read, remove, scan } from '../store/records.js';
 import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 import { Blobs } from '../workflow/blobs.js';
 import { upgradeInput, upgradeOutput } from './results-2.js';
@@ -10,19 +11,40 @@ const DELIVERIES = ['deliver', 'epic', 'chain', 'uat'];
 /** Marks a delivery whose journal an earlier engine wrote. Its next resume, which has the repository, upgrades it. */
 export const formerEngineKey = (runId: string) => keyOf('journal', runId, 'former-engine');
 
-type Run = Record<'id' | 'workflow' | 'status', string> &
-  Partial<Record<'input' | 'output' | 'checkoutId' | 'asking', unknown>>;
+type Run = Record<'id' | 'workflow' | 'status' | 'createdAt', string> & { metadata?: Record<string, string> } & Partial<
+    Record<'input' | 'output' | 'checkoutId' | 'asking', unknown>
+  >;
 
 /** Takes a store from format 2 to format 3. It spells out the keys, which must not follow later changes. */
 export async function upgradeFormat2(store: Store): Promise<void> {
   // These named the steps that a branch had come to after its run had suspended.
   await rewrite(store, 'ready/', ({ key }) => (/^ready\/[^/]+\/[^/]+\/late$/.test(key) ? [remove(key)] : []));
   // One damaged run must not keep the others from opening. Reading it says what is wrong.
-  await rewrite(store, 'run/', (record) =>
-    upgradeRun(store, record).catch((error) =>
-      hasCode(error, 'store') && /damaged/.test(error.message) ? [] : Promise.reject(error),
-    ),
+  const unlessDamaged = (error: Error) =>
+    hasCode(error, 'store') && /damaged/.test(error.message) ? [] : Promise.reject(error);
+  for (const upgrade of [upgradeRun, indexMetadata])
+    await rewrite(store, 'run/', (record) => upgrade(store, record).catch(unlessDamaged));
+}
+
+/** Runs are listed by their metadata, and their requests carry it. */
+async function indexMetadata(store: Store, record: StoreRecord): Promise<StoreWrite[]> {
+  const {
+    id,
+    workflow,
+    status,
+    createdAt,
+    metadata = {},
+  } = await new Blobs(store, parseRecord<Run>(record).value.id).unpack<Run>(record);
+  const writes = Object.entries(metadata).map((entry) =>
+    put(keyOf('runs-with', hash(JSON.stringify(entry)), newestFirst(createdAt), id), { id, workflow, status }),
   );
+  if (writes.length === 0) return [];
+  for await (const entry of scan(store, keyOf('approvals', 'run', id, ''))) {
+    const stored = await read<{ request: object }>(store, keyOf('approval', parseRecord<string>(entry).value));
+    if (stored)
+      writes.push(put(stored.key, { ...stored.value, request: { ...stored.value.request, metadata } }, stored.version));
+  }
+  return writes;
 }
 
 async function upgradeRun(store: Store, record: StoreRecord): Promise<StoreWrite[]> {

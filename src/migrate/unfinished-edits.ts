@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { replaceText } from '../core/files.js';
+import { warn } from '../core/warn.js';
 import { branchOfRun, shelvesOf } from '../delivery/branch-names.js';
 import { createContainer } from '../git/commit.js';
 import { PathSet } from '../git/path-set.js';
@@ -34,7 +35,7 @@ function draftsIn(history: History, scope?: string): string[] {
 
 async function shelve(root: string, ref: string, tree: string, parent: string | undefined): Promise<void> {
   await updateRefs(root, { [ref]: await createContainer(root, { tree, parent, message: 'Unfinished work' }) });
-  process.emitWarning(`The work that was in hand starts again. Its edits are in ${ref}`, 'CountersignWarning');
+  warn('work-saved', `The work that was in hand starts again. Its edits are in ${ref}`);
 }
 
 /** A plan's items were worked on in folders that their run kept. Those are handed to the recovery of dead processes' worktrees. */

@@ -9,6 +9,7 @@ import {
   type Severity,
   type Verdict,
 } from '../core/gate.js';
+import { fingerprint } from '../core/hash.js';
 import { expectCount, expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
 import { suggestion } from '../core/text.js';
@@ -69,6 +70,8 @@ const MAX_FINDINGS_PER_RULE = 1000;
 export class QualityGate implements Gate<Artifact, QualityVerdict> {
   readonly name: string;
   readonly maxAttempts?: number;
+  /** Changes with its rules and its thresholds, but not with the code of a rule of your own. */
+  readonly version: string;
   readonly #options: QualityGateOptions;
   readonly #passingScore: number;
   readonly #lexicon: Lexicon;
@@ -122,6 +125,19 @@ export class QualityGate implements Gate<Artifact, QualityVerdict> {
     this.#passingScore = passingScore;
     this.#lexicon = Lexicon.of(options.vocabulary);
     this.#validators = configure(options);
+    const entries = validators.map(({ rules, ...rest }) => [
+      rest,
+      rules.map((rule: Rule | RuleEntry) =>
+        typeof rule === 'object' && 'check' in rule ? [rule.id, rule.severity] : rule,
+      ),
+    ]);
+    this.version = fingerprint([
+      entries,
+      passingScore,
+      options.severity,
+      options.maxDeductionPerRule,
+      options.allowDisableComments,
+    ]);
   }
 
   /** Scores the document. It fails on a score below the passing one, or on any error. */

@@ -16,6 +16,10 @@ export interface ConsensusPolicy {
   (ballots: readonly Ballot[]): PolicyOutcome;
   /** Says why the policy cannot work for a panel of these reviewers, if it cannot. */
   misfit?(reviewers: readonly string[]): string | undefined;
+  /** @internal The reviewers who have a veto. */
+  vetoes?: readonly string[];
+  /** @internal What tells it from another of ours. */
+  settings?: unknown;
 }
 
 /** Past votes on one piece of work, and whether it turned out to be acceptable. */
@@ -50,7 +54,7 @@ function quorum(approvals: number): ConsensusPolicy {
     ballots.filter(approves).length >= approvals ? 'proceed' : dissent(ballots);
   policy.misfit = (seats) =>
     seats.length < approvals ? `${seats.length} reviewers cannot give ${approvals} approvals.` : undefined;
-  return policy;
+  return Object.assign(policy, { settings: approvals });
 }
 
 function veto(reviewers: readonly string[], otherwise: ConsensusPolicy = majority): ConsensusPolicy {
@@ -64,7 +68,8 @@ function veto(reviewers: readonly string[], otherwise: ConsensusPolicy = majorit
       : outcome;
   };
   policy.misfit = (seats) => stranger(reviewers, seats) ?? otherwise.misfit?.(seats);
-  return policy;
+  const vetoes = [...reviewers, ...(otherwise.vetoes ?? [])];
+  return Object.assign(policy, { vetoes, settings: [vetoes, otherwise.settings] });
 }
 
 function weighted(weights: Readonly<Record<string, number>>, options: { threshold?: number } = {}): ConsensusPolicy {
@@ -90,7 +95,12 @@ function weighted(weights: Readonly<Record<string, number>>, options: { threshol
   // Learned weights may cover reviewers of other panels too. A stray name matters only if a seat goes without.
   policy.misfit = (seats) =>
     seats.every((seat) => Object.hasOwn(weights, seat)) ? undefined : stranger(Object.keys(weights), seats);
-  return policy;
+  return Object.assign(policy, { settings: [weights, threshold] });
+}
+
+/** Those with a veto who have not approved. */
+export function vetoesIn(ballots: readonly Ballot[], { vetoes = [] }: ConsensusPolicy): string[] {
+  return vetoes.filter((name) => !ballots.some((ballot) => ballot.reviewer === name && approves(ballot)));
 }
 
 function stranger(names: readonly string[], seats: readonly string[]): string | undefined {
@@ -127,7 +137,9 @@ export const ConsensusPolicy = {
   /** No rejection proceeds. Rejections from more than half return the work. Any other rejection opens deliberation. */
   majority: majority as ConsensusPolicy,
   /** Like `majority`, but concerns too must be settled, and nobody may abstain. */
-  unanimous: unanimous as ConsensusPolicy,
+  unanimous: Object.assign((ballots: readonly Ballot[]) => unanimous(ballots), {
+    settings: 'unanimous',
+  }) as ConsensusPolicy,
   /** This many approvals proceed, even over a rejection. */
   quorum,
   /** A rejection by one of `reviewers` returns the work, and nothing proceeds without their approval. */

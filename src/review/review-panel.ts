@@ -1,5 +1,6 @@
 import { invalid } from '../core/errors.js';
 import type { Artifact, Gate, GateContext } from '../core/gate.js';
+import { fingerprint } from '../core/hash.js';
 import { lazily } from '../core/lazily.js';
 import { expectCount, expectDistinct, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import type { Snapshot } from '../git/snapshot.js';
@@ -37,6 +38,8 @@ export type Settings = Required<Omit<ReviewPanelOptions, 'reviewers' | 'maxAttem
 export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
   readonly name: string;
   readonly maxAttempts?: number;
+  /** Changes with its seats and its policy. */
+  readonly version: string;
   /** @internal */
   readonly onlyReads = true;
   readonly #settings: Settings;
@@ -45,6 +48,8 @@ export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
     this.#settings = readOptions(options);
     this.name = this.#settings.name;
     this.maxAttempts = options.maxAttempts;
+    const { seats, policy, minVotes, onDeadlock } = this.#settings;
+    this.version = fingerprint([seats.map(({ name, focus }) => [name, focus]), policy.settings, minVotes, onDeadlock]);
   }
 
   /** Takes a vote. In a revision loop, it carries its deliberation on from `context.previous`. */

@@ -5,7 +5,7 @@ import { expectOption } from '../core/options.js';
 import { passThrough, type Scope } from '../core/scope.js';
 import { plural } from '../core/text.js';
 import { clarify, type Deliberation, findCompromise } from './deliberation.js';
-import type { PolicyOutcome } from './policy.js';
+import { type PolicyOutcome, vetoesIn } from './policy.js';
 import type { SeatReview } from './review.js';
 import type { Settings } from './review-panel.js';
 import { castVote, type Seat, TOO_LARGE } from './reviewer.js';
@@ -157,6 +157,7 @@ export class Session {
       author: author?.name ?? artifact.author,
       choices,
       needsNotes: true,
+      veto: open.vetoedBy && { signOff: forPeople?.signOff },
     });
     if (!decision) return open;
     const ruling = verdictOf(decision);
@@ -168,7 +169,9 @@ export class Session {
     const reviews = this.#reviews;
     const summary = `${outcome[0]?.toUpperCase()}${outcome.slice(1)}: ${tally(reviews)}`;
     const { transcript } = this.#deliberation;
+    const vetoedBy = status === 'passed' ? [] : vetoesIn(reviews, this.settings.policy);
     return {
+      ...(vetoedBy.length > 0 && { vetoedBy }),
       kind: 'review',
       status,
       summary,

@@ -72,12 +72,15 @@ export class Lease {
     return holder && isAlive(holder) ? 0 : deathsAfter(holder);
   }
 
-  /** Commits `writes` and takes the lease from whoever holds it, in one commit. */
-  static async revoke(store: Store, key: string, writes: readonly StoreWrite[]): Promise<boolean> {
-    const current = await read<Holder | null>(store, key);
-    if (!(await commit(store, [...writes, put(key, null, current?.version ?? 0)]))) return false;
-    const local = current?.value && heldHere.get(current.value.token);
-    if (local) local.#lose();
+  /** Commits `writes` and takes the leases from whoever holds them, in one commit. */
+  static async revoke(store: Store, keys: readonly string[], writes: readonly StoreWrite[]): Promise<boolean> {
+    const held = await Promise.all(keys.map((key) => read<Holder | null>(store, key)));
+    if (!(await commit(store, [...writes, ...keys.map((key, index) => put(key, null, held[index]?.version ?? 0))])))
+      return false;
+    for (const current of held) {
+      const local = current?.value && heldHere.get(current.value.token);
+      if (local) local.#lose();
+    }
     return true;
   }
 

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { delay } from '../core/delay.js';
 import { CountersignError, messageOf } from '../core/errors.js';
 import type { Store, StoreRecord, StoreWrite } from './store.js';
 
@@ -28,6 +28,11 @@ export function newestFirst(time: string): string {
 
 export function put(key: string, value: unknown, expect?: number): StoreWrite {
   return { type: 'put', key, value: JSON.stringify(value), expect };
+}
+
+/** A commit with this write is acknowledged only once it is on the disk. */
+export function synced(write: StoreWrite): StoreWrite {
+  return write.type === 'put' ? { ...write, sync: true } : write;
 }
 
 export function remove(key: string, expect?: number): StoreWrite {
@@ -67,10 +72,10 @@ export async function ridingOut<T>(work: (failures: number) => Promise<T>): Prom
     try {
       return await work(failures);
     } catch (cause) {
-      const delay = RETRY_DELAYS_MS[failures];
+      const ms = RETRY_DELAYS_MS[failures];
       if (cause instanceof CountersignError) throw cause;
-      if (delay === undefined) throw new CountersignError('store', `The store failed: ${messageOf(cause)}`, { cause });
-      await sleep(delay);
+      if (ms === undefined) throw new CountersignError('store', `The store failed: ${messageOf(cause)}`, { cause });
+      await delay(ms);
     }
   }
 }

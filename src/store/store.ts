@@ -15,10 +15,11 @@ export interface ListQuery {
 
 /**
  * One part of a commit. `expect` is the version that the record must have, where 0 means that it must not exist.
- * Without `expect`, the write is unconditional.
+ * Without `expect`, the write is unconditional. `sync` marks what a person has been told is stored, such as a decision: a store
+ * that does not always wait for the disk must do so for its commit.
  */
 export type StoreWrite =
-  | { type: 'put'; key: string; value: string; expect?: number }
+  | { type: 'put'; key: string; value: string; expect?: number; sync?: boolean }
   | { type: 'delete'; key: string; expect?: number }
   | { type: 'check'; key: string; expect: number };
 

@@ -5,6 +5,7 @@ import { Outbox } from '../approval/outbox.js';
 import type { Blocked } from '../core/author.js';
 import { CountersignError, invalid, messageOf } from '../core/errors.js';
 import { expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
+import { checkLogger, type Logger, logging, warn } from '../core/warn.js';
 import { expectStore, openFormat } from '../store/format.js';
 import { parseRecord, scan } from '../store/records.js';
 import type { Store } from '../store/store.js';
@@ -39,6 +40,8 @@ export interface TaskBoardOptions {
   thresholds?: Partial<TaskThresholds>;
   /** Hears of each request that a task makes. What it fails to take is sent again after the board's next change. */
   notify?: Notifier;
+  /** Takes its warnings. Default: `process.emitWarning`. */
+  logger?: Logger;
 }
 
 /**
@@ -52,10 +55,13 @@ export class TaskBoard {
   readonly types: readonly string[];
   readonly #ownTypes: Readonly<Record<string, TaskType>>;
   readonly #outbox: Outbox | undefined;
+  readonly #logger: Logger | undefined;
   #loading: Promise<{ operations: Operations; rules: Rules }> | undefined;
 
   constructor(options: TaskBoardOptions) {
-    expectKeys('TaskBoard', options, 'store types thresholds notify');
+    expectKeys('TaskBoard', options, 'store types thresholds notify logger');
+    checkLogger(options.logger);
+    this.#logger = options.logger;
     expectStore(options.store);
     this.store = options.store;
     this.#outbox = options.notify && new Outbox(options.store, TASK_WORKFLOW, options.notify);
@@ -144,9 +150,8 @@ export class TaskBoard {
       // A task of a type that this process does not know must not hold up the others.
       await this.#edit(id, (change, task, { takeDecision }) => takeDecision(change, task)).catch((error) => {
         if (error instanceof CountersignError && error.code === 'store') throw error;
-        process.emitWarning(
-          `The decision on task ${id} is not yet taken in: ${messageOf(error)}`,
-          'CountersignWarning',
+        this.#logging(() =>
+          warn('decision-not-taken', `The decision on task ${id} is not yet taken in: ${messageOf(error)}`),
         );
       });
     }
@@ -159,7 +164,7 @@ export class TaskBoard {
 
   /** Claims and handles tasks, one at a time, until there are none. Resolves to how many it handled. */
   work(options: WorkOptions): Promise<number> {
-    return work(this, options);
+    return this.#logging(() => work(this, options));
   }
 
   /**
@@ -230,7 +235,7 @@ export class TaskBoard {
   async #change<T>(work: (change: Change, operations: Operations) => Promise<T>): Promise<T> {
     const { operations, rules } = await this.#load();
     const result = await Change.make(this.store, rules, (change) => work(change, operations), Boolean(this.#outbox));
-    await this.#outbox?.flush();
+    await this.#logging(() => this.#outbox?.flush());
     return result;
   }
 
@@ -248,5 +253,9 @@ export class TaskBoard {
       operations.expectClaim(task, claim.token);
       return edit(change, task, operations);
     });
+  }
+
+  #logging<T>(work: () => T): T {
+    return logging(this.#logger, { workflow: TASK_WORKFLOW }, work);
   }
 }

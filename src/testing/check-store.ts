@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { CountersignError, messageOf } from '../core/errors.js';
+import { excerpt } from '../core/text.js';
 import type { Store, StoreWrite } from '../store/store.js';
 
 type Case = (store: Store, at: string) => Promise<void>;
@@ -99,6 +100,58 @@ const CASES: Record<string, Case> = {
     for (const [index, value] of values.entries())
       assert.ok((await store.get(`${at}${index}`))?.value === value, `value ${index}`);
   },
+  async 'a page is as long as its limit, since a shorter one is taken for the last'(store, at) {
+    // Hosted databases often cap a page by its count or by its size.
+    const names = Array.from({ length: 450 }, (_, n) => String(n).padStart(3, '0'));
+    for (let n = 0; n < names.length; n += 10)
+      await store.commit(names.slice(n, n + 10).map((name) => put(at + name, 'x'.repeat(12_000))));
+    assert.deepEqual(await keysOf(store, at, undefined, 200), names.slice(0, 200));
+    assert.deepEqual(await keysOf(store, at, `${at}099`, 500), names.slice(100));
+  },
+  async 'a commit of 2,000 writes is applied or refused whole'(store, at) {
+    const writes = Array.from({ length: 2000 }, (_, n) => put(`${at}${n}`, ''));
+    assert.equal(await store.commit([...writes, put(`${at}last`, '', 1)]), false);
+    assert.deepEqual(await keysOf(store, at), []);
+    assert.equal(await store.commit(writes), true);
+    assert.equal(await versionOf(store, `${at}1999`), 1);
+    assert.equal(await store.commit(writes.map(({ key }) => ({ type: 'delete', key }))), true);
+    assert.deepEqual(await keysOf(store, at), []);
+  },
+  async 'long keys are kept whole, and keys that differ in case are two'(store, at) {
+    const names = ['A', 'a', `${'k'.repeat(900)}1`, `${'k'.repeat(900)}2`];
+    assert.equal(await store.commit(names.map((name) => put(at + name, name, 0))), true);
+    assert.deepEqual(await keysOf(store, at), names);
+    for (const name of names) assert.equal((await store.get(at + name))?.value, name);
+  },
+  async 'a commit may be empty, or ask to be synced'(store, at) {
+    assert.equal(await store.commit([]), true);
+    assert.equal(await store.commit([{ type: 'put', key: `${at}a`, value: 'one', expect: 0, sync: true }]), true);
+    assert.equal(await versionOf(store, `${at}a`), 1);
+  },
+  async 'each read sees the commit before it'(store, at) {
+    for (let version = 1; version <= 20; version++) {
+      await store.get(`${at}a`);
+      await store.commit([put(`${at}a`, String(version))]);
+      const [record, [listed]] = await Promise.all([store.get(`${at}a`), store.list({ prefix: at, limit: 1 })]);
+      assert.deepEqual([record?.version, listed?.version], [version, version]);
+    }
+  },
+  async 'a record that was read does not change with the store'(store, at) {
+    await store.commit([put(`${at}a`, 'one')]);
+    const [record, [listed]] = [await store.get(`${at}a`), await store.list({ prefix: at, limit: 1 })];
+    await store.commit([put(`${at}a`, 'two')]);
+    assert.deepEqual([record?.version, listed?.version], [1, 1]);
+  },
+  async 'commits with no expectation all count, however they overlap'(store, at) {
+    const both = (n: number) => [put(`${at}a`, `${n}`), put(`${at}b`, `${n}`)];
+    const racers = Array.from({ length: 12 }, (_, n) => store.commit(n % 2 ? both(n) : both(n).toReversed()));
+    assert.deepEqual(
+      await Promise.all(racers),
+      racers.map(() => true),
+    );
+    const [a, b] = [await store.get(`${at}a`), await store.get(`${at}b`)];
+    assert.deepEqual([a?.version, b?.version, a?.value], [12, 12, b?.value]);
+  },
   async 'of many commits that expect one version, exactly one wins'(store, at) {
     for (const expect of [0, 1]) {
       const racers = Array.from({ length: 12 }, (_, n) =>
@@ -128,11 +181,20 @@ export async function checkStore(store: Store): Promise<string[]> {
     const prefix = `conformance/${randomUUID()}/`;
     try {
       await run(store, prefix);
-      await store.commit((await store.list({ prefix, limit: 1000 })).map(({ key }) => ({ type: 'delete', key })));
     } catch (error) {
-      failures.push(`- ${name}: ${messageOf(error)}`);
+      failures.push(`- ${name}: ${excerpt(messageOf(error), 300)}`);
     }
+    // A store that fails a case may fail at this too.
+    await clear(store, prefix).catch(() => {});
   }
   if (failures.length > 0) throw new CountersignError('store', `The store does not conform:\n${failures.join('\n')}`);
   return Object.keys(CASES);
+}
+
+async function clear(store: Store, prefix: string): Promise<void> {
+  for (let pages = 0; pages < 100; pages++) {
+    const page = await store.list({ prefix, limit: 25 });
+    if (page.length === 0) return;
+    await store.commit(page.map(({ key }) => ({ type: 'delete', key })));
+  }
 }

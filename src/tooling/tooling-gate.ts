@@ -1,5 +1,6 @@
 import { invalid } from '../core/errors.js';
 import { type Finding, type Gate, type GateContext, hasErrors, type Verdict } from '../core/gate.js';
+import { fingerprint } from '../core/hash.js';
 import { lazily } from '../core/lazily.js';
 import { expectKeys, expectOption } from '../core/options.js';
 import { passThrough, type Scope } from '../core/scope.js';
@@ -43,6 +44,12 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     this.name = options.name ?? 'tooling';
     this.maxAttempts = options.maxAttempts;
     this.#options = options;
+  }
+
+  /** Changes with what it runs and demands. */
+  get version(): string {
+    const { commands, skip, coverage, prove, frozen, maxFileLines, mustPass } = this.#options;
+    return fingerprint([commands, skip, coverage, Boolean(prove), frozen, maxFileLines, mustPass]);
   }
 
   /** @internal */

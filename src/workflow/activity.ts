@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers';
+import type { Meter } from '../core/announce.js';
 import { currentFrame, type Frame, isLeftBehind } from './frame.js';
 
 /**
@@ -7,6 +8,7 @@ import { currentFrame, type Frame, isLeftBehind } from './frame.js';
  */
 export class Activity {
   readonly #onIdle: () => void;
+  readonly #meter: Meter;
   readonly #open = new Set<Frame>();
   #busy = 0;
   #parked = 0;
@@ -14,7 +16,9 @@ export class Activity {
   #isEnding = false;
   #isScheduled = false;
 
-  constructor(onIdle: () => void) {
+  /** `meter` serves the code outside steps. */
+  constructor(onIdle: () => void, meter: Meter) {
+    this.#meter = meter;
     this.#onIdle = onIdle;
   }
 
@@ -54,15 +58,15 @@ export class Activity {
   }
 
   inRun<T>(work: () => T): T {
-    return currentFrame.run({ owner: this, parent: undefined, path: '', waitFor: this.#waitFor, parked: 0 }, work);
+    return currentFrame.run(this.#frameAt('', undefined), work);
   }
 
-  inStep<T>(path: string, work: () => T): T {
-    return currentFrame.run({ owner: this, parent: undefined, path, parked: 0 }, work);
+  inStep<T>(path: string, meter: Meter, work: () => T): T {
+    return currentFrame.run({ owner: this, parent: undefined, path, meter, parked: 0 }, work);
   }
 
   async inCheckpoint<T>(path: string, yieldSlot: () => void, work: () => T | Promise<T>): Promise<T> {
-    const frame: Frame = { owner: this, parent: this.#current(), path, waitFor: this.#waitFor, parked: 0, yieldSlot };
+    const frame: Frame = { ...this.#frameAt(path, this.#current()), yieldSlot };
     this.#open.add(frame);
     try {
       const result = await currentFrame.run(frame, work);
@@ -116,6 +120,10 @@ export class Activity {
     this.#announced++;
     work.then(done, done);
   };
+
+  #frameAt(path: string, parent: Frame | undefined): Frame {
+    return { owner: this, parent, path, waitFor: this.#waitFor, meter: this.#meter, parked: 0 };
+  }
 
   #matters(): boolean {
     return (this.#isEnding || (this.#parked > 0 && !this.hasAnnounced)) && this.isIdle;

@@ -1,17 +1,10 @@
 import { POLICY_KEYS, policyIn } from '../approval/policy.js';
-import {
-  type ApprovalPolicy,
-  type Decision,
-  describeDecision,
-  isApproval,
-  isArtifact,
-  type Question,
-  textOf,
-} from '../core/decision.js';
-import { RejectedError } from '../core/errors.js';
+import { type ApprovalPolicy, type Decision, isArtifact, type Question, textOf } from '../core/decision.js';
 import { expectKeys, expectOption } from '../core/options.js';
 import { joinPath } from '../core/scope.js';
 import type { WorkflowContext } from './context.js';
+import { askEarlierApprovers, expectApproval } from './earlier-approvers.js';
+import type { Execution } from './execution.js';
 import { type Produced, recheckOf } from './produce.js';
 
 /** What {@link WorkflowContext.approval} asks, and of whom. */
@@ -25,13 +18,16 @@ export interface ApprovalOptions extends Pick<Question, 'summary' | 'subject'>, 
   editable?: boolean;
 }
 
-export async function approve(ctx: WorkflowContext, name: string, options: ApprovalOptions, earlier: () => string[]) {
+export async function approve(run: Execution, ctx: WorkflowContext, name: string, options: ApprovalOptions) {
   expectKeys('ctx.approval', options, `summary subject excludeEarlierApprovers editable ${POLICY_KEYS}`);
   const { summary, excludeEarlierApprovers, editable, exclude = [] } = options ?? {};
   let policy = policyIn(options);
   // A step, because on a replay the run also knows of those who approved later.
   if (excludeEarlierApprovers)
-    policy.exclude = [...exclude, ...(await ctx.step(`${name} (earlier approvers)`, earlier))];
+    policy.exclude = [
+      ...exclude,
+      ...(await ctx.step(`${name} (earlier approvers)`, () => [...run.questions.approvers])),
+    ];
   let subject = options?.subject;
   const recheck = recheckOf(subject);
   const isPlainArtifact = isArtifact(subject) && !('checks' in subject) && !Object.isFrozen(subject);
@@ -45,30 +41,43 @@ export async function approve(ctx: WorkflowContext, name: string, options: Appro
   const isEditable = editable ?? (canEdit && typeof subject !== 'string');
 
   let again: Pick<Question, 'before' | 'votes'> = {};
+  /** Those of the earlier approvers, on the edited text. */
+  const conditions: string[] = [];
+  const withConditions = (decision: Decision): Decision =>
+    conditions.length === 0
+      ? decision
+      : {
+          ...decision,
+          decision: 'approved_with_conditions',
+          conditions: [...new Set([...(decision.conditions ?? []), ...conditions])],
+        };
   for (let round = 1; ; round++) {
     const question = { summary, ...withEvidence(subject), ...policy, isEditable, ...again };
     const decision = await ctx.ask(round === 1 ? name : `${name} (after edit ${round - 1})`, question);
-    if (!isApproval(decision))
-      throw new RejectedError(
-        `"${joinPath(ctx.path, name)}" was not approved. ${describeDecision(decision)}`,
-        decision,
-      );
+    expectApproval(joinPath(ctx.path, name), decision);
     const { content, ...vote } = decision;
     const shown = textOf(question.subject);
     again = { before: question.subject };
     // Someone has edited the same artifact at another approval, so this decision is about text that is gone.
     const isOutdated = () => textOf(subject) !== shown;
     if (isOutdated()) continue;
-    if (content === undefined) return round === 1 ? decision : { ...decision, content: shown };
+    if (content === undefined) return round === 1 ? decision : withConditions({ ...decision, content: shown });
 
     const edit = { content, editedBy: decision.reviewer };
     const checked = recheck ? await recheck(ctx.child(`${name} (edit ${round})`), subject as Produced, edit) : edit;
     if (isOutdated()) continue;
     subject = isArtifact(subject) ? Object.assign(subject, checked) : content;
+    const edited = {
+      ...withEvidence(subject),
+      before: question.subject,
+      votes: checked.content === content ? [vote] : [],
+    };
+    const confirmed = await askEarlierApprovers(run, ctx, name, round, edited);
+    conditions.push(...confirmed.flatMap((each) => each.conditions ?? []));
     policy = decision.escalatedTo ?? policy;
     // If a gate failed the edit and the author revised it, nobody has approved what there is now.
     if (checked.content !== content) continue;
-    if ((policy.quorum ?? 1) === 1) return decision;
+    if ((policy.quorum ?? 1) === 1) return withConditions(decision);
     again.votes = [vote satisfies Decision];
   }
 }

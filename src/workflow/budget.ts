@@ -13,7 +13,7 @@ export interface Budget {
 }
 
 /** What a run has used, and what its calls left unreported. */
-interface Spending {
+interface Spent {
   usage: UsageTotals;
   unmetered: readonly ('tokens' | 'cost')[];
 }
@@ -35,7 +35,7 @@ export function checkBudget(budget: Budget = {}): Budget {
 }
 
 /** Why the run cannot afford `calls` more calls, if it cannot. */
-export function shortfall(budget: Budget, { usage, unmetered }: Spending, calls: number): string | undefined {
+export function shortfall(budget: Budget, { usage, unmetered }: Spent, calls: number): string | undefined {
   const spent = { calls: usage.calls, tokens: usage.inputTokens + usage.outputTokens, cost: usage.cost };
   for (const kind of KINDS) {
     const limit = budget[kind] ?? UNLIMITED;
@@ -51,6 +51,6 @@ export function shortfall(budget: Budget, { usage, unmetered }: Spending, calls:
   return undefined;
 }
 
-export function costLeft({ cost = UNLIMITED }: Budget, { usage }: Spending): number | undefined {
+export function costLeft({ cost = UNLIMITED }: Budget, { usage }: Spent): number | undefined {
   return cost === UNLIMITED ? undefined : cost - usage.cost;
 }

@@ -13,6 +13,8 @@ export class ChangeGuard {
   /** Top-level scopes in which an input changed. What happens in them afterwards is new for a good reason. */
   readonly #redone = new Set<string>();
 
+  #isCutOff = false;
+
   constructor(activity: Activity, awaited: Iterable<string>) {
     this.#activity = activity;
     this.#awaited = new Set(awaited);
@@ -47,11 +49,16 @@ export class ChangeGuard {
     this.excuse(topOf(path));
   }
 
+  /** The budget has stopped the replay itself, which says nothing about the code. */
+  cutOff(): void {
+    this.#isCutOff = true;
+  }
+
   /** Call when the run can go no further. Work that is being done again, and now waits, may yet lead to its questions. */
   verdict(isWaiting: boolean): CountersignError | undefined {
     const [missing] = this.#awaited;
     const [held] = this.#held;
-    if (missing === undefined || (isWaiting && !held && this.#redone.size > 0)) return undefined;
+    if (missing === undefined || (isWaiting && (this.#isCutOff || (!held && this.#redone.size > 0)))) return undefined;
     const instead = held ? `comes to "${held.path}"` : isWaiting ? 'waits' : 'ends';
     return workflowChanged(
       `It was waiting for a decision at "${missing}", and the code now ${instead} without asking for it.`,
@@ -59,8 +66,9 @@ export class ChangeGuard {
   }
 }
 
-export function workflowChanged(detail: string): CountersignError {
-  const remedy = 'Restore the code, or resume with `acceptChanges` (--accept-changes) if the change is meant.';
+const REMEDY = 'Restore the code, or resume with `acceptChanges` (--accept-changes) if the change is meant.';
+
+export function workflowChanged(detail: string, remedy = REMEDY): CountersignError {
   return new CountersignError('workflow-changed', `The workflow has changed since this run began. ${detail} ${remedy}`);
 }
 

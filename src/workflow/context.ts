@@ -4,17 +4,20 @@ import { POLICY_KEYS } from '../approval/policy.js';
 import type { Decision, Question } from '../core/decision.js';
 import { fingerprint } from '../core/hash.js';
 import { cloneJson } from '../core/json.js';
+import type { Metadata } from '../core/metadata.js';
 import { expectCount, expectKeys, expectName, expectOption } from '../core/options.js';
 import { joinPath, type Scope } from '../core/scope.js';
 import { checkStep } from '../core/step.js';
 import { type ApprovalOptions, approve } from './approve.js';
-import { workflowChanged } from './change-guard.js';
 import type { Execution } from './execution.js';
+import { type InvokeOptions, runChild } from './invoke.js';
 import type { Place } from './place.js';
 import { type Produced, type ProduceOptions, produce } from './produce.js';
-import { type Advice, type AdviceQuery, NO_ADVICE } from './run-memory.js';
+import { type Advice, type AdviceQuery, adviceFrom, NO_ADVICE } from './run-memory.js';
+import type { WaitForOptions } from './signals.js';
 import { runCheckpoint, runStep } from './steps.js';
-import { runQuestion, runSleep } from './waiting.js';
+import { runQuestion, runSleep, runWaitFor } from './waiting.js';
+import type { Workflow } from './workflow.js';
 
 /** How a nested scope behaves. */
 export interface ChildOptions {
@@ -33,6 +36,8 @@ export interface MapOptions<Item> extends Pick<ChildOptions, 'concurrency'> {
 /** What a workflow's function works with. Keep I/O, clocks and randomness inside steps. */
 export interface WorkflowContext extends Scope {
   readonly runId: string;
+  /** What the run was created with, such as its tenant. A child has its parent's. */
+  readonly metadata: Metadata;
   child(name: string, options?: ChildOptions): WorkflowContext;
   checkpoint<T>(
     name: string,
@@ -48,6 +53,23 @@ export interface WorkflowContext extends Scope {
   approval(name: string, request: ApprovalOptions): Promise<Decision>;
   /** Suspends the run for a number of milliseconds, or until a date. It holds no process, and a worker carries it on. */
   sleep(name: string, duration: number | Date): Promise<void>;
+  /**
+   * Suspends the run until `runs.send` gives it a value under this name. The first that fits the schema counts, even if it came
+   * before the wait began.
+   *
+   * @throws {@link CountersignError} with the code `timeout`.
+   */
+  waitFor<T = unknown>(name: string, options?: WaitForOptions<T>): Promise<T>;
+  /**
+   * Runs another workflow of the same store as a child, with a run of its own, and resolves to its output. This run waits
+   * while the child does, pays for its calls, and takes it along when it is cancelled, fails or is resumed.
+   */
+  invoke<Input, Output, Given>(
+    name: string,
+    workflow: Workflow<Input, Output, Given>,
+    input: NoInfer<Given>,
+    options?: InvokeOptions,
+  ): Promise<Output>;
   /**
    * Has an author write `name`, and revise it until it passes the gates.
    *
@@ -94,6 +116,7 @@ export function createContext(run: Execution, here: Place): WorkflowContext {
 
   const ctx: WorkflowContext = {
     runId: run.journal.state.id,
+    metadata: Object.freeze({ ...run.journal.state.metadata }),
     path: here.path,
     signal: run.signal,
     child: (name, options) => createContext(run, enter(name, options)),
@@ -107,41 +130,48 @@ export function createContext(run: Execution, here: Place): WorkflowContext {
 
     checkpoint: (name, work, options = {}) =>
       at(name, options.input, (place) => {
-        expectKeys('ctx.checkpoint', options, 'input');
-        return runCheckpoint(run, place, (inside) => work(createContext(run, inside)));
+        expectKeys('ctx.checkpoint', options, 'input accepts version');
+        return runCheckpoint(run, place, (inside) => work(createContext(run, inside)), options);
       }),
 
     pin: (name, items) =>
-      at(`(${name})`, undefined, async ({ path }) => {
-        const before = run.history.pins.get(path);
-        if (before && fingerprint(before) === fingerprint(items)) return;
-        if (before && !run.options.acceptChanges) {
-          const change = `were ${JSON.stringify(before)}, and are now ${JSON.stringify(items)}`;
-          return run.refuse(workflowChanged(`The ${name} of "${here.path}" ${change}.`));
-        }
-        run.journal.note({ type: 'list-pinned', path, items: [...items] });
-      }),
+      at(`(${name})`, undefined, ({ path }) => run.changes.pin(path, items, `The ${name} of "${here.path}"`)),
 
     ask: (name, question) =>
       at(name, undefined, (place) => {
         expectKeys(
           'ctx.ask',
           question,
-          `kind summary subject checks author choices needsNotes isEditable before votes ${POLICY_KEYS}`,
+          `kind summary subject checks author choices needsNotes isEditable before votes veto ${POLICY_KEYS}`,
         );
         return runQuestion(run, place, question);
       }),
 
     sleep: (name, duration) => at(name, undefined, (place) => runSleep(run, place, duration)),
 
-    approval: (name, request) => mayBeAwaitedLater(approve(ctx, name, request, () => [...run.questions.approvers])),
+    waitFor: (name, options = {}) => at(name, undefined, (place) => runWaitFor(run, place, name, options)),
+
+    invoke: <Input, Output, Given>(
+      name: string,
+      workflow: Workflow<Input, Output, Given>,
+      input: Given,
+      options = {},
+    ) =>
+      at(name, [workflow?.name ?? null, input ?? null], (place) => {
+        expectOption(workflow?.canBeChild, 'workflow', 'a Workflow, and no delivery', workflow?.name ?? workflow);
+        return runChild(run, place, workflow.executor, input, options) as Promise<Output>;
+      }),
+
+    approval: (name, request) => mayBeAwaitedLater(approve(run, ctx, name, request)),
 
     produce: <T>(name: string, options: ProduceOptions<T>) =>
-      mayBeAwaitedLater(produce(ctx, name, options, (event) => run.emit(event))) as Promise<Produced & { value: T }>,
+      mayBeAwaitedLater(produce(run, ctx, name, options)) as Promise<Produced & { value: T }>,
 
     async advice(query) {
       const { memory } = run.options;
-      return memory ? ctx.step('(advice)', async () => ({ query, ...(await memory.advise(query)) })) : NO_ADVICE;
+      return memory
+        ? ctx.step('(advice)', async () => ({ query, ...(await adviceFrom(memory, query, run.journal.state)) }))
+        : NO_ADVICE;
     },
 
     map: (name, items, work, options) => mayBeAwaitedLater(map(ctx, name, items, work, options)),

@@ -27,6 +27,7 @@ export type RunEventData =
   | { type: 'run-completed' }
   | { type: 'run-failed'; error: StoredError }
   | { type: 'run-cancelled' }
+  | { type: 'run-migrated'; from?: string | number; to?: string | number; results?: Record<string, unknown> }
   | { type: 'step-started'; path: string; calls?: number; agent?: string; tool?: string }
   | {
       type: 'step-completed';
@@ -51,12 +52,29 @@ export type RunEventData =
       path: string;
       input?: string;
       result?: unknown;
+      /** @internal Of the gate that passed the work. */
+      version?: string;
       /** @internal Its checkpoint had already returned. */
       outlived?: boolean;
     }
   | { type: 'checkpoint-failed'; path: string }
   | { type: 'sleep-started'; path: string; input?: string; until: string }
   | { type: 'sleep-ended'; path: string; input?: string }
+  | { type: 'signal-awaited'; path: string; input?: string; name: string; until?: string }
+  | { type: 'signal-received'; path: string; input?: string; name: string; value?: unknown }
+  | { type: 'signal-refused'; path: string; name: string; message: string }
+  | { type: 'signal-timed-out'; path: string; input?: string; name: string }
+  | { type: 'child-started'; path: string; input?: string; childId: string; workflow: string }
+  | {
+      type: 'child-ended';
+      path: string;
+      input?: string;
+      childId: string;
+      result?: unknown;
+      error?: StoredError;
+      /** @internal Its checkpoint had already returned. */
+      outlived?: boolean;
+    }
   | { type: 'steps-cleared'; path: string }
   | { type: 'list-pinned'; path: string; items: string[] }
   | {
@@ -66,6 +84,8 @@ export type RunEventData =
       kind: Question['kind'];
       summary: string;
       dueAt?: string;
+      /** An approval that it had, and that no longer suffices under the terms which the code has now. */
+      setAside?: Decision;
     }
   | ({ type: 'approval-reminded' } & StillWaiting)
   | ({ type: 'approval-escalated' } & StillWaiting)

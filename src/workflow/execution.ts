@@ -2,24 +2,30 @@ import { setMaxListeners } from 'node:events';
 import { clearInterval, clearTimeout, setInterval, setTimeout } from 'node:timers';
 import type { ApprovalPolicy } from '../core/decision.js';
 import { cloneJson } from '../core/json.js';
+import { warn } from '../core/warn.js';
 import type { Lease } from '../store/lease.js';
 import type { Store } from '../store/store.js';
 import { Activity } from './activity.js';
 import type { Blobs } from './blobs.js';
 import type { Budget } from './budget.js';
 import { ChangeGuard } from './change-guard.js';
+import { Changes } from './changes.js';
+import { Children } from './children.js';
 import type { RunActivity, RunEvent, RunEventData } from './events.js';
-import { type History, type Outcome, scopesAbove } from './history.js';
-import { Journal, merge } from './journal.js';
-import { newsOf, notice } from './notices.js';
-import type { Place } from './place.js';
+import { type History, scopesAbove } from './history.js';
+import { clearSignalWakes } from './inbox.js';
+import { type Journal, merge } from './journal.js';
+import { leasedJournal } from './leased-journal.js';
+import { meterOutsideSteps } from './meters.js';
 import { Questions } from './questions.js';
 import { Replay } from './replay.js';
 import { type Failure, failureOf, isUntried, type Others, Retry } from './retry.js';
 import { duplicateName, nestedStep, outlivedRun } from './rules.js';
 import type { RunState, RunWait } from './run.js';
 import type { RunMemory } from './run-memory.js';
+import { Signals } from './signals.js';
 import { Sleeps } from './sleeps.js';
+import { Spending } from './spending.js';
 import { arrivals, closing, type End, INTERRUPTED, opening, suspension } from './transitions.js';
 
 /** How soon a decision is taken in while other steps keep the run going. */
@@ -36,7 +42,11 @@ export interface ExecutionOptions {
   history: History;
   /** The workflow's own limits. */
   budget: Budget;
+  /** That of the run which invoked this one. */
+  spendingAbove: Spending | undefined;
   acceptChanges: boolean;
+  /** The paths of questions that the code must come to, although it is known to have changed. */
+  mustAsk: readonly string[];
   retries: Others;
   redo: readonly string[];
   memory: RunMemory | undefined;
@@ -59,15 +69,20 @@ export type Result = { state: RunState } | { untried: Failure };
 export class Execution {
   readonly history: History;
   readonly journal: Journal;
-  readonly activity = new Activity(() => this.#onIdle());
+  readonly activity = new Activity(() => this.#onIdle(), meterOutsideSteps(this));
   readonly replay: Replay;
   readonly guard: ChangeGuard;
   readonly questions: Questions;
-  readonly sleeps = new Sleeps(() => this.#collect());
+  readonly changes: Changes;
+  readonly sleeps = new Sleeps(() => this.collect());
+  readonly signals: Signals;
+  readonly children: Children;
   /** The budgets and quotas that branches are parked on. */
   readonly shortages: RunWait[] = [];
-  readonly budget: Budget;
+  readonly spending: Spending;
   readonly options: ExecutionOptions;
+  /** The number of the last replayed result or decision that the code was given. */
+  lastTurn = 0;
   readonly #retry: Retry;
   readonly #abort = new AbortController();
   readonly #used = new Set<string>();
@@ -85,23 +100,14 @@ export class Execution {
     const { store, lease, blobs, state, history, onEvent, acceptChanges, retries } = options;
     this.options = options;
     this.history = history;
-    this.budget = { ...options.budget, ...state.budget };
     this.#retry = new Retry(history, state, retries, options.redo);
-    this.journal = new Journal({
-      commit: (writes, isLast) => (isLast ? (lease as Lease).release(writes) : (lease as Lease).commit(writes)),
-      blobs,
-      state,
-      lastSeq: history.lastSeq,
-      onEvent,
-      alongWith: state.isNotified
-        ? (event, seq, now) => {
-            const news = newsOf(event, now, state.waiting);
-            return news && notice(now, seq, news);
-          }
-        : undefined,
-      onBroken: (error) => this.#halt(error),
-    });
-    this.questions = new Questions(store, this.journal, history, options.escalation);
+    const onBroken = (error: unknown) => this.#halt(error);
+    this.journal = leasedJournal(lease as Lease, { blobs, state, lastSeq: history.lastSeq, onEvent, onBroken });
+    this.spending = new Spending(this.journal, { ...options.budget, ...state.budget }, options.spendingAbove);
+    this.questions = new Questions(store, this.journal, history);
+    this.signals = new Signals(store, state);
+    this.children = new Children(store, history.unfinishedChildren);
+    this.changes = new Changes(this);
 
     const landmarks = history.landmarks();
     this.#entered = new Set([...history.thrown, ...landmarks.flatMap(({ path }) => scopesAbove(path))]);
@@ -112,11 +118,9 @@ export class Execution {
       isReached: (path) => this.#used.has(path),
       onCaughtUp: () => this.guard.isSatisfied && !this.isEnding && void this.#open(),
     });
-    const awaited = acceptChanges || history.isRedoing ? [] : [...history.asking.values()];
-    this.guard = new ChangeGuard(
-      this.activity,
-      awaited.flatMap((request) => (history.isSealed(request) ? [] : request.path)),
-    );
+    const awaited = history.isRedoing ? [] : [...history.asking.values(), ...history.runningChildren()];
+    const paths = awaited.flatMap((event) => (history.isSealed(event) ? [] : event.path));
+    this.guard = new ChangeGuard(this.activity, acceptChanges ? [] : [...paths, ...options.mustAsk]);
     setMaxListeners(0, this.signal);
   }
 
@@ -141,7 +145,7 @@ export class Execution {
       this.#endWith({ interrupted: true });
       stopping = setTimeout(() => this.#onIdle(), STOP_MS);
     };
-    const collecting = setInterval(() => this.#collect(), COLLECT_MS);
+    const collecting = setInterval(() => this.collect(), COLLECT_MS);
     lease?.lost.addEventListener('abort', onLost);
     interrupt?.addEventListener('abort', onInterrupt);
     try {
@@ -171,7 +175,7 @@ export class Execution {
     if (this.#phase === 'waiting') {
       const error = outlivedRun(this.options.state.id, path);
       // The caller of `resume` has its answer already, and would never hear of the rejection.
-      process.emitWarning(error.message, 'CountersignWarning');
+      warn('step-after-suspension', error.message);
       throw error;
     }
     if (this.#used.has(path)) return !this.fail(duplicateName(path));
@@ -183,15 +187,6 @@ export class Execution {
     return this.#ruleBreakers.has(step);
   }
 
-  /** What the journal holds for a place, unless its input has changed. */
-  recall({ path, input }: Place): Outcome | undefined {
-    const outcome = this.history.outcomes.get(path);
-    if (!outcome || outcome.input === input) return outcome;
-    this.guard.inputChanged(path);
-    this.replay.expectGaps();
-    return undefined;
-  }
-
   wasEntered(checkpoint: string): boolean {
     return this.#entered.has(checkpoint) && !this.history.outcomes.has(checkpoint);
   }
@@ -200,11 +195,13 @@ export class Execution {
     await this.activity.busy(() => this.replay.turn(seq));
     // The order is no longer kept, so the code must see nothing more.
     if (this.replay.isCutShort) await this.park();
+    this.lastTurn = seq;
   }
 
   /** A promise to wait for, if nothing new may be done yet. Work that the journal vouches for needs no `path`. */
   mayStart(path?: string): Promise<void> | undefined {
-    return this.#isOpen && this.guard.isSatisfied ? undefined : this.#prepareToStart(path);
+    const isFree = this.#isOpen && this.guard.isSatisfied && !this.changes.pending(path);
+    return isFree ? undefined : this.#prepareToStart(path);
   }
 
   emit(event: RunEventData): void {
@@ -230,6 +227,12 @@ export class Execution {
     return this.park();
   }
 
+  /** Without a lease, the code has come to where it would do something new. */
+  endRehearsal(): Promise<never> {
+    this.#endWith({ rehearsed: true });
+    return this.park();
+  }
+
   async #start(main: () => Promise<unknown>): Promise<void> {
     if (this.history.lastSeq === 0) await this.#open();
     try {
@@ -240,21 +243,24 @@ export class Execution {
   }
 
   async #prepareToStart(path: string | undefined): Promise<void> {
+    const pending = this.changes.pending(path);
+    if (pending) await this.activity.busy(() => pending);
     await this.activity.busy(() => this.replay.caughtUp());
     if (path !== undefined) await this.guard.hold(path);
     if (!this.isEnding) await this.#open();
   }
 
   #open(): Promise<unknown> {
-    if (!this.options.lease) {
-      this.#endWith({ rehearsed: true });
-      return this.park();
-    }
+    if (!this.options.lease) return this.endRehearsal();
     this.#opening ??= this.activity.busy(() => {
       const onStored = () => {
         this.#isOpen = true;
       };
-      const first = { ...opening(this.#retry, this.replay.unreached), onStored };
+      const first = {
+        ...opening(this.#retry, this.replay.unreached),
+        writes: clearSignalWakes(this.options.state),
+        onStored,
+      };
       return this.journal.transact(async () => merge(first, this.isEnding ? undefined : await arrivals(this)));
     });
     return this.#opening;
@@ -280,7 +286,8 @@ export class Execution {
     this.#reject(error);
   }
 
-  #collect(): void {
+  /** Takes in what has arrived, while other work keeps the run going. */
+  collect(): void {
     if (!this.#isOpen || this.isEnding || this.#phase !== 'running' || this.#isCollecting) return;
     this.#isCollecting = true;
     void this.activity.busy(() =>
@@ -307,8 +314,7 @@ export class Execution {
     const untried = cause && isUntried(cause, this.history) && cause;
 
     if (refusal || untried || !lease) {
-      // A run that is refused goes on waiting for what it waited for.
-      if (this.#opening) await this.journal.transact(() => (refusal ? suspension(state.waiting) : { events: [] }));
+      if (this.#opening) await this.journal.transact(() => ({ events: [] }));
     } else if (end && 'interrupted' in end && !this.#opening) {
       const waiting = [INTERRUPTED, ...state.waiting.filter(({ reason }) => reason !== 'interrupted')];
       if (state.status !== 'failed') await this.journal.transact(() => ({ ...suspension(waiting), events: [] }));

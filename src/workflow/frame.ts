@@ -1,5 +1,5 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
-import { currentRun } from '../core/announce.js';
+import { currentRun, type Meter } from '../core/announce.js';
 
 /** The part of a run that code is in: its function, a checkpoint or a step. */
 export interface Frame {
@@ -9,6 +9,8 @@ export interface Frame {
   path: string;
   /** Keeps the run from suspending until `work` settles. Absent in a step, which does that itself. */
   waitFor?(work: Promise<unknown>): void;
+  /** Counts the model calls that are made here without a scope. */
+  meter: Meter;
   /** How many branches inside it are parked. */
   parked: number;
   hasReturned?: boolean;

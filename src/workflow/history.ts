@@ -2,9 +2,20 @@ import { fingerprint } from '../core/hash.js';
 import type { RunEvent, RunEventData } from './events.js';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+const BEGINNINGS = ['sleep-started', 'signal-awaited', 'child-started'] as const;
+/** The last word on a place in the code: how it ended, or that its wait has begun. */
 export type Outcome = EventOf<
-  'step-completed' | 'step-failed' | 'checkpoint-completed' | 'sleep-started' | 'sleep-ended'
+  | (typeof BEGINNINGS)[number]
+  | 'step-completed'
+  | 'step-failed'
+  | 'checkpoint-completed'
+  | 'sleep-ended'
+  | 'signal-received'
+  | 'signal-timed-out'
+  | 'child-ended'
 >;
+
+const isBeginning = ({ type }: Outcome) => BEGINNINGS.some((each) => each === type);
 
 /** A place that the code came to, and the number of the event that says so. */
 export interface Landmark {
@@ -17,17 +28,29 @@ export class History {
   readonly outcomes = new Map<string, Outcome>();
   /** The checkpoints that have ended in an error, which a replay comes to again. */
   readonly thrown = new Set<string>();
-  readonly pins = new Map<string, string[]>();
+  readonly pins = new Map<string, EventOf<'list-pinned'>>();
+  /** The last request at each path. */
+  readonly requests = new Map<string, EventOf<'approval-requested'>>();
+  /** The ids of the children whose end it does not hold. */
+  readonly unfinishedChildren = new Set<string>();
+  /** By their run ids. */
+  readonly children = new Map<string, EventOf<'child-started'>>();
+  /** How many values each wait for a signal has refused. */
+  readonly refusedValues = new Map<string, number>();
   /** By approval id, which stands for the path and the content that was shown. */
   readonly decisions = new Map<string, EventOf<'approval-decided'>>();
   /** The requests whose decision the run has not taken in, by id. */
   readonly asking = new Map<string, EventOf<'approval-requested'> & { escalatedAt?: string }>();
   /** How often each emitted event has been recorded, by its identity. */
   readonly #emitted = new Map<string, number>();
+  /** The stretches of the journal that followed work which has since been done again. */
+  readonly #outdated: { from: number; to: number }[] = [];
   /** Whether a replay has done without a part of the journal. */
   hasGaps = false;
   /** Whether work is being done again since the run last suspended, so that it may rightly take another way. */
   isRedoing = false;
+  /** Whether it has been moved to another version since then. */
+  isMigrating = false;
   /** The number of the event with which the run last failed. */
   failedSeq = 0;
   lastSeq = 0;
@@ -40,17 +63,37 @@ export class History {
         break;
       case 'run-failed':
         this.failedSeq = event.seq;
+        // Its children have failed with it.
+        for (const { path } of this.runningChildren()) this.outcomes.delete(path);
         break;
       case 'run-suspended':
         this.isRedoing = false;
+        this.isMigrating = false;
+        break;
+      case 'run-migrated':
+        this.migrate(event.results);
+        break;
+      case 'child-started':
+        this.children.set(event.childId, event);
+        this.unfinishedChildren.add(event.childId);
+        this.#settle(event);
+        break;
+      case 'child-ended':
+        this.unfinishedChildren.delete(event.childId);
+        this.#settle(event);
+        break;
+      case 'signal-refused':
+        this.refusedValues.set(event.path, (this.refusedValues.get(event.path) ?? 0) + 1);
         break;
       case 'step-completed':
       case 'step-failed':
       case 'checkpoint-completed':
       case 'sleep-started':
       case 'sleep-ended':
-        this.isRedoing ||= event.type !== 'sleep-ended' && this.outcomes.has(event.path);
-        this.outcomes.set(event.path, event);
+      case 'signal-awaited':
+      case 'signal-received':
+      case 'signal-timed-out':
+        this.#settle(event);
         break;
       case 'checkpoint-failed':
         this.thrown.add(event.path);
@@ -59,10 +102,11 @@ export class History {
         this.clear(event.path);
         break;
       case 'list-pinned':
-        this.pins.set(event.path, event.items);
+        this.pins.set(event.path, event);
         break;
       case 'approval-requested':
         this.asking.set(event.approvalId, event);
+        this.requests.set(event.path, event);
         break;
       case 'approval-reminded':
       case 'approval-escalated': {
@@ -87,6 +131,36 @@ export class History {
     }
   }
 
+  #settle(event: Outcome): void {
+    const before = this.outcomes.get(event.path);
+    this.outcomes.set(event.path, event);
+    if (!before || (isBeginning(before) && !isBeginning(event))) return;
+    this.isRedoing = true;
+    this.outdate(before.seq, event.seq - 1);
+  }
+
+  /** Notes that the work with this number is done again, so that all which has followed it may rightly change. */
+  outdate(from: number, to = this.lastSeq): void {
+    this.#outdated.push({ from, to });
+  }
+
+  isOutdated(seq: number): boolean {
+    return this.#outdated.some(({ from, to }) => from <= seq && seq <= to);
+  }
+
+  migrate(results: Record<string, unknown> = {}): void {
+    this.isRedoing = true;
+    this.isMigrating = true;
+    for (const [path, result] of Object.entries(results)) {
+      const outcome = this.outcomes.get(path);
+      if (outcome && hasResult(outcome)) this.outcomes.set(path, { ...outcome, result });
+    }
+  }
+
+  runningChildren(): EventOf<'child-started'>[] {
+    return [...this.children.values()].filter((event) => this.outcomes.get(event.path) === event);
+  }
+
   /** The outcome of a step, or all those in a scope. */
   within(path: string): Outcome[] {
     const own = this.outcomes.get(path);
@@ -96,7 +170,10 @@ export class History {
 
   clear(path: string): void {
     this.isRedoing = true;
-    for (const outcome of this.within(path)) this.outcomes.delete(outcome.path);
+    for (const outcome of this.within(path)) {
+      this.outcomes.delete(outcome.path);
+      this.outdate(outcome.seq);
+    }
     for (const pin of this.pins.keys()) if (isWithin(pin, path)) this.pins.delete(pin);
   }
 
@@ -125,6 +202,12 @@ export class History {
     if (count > 0) this.#emitted.set(identity, count - 1);
     return count > 0;
   }
+}
+
+export function hasResult(
+  outcome: Outcome,
+): outcome is EventOf<'step-completed' | 'checkpoint-completed' | 'child-ended'> {
+  return outcome.type.endsWith('-completed') || (outcome.type === 'child-ended' && !outcome.error);
 }
 
 export function isWithin(path: string, ancestor: string): boolean {

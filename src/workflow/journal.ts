@@ -98,6 +98,11 @@ export class Journal {
     });
   }
 
+  /** Stores the state now. During a replay, it is left for the first commit. */
+  async flush(): Promise<void> {
+    if (this.#status === 'open') await this.transact(() => (this.#stateIsSaved ? undefined : NOTHING_MORE));
+  }
+
   close(): void {
     this.#status = 'closed';
     clearTimeout(this.#linger);

@@ -1,5 +1,6 @@
+import { hash } from '../core/hash.js';
 import { ascending, keyOf, newestFirst } from '../store/records.js';
-import type { RunFields } from './run.js';
+import type { RunFields, RunState } from './run.js';
 
 /** Where the parts of a run are stored. */
 export const keys = {
@@ -10,14 +11,21 @@ export const keys = {
   log: (id: string, seq?: number) => keyOf('journal', id, 'log', seq === undefined ? '' : ascending(seq)),
   blob: (id: string, hash: string) => keyOf('journal', id, 'blob', hash),
   activity: (id: string) => keyOf('journal', id, 'activity'),
+  signal: (id: string, name: string) => keyOf('journal', id, 'signal', hash(name)),
+  child: (id: string, childId = '') => keyOf('journal', id, 'child', childId),
   listing: (run?: RunFields) => (run ? keyOf('runs', newestFirst(run.createdAt), run.id) : keyOf('runs', '')),
   /** The same again for the runs with one status. */
   byStatus: (status: string, run?: RunFields) =>
     keyOf('runs-by', status, ...(run ? [newestFirst(run.createdAt), run.id] : [''])),
-  /** Holds a key for each run that can make progress, and for each decision that its run has not taken in. */
+  /** And for those with one entry of metadata. */
+  byMetadata: (entry: [string, string], run?: RunFields) =>
+    keyOf('runs-with', hash(JSON.stringify(entry)), ...(run ? [newestFirst(run.createdAt), run.id] : [''])),
+  /** Holds a key for each run that can make progress, and for each decision or signal that its run has not taken in. */
   readyRuns: (workflow: string) => keyOf('ready', workflow, ''),
   ready: ({ workflow, id }: Pick<RunFields, 'workflow' | 'id'>) => keyOf('ready', workflow, id),
-  wake: ({ workflow, id }: RunFields, approvalId: string) => keyOf('ready', workflow, id, approvalId),
+  /** A child's lie under those of its parent. */
+  wake: ({ workflow, id, lineage }: Pick<RunState, 'workflow' | 'id' | 'lineage'>, cause: string) =>
+    keyOf('ready', lineage?.workflow ?? workflow, ...(lineage?.ids ?? []), id, cause),
   /** Holds a key for each run that waits for a time, the soonest first. */
   timers: (workflow: string) => keyOf('timers', workflow, ''),
   timer: ({ workflow, id }: RunFields, at: number) => keyOf('timers', workflow, ascending(at), id),

@@ -4,27 +4,30 @@ import { hash } from '../core/hash.js';
 import { excerpt } from '../core/text.js';
 import type { StoreWrite } from '../store/store.js';
 import type { RunEventData } from './events.js';
-import type { RunFields, RunWait } from './run.js';
+import type { RunState, RunWait } from './run.js';
 
 type News = Pick<Notification, 'type' | 'message' | 'status' | 'approvalId'>;
 
 /** `occasion` tells apart the notifications of one run. */
 export function notice(
-  { id: runId, workflow, createdAt }: RunFields,
+  { id: runId, workflow, createdAt, metadata, outbox }: RunState,
   occasion: string | number,
   news: News,
 ): StoreWrite {
   const id = hash(`${runId}\n${createdAt}\n${occasion}`);
-  return enqueue({ id, at: new Date().toISOString(), workflow, runId, ...news, message: excerpt(news.message, 500) });
+  const about = { workflow, runId, ...(Object.keys(metadata).length > 0 && { metadata }) };
+  return enqueue({ id, at: new Date().toISOString(), ...about, ...news, message: excerpt(news.message, 500) }, outbox);
 }
 
 /** What people should hear of an event, if anything. `waited` is what the run waited for before this execution. */
 export function newsOf(
   event: RunEventData,
-  { id, workflow, output }: RunFields,
+  { id, workflow, output, outbox }: RunState,
   waited: readonly RunWait[],
 ): News | undefined {
   const run = `The run ${id} of ${workflow}`;
+  // The ancestor that sends them tells of its own stalls and end, which cover a child's.
+  if (outbox && event.type.startsWith('run-')) return undefined;
   switch (event.type) {
     case 'approval-requested':
     case 'approval-reminded':
@@ -51,9 +54,14 @@ export function newsOf(
       const isKnown = (wait: RunWait) =>
         waited.some(({ reason, message }) => reason === wait.reason && message === wait.message);
       const stall = event.waiting.find(
-        (wait) => (wait.reason === 'budget' || wait.reason === 'quota') && !isKnown(wait),
+        (wait) => ['budget', 'quota', 'refused'].includes(wait.reason) && !isKnown(wait),
       );
-      return stall && { type: 'run-stalled', message: `${run} has stalled. ${stall.message}` };
+      return (
+        stall && {
+          type: 'run-stalled',
+          message: `${run} ${stall.reason === 'refused' ? 'cannot be resumed' : 'has stalled'}. ${stall.message}`,
+        }
+      );
     }
     default:
       return undefined;

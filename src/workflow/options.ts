@@ -1,11 +1,13 @@
 import type { ZodType } from 'zod';
 import type { Notifier } from '../approval/notification.js';
 import type { ApprovalPolicy } from '../core/decision.js';
+import type { Logger } from '../core/warn.js';
 import type { Store } from '../store/store.js';
 import type { Budget } from './budget.js';
 import type { WorkflowContext } from './context.js';
 import type { Run } from './run.js';
 import type { RunMemory } from './run-memory.js';
+import type { Migration } from './versions.js';
 import type { AnyWorkflow } from './workflow.js';
 
 /** What a {@link Workflow} is made of. */
@@ -14,6 +16,16 @@ export interface WorkflowOptions<Input, Output, Given = Input> {
   store: Store;
   /** An ordinary async function. It is replayed from the top on each resume, and finished steps return at once. */
   run(ctx: WorkflowContext, input: Input): Promise<Output>;
+  /** Each run records it, and is resumed only by code that has the same. Give a worker the old versions too, or `migrate`. */
+  version?: string | number;
+  /**
+   * Moves a run of another version to this one, when it is next resumed. `results` has its finished work by path. Return `{}` to
+   * move it as it is, or nothing to leave it to its own version.
+   */
+  migrate?(
+    run: Run,
+    results: Record<string, unknown>,
+  ): Migration<NoInfer<Input>> | undefined | Promise<Migration<NoInfer<Input>> | undefined>;
   /** Checks the input before the run is created. */
   input?: ZodType<Input, Given>;
   /** Checks the output. A mismatch fails the run. */
@@ -30,13 +42,15 @@ export interface WorkflowOptions<Input, Output, Given = Input> {
   escalation?: ApprovalPolicy;
   /** Hears of each request, reminder, stall and end. What it fails to take is sent again by a worker, or the next resume. */
   notify?: Notifier;
+  /** Takes the warnings of its runs and its worker. Default: `process.emitWarning`. */
+  logger?: Logger;
 }
 
 /** How a run is created. */
 export interface CreateOptions {
   /** Repeating an id gives the run that has it, and ignores the new input. Default: a random one. */
   id?: string;
-  /** Stored with the run, for your own use. */
+  /** Stored with the run, such as its tenant. It is on `ctx`, in requests and notifications, and runs can be listed by it. */
   metadata?: Record<string, string>;
   /** @internal */
   affinity?: string;
@@ -48,7 +62,7 @@ export interface CreateOptions {
 export interface ResumeOptions extends Pick<CreateOptions, 'budget'> {
   /** Interrupts the run without cancelling it: it suspends, ready for any process to resume. */
   signal?: AbortSignal;
-  /** Goes on although a gate or an awaited approval was renamed, added or removed. */
+  /** Goes on although the code has changed in a way that would be refused. Work may be done again, and people asked again. */
   acceptChanges?: boolean;
   /** Also tries again the failed steps whose errors were caught. */
   retryCaught?: boolean;
@@ -64,10 +78,15 @@ export interface WorkerOptions {
   concurrency?: number;
   /** Stops it. Its runs are suspended, ready for another process. */
   signal?: AbortSignal;
-  /** More workflows, whose runs share its slots. */
+  /** More workflows, whose runs share its slots: others, older versions of this one, or those of other tenants. */
   workflows?: readonly AnyWorkflow[];
+  /**
+   * Gives the workflows of a tenant that has work, by the prefix of its {@link prefixStore}. The worker watches the names and the
+   * underlying stores of its other workflows.
+   */
+  tenants?(prefix: string): AnyWorkflow | readonly AnyWorkflow[] | Promise<AnyWorkflow | readonly AnyWorkflow[]>;
   /** Called with each run as the worker left it. */
   onRun?(run: Run): unknown;
-  /** Called when a run could not be resumed, or without an id when the store could not be read. Default: a process warning. */
+  /** Called when a run could not be resumed, or without an id when the store could not be read. Default: a warning. */
   onError?(error: unknown, id?: string): unknown;
 }

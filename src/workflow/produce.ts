@@ -1,22 +1,26 @@
 import type { ZodType } from 'zod';
 import { Agent } from '../agent/agent.js';
 import { POLICY_KEYS, policyIn } from '../approval/policy.js';
-import { isApproval } from '../core/decision.js';
+import { type ApprovalPolicy, isApproval } from '../core/decision.js';
+import { fitFor } from '../core/fit.js';
 import type { Artifact, Check, Gate } from '../core/gate.js';
 import { expectKeys, expectOption } from '../core/options.js';
 import { notAccepted, type ReviseOptions, revise } from '../core/revise.js';
+import { joinPath } from '../core/scope.js';
 import { type AuthorFunction, type Draft, toAuthor } from './authors.js';
 import type { WorkflowContext } from './context.js';
-import type { RunEventData } from './events.js';
+import type { Execution } from './execution.js';
 import { typeOf } from './run-memory.js';
 
 /** What {@link WorkflowContext.produce} is to make, and what must agree to it. */
 export interface ProduceOptions<T = string>
   extends Pick<ReviseOptions<unknown>, 'maxAttempts' | 'onExhausted' | 'escalation'> {
+  /** @internal Who signs the work off afterwards. */
+  signOff?: ApprovalPolicy | undefined;
   author: Agent | AuthorFunction<T>;
   /** What to write. Required when the author is an agent. */
   task?: string;
-  /** What to write it from. When the task or an input changes, the work is done again. */
+  /** What to write it from. When the task or an input changes, the work is done again, unless people have decided on it. */
   inputs?: readonly Artifact[];
   /** Run in order, so put the cheap ones first. Without gates, the first draft is the result. */
   gates?: readonly Gate<Draft<T>>[];
@@ -51,16 +55,18 @@ export function recheckOf(subject: unknown): Recheck | undefined {
 }
 
 export async function produce<T>(
+  run: Execution,
   parent: WorkflowContext,
   name: string,
   options: ProduceOptions<T>,
-  emit: (event: RunEventData) => void,
 ): Promise<Produced> {
-  expectKeys('produce', options, 'author task inputs gates schema type maxAttempts onExhausted escalation');
+  expectKeys('produce', options, 'author task inputs gates schema type maxAttempts onExhausted escalation signOff');
   expectKeys('`escalation`', options.escalation ?? {}, POLICY_KEYS);
   policyIn(options.escalation, 'escalation.');
-  const { task, type, schema, gates = [], maxAttempts, onExhausted, escalation } = options;
+  const { type, schema, gates = [], maxAttempts, onExhausted, escalation, signOff } = options;
   const inputs = readInputs(options.inputs ?? []);
+  const task = options.task && (await run.changes.task(joinPath(parent.child(name).path, '(task)'), options.task));
+  const fits = schema && (await fitFor(schema));
   const scope = parent.child(name, { input: [task ?? null, inputs.map(({ name, content }) => [name, content])] });
   const role = options.author instanceof Agent ? options.author.role : undefined;
   const context = [task, ...inputs.map(({ content }) => content)].join(' ').slice(0, 2000);
@@ -68,7 +74,8 @@ export async function produce<T>(
   const author = toAuthor({ name, type, task, schema, author: options.author, advice: advice.author });
 
   const loop = {
-    author,
+    author: { ...author, accepts: fits && ((draft: Draft<T>) => fits(draft.value)) },
+    signOff,
     gates,
     inputs,
     advice: advice.reviewers,
@@ -82,7 +89,7 @@ export async function produce<T>(
     const { subject } = revision;
     if (!revision.accepted || !subject) throw notAccepted(name, revision);
 
-    emit({ type: 'artifact-produced', path: within.path, artifact: subject, role });
+    run.emit({ type: 'artifact-produced', path: within.path, artifact: subject, role });
     const checks = [...earlier, ...revision.checks];
     const conditions = checks.flatMap(({ draft, verdict: { decision } }) =>
       (draft === subject.version || decision?.content === subject.content) && isApproval(decision)

@@ -1,14 +1,15 @@
 import { dueAt, pastDue, timesFrom } from '../approval/deadline.js';
+import { underTerms } from '../approval/new-terms.js';
 import { approversOf, policyIn } from '../approval/policy.js';
 import { type ApprovalRequest, readRequest, saveRequest } from '../approval/request.js';
-import { type ApprovalPolicy, type Decision, type Question, SIGN_OFF_CHOICES } from '../core/decision.js';
+import { type ApprovalPolicy, type Decision, isApproval, type Question, SIGN_OFF_CHOICES } from '../core/decision.js';
 import type { Artifact } from '../core/gate.js';
 import { fingerprint } from '../core/hash.js';
 import { cloneJson } from '../core/json.js';
 import { expectName } from '../core/options.js';
 import { remove } from '../store/records.js';
 import type { Store, StoreWrite } from '../store/store.js';
-import type { StillWaiting } from './events.js';
+import type { RunEventData, StillWaiting } from './events.js';
 import type { History } from './history.js';
 import { type Journal, merge, type Transaction } from './journal.js';
 import { keys } from './keys.js';
@@ -24,6 +25,8 @@ export interface Arrival extends Transaction {
 /** A decision, and the number of the event that holds it. */
 export type Answered = { decision: Decision; seq: number };
 
+export type Decided = Extract<RunEventData, { type: 'approval-decided' }> & Answered;
+
 /** Is given nothing when the question has been withdrawn. */
 type Wake = (answer?: Answered) => void;
 
@@ -34,52 +37,27 @@ const REQUESTS_PER_COMMIT = 100;
 export class Questions {
   /** Everyone whose approval the run has taken in. */
   readonly approvers: Set<string>;
+  /** The decisions that the run has taken in, by id. */
+  readonly decisions: Map<string, Decided>;
   /** The requests whose decision the run has not taken in, by id. */
   readonly #open = new Map<string, Omit<StillWaiting, 'approvalId'>>();
   /** Of those that an earlier execution made, the id at each path. */
   readonly #earlier = new Map<string, string>();
   readonly #unsent = new Map<string, ApprovalRequest & { path: string }>();
-  readonly #waiting = new Map<string, Wake>();
+  /** By id, each request as the code words it now. */
+  readonly #waiting = new Map<string, { request: ApprovalRequest; wake: Wake }>();
 
   constructor(
     private readonly store: Store,
     private readonly journal: Journal,
     history: History,
-    private readonly escalation: ApprovalPolicy | undefined,
   ) {
     this.approvers = new Set([...history.decisions.values()].flatMap(({ decision }) => approversOf(decision)));
+    this.decisions = new Map(history.decisions);
     for (const [id, event] of history.asking) {
       this.#open.set(id, event);
       this.#earlier.set(event.path, id);
     }
-  }
-
-  /** The request for a question. Its id covers the content, so a decision never carries over to other content. */
-  describe(path: string, question: Question): ApprovalRequest & { path: string } {
-    expectName('summary', question?.summary);
-    const {
-      kind = 'sign-off',
-      choices = SIGN_OFF_CHOICES,
-      summary,
-      subject,
-      checks,
-      author,
-      needsNotes,
-      before,
-      votes,
-    } = question;
-    const own = policyIn(question);
-    const hasOwn = Object.values(own).some((value) => value !== undefined);
-    const policy = kind === 'escalation' && !hasOwn ? policyIn(this.escalation) : own;
-    // An escalation that offers no approval has no work to approve.
-    if (policy.onTimeout === 'approve' && !choices.includes('approved')) policy.onTimeout = 'reject';
-    const isEditable = question.isEditable || undefined;
-    const asked = { kind, choices, summary, subject, checks, author, needsNotes, isEditable, before, votes };
-    const shown = cloneJson({ ...asked, ...policy, ...timesFrom(policy, Date.now()) }, `The question "${path}"`);
-    const { id: runId, workflow, createdAt } = this.journal.state;
-    // An escalation's summary is our own wording, which a later release may improve.
-    const id = fingerprint([runId, createdAt, path, kind === 'sign-off' && summary, shown.subject]).slice(0, 12);
-    return { id, status: 'pending', requestedAt: new Date().toISOString(), runId, workflow, path, ...shown };
   }
 
   isOpen(id: string): boolean {
@@ -94,8 +72,8 @@ export class Questions {
     return this.#waiting.has(id);
   }
 
-  await(id: string, wake: Wake): void {
-    this.#waiting.set(id, wake);
+  await(request: ApprovalRequest, wake: Wake): void {
+    this.#waiting.set(request.id, { request, wake });
   }
 
   get waits(): Extract<RunWait, { reason: 'approval' }>[] {
@@ -126,6 +104,14 @@ export class Questions {
     for (const stored of await Promise.all(ids.map((id) => readRequest(this.store, id)))) {
       if (!stored) continue;
       const { request: found, wake, decidedAt } = stored.value;
+      const wanted = this.#waiting.get(found.id)?.request ?? found;
+      // A child's requests are withdrawn behind its back when its parent fails.
+      const current = found.status === 'withdrawn' ? wanted : underTerms(found, wanted, now);
+      if (current !== found) {
+        const writes = [...saveRequest({ request: current, wake }, stored), remove(wake)];
+        arrivals.push({ ...this.#asking(current, found.decision), at: now, writes });
+        continue;
+      }
       const request = found.status === 'pending' ? pastDue(found, now) : found;
       // This fails if a person has decided since it was read, so a deadline and a decision cannot both win.
       const saved: StoreWrite[] =
@@ -148,11 +134,12 @@ export class Questions {
     at: number | undefined,
   ): Arrival {
     const name = (subject as Partial<Artifact> | undefined)?.name;
-    return {
-      at: at ?? Date.parse(decision.decidedAt),
-      events: [{ type: 'approval-decided', path, approvalId, kind, decision, subject: name }],
-      onStored: (seq) => this.#close(approvalId, { decision, seq }),
+    const event = { type: 'approval-decided', path, approvalId, kind, decision, subject: name } as const;
+    const onStored = (seq: number) => {
+      this.decisions.set(approvalId, { ...event, seq });
+      this.#close(approvalId, { decision, seq });
     };
+    return { at: at ?? Date.parse(decision.decidedAt), events: [event], onStored };
   }
 
   /** Absent unless a reminder or an escalation has come since the journal last heard of the request. */
@@ -181,28 +168,34 @@ export class Questions {
   }
 
   async #request(request: ApprovalRequest & { path: string }): Promise<Transaction> {
-    const { id, path, kind, summary } = request;
+    const { id, path } = request;
     const earlier = this.#earlier.get(path);
     const stored = await readRequest(this.store, id);
     const last = earlier && earlier !== id ? (await readRequest(this.store, earlier))?.value.request : undefined;
     request.before ??= last?.subject;
     const wake = keys.wake(this.journal.state, id);
-    return merge(earlier && this.#open.has(earlier) ? await this.#withdraw([{ id: earlier, path }]) : undefined, {
-      events: [{ type: 'approval-requested', path, approvalId: id, kind, summary, dueAt: dueAt(request) }],
-      writes: stored?.value.request.decision ? [] : saveRequest({ request, wake }, stored),
+    const writes = stored?.value.request.decision ? [] : saveRequest({ request, wake }, stored);
+    const replaced = earlier && this.#open.has(earlier) ? await this.#withdraw([{ id: earlier, path }]) : undefined;
+    return merge(replaced, { ...this.#asking(request), writes });
+  }
+
+  #asking(request: ApprovalRequest, setAside?: Decision): Transaction {
+    const { id, path = '', kind, summary } = request;
+    return {
+      events: [{ type: 'approval-requested', path, approvalId: id, kind, summary, dueAt: dueAt(request), setAside }],
       // Whoever cancels the run must notice a request that came after they looked, which the state's version tells them.
       state: {},
       onStored: () => {
         this.#unsent.delete(id);
         this.#open.set(id, { path, summary, dueAt: dueAt(request) });
       },
-    });
+    };
   }
 
   #close(id: string, answer?: Answered): void {
     for (const name of approversOf(answer?.decision)) this.approvers.add(name);
     this.#open.delete(id);
-    this.#waiting.get(id)?.(answer);
+    this.#waiting.get(id)?.wake(answer);
     this.#waiting.delete(id);
   }
 }

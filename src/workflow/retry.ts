@@ -21,8 +21,8 @@ export class Retry {
     this.#history = history;
     this.#failedAt = ends.reduce((a, b) => Math.min(a, b), Infinity);
     const after = { none: Infinity, later: this.#failedAt, all: 0 }[others];
-    const more = [...history.outcomes.values()].flatMap(({ type, path, seq }) =>
-      type === 'step-failed' && seq > after ? path : [],
+    const more = [...history.outcomes.values()].flatMap((outcome) =>
+      'error' in outcome && outcome.seq > after ? outcome.path : [],
     );
     this.#cleared = [...new Set([...escaped, ...more, ...outdated])];
     for (const path of this.#cleared) history.clear(path);

@@ -1,5 +1,8 @@
+import { messageOf } from '../core/errors.js';
+import type { Metadata } from '../core/metadata.js';
+import { warn } from '../core/warn.js';
 import type { RunEvent } from './events.js';
-import type { Run } from './run.js';
+import type { Run, RunFields } from './run.js';
 
 /** What advice is wanted for. */
 export interface AdviceQuery {
@@ -9,6 +12,8 @@ export interface AdviceQuery {
   role?: string;
   /** The task, or other words to rank by. */
   context?: string;
+  /** That of the run which asks, if it has any. */
+  metadata?: Metadata;
 }
 
 /** Lessons from earlier runs, one to a line. */
@@ -27,6 +32,24 @@ export interface RunMemory {
 }
 
 export const NO_ADVICE: Advice = { author: [], reviewers: [], patterns: [] };
+
+/** A run can do without lessons, so a memory that fails gives none. */
+export async function adviceFrom(
+  memory: RunMemory,
+  query: AdviceQuery,
+  { id, workflow, metadata }: RunFields,
+): Promise<Advice> {
+  try {
+    const { author, reviewers, patterns } = await memory.advise({
+      ...query,
+      ...(Object.keys(metadata).length > 0 && { metadata }),
+    });
+    return { author: [...author], reviewers: [...reviewers], patterns: [...patterns] };
+  } catch (error) {
+    warn('memory-failed', `The memory gave no advice: ${messageOf(error)}`, { workflow, runId: id });
+    return NO_ADVICE;
+  }
+}
 
 /** `docs/PRD.md` and `prd-2.md` are both of the type `prd`, and `1.2.sign-in.md` is a story. */
 export function typeOf(name: string): string {

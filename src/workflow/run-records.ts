@@ -6,7 +6,7 @@ import { Blobs } from './blobs.js';
 import type { RunEvent, RunEventData } from './events.js';
 import { History } from './history.js';
 import { keys, type Listing, type Ready } from './keys.js';
-import { hasEnded, type RunState } from './run.js';
+import { hasEnded, type RunState, waitsFor } from './run.js';
 
 /** An event as it is stored. Its run and its number are in the key. */
 export type LogEntry = RunEventData & { at: string };
@@ -18,6 +18,12 @@ export async function readRun(store: Store, id: string, blobs = new Blobs(store,
   const record = await store.get(keys.run(id));
   if (!record) return undefined;
   return { state: await blobs.unpack<RunState>(record), version: record.version };
+}
+
+export async function expectRun(store: Store, id: string, blobs?: Blobs) {
+  const found = await readRun(store, id, blobs);
+  if (!found) throw noSuchRun(id);
+  return found;
 }
 
 export function noSuchRun(id: string): CountersignError {
@@ -56,9 +62,10 @@ export function saveState(state: RunState, blobs: Blobs, expect?: number): Store
 /** Brings the indexes into line with the run's status. */
 export function saveIndexes(state: RunState, before?: RunState): StoreWrite[] {
   const { id, workflow, status } = state;
-  const [at, earlier] = [wakeTimeOf(state), before && wakeTimeOf(before)];
+  // A child is carried on by its parent, which waits for all that it does.
+  const [at, earlier] = state.parent ? [] : [wakeTimeOf(state), before && wakeTimeOf(before)];
   return [
-    ...[keys.listing(state), keys.byStatus(status, state)].map((key) =>
+    ...[keys.listing(state), keys.byStatus(status, state), ...(before ? [] : metadataKeys(state))].map((key) =>
       put(key, { id, workflow, status } satisfies Listing),
     ),
     ...(before && before.status !== status ? [remove(keys.byStatus(before.status, state))] : []),
@@ -68,10 +75,23 @@ export function saveIndexes(state: RunState, before?: RunState): StoreWrite[] {
   ];
 }
 
-/** A running run stays in the index, so that it is found again if its process dies. So does an ended one, until it is remembered. */
-function isListedAsReady({ status, waiting, isRemembered }: RunState): boolean {
-  if (hasEnded(status)) return isRemembered === true;
-  return status !== 'suspended' || waiting.some(({ reason }) => reason === 'interrupted');
+export function metadataKeys(run: RunState): string[] {
+  return Object.entries(run.metadata).map((entry) => keys.byMetadata(entry, run));
+}
+
+/**
+ * A running run stays in the index, so that it is found again if its process dies. So does a refused one, for the code that
+ * can resume it, and an ended one, until it is remembered.
+ */
+function isListedAsReady(run: RunState): boolean {
+  if (hasEnded(run.status)) return run.isRemembered === true;
+  return !run.parent && (run.status !== 'suspended' || waitsFor(run, 'interrupted', 'refused'));
+}
+
+export async function childrenOf(store: Store, id: string): Promise<string[]> {
+  const ids: string[] = [];
+  for await (const { key } of scan(store, keys.child(id))) ids.push(key.slice(keys.child(id).length));
+  return ids;
 }
 
 /** When the first of its sleeps ends, a quota resets, or a request's reminder or deadline is due. */

@@ -5,13 +5,19 @@ import type { StoredError } from './stored-error.js';
 /** Where a run stands. `pending` has not started; `running` may also mean that its process died. */
 export type RunStatus = 'pending' | 'running' | 'suspended' | 'completed' | 'failed' | 'cancelled';
 
-/** Something that a suspended run waits for. */
-export type RunWait =
+/** Something that a suspended run waits for. `refused` means that the code which last tried to resume it has changed too much. */
+export type RunWait = {
+  /** The child run that waits, if it is not this one. */
+  runId?: string;
+} & (
   | { reason: 'approval'; path: string; message: string; approvalId: string; resumeAt?: string }
+  | { reason: 'signal'; path: string; message: string; name: string; resumeAt?: string }
   | { reason: 'budget'; path: string; message: string }
   | { reason: 'quota'; path: string; message: string; resumeAt?: string }
   | { reason: 'sleep'; path: string; message: string; resumeAt: string }
-  | { reason: 'interrupted'; message: string };
+  | { reason: 'interrupted'; message: string }
+  | { reason: 'refused'; message: string }
+);
 
 /** One run of a workflow. Testing its `status` narrows `output` and `error`. */
 export type Run<Input = unknown, Output = unknown> = RunFields<Input, Output> &
@@ -25,6 +31,10 @@ export type Run<Input = unknown, Output = unknown> = RunFields<Input, Output> &
 export interface RunFields<Input = unknown, Output = unknown> {
   id: string;
   workflow: string;
+  /** The `version` of the workflow that created it, or that it was moved to. */
+  version?: string | number;
+  /** For a child, the run that invoked it, and where. */
+  parent?: { id: string; path: string };
   status: RunStatus;
   input: Input;
   /** Present once the run has completed, and in a delivery that ran to its end and failed. */
@@ -33,6 +43,7 @@ export interface RunFields<Input = unknown, Output = unknown> {
   error?: StoredError;
   /** Empty unless the run is suspended. */
   waiting: RunWait[];
+  /** With that of its children. */
   usage: UsageTotals;
   /** The limits given to this run, which override the workflow's. */
   budget: Budget;
@@ -56,6 +67,10 @@ export interface RunState extends RunFields {
   isRemembered?: boolean;
   /** Whether its workflow sends notifications, so that whoever cancels it leaves one. */
   isNotified?: boolean;
+  /** The workflow that sends them, if it is an ancestor's. */
+  outbox?: string;
+  /** For a child, its ancestors from the top down, and the workflow of the first. That run is woken in its place. */
+  lineage?: { workflow: string; ids: string[] };
 }
 
 export const RUN_STATUSES: readonly RunStatus[] = [
@@ -71,12 +86,18 @@ export function hasEnded(status: RunStatus): boolean {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }
 
+export function waitsFor({ waiting }: Pick<RunFields, 'waiting'>, ...reasons: RunWait['reason'][]): boolean {
+  return waiting.some(({ reason }) => reasons.includes(reason));
+}
+
 export function publicRun({
   escaped: _escaped,
   wasCollected: _wasCollected,
   unmetered: _unmetered,
   isRemembered: _isRemembered,
   isNotified: _isNotified,
+  outbox: _outbox,
+  lineage: _lineage,
   ...run
 }: RunState): Run {
   return run as Run;

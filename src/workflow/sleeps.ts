@@ -1,4 +1,3 @@
-import { clearTimeout, setTimeout } from 'node:timers';
 import { expectOption, LONGEST_TIMER_MS, LONGEST_WAIT_MS } from '../core/options.js';
 import type { Arrival } from './questions.js';
 import type { RunWait } from './run.js';

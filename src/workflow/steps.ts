@@ -1,7 +1,6 @@
 import { hash } from '../core/hash.js';
 import { cloneJson } from '../core/json.js';
-import { expectOption } from '../core/options.js';
-import { raisedAt } from '../core/scope.js';
+import { type CheckpointOptions, raisedAt } from '../core/scope.js';
 import {
   type Activity,
   isQuota,
@@ -10,11 +9,11 @@ import {
   type StepOptions,
   type StepRun,
 } from '../core/step.js';
-import { addUsage, type Usage } from '../core/usage.js';
-import { costLeft, shortfall } from './budget.js';
+import type { Usage } from '../core/usage.js';
 import type { Execution } from './execution.js';
 import { isWithin } from './history.js';
 import { merge } from './journal.js';
+import { StepMeter } from './meters.js';
 import { hasOutlived, type Place } from './place.js';
 import { notJson } from './rules.js';
 import type { RunWait } from './run.js';
@@ -26,9 +25,13 @@ const STOPPED: Ending = { parked: undefined };
 
 /** Replays a step from the journal, or runs it and journals the outcome. */
 export async function runStep<T>(run: Execution, place: Place, work: StepFunction<T>, options: StepOptions) {
-  const recalled = run.recall(place);
+  const recalled = run.changes.recall(place);
   let ending: Ending;
-  if (recalled && recalled.type !== 'sleep-started' && recalled.type !== 'sleep-ended') {
+  if (
+    recalled?.type === 'step-completed' ||
+    recalled?.type === 'step-failed' ||
+    recalled?.type === 'checkpoint-completed'
+  ) {
     await run.turn(recalled.seq);
     ending = recalled;
   } else {
@@ -46,9 +49,10 @@ export async function runCheckpoint<T>(
   run: Execution,
   place: Place,
   work: (inside: Place) => T | Promise<T>,
+  options: CheckpointOptions<T>,
 ): Promise<T> {
   const { path } = place;
-  const recalled = run.recall(place);
+  const recalled = run.changes.recall(place, options as CheckpointOptions);
   if (recalled?.type === 'checkpoint-completed') {
     await run.turn(recalled.seq);
     return cloneJson(recalled.result, path) as T;
@@ -77,17 +81,17 @@ export async function runCheckpoint<T>(
   const copy = copyResult(run, returned, `The result of "${path}"`);
   if (!copy) return run.park();
   own.hasReturned = true;
-  await seal(run, place, copy.result);
+  await seal(run, place, copy.result, options.version?.(copy.result));
   return cloneJson(copy.result, path);
 }
 
 /** No replay will enter the checkpoint again, so what its other branches wait for ends with it. */
-async function seal(run: Execution, place: Place, result: unknown): Promise<void> {
+async function seal(run: Execution, place: Place, result: unknown, version: string | undefined): Promise<void> {
   const { path, input } = place;
   const isInside = (other: string) => isWithin(other, path);
   run.replay.excuse(path);
   run.guard.excuse(path);
-  run.sleeps.callOff(isInside);
+  for (const waits of [run.sleeps, run.signals, run.children]) waits.callOff(isInside);
   await run.mayStart();
   if (!run.isOpen) return run.park();
   await run.activity.busy(async () => {
@@ -97,6 +101,7 @@ async function seal(run: Execution, place: Place, result: unknown): Promise<void
         path,
         input,
         result,
+        version,
         outlived: hasOutlived(place) || undefined,
       } as const;
       void run.journal.transact(async () =>
@@ -117,35 +122,37 @@ async function perform<T>(run: Execution, place: Place, work: StepFunction<T>, o
   try {
     if (run.isEnding) return STOPPED;
     if (calls) {
-      const message = shortfall(run.budget, journal.state, calls);
+      const message = run.spending.reserve(calls);
       if (message) return { parked: { reason: 'budget', path, message } };
-      journal.update({ usage: addUsage(journal.state.usage, { calls }) });
-      await journal.append({ type: 'step-started', path, calls, agent, tool });
+      await Promise.all([journal.append({ type: 'step-started', path, calls, agent, tool }), run.spending.saveAbove()]);
     } else {
       journal.note({ type: 'step-started', path });
     }
 
-    let usage: Usage | undefined;
-    const spend = (spent: Usage) => {
-      usage = meter(run, usage, spent, Boolean(calls));
-    };
+    const spending = new StepMeter(run, calls ?? 0);
     const { id, createdAt } = journal.state;
     const idempotencyKey = hash(`${id}\n${createdAt}\n${path}\n${input}`);
     try {
       const context = {
         signal,
         idempotencyKey,
-        spend,
+        spend: (usage: Usage) => spending.spend(usage),
         run: agent === undefined ? undefined : viewOf(run, path, agent),
       };
       const attempts = () => runAttempts(path, work, options, context);
-      ending = copyResult(run, await run.activity.inStep(path, attempts), `The result of the step "${path}"`);
+      ending = copyResult(
+        run,
+        await run.activity.inStep(path, spending.meter, attempts),
+        `The result of the step "${path}"`,
+      );
     } catch (error) {
       // Neither is the step's own failure, so it runs again when the run is resumed.
       if (signal.aborted || isQuota(error)) return { parked: quotaWait(path, error) };
       ending = { error: storeError(error) };
     }
     if (!ending || run.brokeRuleIn(path)) return STOPPED;
+    const { usage, shortfall } = spending;
+    if (shortfall) return { parked: { reason: 'budget', path, message: shortfall } };
 
     const outlived = hasOutlived(place) || undefined;
     run.options.onProgress();
@@ -161,10 +168,10 @@ async function perform<T>(run: Execution, place: Place, work: StepFunction<T>, o
   return ending;
 }
 
-function viewOf({ journal, budget, options }: Execution, path: string, agent: string): StepRun {
+function viewOf({ journal, spending, options }: Execution, path: string, agent: string): StepRun {
   const { id } = journal.state;
   const report = (activity: Activity) => options.onActivity({ ...activity, runId: id, path, agent });
-  return { id, path, costLeft: costLeft(budget, journal.state), report };
+  return { id, path, costLeft: spending.costLeft, report };
 }
 
 /** Absent when JSON cannot carry it, which has then ended the run. */
@@ -174,22 +181,6 @@ function copyResult<T>(run: Execution, result: T, what: string): { result: T } |
   } catch (error) {
     return void run.fail(notJson(error));
   }
-}
-
-/** Adds to the run's totals, and returns the step's. */
-function meter({ journal }: Execution, before: Usage | undefined, spent: Usage, isCall: boolean): Usage {
-  const after = { ...before };
-  for (const key of ['inputTokens', 'outputTokens', 'cost'] as const) {
-    const amount = spent[key];
-    if (amount === undefined) continue;
-    expectOption(Number.isFinite(amount) && amount >= 0, `usage.${key}`, 'a number, 0 or more', amount);
-    after[key] = (after[key] ?? 0) + amount;
-  }
-  const unmetered = new Set(journal.state.unmetered);
-  if (isCall && after.cost === undefined) unmetered.add('cost');
-  if (isCall && (after.inputTokens ?? after.outputTokens) === undefined) unmetered.add('tokens');
-  journal.update({ usage: addUsage(journal.state.usage, { ...spent, calls: 0 }), unmetered: [...unmetered] });
-  return after;
 }
 
 function quotaWait(path: string, error: unknown): RunWait | undefined {

@@ -1,4 +1,5 @@
 import type { StoreWrite } from '../store/store.js';
+import { CANCELLED } from './end-run.js';
 import type { RunEventData } from './events.js';
 import type { Execution } from './execution.js';
 import type { Landmark } from './history.js';
@@ -12,6 +13,8 @@ export type End =
   { output: unknown } | { error: unknown } | { interrupted: true } | { refusal: Error } | { rehearsed: true };
 
 export const INTERRUPTED: RunWait = { reason: 'interrupted', message: 'The run was interrupted.' };
+
+const PARENT_FAILED = { name: 'CountersignError', code: 'cancelled', message: 'Its parent has failed.' };
 
 /** The first commit of an execution. `unreached` is what its replay did not come to. */
 export function opening(retry: Retry, unreached: readonly Landmark[]): Transaction {
@@ -27,34 +30,44 @@ export function opening(retry: Retry, unreached: readonly Landmark[]): Transacti
   };
 }
 
-/** Decisions and ends of sleeps, in the order in which they happened. `checks` is given those that the rest are still pending. */
+/** Decisions, signals, children that can go on and ends of sleeps, in the order in which they happened. `checks` is given those that the rest are still pending. */
 export async function arrivals(
-  { questions, sleeps }: Execution,
+  { questions, signals, children, sleeps }: Execution,
   checks: StoreWrite[] = [],
 ): Promise<Transaction | undefined> {
   const now = Date.now();
-  const surveyed = await questions.survey(now);
-  for (const check of surveyed.checks) checks.push(check);
-  const all = [...surveyed.arrivals, ...sleeps.dueAt(now)].sort((a, b) => a.at - b.at);
+  const surveys = [await questions.survey(now), await signals.survey(now)];
+  for (const survey of surveys) for (const check of survey.checks) checks.push(check);
+  const all = [...surveys.flatMap((survey) => survey.arrivals), ...(await children.survey(now)), ...sleeps.dueAt(now)];
+  all.sort((a, b) => a.at - b.at);
   return all.length > 0 ? merge(...all) : undefined;
 }
 
 /** The last commit of an execution, unless it turns out that the run can go on. */
 export async function closing(run: Execution, end: End | undefined): Promise<Transaction | undefined> {
-  const { questions, guard } = run;
-  if (end && 'output' in end)
-    return merge(await questions.withdrawal(() => true), completion(end.output, run.options.failure(end.output)));
-  if (end && 'error' in end) return merge(await questions.withdrawal(() => true), failure(end.error));
+  const { questions, children, guard } = run;
+  if (end && ('output' in end || 'error' in end)) {
+    const last = 'output' in end ? completion(end.output, run.options.failure(end.output)) : failure(end.error);
+    // Children fail with their parent, and so can be resumed with it.
+    const fate = 'output' in end ? CANCELLED : ({ status: 'failed', error: PARENT_FAILED } as const);
+    return merge(await questions.withdrawal(() => true), await children.end(fate, 'all'), last);
+  }
 
   const checks: StoreWrite[] = [];
   const arrived = end ? undefined : await arrivals(run, checks);
   if (arrived) return arrived;
   // Only work that was done again can have left a request behind. The guard has refused any other cause.
   const isStale = (path: string, id: string) => !questions.isAwaited(id) && !(end && guard.awaits(path));
-  const stale = await questions.withdrawal(isStale);
+  const stale = merge(
+    await questions.withdrawal(isStale),
+    end ? undefined : await children.end(CANCELLED, 'abandoned'),
+  );
   if (!end && (run.isEnding || !run.activity.isIdle)) return undefined;
   const asking = questions.waits.filter((wait) => !isStale(wait.path, wait.approvalId));
-  const waiting = [...(end ? [INTERRUPTED] : []), ...asking, ...run.sleeps.waits, ...(end ? [] : run.shortages)];
+  const others = [run.signals, children, run.sleeps]
+    .flatMap(({ waits }) => waits)
+    .filter(({ reason }) => !end || reason !== 'interrupted');
+  const waiting = [...(end ? [INTERRUPTED] : []), ...asking, ...others, ...(end ? [] : run.shortages)];
   return merge(stale, { events: [], writes: checks }, suspension(waiting));
 }
 

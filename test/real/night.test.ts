@@ -48,7 +48,10 @@ test('a night of usage limits, a dropped stream, a crash, an edited plan and a m
   commitAll(dir, 'Move on');
   git(dir, 'push', '-q', 'origin', 'main');
   const { code, stdout } = await deliver();
-  expect([code, stdout], stdout).toEqual([0, expect.stringContaining('The pull request: https://github.example/o/r/pull/7')]);
+  expect([code, stdout], stdout).toEqual([
+    0,
+    expect.stringContaining('The pull request: https://github.example/o/r/pull/7'),
+  ]);
 
   const calls = linesOf(home, 'calls');
   expect(read(home, 'faults.json')).toBe('{}');

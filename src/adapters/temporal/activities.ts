@@ -1,30 +1,34 @@
 import { CountersignError, messageOf } from '../../core/errors.js';
 import { explainMissing } from '../../core/peer.js';
+import { placeOf } from '../../workflow/prefix-store.js';
 import { isReady } from '../../workflow/ready.js';
+import { workflowFor } from '../../workflow/versions.js';
 import type { AnyWorkflow } from '../../workflow/workflow.js';
-import { type Activities, HEARTBEAT_TIMEOUT_MS } from './protocol.js';
+import { type Activities, HEARTBEAT_TIMEOUT_MS, type RunReference } from './protocol.js';
 
 export async function createActivities(workflows: readonly AnyWorkflow[]): Promise<Activities> {
   const { ApplicationFailure, Context } = await import('@temporalio/activity').catch(
     explainMissing('@temporalio/worker', 'A Temporal worker'),
   );
-  function named(name: string): AnyWorkflow {
-    const workflow = workflows.find((each) => each.name === name);
-    if (!workflow) throw ApplicationFailure.retryable(`This worker does not have the workflow "${name}".`, 'not-found');
-    return workflow;
+  function versionsOf({ workflow: name, prefix }: RunReference): [AnyWorkflow, ...AnyWorkflow[]] {
+    const [first, ...more] = workflows.filter((each) => each.name === name && placeOf(each.store).prefix === prefix);
+    if (!first) throw ApplicationFailure.retryable(`This worker does not have the workflow "${name}".`, 'not-found');
+    return [first, ...more];
   }
   return {
-    async countersignResume({ workflow: name, id }) {
-      const workflow = named(name);
+    async countersignResume(reference) {
+      const { id } = reference;
+      const versions = versionsOf(reference);
       const activity = Context.current();
       const beating = setInterval(() => activity.heartbeat(), HEARTBEAT_TIMEOUT_MS / 5);
       try {
-        const before = await workflow.get(id);
+        const before = await versions[0].get(id);
         if (!before)
           throw ApplicationFailure.nonRetryable(
             `There is no run "${id}". Do the workers share its store?`,
             'not-found',
           );
+        const workflow = workflowFor(versions, before) ?? versions[0];
         // Signals may come twice or late, and only the store knows whether there is anything to do.
         if (!(await isReady(workflow.store, before))) return before.status;
         const run = await workflow.resume(id, { signal: activity.cancellationSignal, isAutomatic: true });
@@ -39,8 +43,8 @@ export async function createActivities(workflows: readonly AnyWorkflow[]): Promi
         clearInterval(beating);
       }
     },
-    async countersignCancel({ workflow, id }) {
-      await named(workflow).cancel(id);
+    async countersignCancel(reference) {
+      await versionsOf(reference)[0].cancel(reference.id);
     },
   };
 }

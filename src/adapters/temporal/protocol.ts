@@ -8,6 +8,8 @@ export const HEARTBEAT_TIMEOUT_MS = 10_000;
 export interface RunReference {
   workflow: string;
   id: string;
+  /** That of its `prefixStore`. */
+  prefix?: string;
 }
 
 export interface Activities {

@@ -25,6 +25,7 @@ const { countersignResume, countersignCancel } = proxyActivities<Activities>({
 export async function countersignRun(run: {
   workflow: string;
   id: string;
+  prefix?: string;
 }): Promise<{ id: string; status: 'completed' | 'failed' | 'cancelled' }> {
   let isWoken = false;
   setHandler(defineSignal(WAKE_SIGNAL), () => {

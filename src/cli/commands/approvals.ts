@@ -9,7 +9,7 @@ import { readText } from '../../core/files.js';
 import type { Artifact } from '../../core/gate.js';
 import { excerpt } from '../../core/text.js';
 import { formatReport } from '../../report/format.js';
-import { Runs } from '../../workflow/runs.js';
+import { Runs, rootOf } from '../../workflow/runs.js';
 import { action } from '../action.js';
 import { repeated, wholeNumber } from '../arguments.js';
 import { budgetOf, type DriveOptions, drive, findWorkflow } from '../drive.js';
@@ -118,7 +118,9 @@ export function addApprovalCommands(program: Command): void {
           return EXIT.passed;
         }
         const run =
-          options.resume && request.decision && request.runId ? await new Runs(store).get(request.runId) : undefined;
+          options.resume && request.decision && request.runId
+            ? await rootOf(new Runs(store), request.runId)
+            : undefined;
         try {
           const workflow = run && (await findWorkflow(project, run, options.model));
           if (workflow)

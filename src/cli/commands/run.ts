@@ -60,7 +60,7 @@ export function addRunCommands(program: Command): void {
   withRunOptions(program.command('resume'))
     .description('carry a run on after a crash, a decision or a spent budget')
     .argument('<run>', "the run's id")
-    .option('--accept-changes', 'go on although its gates or approvals have changed')
+    .option('--accept-changes', 'go on although the code has changed in a way that is refused')
     .action(
       action<DriveOptions & { acceptChanges?: boolean }, [string]>(async (project, options, given) => {
         const store = await project.store();
@@ -116,7 +116,7 @@ async function fromConfig(
   name: string,
   { input: [file, extra] = [] }: RunOptions,
 ) {
-  const workflow = workflows.find((candidate) => candidate.name === name);
+  const workflow = workflows.findLast((candidate) => candidate.name === name);
   if (!workflow) {
     throw invalid(
       `"${name}" is neither a YAML file nor a workflow in the configuration.${suggestion(

@@ -10,7 +10,6 @@ async function save() {
   if (body === null) return;
   const response = await fetch(`${form.action}/draft`, { method: 'POST', body }).catch(() => undefined);
   if (response?.status === 200 && sessionStorage.getItem(key) === body) sessionStorage.removeItem(key);
-  // 202 says that the server keeps no drafts, since it cannot tell its visitors apart.
   if (!response) timer = setTimeout(save, 2000);
 }
 

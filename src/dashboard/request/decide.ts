@@ -8,6 +8,8 @@ import { saveDraft, type Typed } from './drafts.js';
 import { isEdit } from './form.js';
 import { findRequest, type Refused } from './page.js';
 
+const REFUSALS = { 'invalid-input': 400, 'not-allowed': 403, 'already-decided': 409 };
+
 /** Records a form's decision. Resolves to the request as it then is, or to why it was refused. */
 export async function decide(
   site: Site,
@@ -32,7 +34,8 @@ export async function decide(
     await saveDraft(site, id);
     return request;
   } catch (error) {
-    if (!hasCode(error, 'invalid-input') && !hasCode(error, 'already-decided')) throw error;
+    const status = Object.entries(REFUSALS).find(([code]) => hasCode(error, code))?.[1];
+    if (!status) throw error;
     const request = await findRequest(site, id);
     if (isRecorded(answer, request)) return request;
     await saveDraft(site, id, typed);
@@ -40,7 +43,7 @@ export async function decide(
     const message = isAboutConditions
       ? 'Conditions and "Approve with conditions" go together.'
       : messageOf(error).replaceAll('`', '');
-    return { message, typed, status: hasCode(error, 'invalid-input') ? 400 : 409 };
+    return { message, typed, status };
   }
 }
 

@@ -17,11 +17,10 @@ export function typedIn(form: URLSearchParams): Typed {
 
 /** They are in the store, since a dashboard that is started again has another address, and a browser keeps nothing across those. */
 export async function readDraft({ store, drafter }: Site, id: string): Promise<Typed | undefined> {
-  return drafter === undefined ? undefined : (await read<Typed>(store, draftKey(id, drafter)))?.value;
+  return (await read<Typed>(store, draftKey(id, drafter)))?.value;
 }
 
 /** Without `typed`, it forgets the draft. */
 export async function saveDraft({ store, drafter }: Site, id: string, typed?: Typed): Promise<void> {
-  if (drafter !== undefined)
-    await commit(store, [typed ? put(draftKey(id, drafter), typed) : remove(draftKey(id, drafter))]);
+  await commit(store, [typed ? put(draftKey(id, drafter), typed) : remove(draftKey(id, drafter))]);
 }

@@ -2,7 +2,7 @@ import { excerpt } from '../../core/text.js';
 import type { AcceptanceResult } from '../../delivery/acceptance/result.js';
 import { Lease } from '../../store/lease.js';
 import { keys } from '../../workflow/keys.js';
-import type { Run } from '../../workflow/run.js';
+import { type Run, waitsFor } from '../../workflow/run.js';
 import type { Site } from '../site.js';
 
 /** The inputs of our own deliveries. */
@@ -28,6 +28,7 @@ export async function outcomeOf({ store }: Site, run: Run): Promise<string> {
   if (status === 'running') return (await Lease.isHeld(store, keys.lease(run.id))) ? status : 'stalled';
   if (status === 'completed' && isDelivery(run))
     return (output as Partial<AcceptanceResult>).verdict?.status ?? (output as { status: string }).status;
+  if (waitsFor(run, 'refused')) return 'refused';
   const all = (reason: string) =>
     status === 'suspended' && waiting.length > 0 && waiting.every((wait) => wait.reason === reason);
   return all('sleep') ? 'sleeping' : all('interrupted') ? 'interrupted' : status;

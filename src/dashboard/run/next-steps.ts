@@ -6,7 +6,7 @@ import type { PlanResult } from '../../delivery/result.js';
 import { shellQuote } from '../../system/process.js';
 import type { Run, RunWait } from '../../workflow/run.js';
 import { type Content, html } from '../html.js';
-import { requestLink, type Site } from '../site.js';
+import { requestLink, runLink, type Site } from '../site.js';
 import { isDelivery } from './headline.js';
 
 const WAITS_SHOWN = 10;
@@ -26,6 +26,14 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   ];
   if (metadata.task)
     return html`<p class="notice plain">This is the work on <a href="${site.base}/tasks/${metadata.task}">task ${metadata.task}</a>. ${error?.message}</p>`;
+  if (run.parent && status !== 'completed' && status !== 'cancelled')
+    return notice(
+      error ? 'bad' : 'plain',
+      html`${error && `${error.message}\n`}It is a child, and goes on with <a href="${runLink(site, run.parent.id)}">its parent</a>.`,
+    );
+  const refusal = waiting.find(({ reason }) => reason === 'refused');
+  if (refusal)
+    return notice('bad', `${refusal.message.replaceAll('`', '')}\nTo accept the change:`, resume(' --accept-changes'));
   if (outcome === 'stalled')
     return notice(
       'bad',
@@ -37,7 +45,7 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   if (error) return notice('bad', `${error.message}\nTo try the failed steps again:`, resume());
   if (status === 'completed') return undefined;
 
-  const stalled = status === 'suspended' && site.stalled.get(id);
+  const stalled = status === 'suspended' && site.whyStalled(id);
   const more = waiting.length - WAITS_SHOWN;
   return [
     stalled && notice('bad', `The run could not be carried on from here. ${stalled}`, resume()),
@@ -54,6 +62,7 @@ async function describeWait(site: Site, wait: RunWait, resume: (flags?: string) 
   const { reason, message } = wait;
   if (reason === 'sleep')
     return notice('wait', `${message} A worker then carries it on. Without one, after that time:`, resume());
+  if (reason === 'signal') return notice('wait', message);
   if (reason === 'budget') return notice('wait', message, resume(` --max-${/calls|tokens|cost/.exec(message)?.[0]} N`));
   if (reason === 'quota')
     return notice(

@@ -90,6 +90,22 @@ function entriesOf(events: readonly RunEvent[]): Entry[] {
       case 'sleep-started':
         open.set(path, add('sleeping', `until ${event.until}`));
         break;
+      case 'signal-awaited':
+        open.set(path, add('suspended', `for the signal "${event.name}"`));
+        break;
+      case 'signal-refused':
+        add('refused', event.message).end = at;
+        break;
+      case 'signal-timed-out':
+        close('failed', 'It did not come in time.');
+        break;
+      case 'child-started':
+        open.set(path, add('suspended', `for its run of ${event.workflow}`));
+        break;
+      case 'child-ended':
+        close(event.error ? 'failed' : 'completed', event.error?.message);
+        break;
+      case 'signal-received':
       case 'sleep-ended':
         close('completed');
     }

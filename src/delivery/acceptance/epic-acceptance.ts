@@ -29,7 +29,7 @@ export interface AcceptanceInput {
 /** A workflow that runs an epic's acceptance tests, has what fails fixed, and commits each fix that the tools pass. */
 export class EpicAcceptance extends DeliveryWorkflow<AcceptanceInput, AcceptanceResult> {
   constructor(options: EpicAcceptanceOptions) {
-    expectKeys('EpicAcceptance', options, 'dir store llm uat tooling checkout budget memory escalation notify');
+    expectKeys('EpicAcceptance', options, 'dir store llm uat tooling checkout budget memory escalation notify logger');
     const { store, llm, uat = {} } = options;
     expectName('dir', options.dir);
     checkUatOptions('uat', uat);

@@ -6,6 +6,7 @@ import { describeChecks, finalChecks, trailersFor, waiversIn } from '../../chang
 import { Worktrees } from '../../change/worktrees.js';
 import { Blocked } from '../../core/author.js';
 import { excerpt } from '../../core/text.js';
+import { warn } from '../../core/warn.js';
 import { expectIdentity } from '../../git/commit.js';
 import { shelfRef } from '../../git/refs.js';
 import { type Repository, repositoryOf } from '../../git/repository.js';
@@ -70,7 +71,7 @@ async function develop(job: Job, repository: Repository, worktrees: Worktrees, s
     const { warning } = await change.branch.close(change.worktree, scope);
     for (const message of [shelved && `The developer's edits are in ${shelved}`, warning])
       if (message) await board.log(task.id, message, { level: 'warning' });
-    if (warning) process.emitWarning(warning, 'CountersignWarning');
+    if (warning) warn('work-on-branch', warning);
   });
   if (!accepted)
     return new Blocked([reason, ...errorsOf(checks.at(-1)?.verdict).map((each) => excerpt(each, 300))].join('\n'));

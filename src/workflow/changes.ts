@@ -1,0 +1,114 @@
+import { type ApprovalRequest, readRequest } from '../approval/request.js';
+import { fingerprint } from '../core/hash.js';
+import type { CheckpointOptions } from '../core/scope.js';
+import { workflowChanged } from './change-guard.js';
+import { DecidedWork, isAnswered } from './decided-work.js';
+import type { Execution } from './execution.js';
+import { hasResult, type Outcome } from './history.js';
+import type { Place } from './place.js';
+
+/** Settles what happens where the code no longer agrees with the journal: the work is kept, done again, or the run refused. */
+export class Changes {
+  readonly #run: Execution;
+  readonly #decided: DecidedWork;
+  /** By path, the looks at whether work may be done again. */
+  readonly #pending = new Map<string, Promise<void>>();
+
+  constructor(run: Execution) {
+    this.#run = run;
+    this.#decided = new DecidedWork(run.options.store, run.history);
+  }
+
+  get #areAccepted(): boolean {
+    return this.#run.options.acceptChanges;
+  }
+
+  /** What the journal holds for a place, unless it is out of date. */
+  recall({ path, input }: Place, { accepts, version }: CheckpointOptions = {}): Outcome | undefined {
+    const { history, guard, replay } = this.#run;
+    const outcome = history.outcomes.get(path);
+    if (!outcome) return undefined;
+    if (outcome.input !== input) this.#redo(outcome, 'has other input');
+    else if (hasResult(outcome) && accepts?.(outcome.result) === false) this.#redo(outcome, 'does not fit its schema');
+    else if (this.#isOfOtherGate(outcome, version)) this.#checkAgain(outcome);
+    else return outcome;
+    guard.inputChanged(path);
+    replay.expectGaps();
+    return undefined;
+  }
+
+  /** A promise to wait for before the work at `path` is done again. */
+  pending(path: string | undefined): Promise<void> | undefined {
+    return path === undefined ? undefined : this.#pending.get(path);
+  }
+
+  /** Records a list that the run must keep. */
+  async pin(path: string, items: readonly string[], what: string): Promise<void> {
+    const { history, journal } = this.#run;
+    const before = history.pins.get(path)?.items;
+    if (before && fingerprint(before) === fingerprint(items)) return;
+    if (before && !this.#areAccepted && !history.isMigrating)
+      return this.#run.refuse(
+        workflowChanged(`${what} were ${JSON.stringify(before)}, and are now ${JSON.stringify(items)}.`),
+      );
+    journal.note({ type: 'list-pinned', path, items: [...items] });
+  }
+
+  /** The task to work to, which is the earlier one if people have decided on what was made from it. */
+  async task(path: string, task: string): Promise<string> {
+    const before = this.#run.history.pins.get(path);
+    const [earlier = task] = before?.items ?? [];
+    if (before && (earlier === task || (await this.#isDecidedOn(before.seq)))) return earlier;
+    this.#run.journal.note({ type: 'list-pinned', path, items: [task] });
+    return task;
+  }
+
+  /**
+   * The id under which to ask, where the code's question differs from one that was asked at that path. An unanswered one is
+   * replaced. A rejection stands, and any other answer was to other words.
+   */
+  async requestId({ id, path }: ApprovalRequest & { path: string }): Promise<string> {
+    const { history, activity, options } = this.#run;
+    const earlier = history.requests.get(path);
+    if (!earlier || earlier.approvalId === id || this.#areAccepted) return id;
+    const stored = (await activity.busy(() => readRequest(options.store, earlier.approvalId)))?.value.request;
+    const isOutdated = history.isOutdated(earlier.seq);
+    const isUnheard = earlier.kind === 'sign-off' && history.asking.has(earlier.approvalId);
+    if (stored?.decision?.decision === 'rejected' && (isUnheard || !isOutdated)) return earlier.approvalId;
+    if (isOutdated || !isAnswered(stored)) return id;
+    return this.#run.refuse(workflowChanged(`"${path}" was answered, and its summary or its subject is now another.`));
+  }
+
+  async #isDecidedOn(seq: number): Promise<boolean> {
+    return !this.#areAccepted && this.#run.activity.busy(() => this.#decided.covers(seq));
+  }
+
+  #redo(outcome: Outcome, why: string): void {
+    const { history } = this.#run;
+    const { path, seq } = (outcome.type === 'child-ended' && history.children.get(outcome.childId)) || outcome;
+    const look = async () => {
+      if (!(await this.#isDecidedOn(seq))) return history.outdate(seq);
+      void this.#run.refuse(
+        workflowChanged(`"${path}" ${why}, and doing it again would discard work that was decided on.`),
+      );
+    };
+    this.#pending.set(
+      path,
+      look().catch((error) => void this.#run.refuse(error)),
+    );
+  }
+
+  #isOfOtherGate(outcome: Outcome, version: CheckpointOptions['version']): boolean {
+    if (outcome.type !== 'checkpoint-completed' || outcome.version === undefined) return false;
+    return outcome.version !== version?.(outcome.result) && this.#decided.isAwaitedAfter(outcome.seq);
+  }
+
+  #checkAgain({ path, seq }: Outcome): void {
+    if (!this.#areAccepted && !this.#run.history.isMigrating && this.#decided.isSignedOffAfter(seq))
+      return void this.#run.refuse(
+        workflowChanged(`The gate "${path}" has other settings than when its work was signed off.`),
+      );
+    this.#run.history.clear(path);
+    this.#run.journal.note({ type: 'steps-cleared', path });
+  }
+}

@@ -1,0 +1,78 @@
+import { deleteRequest, idsOfRun, readRequest } from '../approval/request.js';
+import { Lease } from '../store/lease.js';
+import { put, remove, scan } from '../store/records.js';
+import type { Store, StoreWrite } from '../store/store.js';
+import { Blobs } from './blobs.js';
+import { clearSignalWakes } from './inbox.js';
+import { keys } from './keys.js';
+import { newsOf, notice } from './notices.js';
+import { hasEnded, type RunState } from './run.js';
+import { childrenOf, expectRun, metadataKeys, saveIndexes, saveState, withdrawAll } from './run-records.js';
+
+/** How a run ends that does not do so itself. */
+export type Fate = Pick<RunState, 'status' | 'error'>;
+
+export const CANCELLED: Fate = { status: 'cancelled' };
+
+/** Tells a parent that its child was cancelled. */
+export const cancelledKey = (child: RunState) => keys.wake(child, 'cancelled');
+
+/** What ends a run and all those below it from outside their journals: the writes, and the leases to revoke with them. */
+export async function ending(store: Store, id: string, fate: Fate) {
+  const blobs = new Blobs(store, id);
+  const { state: before, version } = await expectRun(store, id, blobs);
+  const writes: StoreWrite[] = [];
+  const leases: string[] = [];
+  if (hasEnded(before.status)) return { state: before, writes, leases };
+
+  const state: RunState = { ...before, ...fate, waiting: [], updatedAt: new Date().toISOString() };
+  writes.push(
+    saveState(state, blobs, version),
+    ...blobs.writes(),
+    ...saveIndexes(state, before),
+    ...clearSignalWakes(before),
+  );
+  leases.push(keys.lease(id));
+  const news = state.isNotified && state.status === 'cancelled' && newsOf({ type: 'run-cancelled' }, state, []);
+  if (news) writes.push(notice(state, 'cancelled', news));
+  // A run whose journal is damaged can still be cancelled, so its requests are found by their own index.
+  for (const write of await withdrawAll(store, await idsOfRun(store, id))) writes.push(write);
+  for (const childId of await childrenOf(store, id)) {
+    const below = await ending(store, childId, fate);
+    for (const write of [...below.writes, remove(cancelledKey(below.state))]) writes.push(write);
+    leases.push(...below.leases);
+  }
+  return { state, writes, leases };
+}
+
+export async function cancel(store: Store, id: string): Promise<RunState> {
+  for (;;) {
+    const { state, writes, leases } = await ending(store, id, CANCELLED);
+    if (writes.length === 0) return state;
+    if (state.parent) writes.push(put(cancelledKey(state), { id }));
+    if (await Lease.revoke(store, leases, writes)) return state;
+  }
+}
+
+/** Deletes an ended run and all those below it, unless one of them changes meanwhile. */
+export async function deletion(
+  store: Store,
+  { state: run, version }: { state: RunState; version: number },
+): Promise<StoreWrite[]> {
+  const indexed = [
+    keys.listing(run),
+    keys.byStatus(run.status, run),
+    ...metadataKeys(run),
+    keys.ready(run),
+    keys.lease(run.id),
+  ];
+  const writes = [remove(keys.run(run.id), version), ...indexed.map((key) => remove(key))];
+  for (const id of await idsOfRun(store, run.id)) {
+    const request = await readRequest(store, id);
+    if (request) writes.push(...(await deleteRequest(store, request)));
+  }
+  for await (const { key } of scan(store, keys.journal(run.id))) writes.push(remove(key));
+  for (const id of await childrenOf(store, run.id))
+    for (const write of await deletion(store, await expectRun(store, id))) writes.push(write);
+  return writes;
+}

@@ -1,0 +1,165 @@
+import { CountersignError } from '../core/errors.js';
+import { refit } from '../core/fit.js';
+import { hash } from '../core/hash.js';
+import { expectKeys, expectOption } from '../core/options.js';
+import { raisedAt } from '../core/scope.js';
+import { put, remove } from '../store/records.js';
+import { Blobs } from './blobs.js';
+import type { Budget } from './budget.js';
+import { workflowChanged } from './change-guard.js';
+import { cancelledKey } from './end-run.js';
+import type { RunEventData } from './events.js';
+import type { Execution } from './execution.js';
+import type { Executor } from './executor.js';
+import { keys } from './keys.js';
+import { hasOutlived, type Place } from './place.js';
+import { isSameStore } from './prefix-store.js';
+import { isReady } from './ready.js';
+import { hasEnded, type RunState, waitsFor } from './run.js';
+import { expectRun, readRun, saveIndexes, saveState } from './run-records.js';
+import { takeSlots } from './slots.js';
+import { reviveError } from './stored-error.js';
+import { goOn, never } from './waiting.js';
+
+/** How {@link WorkflowContext.invoke} creates its run. */
+export interface InvokeOptions {
+  /** The child's own limits. Those of its parent hold too. */
+  budget?: Budget;
+}
+
+type Ended = Extract<RunEventData, { type: 'child-ended' }> & { seq: number };
+
+/** It stops a workflow that invokes itself without end. */
+const MAX_DEPTH = 16;
+
+/** Replays a child's end from the journal, or executes the child in this process, for as far as it can go. */
+export async function runChild(run: Execution, place: Place, code: Executor, input: unknown, options: InvokeOptions) {
+  expectKeys('ctx.invoke', options, 'budget');
+  expectOption(
+    isSameStore(code.options.store, run.options.store),
+    'workflow',
+    "one with this run's store",
+    code.options.name,
+  );
+  const recalled = run.changes.recall(place);
+  const ended =
+    recalled?.type === 'child-ended'
+      ? recalled
+      : await carryOn(run, place, code, recalled?.type === 'child-started' ? recalled.childId : { input, ...options });
+  await goOn(run, place, ended.seq);
+  if (ended.error) throw raisedAt(place.path, reviveError(ended.error));
+  const output = await refit(code.options.output, structuredClone(ended.result));
+  return output
+    ? output.value
+    : run.refuse(
+        workflowChanged(
+          `The output of "${place.path}" does not fit its schema.`,
+          'Restore the schema, or have `migrate` give another result.',
+        ),
+      );
+}
+
+/** `child` is the id of one that has started, or else what to start one with. */
+async function carryOn(
+  run: Execution,
+  place: Place,
+  code: Executor,
+  child: string | (InvokeOptions & { input: unknown }),
+): Promise<Ended> {
+  const { activity, children, journal } = run;
+  const { path, input } = place;
+  const isNew = typeof child !== 'string';
+  run.guard.reached(path);
+  await run.mayStart(isNew ? path : undefined);
+  if (hasOutlived(place)) return never();
+  if (run.isEnding) return run.park();
+  const childId = isNew ? await activity.busy(() => start(run, place, code, child)) : child;
+
+  for (let isFirst = true; ; isFirst = false) {
+    const state = await activity.busy(() => execute(run, place, code, childId, isFirst));
+    if (state instanceof Error) return run.refuse(state);
+    if (state && hasEnded(state.status)) {
+      const cancelled = {
+        name: 'CountersignError',
+        code: 'cancelled',
+        message: `The child run "${childId}" was cancelled.`,
+      };
+      const outcome = state.status === 'completed' ? { result: state.output } : { error: state.error ?? cancelled };
+      const event = {
+        type: 'child-ended',
+        path,
+        input,
+        childId,
+        ...outcome,
+        outlived: hasOutlived(place) || undefined,
+      } as const;
+      const writes = [remove(cancelledKey(state))];
+      const seq = await activity.busy(
+        () => new Promise<number>((onStored) => journal.transact(() => ({ events: [event], writes, onStored }))),
+      );
+      children.unfinished.delete(childId);
+      return { ...event, seq };
+    }
+    if (hasOutlived(place)) return never();
+    if (!state) return run.park();
+    if (!(await activity.park<boolean>((wake) => children.add(path, { child: state, wake })))) return never();
+  }
+}
+
+/** The child is stored in its parent's commit, so whoever cancels the parent finds it. A retry finds the same one. */
+async function start(
+  { journal, children, options }: Execution,
+  place: Place,
+  code: Executor,
+  given: InvokeOptions & { input: unknown },
+) {
+  const { id: parentId, workflow, createdAt, metadata, lineage, isNotified, outbox } = journal.state;
+  const { path, input } = place;
+  const ids = [...(lineage?.ids ?? []), parentId];
+  if (ids.length > MAX_DEPTH)
+    throw new CountersignError('limit-exceeded', `Child runs nest at most ${MAX_DEPTH} deep, and "${path}" is deeper.`);
+  const id = hash(`${parentId}\n${createdAt}\n${path}\n${input}`);
+  const state: RunState = {
+    ...(await code.newRun(given.input, { id, metadata, budget: given.budget })),
+    parent: { id: parentId, path },
+    lineage: { workflow: lineage?.workflow ?? workflow, ids },
+    ...(isNotified && { isNotified, outbox: outbox ?? workflow }),
+  };
+  await journal.transact(async () => {
+    const blobs = new Blobs(options.store, id);
+    const isStored = await readRun(options.store, id);
+    return {
+      events: [{ type: 'child-started', path, input, childId: id, workflow: state.workflow }],
+      writes: isStored
+        ? []
+        : [saveState(state, blobs, 0), ...blobs.writes(), ...saveIndexes(state), put(keys.child(parentId, id), 1)],
+      state: {},
+    };
+  });
+  children.unfinished.add(id);
+  return id;
+}
+
+/** Where the child then stands, or why it could not be executed. Absent if the parent is ending. */
+async function execute(
+  run: Execution,
+  place: Place,
+  code: Executor,
+  id: string,
+  isFirst: boolean,
+): Promise<RunState | Error | undefined> {
+  const { store, acceptChanges } = run.options;
+  const free = await takeSlots(place.limits);
+  try {
+    if (run.isEnding) return undefined;
+    const { state } = await expectRun(store, id);
+    // The parent may have been resumed with a higher budget, or to try again.
+    const mayGoOn = isFirst && (acceptChanges || state.status === 'failed' || waitsFor(state, 'budget', 'quota'));
+    if (!mayGoOn && !(await isReady(store, state))) return state;
+    return await code.resume(id, { signal: run.signal, acceptChanges, parent: run });
+  } catch (error) {
+    return error instanceof Error ? error : new Error(String(error));
+  } finally {
+    free();
+  }
+}
