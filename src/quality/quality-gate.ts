@@ -247,7 +247,8 @@ async function runRule(
     return [{ rule: id, severity: 'info', message: 'Not checked: this rule reads only English.', deduction: 0 }];
   }
   try {
-    const problems = [...(await rule.check(document, context))];
+    const problems = [];
+    for await (const problem of await rule.check(document, context)) problems.push(problem);
     const findings = problems
       .slice(0, MAX_FINDINGS_PER_RULE)
       .map(({ message, fix, line = 1, column, minor, deduction }) => ({

@@ -30,6 +30,8 @@ export interface RuleContext {
   lexicon: Lexicon;
 }
 
+type Problems = Iterable<RuleProblem> | Promise<Iterable<RuleProblem>>;
+
 /** One check on a document. A rule that throws makes the verdict inconclusive. */
 export interface Rule {
   /** Stable and in kebab-case. Findings, settings and YAML refer to the rule by it. */
@@ -42,15 +44,15 @@ export interface Rule {
   englishOnly?: boolean;
   /** What the rule judges. A document without any earns nothing from it. Default: any text. */
   examines?: 'stories' | 'criteria' | 'ids';
-  check(document: Document, context: RuleContext): Iterable<RuleProblem> | Promise<Iterable<RuleProblem>>;
+  check(document: Document, context: RuleContext): Problems | AsyncIterable<RuleProblem>;
 }
 
 /** A rule that may take an option, such as the `3` in `min_user_stories: 3`. */
-export interface BuiltInRule<Option = undefined> extends Omit<Rule, 'check'> {
+export interface BuiltInRule<Option = undefined, Result = ReturnType<Rule['check']>> extends Omit<Rule, 'check'> {
   option?: OptionType<Option>;
-  check(document: Document, context: RuleContext, option: Option): ReturnType<Rule['check']>;
+  check(document: Document, context: RuleContext, option: Option): Result;
 }
 
-export function defineRule<Option = undefined>(rule: BuiltInRule<Option>): BuiltInRule<Option> {
+export function defineRule<Option = undefined>(rule: BuiltInRule<Option, Problems>): BuiltInRule<Option, Problems> {
   return rule;
 }

@@ -162,3 +162,18 @@ test.each([
 ])('%s with %j is taken for a %s', async (name, content, preset) =>
   expect(await QualityGate.presetFor({ name, content })).toBe(preset),
 );
+
+test('a rule may be an async generator, and one that throws midway decides nothing', async () => {
+  const verdictOf = (failure?: Error) =>
+    only({
+      id: 'rollback',
+      severity: 'error',
+      async *check() {
+        yield { message: await Promise.resolve('No rollback.') };
+        if (failure) throw failure;
+      },
+    }).check({ name: 'rfc.md', content: '# RFC\n\nText.' });
+  const { status, findings } = await verdictOf();
+  expect([status, findings[0].message]).toEqual(['failed', 'No rollback.']);
+  expect((await verdictOf(new Error('Lost.'))).status).toBe('inconclusive');
+});
