@@ -1,48 +1,13 @@
-import Anthropic from '@anthropic-ai/sdk';
-import { createGateway } from 'ai';
 import { Agent, ReviewPanel, tool } from 'countersign';
-import { fromAiSdk } from 'countersign/ai-sdk';
-import { fromAnthropic } from 'countersign/anthropic';
-import { fromOpenAI, fromOpenAIResponses } from 'countersign/openai';
-import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { chatCompletion, inTurn, startProvider } from '../support/provider-server.js';
-
-const stream = (...events) => ({
-  headers: { 'content-type': 'text/event-stream' },
-  body: events
-    .map((event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`)
-    .join(''),
-});
-const openai = (url) => new OpenAI({ baseURL: `${url}/v1`, apiKey: 'dummy' });
-const request = { system: '', messages: [{ role: 'user', content: 'Hi' }], agent: 'pm', purpose: 'ask' };
-
-const chunk = (delta, finish_reason = null) => ({ choices: [{ index: 0, delta, finish_reason }] });
-const block = (index, content_block, ...deltas) => [
-  { type: 'content_block_start', index, content_block },
-  ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
-];
-const message = (stop_reason, ...events) => [
-  { type: 'message_start', message: { usage: { input_tokens: 9 } } },
-  ...events,
-  { type: 'message_delta', delta: { stop_reason }, usage: { output_tokens: 2 } },
-  { type: 'message_stop' },
-];
-const response = (...output) => ({
-  type: 'response.completed',
-  response: { status: 'completed', output, usage: { input_tokens: 9, output_tokens: 2 } },
-});
-const finish = (unified) => ({
-  type: 'finish',
-  finishReason: { unified },
-  usage: { inputTokens: { total: 9 }, outputTokens: { total: 2 } },
-});
+import { block, CONNECT, chunk, finish, message, request, response, stream } from '../support/provider-streams.js';
 
 /** For each API: a turn that calls `add` with arguments in pieces and a signature, and a turn that answers in pieces. */
 const APIS = {
   'chat completions': {
-    connect: (url) => fromOpenAI(openai(url), { model: 'test' }),
+    connect: CONNECT.chat,
     call: [
       chunk({
         tool_calls: [{ index: 0, id: 'c1', extra_content: 'SIGNED', function: { name: 'add', arguments: '{"a":' } }],
@@ -57,7 +22,7 @@ const APIS = {
     sentBack: /"tool_calls":\[\{"extra_content":"SIGNED","id":"c1".*"role":"tool","tool_call_id":"c1"/,
   },
   responses: {
-    connect: (url) => fromOpenAIResponses(openai(url), { model: 'test' }),
+    connect: CONNECT.responses,
     call: [
       response(
         { type: 'reasoning', encrypted_content: 'SIGNED' },
@@ -71,7 +36,7 @@ const APIS = {
     sentBack: /"store":false.*SIGNED.*"function_call","call_id":"c1".*"function_call_output","call_id":"c1"/,
   },
   anthropic: {
-    connect: (url) => fromAnthropic(new Anthropic({ baseURL: url, apiKey: 'dummy' }), { model: 'test' }),
+    connect: CONNECT.anthropic,
     call: message(
       'tool_use',
       ...block(
@@ -93,7 +58,7 @@ const APIS = {
     sentBack: /"thinking":"Hm","signature":"SIGNED".*"tool_use","id":"c1".*"tool_result","tool_use_id":"c1"/,
   },
   'the AI SDK': {
-    connect: (url) => fromAiSdk(createGateway({ baseURL: url, apiKey: 'dummy' })('acme/test')),
+    connect: CONNECT.aiSdk,
     call: [
       {
         type: 'tool-call',
