@@ -11,7 +11,14 @@ import type { FinishReason, LlmClient, LlmMessage, LlmRequest, LlmResponse } fro
 import { expectOption } from '../core/options.js';
 import { explainMissing } from '../core/peer.js';
 import { brokenReply, callProvider } from './provider-errors.js';
-import { checkProviderOptions, enforceable, type Pricing, type ProviderOptions, usageOf } from './provider-options.js';
+import {
+  cacheCountsOf,
+  checkProviderOptions,
+  enforceable,
+  type Pricing,
+  type ProviderOptions,
+  usageOf,
+} from './provider-options.js';
 import { asArguments, preferringStreams } from './streaming.js';
 
 export type { Pricing, ProviderOptions };
@@ -138,7 +145,10 @@ function readStep(step: Step, pricing: Pricing | undefined, { tools }: LlmReques
   const calls = step.toolCalls.filter((call) => !call.providerExecuted);
   const reason =
     FINISH_REASONS.get(tools && calls.length > 0 && finishReason === 'tool-calls' ? 'stop' : finishReason) ?? 'other';
-  const { cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite } = usage.inputTokenDetails;
+  // Some of the SDK's providers leave the cache's counts in the raw usage.
+  const raw = cacheCountsOf(usage.raw);
+  const { cacheReadTokens, cacheWriteTokens } = usage.inputTokenDetails;
+  const cached = { cacheRead: cacheReadTokens || raw.cacheRead, cacheWrite: cacheWriteTokens || raw.cacheWrite };
   const signed: Signed = {
     reasoning: reasoning.map(({ text, providerMetadata }) => ({
       type: 'reasoning',
@@ -150,7 +160,7 @@ function readStep(step: Step, pricing: Pricing | undefined, { tools }: LlmReques
   return {
     text,
     finishReason: reason === 'stop' && calls.length > 0 && !tools ? 'other' : reason,
-    usage: usageOf({ input: usage.inputTokens, output: usage.outputTokens, cacheRead, cacheWrite }, pricing),
+    usage: usageOf({ input: usage.inputTokens, output: usage.outputTokens, ...cached }, pricing),
     ...(tools &&
       calls.length > 0 && {
         toolCalls: calls.map(({ toolCallId: id, toolName: name, input }) => ({ id, name, input })),

@@ -48,6 +48,19 @@ function withDefaults(pricing: Pricing): Required<Pricing> {
 /** `input` includes the tokens that were read from a cache or written to it. */
 type TokenCounts = Partial<Record<'input' | 'output' | 'cacheRead' | 'cacheWrite', number | null>>;
 
+type CacheCounts = Partial<Record<string, number>>;
+
+/** The cache's share of a usage in one of OpenAI's formats. LiteLLM, Qwen, DeepSeek and Kimi have names of their own. */
+export function cacheCountsOf(usage: unknown): Pick<TokenCounts, 'cacheRead' | 'cacheWrite'> {
+  if (!isObject(usage)) return {};
+  const places = [usage.prompt_tokens_details, usage.input_tokens_details, usage] as (CacheCounts | undefined)[];
+  const count = (...names: string[]) => places.flatMap((place) => names.map((name) => place?.[name])).find(Boolean);
+  return {
+    cacheRead: count('cached_tokens', 'cache_read_input_tokens', 'prompt_cache_hit_tokens'),
+    cacheWrite: count('cache_write_tokens', 'cache_creation_input_tokens', 'cache_creation_tokens'),
+  };
+}
+
 /** A count that the server left out stays unknown, and so does the cost. */
 export function usageOf(counts: TokenCounts, pricing: Pricing | undefined): Usage | undefined {
   const { input, output } = counts;

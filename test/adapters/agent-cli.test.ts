@@ -116,6 +116,12 @@ test.each([
   });
 });
 
+test('What Codex writes to the cache has its own price', async () => {
+  const stdout = lines({ ...completed, usage: { ...completed.usage, cache_write_input_tokens: 3 } });
+  const { ask } = standIn('codex', { stdout }, { pricing: { ...pricing, cacheWritePerMillion: 5e6 } });
+  expect((await ask()).usage.cost).toBe(2 + 3 * 5 + 2 * 2);
+});
+
 test("Claude's usage has its subagents, and is counted when the call fails too", async () => {
   const { ask, seen } = standIn('claude', { stdout: lines(CLAUDE.overBudget), code: 1 });
   await expect(ask({ maxCost: 0.5 })).rejects.toMatchObject({

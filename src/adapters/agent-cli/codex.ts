@@ -19,7 +19,7 @@ interface Event {
     query?: string;
     changes?: { path: string }[];
   };
-  usage?: { input_tokens?: number; cached_input_tokens?: number; output_tokens?: number };
+  usage?: Partial<Record<`${'input' | 'cached_input' | 'cache_write_input' | 'output'}_tokens`, number>>;
 }
 
 const NO_NETWORK =
@@ -58,7 +58,10 @@ export const codex: Driver = {
       talk: inJsonLines(paragraphs(call.prompt, write && !bypass && !network && !isConfined && NO_NETWORK), hear),
       async outcome(ending) {
         const { input_tokens: input, cached_input_tokens: cacheRead, output_tokens: output } = turn?.usage ?? {};
-        const usage = usageOf({ input, cacheRead, output }, call.pricing);
+        const usage = usageOf(
+          { input, cacheRead, cacheWrite: turn?.usage?.cache_write_input_tokens, output },
+          call.pricing,
+        );
         if (turn?.type === 'turn.completed')
           return {
             text: (await readTextIfPresent(replyFile)) || (message?.item?.text ?? ''),

@@ -1,7 +1,7 @@
 import type { OpenAI } from 'openai';
 import type { FinishReason, LlmMessage, LlmRequest, LlmResponse } from '../../agent/llm.js';
 import { brokenReply } from '../provider-errors.js';
-import { enforceable, type Pricing, type ProviderOptions, usageOf } from '../provider-options.js';
+import { cacheCountsOf, enforceable, type Pricing, type ProviderOptions, usageOf } from '../provider-options.js';
 import { asArguments, parseArguments } from '../streaming.js';
 import { bodyOf } from './body.js';
 
@@ -109,12 +109,11 @@ function readCompletion(
   if (error || !choice?.message) {
     throw brokenReply(`The response holds no reply: ${JSON.stringify(error ?? completion)}`, { status: error?.code });
   }
-  const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = usage?.prompt_tokens_details ?? {};
   const calls = (tools && (choice.message.tool_calls as Call[] | undefined)) || [];
   return {
     text: textOf(choice.message.content) || (choice.message.refusal ?? ''),
     finishReason: finishReasonOf(choice, calls.length > 0),
-    usage: usageOf({ input: usage?.prompt_tokens, output: usage?.completion_tokens, cacheRead, cacheWrite }, pricing),
+    usage: usageOf({ input: usage?.prompt_tokens, output: usage?.completion_tokens, ...cacheCountsOf(usage) }, pricing),
     ...(calls.length > 0 && {
       toolCalls: calls.map(({ id, function: called }) => ({
         id,

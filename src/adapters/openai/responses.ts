@@ -1,7 +1,7 @@
 import type { OpenAI } from 'openai';
 import type { FinishReason, LlmMessage, LlmRequest, LlmResponse } from '../../agent/llm.js';
 import { brokenReply } from '../provider-errors.js';
-import { enforceable, type Pricing, type ProviderOptions, usageOf } from '../provider-options.js';
+import { cacheCountsOf, enforceable, type Pricing, type ProviderOptions, usageOf } from '../provider-options.js';
 import { asArguments, parseArguments } from '../streaming.js';
 import { bodyOf } from './body.js';
 
@@ -90,15 +90,10 @@ function readReply(reply: Reply | undefined, pricing: Pricing | undefined, { too
   const calls = output.filter((item) => item.type === 'function_call');
   const isRefusal = parts.some(({ type }) => type === 'refusal');
   const isWhole = status === 'completed' && (calls.length === 0 || tools);
-  const counts = {
-    input: usage?.input_tokens,
-    output: usage?.output_tokens,
-    cacheRead: usage?.input_tokens_details?.cached_tokens,
-  };
   return {
     text: parts.map((part) => (part.type === 'refusal' ? part.refusal : part.text)).join(''),
     finishReason: isRefusal ? 'refusal' : isWhole ? 'stop' : (CUT_SHORT[incomplete_details?.reason ?? ''] ?? 'other'),
-    usage: usageOf(counts, pricing),
+    usage: usageOf({ input: usage?.input_tokens, output: usage?.output_tokens, ...cacheCountsOf(usage) }, pricing),
     ...(tools &&
       calls.length > 0 && {
         toolCalls: calls.map(({ call_id: id, name, arguments: text }) => ({ id, name, input: parseArguments(text) })),
