@@ -130,7 +130,7 @@ async function streamed(
   let isEmpty = true;
   for await (const part of result.fullStream) {
     if (part.type === 'error' && !sdk.NoOutputGeneratedError.isInstance(part.error))
-      throw part.error instanceof Error ? part.error : brokenReply(JSON.stringify(part.error), { error: part.error });
+      throw part.error instanceof Error ? part.error : brokenReply(JSON.stringify(part.error), part.error);
     if (part.type === 'text-delta') onActivity?.({ kind: 'text', text: part.text });
     isEmpty &&=
       !/^(?:text|reasoning|tool)-/.test(part.type) && !('finishReason' in part && part.finishReason !== 'other');

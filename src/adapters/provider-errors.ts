@@ -1,5 +1,6 @@
 import { LlmError, type LlmErrorKind, messageOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
+import { saysTooLong, statusIn } from './error-bodies.js';
 
 /** What the three SDKs put on their errors. Reading it by shape needs no SDK at run time. */
 interface Failure {
@@ -16,6 +17,7 @@ interface Failure {
   statusCode?: unknown;
   responseHeaders?: Record<string, string>;
   responseBody?: string;
+  data?: unknown;
   isRetryable?: boolean;
 }
 
@@ -36,14 +38,17 @@ export async function callProvider<T>(model: string, signal: AbortSignal | undef
     const root = chain.at(-1)?.message;
     // "Connection error." says less than the ECONNREFUSED beneath it.
     const detail = root && !messageOf(cause).includes(root) ? ` (${excerpt(root, 200)})` : '';
-    const message = `The call to ${model} failed: ${excerpt(messageOf(cause), 500)}${detail}`;
-    throw new LlmError(message, { kind: kindOf(chain), retryAfterMs: retryAfterOf(chain), cause });
+    const kind = kindOf(chain);
+    // A review panel knows by these words that a reviewer could not read the document.
+    const why = kind === 'request' && saysTooLong(textOf(chain)) ? ', as the prompt is too long' : '';
+    const message = `The call to ${model} failed${why}: ${excerpt(messageOf(cause), 500)}${detail}`;
+    throw new LlmError(message, { kind, retryAfterMs: retryAfterOf(chain), cause });
   }
 }
 
-/** For a response that began well and held no reply. It counts as an outage, unless `status` says otherwise. */
-export function brokenReply(message: string, details: { status?: unknown; error?: unknown } = {}): Error {
-  return Object.assign(new Error(message), { status: undefined, ...details });
+/** For a response that began well and held no reply. It counts as an outage, unless the provider's `error` says otherwise. */
+export function brokenReply(message: string, error?: unknown): Error {
+  return Object.assign(new Error(message), { status: undefined, error });
 }
 
 function causesOf(error: unknown): Failure[] {
@@ -56,16 +61,33 @@ function causesOf(error: unknown): Failure[] {
 }
 
 function kindOf(chain: Failure[]): LlmErrorKind {
-  const status = chain.map((link) => link.status ?? link.statusCode).find((value) => typeof value === 'number');
-  if (status === 402 || chain.some(isSpent)) return 'quota';
+  const status = statusOf(chain);
+  const text = textOf(chain);
+  if (status === 402 || SPENT.test(text)) return 'quota';
+  if (saysTooLong(text)) return 'request';
   if (status === undefined) return chain.some(isOutage) ? 'unavailable' : 'request';
   if (status === 429) return 'rate-limit';
   // An error with a status below 400 is a body that broke off or could not be read.
   return status < 400 || status === 408 || status === 409 || status >= 500 ? 'unavailable' : 'request';
 }
 
-function isSpent({ message, code, type, error, responseBody }: Failure): boolean {
-  return SPENT.test([message, code, type, JSON.stringify(error), responseBody].join(' '));
+/** An error in a stream has no status of its own, and some servers answer 500 to any failure. There the body decides. */
+function statusOf(chain: Failure[]): number | undefined {
+  const sent = chain.map((link) => link.status ?? link.statusCode).find((value) => typeof value === 'number');
+  if (sent && sent >= 400 && sent !== 500) return sent;
+  return chain.map(({ error, data }) => statusIn(error ?? data)).find(Boolean) ?? sent;
+}
+
+function textOf(chain: Failure[]): string {
+  return chain
+    .flatMap(({ message, code, type, error, responseBody }) => [
+      message,
+      code,
+      type,
+      JSON.stringify(error),
+      responseBody,
+    ])
+    .join(' ');
 }
 
 /** Tells a failure on the wire from one before it, such as a missing key, which no retry would fix. */

@@ -8,7 +8,7 @@ import { bodyOf } from './body.js';
 type Body = OpenAI.ChatCompletionCreateParams;
 type Call = OpenAI.ChatCompletionMessageFunctionToolCall;
 /** Compatible servers leave parts out, and some gateways send an error with status 200. */
-type Completion = Partial<OpenAI.ChatCompletion> & { error?: { code?: unknown } };
+type Completion = Partial<OpenAI.ChatCompletion> & { error?: unknown };
 
 export async function completeChat(
   client: Pick<OpenAI, 'chat'>,
@@ -77,6 +77,7 @@ async function gather(
   let reason: OpenAI.ChatCompletion.Choice['finish_reason'] | undefined;
   for await (const { choices, usage, system_fingerprint } of chunks) {
     Object.assign(completion, usage && { usage }, system_fingerprint && { system_fingerprint });
+    expectNoError(choices?.[0]);
     const { delta, finish_reason } = choices?.[0] ?? {};
     const text = textOf(delta?.content ?? null);
     if (text) onActivity?.({ kind: 'text', text });
@@ -106,9 +107,8 @@ function readCompletion(
 ): LlmResponse {
   const { choices, usage, error } = completion ?? {};
   const choice = choices?.[0];
-  if (error || !choice?.message) {
-    throw brokenReply(`The response holds no reply: ${JSON.stringify(error ?? completion)}`, { status: error?.code });
-  }
+  if (error || !choice?.message) throw noReply(error ?? completion);
+  expectNoError(choice);
   const calls = (tools && (choice.message.tool_calls as Call[] | undefined)) || [];
   return {
     text: textOf(choice.message.content) || (choice.message.refusal ?? ''),
@@ -124,6 +124,15 @@ function readCompletion(
       providerData: calls.map((call) => ('extra_content' in call ? { extra_content: call.extra_content } : {})),
     }),
   };
+}
+
+function noReply(body: unknown): Error {
+  return brokenReply(`The response holds no reply: ${JSON.stringify(body)}`, body);
+}
+
+/** OpenRouter reports a failure of the provider behind it in the choice. */
+function expectNoError(choice: object | undefined): void {
+  if (choice && 'error' in choice && choice.error) throw noReply(choice.error);
 }
 
 /** Some servers send a list of parts, with the model's reasoning among them. */

@@ -9,10 +9,6 @@ type Body = OpenAI.Responses.ResponseCreateParams;
 type Reply = Partial<OpenAI.Responses.Response>;
 type Event = OpenAI.Responses.ResponseStreamEvent;
 
-/** The HTTP status that a failure's code would have had, if it had come before the stream. */
-const statusOf = (code: unknown) =>
-  code === 'rate_limit_exceeded' ? 429 : !code || code === 'server_error' ? 500 : 400;
-
 export async function completeResponse(
   client: Pick<OpenAI, 'responses'>,
   { model, params, pricing, structuredOutput = true }: ProviderOptions<Partial<Body>> & { model: string },
@@ -70,7 +66,7 @@ function toItems({
 async function lastOf(events: AsyncIterable<Event>, { onActivity }: LlmRequest): Promise<Reply> {
   for await (const event of events) {
     if (event.type === 'response.output_text.delta') onActivity?.({ kind: 'text', text: event.delta });
-    if (event.type === 'error') throw brokenReply(event.message, { status: statusOf(event.code), error: event });
+    if (event.type === 'error') throw brokenReply(event.message, event);
     if (event.type === 'response.completed' || event.type === 'response.incomplete' || event.type === 'response.failed')
       return event.response;
   }
@@ -81,10 +77,8 @@ const CUT_SHORT: Record<string, FinishReason | undefined> = { max_output_tokens:
 
 function readReply(reply: Reply | undefined, pricing: Pricing | undefined, { tools }: LlmRequest): LlmResponse {
   const { output, status = 'completed', error, usage, incomplete_details } = reply ?? {};
-  if (error || !output)
-    throw brokenReply(`The response holds no reply: ${JSON.stringify(error ?? reply)}`, {
-      status: statusOf(error?.code),
-    });
+  if (error || !output || status === 'failed')
+    throw brokenReply(`The response holds no reply: ${JSON.stringify(error ?? reply)}`, error ?? reply);
   // A model may remark on its work before it answers.
   const parts = output.findLast((item) => item.type === 'message')?.content ?? [];
   const calls = output.filter((item) => item.type === 'function_call');
