@@ -1,4 +1,5 @@
 import type {
+  AssistantContent,
   CallSettings,
   generateText,
   LanguageModel,
@@ -20,6 +21,7 @@ import {
   usageOf,
 } from './provider-options.js';
 import { asArguments, preferringStreams } from './streaming.js';
+import { restoreTurn } from './tool-turn.js';
 
 export type { Pricing, ProviderOptions };
 
@@ -37,10 +39,14 @@ export type AiSdkOptions = ProviderOptions<
 type Call = Parameters<typeof generateText>[0];
 type Step = Pick<StepResult<ToolSet>, 'text' | 'finishReason' | 'toolCalls' | 'usage' | 'content'>;
 
-/** What providers sign in a turn with tools, and want back. */
-interface Signed {
-  reasoning: { type: 'reasoning'; text: string; providerOptions?: ProviderMetadata }[];
-  signatures: ProviderMetadata[];
+type Part = Exclude<AssistantContent, string>[number];
+
+/** A turn's `providerData`: its parts, any of which a provider may have signed. */
+interface Kept {
+  parts?: object[];
+  /** Older journals hold these two instead. */
+  reasoning?: object[];
+  signatures?: ProviderMetadata[];
 }
 
 const FINISH_REASONS = new Map<string, FinishReason>([
@@ -90,22 +96,13 @@ export function fromAiSdk(model: LanguageModel, options: AiSdkOptions = {}): Llm
 
 function toMessages({ role, content, toolCalls, toolResults, providerData }: LlmMessage): ModelMessage[] {
   if (toolCalls) {
-    const { reasoning = [], signatures = [] } = (providerData ?? {}) as Partial<Signed>;
-    const calls = toolCalls.map(({ id: toolCallId, name: toolName, input }, index) => {
-      return {
-        type: 'tool-call',
-        toolCallId,
-        toolName,
-        input: asArguments(input),
-        providerOptions: signatures[index],
-      } as const;
+    const { reasoning, parts = reasoning, signatures } = (providerData ?? {}) as Kept;
+    const text: Part[] = content ? [{ type: 'text', text: content }] : [];
+    const calls = toolCalls.map(({ id: toolCallId, name: toolName, input }, index): Part => {
+      const signed = signatures && { providerOptions: signatures[index] };
+      return { type: 'tool-call', toolCallId, toolName, input: asArguments(input), ...signed };
     });
-    return [
-      {
-        role: 'assistant',
-        content: [...reasoning, ...(content ? [{ type: 'text', text: content } as const] : []), ...calls],
-      },
-    ];
+    return [{ role: 'assistant', content: restoreTurn(parts, { text: 'text', call: 'tool-call' }, text, calls) }];
   }
   if (!toolResults) return [{ role, content }];
   const results = toolResults.map(({ id: toolCallId, name: toolName, content: value, isError }) => {
@@ -141,7 +138,6 @@ async function streamed(
 
 function readStep(step: Step, pricing: Pricing | undefined, { tools }: LlmRequest): LlmResponse {
   const { text, finishReason, usage } = step;
-  const reasoning = step.content.filter((part) => part.type === 'reasoning');
   const calls = step.toolCalls.filter((call) => !call.providerExecuted);
   const reason =
     FINISH_REASONS.get(tools && calls.length > 0 && finishReason === 'tool-calls' ? 'stop' : finishReason) ?? 'other';
@@ -149,14 +145,6 @@ function readStep(step: Step, pricing: Pricing | undefined, { tools }: LlmReques
   const raw = cacheCountsOf(usage.raw);
   const { cacheReadTokens, cacheWriteTokens } = usage.inputTokenDetails;
   const cached = { cacheRead: cacheReadTokens || raw.cacheRead, cacheWrite: cacheWriteTokens || raw.cacheWrite };
-  const signed: Signed = {
-    reasoning: reasoning.map(({ text, providerMetadata }) => ({
-      type: 'reasoning',
-      text,
-      providerOptions: providerMetadata,
-    })),
-    signatures: calls.map(({ providerMetadata }) => providerMetadata ?? {}),
-  };
   return {
     text,
     finishReason: reason === 'stop' && calls.length > 0 && !tools ? 'other' : reason,
@@ -164,7 +152,14 @@ function readStep(step: Step, pricing: Pricing | undefined, { tools }: LlmReques
     ...(tools &&
       calls.length > 0 && {
         toolCalls: calls.map(({ toolCallId: id, toolName: name, input }) => ({ id, name, input })),
-        providerData: signed,
+        providerData: { parts: step.content.flatMap(toKeep) } satisfies Kept,
       }),
   };
+}
+
+function toKeep(part: Step['content'][number]): object[] {
+  if (part.type === 'reasoning' || (part.type === 'text' && part.text))
+    return [{ type: part.type, text: part.text, providerOptions: part.providerMetadata }];
+  const isCall = part.type === 'tool-call' && !part.providerExecuted;
+  return isCall ? [{ type: part.type, providerOptions: part.providerMetadata }] : [];
 }

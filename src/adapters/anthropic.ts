@@ -4,10 +4,12 @@ import { expectName, expectOption } from '../core/options.js';
 import { brokenReply, callProvider } from './provider-errors.js';
 import { checkProviderOptions, enforceable, type Pricing, type ProviderOptions, usageOf } from './provider-options.js';
 import { asArguments, parseArguments } from './streaming.js';
+import { restoreTurn } from './tool-turn.js';
 
 export type { Pricing, ProviderOptions };
 
 type Body = Anthropic.MessageCreateParamsStreaming;
+type Part = Anthropic.ContentBlockParam;
 
 const RESERVED = ['model', 'system', 'messages', 'max_tokens', 'stream'];
 /** Half of the documented limit, since each optional field also makes the grammar larger. */
@@ -66,18 +68,14 @@ function toMessage({
   providerData,
 }: LlmMessage): Anthropic.MessageParam {
   if (toolCalls.length + toolResults.length === 0) return { role, content };
-  const blocks = [
-    ...(Array.isArray(providerData) ? providerData : []),
-    ...toolResults.map(({ id, content, isError }) => ({
-      type: 'tool_result',
-      tool_use_id: id,
-      content,
-      is_error: isError,
-    })),
-    ...(content.trim() ? [{ type: 'text', text: content }] : []),
-    ...toolCalls.map(({ id, name, input }) => ({ type: 'tool_use', id, name, input: asArguments(input) })),
-  ];
-  return { role, content: blocks };
+  const results = toolResults.map(
+    ({ id, content, isError }): Part => ({ type: 'tool_result', tool_use_id: id, content, is_error: isError }),
+  );
+  const text: Part[] = content.trim() ? [{ type: 'text', text: content }] : [];
+  const calls = toolCalls.map(
+    ({ id, name, input }): Part => ({ type: 'tool_use', id, name, input: asArguments(input) }),
+  );
+  return { role, content: [...results, ...restoreTurn(providerData, { text: 'text', call: 'tool_use' }, text, calls)] };
 }
 
 const FINISH_REASONS = new Map<string | null, FinishReason>([
@@ -130,14 +128,16 @@ async function readStream(
     usage: usageOf({ input, output: counts.output_tokens, cacheRead, cacheWrite }, pricing),
     ...(calls.length > 0 && {
       toolCalls: calls.map(({ id, name = '', json, input }) => ({ id, name, input: parseArguments(json || input) })),
-      // The API refuses a turn with tools that has lost its signed thinking.
-      providerData: ofType(/thinking$/),
+      // The API refuses a turn with tools that has lost its signed thinking, and also a blank text.
+      providerData: [...blocks.values()]
+        .filter(({ type, text }) => type !== 'text' || text?.trim())
+        .map(({ json, ...block }) => (json ? { ...block, input: parseArguments(json) } : block)),
     }),
   };
 }
 
 /** A block of any kind, with the pieces of a tool's input in `json`. */
-type Block = { type: string; input?: unknown } & Partial<
+type Block = { type: string; input?: unknown; citations?: unknown[] | null } & Partial<
   Record<'text' | 'thinking' | 'signature' | 'json' | 'id' | 'name', string>
 >;
 
@@ -146,5 +146,6 @@ function extend(block: Block, delta: Anthropic.RawContentBlockDelta): Block {
   if (delta.type === 'thinking_delta') block.thinking = (block.thinking ?? '') + delta.thinking;
   if (delta.type === 'input_json_delta') block.json = (block.json ?? '') + delta.partial_json;
   if (delta.type === 'signature_delta') block.signature = delta.signature;
+  if (delta.type === 'citations_delta') block.citations = [...(block.citations ?? []), delta.citation];
   return block;
 }

@@ -4,11 +4,18 @@ import { brokenReply } from '../provider-errors.js';
 import { cacheCountsOf, enforceable, type Pricing, type ProviderOptions, usageOf } from '../provider-options.js';
 import { asArguments, parseArguments } from '../streaming.js';
 import { bodyOf } from './body.js';
+import { addReasoning, type Reasoning, reasoningIn } from './reasoning.js';
 
 type Body = OpenAI.ChatCompletionCreateParams;
 type Call = OpenAI.ChatCompletionMessageFunctionToolCall;
 /** Compatible servers leave parts out, and some gateways send an error with status 200. */
 type Completion = Partial<OpenAI.ChatCompletion> & { error?: unknown };
+
+/** A turn's `providerData`. Older journals hold only the list of `calls`. */
+interface Kept {
+  message?: Reasoning;
+  calls?: Reasoning[];
+}
 
 export async function completeChat(
   client: Pick<OpenAI, 'chat'>,
@@ -44,16 +51,16 @@ function toChat({
   providerData,
 }: LlmMessage): OpenAI.ChatCompletionMessageParam[] {
   if (toolCalls) {
-    const extras = Array.isArray(providerData) ? providerData : [];
+    const kept: Kept = Array.isArray(providerData) ? { calls: providerData } : (providerData ?? {});
     const calls = toolCalls.map(({ id, name, input }, index): Call => {
       return {
-        ...extras[index],
+        ...kept.calls?.[index],
         id,
         type: 'function',
         function: { name, arguments: JSON.stringify(asArguments(input)) },
       };
     });
-    return [{ role: 'assistant', content, tool_calls: calls }];
+    return [{ role: 'assistant', content, ...kept.message, tool_calls: calls }];
   }
   const results = toolResults.map(({ id, content }) => ({ role: 'tool', tool_call_id: id, content }) as const);
   return content || results.length === 0 ? [...results, { role, content }] : results;
@@ -72,7 +79,8 @@ async function gather(
   { onActivity }: LlmRequest,
 ): Promise<Completion> {
   const completion: Completion = {};
-  const calls = new Map<number | string, Call>();
+  const calls: OpenCall[] = [];
+  const reasoning: Reasoning = {};
   let [content, refusal] = ['', ''];
   let reason: OpenAI.ChatCompletion.Choice['finish_reason'] | undefined;
   for await (const { choices, usage, system_fingerprint } of chunks) {
@@ -84,20 +92,29 @@ async function gather(
     content += text;
     refusal += delta?.refusal ?? '';
     reason = finish_reason || reason;
-    for (const { index, id = '', function: part, type: _, ...extra } of delta?.tool_calls ?? []) {
-      // Some servers give every call the same index, or none.
-      const known = calls.get(index);
-      if (known && id && known.id && known.id !== id) calls.set(`${calls.size} ${known.id}`, known).delete(index);
-      const call = calls.get(index) ?? { id, type: 'function', function: { name: '', arguments: '' } };
-      call.function.name ||= part?.name ?? '';
-      call.function.arguments += part?.arguments ?? '';
-      calls.set(index, Object.assign(call, extra));
-    }
+    addReasoning(reasoning, delta ?? {});
+    for (const piece of delta?.tool_calls ?? []) addToCalls(calls, piece);
   }
   // The SDK ends the loop without an error when the stream is aborted or closed early.
   if (!reason) throw brokenReply('The stream ended before the reply did.');
-  const message = { role: 'assistant' as const, content, refusal, tool_calls: [...calls.values()] };
+  const message = { role: 'assistant' as const, content, refusal, ...reasoning, tool_calls: calls };
   return { ...completion, choices: [{ index: 0, logprobs: null, finish_reason: reason, message }] };
+}
+
+type OpenCall = Call & Reasoning & { index?: number };
+
+/** Some servers give every call the same index, or none, and Gemini may send a signature as a piece of its own. */
+function addToCalls(calls: OpenCall[], piece: Partial<OpenAI.ChatCompletionChunk.Choice.Delta.ToolCall>): void {
+  const { index, id, function: part } = piece;
+  const known = calls.findLast((call) => index == null || call.index === index);
+  const isNext = id && known?.id ? id !== known.id : index == null && part?.name && known?.function.name;
+  const call: OpenCall =
+    known && !isNext ? known : { index, id: '', type: 'function', function: { name: '', arguments: '' } };
+  if (call !== known) calls.push(call);
+  call.id ||= id ?? '';
+  call.function.name ||= part?.name ?? '';
+  call.function.arguments += part?.arguments ?? '';
+  addReasoning(call, piece);
 }
 
 function readCompletion(
@@ -120,8 +137,7 @@ function readCompletion(
         name: called?.name,
         input: parseArguments(called?.arguments),
       })),
-      // Gemini's compatible endpoint signs each call, and wants that back.
-      providerData: calls.map((call) => ('extra_content' in call ? { extra_content: call.extra_content } : {})),
+      providerData: { message: reasoningIn(choice.message), calls: calls.map(reasoningIn) } satisfies Kept,
     }),
   };
 }

@@ -3,10 +3,13 @@ import type { FinishReason, LlmMessage, LlmRequest, LlmResponse } from '../../ag
 import { brokenReply } from '../provider-errors.js';
 import { cacheCountsOf, enforceable, type Pricing, type ProviderOptions, usageOf } from '../provider-options.js';
 import { asArguments, parseArguments } from '../streaming.js';
+import { restoreTurn } from '../tool-turn.js';
 import { bodyOf } from './body.js';
 
 type Body = OpenAI.Responses.ResponseCreateParams;
 type Reply = Partial<OpenAI.Responses.Response>;
+type Item = OpenAI.Responses.ResponseInputItem;
+type Output = OpenAI.Responses.ResponseOutputItem;
 type Event = OpenAI.Responses.ResponseStreamEvent;
 
 export async function completeResponse(
@@ -41,24 +44,19 @@ export async function completeResponse(
   return readReply('whole' in sent ? sent.whole : await lastOf(sent.events, request), pricing, request);
 }
 
-function toItems({
-  role,
-  content,
-  toolCalls = [],
-  toolResults = [],
-  providerData,
-}: LlmMessage): OpenAI.Responses.ResponseInput {
-  const isBare = toolCalls.length + toolResults.length === 0;
-  return [
-    ...(Array.isArray(providerData) ? providerData : []),
-    ...toolResults.map(({ id, content }) => ({ type: 'function_call_output', call_id: id, output: content })),
-    ...(content || isBare ? [{ role, content }] : []),
-    ...toolCalls.map(({ id, name, input }) => ({
+function toItems({ role, content, toolCalls = [], toolResults = [], providerData }: LlmMessage): Item[] {
+  const text = content || toolCalls.length + toolResults.length === 0 ? [{ role, content }] : [];
+  const calls = toolCalls.map(
+    ({ id, name, input }): Item => ({
       type: 'function_call',
       call_id: id,
       name,
       arguments: JSON.stringify(asArguments(input)),
-    })),
+    }),
+  );
+  return [
+    ...toolResults.map(({ id, content }): Item => ({ type: 'function_call_output', call_id: id, output: content })),
+    ...restoreTurn<Item>(providerData, { text: 'message', call: 'function_call' }, text, calls),
   ];
 }
 
@@ -91,7 +89,17 @@ function readReply(reply: Reply | undefined, pricing: Pricing | undefined, { too
     ...(tools &&
       calls.length > 0 && {
         toolCalls: calls.map(({ call_id: id, name, arguments: text }) => ({ id, name, input: parseArguments(text) })),
-        providerData: output.filter((item) => item.type === 'reasoning' && item.encrypted_content),
+        providerData: toKeep(output),
       }),
   };
+}
+
+/** Reasoning that is only an id cannot be sent back, since nothing is stored. Nor can the ids of the items that it led to. */
+function toKeep(output: Output[]): object[] {
+  const kept = output.filter((item) => item.type !== 'reasoning' || item.encrypted_content || item.content?.length);
+  if (kept.length === output.length) return kept;
+  return kept.flatMap<object>((item) => {
+    const { id: _, ...unlinked } = item;
+    return item.type === 'reasoning' ? item : ['message', 'function_call'].includes(item.type) ? unlinked : [];
+  });
 }
