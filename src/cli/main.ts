@@ -22,6 +22,7 @@ import { EXIT } from './exit.js';
 import { note } from './output.js';
 import { withReplacement } from './removed-flags.js';
 import { answerHookUsage } from './stop-hook.js';
+import { hideSqliteWarning } from './warnings.js';
 
 const program = new Command('countersign')
   .description("Agent workflows in which no work is accepted on its author's word.")
@@ -56,6 +57,7 @@ for (const add of [
 
 // A reader that has seen enough, such as `head`, is no error.
 process.stdout.on('error', () => {});
+hideSqliteWarning();
 
 try {
   await program.parseAsync();
