@@ -1,5 +1,7 @@
-import { copyFile, mkdir } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { basename, resolve } from 'node:path';
 import { defineConfig } from 'tsup';
+import { EMBEDDED, embed } from './scripts/embedded.js';
 
 // tsconfig.types.json lists them too, for the declarations.
 export const entries = {
@@ -19,36 +21,16 @@ export const entries = {
   testing: 'src/testing/index.ts',
 };
 
-/** The package that has these is 22 MB, and users need a quarter of it. */
-const GRAMMARS = ['javascript', 'typescript', 'tsx', 'python', 'go', 'rust', 'java'];
-
-async function copyGrammars(): Promise<void> {
-  const from = 'node_modules/@vscode/tree-sitter-wasm';
-  await mkdir('dist/grammars', { recursive: true });
-  for (const file of GRAMMARS.map((name) => `tree-sitter-${name}.wasm`))
-    await copyFile(`${from}/wasm/${file}`, `dist/grammars/${file}`);
-  for (const notice of ['LICENSE', 'cgmanifest.json']) await copyFile(`${from}/${notice}`, `dist/grammars/${notice}`);
-}
-
-/** The small packages that the main entry loads at once. Finding and loading them apart is a fifth of its import time. */
-const BUNDLED = [
-  'eventemitter3',
-  'p-limit',
-  'yocto-queue',
-  'stemmer',
-  'mdast-util-to-string',
-  'unist-util-visit',
-  'unist-util-visit-parents',
-  'unist-util-is',
-];
-
-async function copyLicences(): Promise<void> {
+/** Copies the licence of each package that one of these files is from. */
+async function copyLicences(files: string[]): Promise<void> {
   await mkdir('dist/licences', { recursive: true });
-  for (const name of BUNDLED)
-    await copyFile(
-      `node_modules/${name}/${name === 'eventemitter3' ? 'LICENSE' : 'license'}`,
-      `dist/licences/${name}.txt`,
-    );
+  for (const folder of new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []))) {
+    // A package without a licence file names its licence and its source in its manifest.
+    const licence = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name)) ?? 'package.json';
+    const name = folder.replace(/^.*node_modules\/@?/, '').replace('/', '-');
+    await copyFile(`${folder}/${licence}`, `dist/licences/${name}.txt`);
+  }
+  await copyFile('node_modules/@vscode/tree-sitter-wasm/cgmanifest.json', 'dist/licences/vscode-tree-sitter-wasm.json');
 }
 
 export default defineConfig({
@@ -56,9 +38,42 @@ export default defineConfig({
   format: 'esm',
   target: 'node20',
   clean: true,
-  noExternal: BUNDLED.map((name) => new RegExp(`^${name}$`)),
+  // Development dependencies are bundled: the small ones that would slow the import, and those that would break a
+  // user's bundle. These two are small too, and are installed only for their types.
+  noExternal: [/^(?:eventemitter3|p-limit)$/],
+  external: ['./otel-api.cjs'],
+  esbuildOptions(options) {
+    // The build of yaml for Node is CommonJS, whose `require('process')` fails in an ES module.
+    options.alias = { yaml: resolve('node_modules/yaml/browser/index.js') };
+  },
+  esbuildPlugins: [
+    {
+      name: 'embedded',
+      setup(build) {
+        build.onResolve({ filter: /^embedded:/ }, ({ path }) => ({ path, namespace: 'embedded' }));
+        build.onLoad({ filter: /^/, namespace: 'embedded' }, ({ path }) => ({ contents: embed(path) }));
+      },
+    },
+    {
+      name: 'licences',
+      setup: (build) =>
+        build.onEnd(({ metafile }) =>
+          copyLicences([...Object.keys(metafile?.inputs ?? {}), ...Object.values(EMBEDDED).flat()]),
+        ),
+    },
+  ],
+  plugins: [
+    {
+      // A user's CommonJS bundle has an empty `import.meta`, and `createRequire` takes a path as well as a URL.
+      name: 'own-location',
+      renderChunk: (code) => ({ code: code.replaceAll('import.meta.url', '(import.meta.url ?? __filename)') }),
+    },
+  ],
   async onSuccess() {
-    await Promise.all([copyGrammars(), copyLicences()]);
+    await copyFile('src/adapters/otel-api.cjs', 'dist/otel-api.cjs');
+    // `require` gets the same modules as `import`, through files that match the declarations for CommonJS.
+    for (const name of Object.keys(entries))
+      await writeFile(`dist/${name}.cjs`, `module.exports = require('./${basename(name)}.js');\n`);
   },
   // `node:sqlite` has no unprefixed name.
   removeNodeProtocol: false,

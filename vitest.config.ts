@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { EMBEDDED, embed } from './scripts/embedded.js';
 import { entries } from './tsup.config.js';
 
 /** What `npm test` leaves to `test:slow` and `test:real`. `.ci/run` runs all three. */
@@ -24,6 +25,7 @@ export default defineConfig(({ mode }) => ({
       replacement: fileURLToPath(new URL(path, import.meta.url)),
     })),
   },
+  plugins: [{ name: 'embedded', resolveId: (id) => (id in EMBEDDED ? id : undefined), load: embed }],
   test: {
     include: TIERS[mode] ?? ['test/**/*.test.ts'],
     exclude: ['**/node_modules/**', ...(TIERS[mode] ? [] : Object.values(TIERS).flat())],

@@ -2,13 +2,20 @@ import { expect, test } from 'vitest';
 import { node } from './support/system.js';
 
 test('importing the package loads no parser and no zod', async () => {
+  // A package that the build bundled shows only in the comment above its code.
   const hook = `import { writeSync } from 'node:fs';
-    export function resolve(name, context, next) { writeSync(1, name + ' '); return next(name, context); }`;
+    export function resolve(name, context, next) { writeSync(1, name + ' '); return next(name, context); }
+    export async function load(url, context, next) {
+      const loaded = await next(url, context);
+      writeSync(1, String(String(loaded.source).match(/^.. (?:node_modules|embedded:).*/gm)));
+      return loaded;
+    }`;
   const program = `(await import('node:module')).register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
     await import('countersign'); await import('countersign/sqlite');`;
   const { stdout } = await node(['--input-type=module', '-e', program]);
   expect(stdout).toContain('node:crypto');
-  expect(stdout).not.toMatch(/zod|yaml|remark|unified|saxes|picomatch|tree-sitter/);
+  expect(stdout).toContain('node_modules/p-limit');
+  expect(stdout).not.toMatch(/zod|yaml|remark|unified|saxes|picomatch|tree-sitter|manypkg|embedded:wasm/);
 });
 
 test.each([

@@ -10,6 +10,7 @@ import { explainMissing } from '../core/peer.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { StoredError } from '../workflow/stored-error.js';
 import type { AnyWorkflow } from '../workflow/workflow.js';
+import { bundledApi } from './otel-api.cjs';
 
 /** What is traced, and where to. */
 export interface TraceOptions {
@@ -121,7 +122,7 @@ function asMessages(reply: unknown): string {
 
 function loadApi(): typeof Otel {
   try {
-    return createRequire(import.meta.url)('@opentelemetry/api');
+    return bundledApi() ?? createRequire(import.meta.url)('@opentelemetry/api');
   } catch (cause) {
     return explainMissing('@opentelemetry/api', 'Tracing')(cause);
   }

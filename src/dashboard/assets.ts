@@ -1,6 +1,5 @@
-import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import files from 'embedded:assets';
+import { unpack } from '../core/embedded.js';
 
 const TYPES = new Map([
   ['style.css', 'text/css'],
@@ -11,6 +10,5 @@ const TYPES = new Map([
 
 export async function readAsset(name: string): Promise<{ type: string; text: string } | undefined> {
   const type = TYPES.get(name);
-  const root = dirname(createRequire(import.meta.url).resolve('countersign/package.json'));
-  return type ? { type, text: await readFile(join(root, 'src/dashboard/assets', name), 'utf8') } : undefined;
+  return type ? { type, text: unpack(files, name).toString() } : undefined;
 }

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { CountersignError } from '../core/errors.js';
 import { findProgram } from '../system/process.js';
 import { isSandboxOff, type SandboxSetting } from './options.js';
@@ -12,6 +13,7 @@ export interface Backend {
   launcher(policy: Policy, hasNetwork: boolean): string[];
 }
 
+const LANDLOCK = '@deepseek-ai/node-addon-landlock-run';
 const SEATBELT = '/usr/bin/sandbox-exec';
 const DISPOSABLE = 'On a machine that is already disposable, pass --no-sandbox or set COUNTERSIGN_SANDBOX=off.';
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty', 'ptmx', 'pts', 'shm'].map(
@@ -39,14 +41,16 @@ async function probe(wanted: string | undefined, hasNetwork: boolean): Promise<B
     throw new CountersignError('invalid-input', `COUNTERSIGN_SANDBOX must be off or bubblewrap, and is "${wanted}".`);
   if (process.platform === 'darwin' && existsSync(SEATBELT)) return seatbelt;
   const landlock = await import('@deepseek-ai/node-addon-landlock-run');
+  const program = findLauncher(landlock.launcherPath);
   // Landlock confines files alone, and an older kernel's has gaps that bubblewrap lacks.
-  const enforcement = hasNetwork && !wanted ? landlock.probe(landlock.launcherPath()) : 'unusable';
+  const enforcement = program && hasNetwork && !wanted ? landlock.probe(program) : 'unusable';
   const bubblewrap = enforcement !== 'full' && findBubblewrap();
   if (bubblewrap) return bubblewrap;
-  if (enforcement === 'unusable')
+  const forLandlock = program ? '' : ` and the package ${LANDLOCK} installed beside this bundle`;
+  if (!program || enforcement === 'unusable')
     throw missing(
       hasNetwork && !wanted
-        ? 'No sandbox can be had here. Use Linux 5.19 or later with Landlock on, or install bubblewrap and allow user namespaces.'
+        ? `No sandbox can be had here. Use Linux 5.19 or later with Landlock on${forLandlock}, or install bubblewrap and allow user namespaces.`
         : `${wanted ? 'COUNTERSIGN_SANDBOX=bubblewrap' : '`sandbox.network: false`'} needs bubblewrap. Install it, and allow user namespaces.`,
     );
   return {
@@ -55,13 +59,18 @@ async function probe(wanted: string | undefined, hasNetwork: boolean): Promise<B
       const { read, write } = policy.allowLists();
       // A browser writes its own sandbox's maps in /proc. Root could change the kernel's settings there.
       const devices = [...DEVICES.filter(existsSync), ...(process.getuid?.() === 0 ? [] : ['/proc'])];
-      return [
-        landlock.launcherPath(),
-        ...landlock.grantArgs({ readOnly: read, readWrite: [...write, ...devices] }),
-        '--',
-      ];
+      return [program, ...landlock.grantArgs({ readOnly: read, readWrite: [...write, ...devices] }), '--'];
     },
   };
+}
+
+/** The launcher is a native program, which a bundle does not carry. Only an installed package is trusted to have it. */
+function findLauncher(launcherPath: (resolve: (name: string) => string) => string): string | undefined {
+  try {
+    return launcherPath(createRequire(createRequire(import.meta.url).resolve(`${LANDLOCK}/package.json`)).resolve);
+  } catch {
+    return undefined;
+  }
 }
 
 function findBubblewrap(): Backend | undefined {

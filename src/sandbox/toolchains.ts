@@ -1,5 +1,4 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { basename, delimiter, dirname, join } from 'node:path';
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -20,7 +19,7 @@ const LOCATES =
 const SHARED_PREFIXES = ['.local', '.cargo', '.bun', '.deno', '.docker', '.config', 'go'];
 const SCRIPT = /\.(?:[cm]?[jt]s|py|sh|rb)$/;
 
-/** Where the programs are that a command with this environment may start, our own reporters among them. */
+/** Where the programs are that a command with this environment may start. */
 export function toolchainsOf(env: Environment, home: string): string[] {
   const isShared = (folder: string) => SHARED_PREFIXES.some((name) => folder === join(home, name));
   const onPath = (env.PATH ?? '').split(delimiter).flatMap((folder) => {
@@ -30,13 +29,10 @@ export function toolchainsOf(env: Environment, home: string): string[] {
   const located = Object.entries(env).flatMap(([name, value = '']) =>
     LOCATES.test(name) ? value.split(delimiter) : [],
   );
-  const ours = dirname(createRequire(import.meta.url).resolve('countersign/package.json'));
   return [
     ...TOOLCHAINS.map((name) => join(home, name)),
     ...[...onPath, ...located].filter((path) => path.startsWith('/')),
     ...packagesAround(process.execPath),
-    join(ours, 'src/tooling/reporters'),
-    join(ours, 'package.json'),
   ];
 }
 

@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
 import type { Parser, TreeCursor } from 'web-tree-sitter';
+import { unpack } from '../core/embedded.js';
 import { lazily } from '../core/lazily.js';
 import { type Code, makeCode } from './code.js';
 import type { Language } from './language.js';
@@ -17,16 +16,19 @@ const MAX_DEPTH = 400;
 const PUNCTUATION = new Set([',', ';', ':', '(', ')', '[', ']', '{', '}', '\n', '${', '`']);
 
 const loadRuntime = lazily(async () => {
-  const runtime = await import('web-tree-sitter');
-  await runtime.Parser.init();
-  return runtime;
+  const [{ Parser, Language }, { default: wasm }] = await Promise.all([
+    import('web-tree-sitter'),
+    import('embedded:wasm'),
+  ]);
+  // Without `locateFile` it works out the file's URL, even though it has the bytes, and a CommonJS bundle has no URL.
+  await Parser.init({ wasmBinary: unpack(wasm, 'web-tree-sitter.wasm'), locateFile: (name: string) => name });
+  return { Parser, Language, wasm };
 });
 const parsers = new Map<string, Promise<Parser>>();
 
 async function createParser(grammar: string): Promise<Parser> {
-  const { Parser, Language } = await loadRuntime();
-  const home = dirname(createRequire(import.meta.url).resolve('countersign/package.json'));
-  return new Parser().setLanguage(await Language.load(join(home, `dist/grammars/tree-sitter-${grammar}.wasm`)));
+  const { Parser, Language, wasm } = await loadRuntime();
+  return new Parser().setLanguage(await Language.load(unpack(wasm, `tree-sitter-${grammar}.wasm`)));
 }
 
 export async function parse(text: string, grammar: string, language: Language): Promise<Parsed> {

@@ -14,6 +14,7 @@ import { pathFor } from './detect/preflight.js';
 import type { Project, TestRun } from './ecosystems/ecosystem.js';
 import { ECOSYSTEMS } from './ecosystems/index.js';
 import { NO_CACHES, type Package } from './ecosystems/node.js';
+import { writeReporters } from './ecosystems/reporters.js';
 import { watchReports } from './fresh-files.js';
 import { type Diagnostic, readDiagnostics } from './reports/diagnostics.js';
 import { gistOf } from './reports/gist.js';
@@ -142,6 +143,7 @@ async function runTests(
   return withScratch(async (folder) => {
     const ours = { COUNTERSIGN_REPORTS: folder, COUNTERSIGN_JUNIT: join(folder, 'junit.xml') };
     const test: TestRun = { command, lines, env: { ...env, ...ours }, folder, stopAfter: stopAfter ?? 0, takesFlags };
+    await writeReporters(folder);
     for (const { withReports } of ECOSYSTEMS) {
       const changed = await withReports?.(test);
       Object.assign(test, { command: changed?.command ?? test.command, env: { ...test.env, ...changed?.env } });

@@ -95,10 +95,11 @@ export const node: Ecosystem = {
       ),
   },
   async withReports({ command, lines, env, folder, takesFlags }) {
-    const preload = `--require ${JSON.stringify(reporter('preload.cjs'))}`;
+    const preload = `--require ${JSON.stringify(reporter(folder, 'preload.cjs'))}`;
     const [bin, program] = [join(folder, 'bin'), findProgram('node', folder, env.PATH)];
     await mkdir(bin);
-    const shim = program && nodeShim(program, preload, pathToFileURL(reporter('node-test.mjs')).href, lines.join(' '));
+    const shim =
+      program && nodeShim(program, preload, pathToFileURL(reporter(folder, 'node-test.mjs')).href, lines.join(' '));
     if (shim) await writeFile(join(bin, 'node'), shim, { mode: 0o755 });
     const isBun = takesFlags && /^bun test\b/.test(lines.at(-1) ?? '');
     const junit = `--reporter=junit --reporter-outfile=${shellQuote(join(folder, 'junit.xml'))}`;

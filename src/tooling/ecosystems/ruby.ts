@@ -18,10 +18,10 @@ export const ruby: Ecosystem = {
     read: (_path, text) => captured(text, /^\s*(?:gem|\w+\.add_\w*dependency)\W+([\w.-]+)/gm),
   },
   ruleFiles: /\.rspec(?:-local)?|\.rubocop(?:_todo)?\.yml|\.simplecov/,
-  withReports: ({ env }) => ({
+  withReports: ({ env, folder }) => ({
     env: {
       RUBYOPT: `${env.RUBYOPT ?? ''} -rcountersign_reporter`.trim(),
-      RUBYLIB: [env.RUBYLIB, reporter('')].filter(Boolean).join(':'),
+      RUBYLIB: [env.RUBYLIB, reporter(folder)].filter(Boolean).join(':'),
     },
   }),
   missingIn: (output) =>

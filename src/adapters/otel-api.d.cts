@@ -1,0 +1,1 @@
+export function bundledApi(): typeof import('@opentelemetry/api') | undefined;
