@@ -1,41 +1,12 @@
-import { execFile } from 'node:child_process';
-import { cpSync, readdirSync, symlinkSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
-import { promisify } from 'node:util';
+import { cpSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { GOOD_PRD } from '../support/documents.js';
+import { manifest, NODES, pack, run } from '../support/package.js';
 import { ROOT, read, tempDir, write } from '../support/system.js';
 
-// NODES lists Node programs to try, separated by commas. It also installs from git, which builds the package afresh.
-const NODES = process.env.NODES?.split(',') ?? [process.execPath];
+// With NODES set, it also installs from git, which builds the package afresh.
 const SOURCES = process.env.NODES ? ['a tarball', 'a git URL'] : ['a tarball'];
-const manifest = JSON.parse(read(ROOT, 'package.json'));
-
-function run(cwd, [program, ...args], node = process.execPath) {
-  const env = {
-    ...process.env,
-    NODE_PATH: '',
-    NODE_NO_WARNINGS: '1',
-    OPENAI_API_KEY: 'dummy',
-    PATH: dirname(node) + delimiter + process.env.PATH,
-  };
-  return promisify(execFile)(program, args, { cwd, env }).then(
-    (result) => ({ code: 0, ...result }),
-    ({ code, stdout, stderr }) => ({ code, stdout, stderr }),
-  );
-}
-
-/** Packs a copy, since packing builds, and other tests are using the build. */
-async function pack() {
-  const dir = tempDir({ 'package.json': { ...manifest, scripts: {} } });
-  for (const path of [...manifest.files, 'README.md', 'LICENSE'])
-    cpSync(join(ROOT, path), join(dir, path), { recursive: true });
-  await run(dir, ['npm', 'pack']);
-  return join(
-    dir,
-    readdirSync(dir).find((name) => name.endsWith('.tgz')),
-  );
-}
 
 const [, example] = /```js\n([\s\S]*?)```/.exec(read(ROOT, 'README.md'));
 const MAIN_JOB = `import { ScriptedLlm, votes } from 'countersign/testing';
@@ -59,11 +30,28 @@ const PROJECT = {
     for (const use of uses) await use().catch(({ message }) => console.log(message));`,
 };
 
+const TYPED_USE = `import { type Store, Workflow } from 'countersign';
+  import { openSqliteStore } from 'countersign/sqlite';
+  export const make = async (store?: Store) => new Workflow({ name: 'a', store: store ?? (await openSqliteStore('a.db')), async run() {} });
+  // @ts-expect-error
+  new Workflow({ name: 1 });`;
+const TYPED_PEERS = `import { Anthropic } from '@anthropic-ai/sdk';
+  import { fromAnthropic } from 'countersign/anthropic';
+  import { fromOpenAI } from 'countersign/openai';
+  import { OpenAI } from 'openai';
+  fromAnthropic(new Anthropic(), { model: 'a' });
+  fromOpenAI(new OpenAI(), { model: 'a' });`;
+
+function typeCheck(dir, flags) {
+  const types = ['--types', 'node', '--typeRoots', join(ROOT, 'node_modules/@types')];
+  return run(dir, [join(ROOT, 'node_modules/.bin/tsc'), '--noEmit', '--strict', ...types, ...flags.split(' ')]);
+}
+
 test('publint and attw find nothing', async () => {
   const tarball = await pack();
   const tool = (name) => join(ROOT, 'test/toolbox/node_modules/.bin', name);
   expect(await run(ROOT, [tool('publint'), '--strict', tarball])).toMatchObject({ code: 0 });
-  expect(await run(ROOT, [tool('attw'), tarball, '--profile', 'esm-only'])).toMatchObject({ code: 0 });
+  expect(await run(ROOT, [tool('attw'), tarball])).toMatchObject({ code: 0 });
 });
 
 test.each(SOURCES)(
@@ -100,21 +88,24 @@ test.each(SOURCES)(
       expect(read(dir, 'out/prd.md')).toContain('Acceptance Criteria');
     }
 
-    write(installed, {
-      'use.mts': `${['', '/dashboard', '/delivery', '/postgres', '/sqlite', '/testing'].map((name) => `import 'countersign${name}';`).join('')}`,
+    const imports = ['', '/dashboard', '/delivery', '/postgres', '/sqlite', '/testing'].map(
+      (name) => `import 'countersign${name}';`,
+    );
+    const use = `${imports.join('')}${TYPED_USE}`;
+    write(installed, { 'use.mts': use, 'use.cts': use, 'use.ts': use });
+    expect(await typeCheck(installed, '--module nodenext use.mts use.cts')).toMatchObject({ code: 0, stdout: '' });
+    expect(await typeCheck(installed, '--module node16 use.cts')).toMatchObject({ code: 0, stdout: '' });
+    const node10 = '--module commonjs --moduleResolution node10 --ignoreDeprecations 6.0 use.ts';
+    expect(await typeCheck(installed, node10)).toMatchObject({ code: 0, stdout: '' });
+
+    // These have one set of classes for import and another for require, and neither passes for the other.
+    for (const name of ['openai', '@anthropic-ai'])
+      symlinkSync(join(ROOT, 'node_modules', name), join(installed, 'node_modules', name));
+    write(installed, { 'use.mts': TYPED_PEERS, 'use.cts': TYPED_PEERS });
+    expect(await typeCheck(installed, '--module node16 --skipLibCheck use.mts use.cts')).toMatchObject({
+      code: 0,
+      stdout: '',
     });
-    const types = ['--types', 'node', '--typeRoots', join(ROOT, 'node_modules/@types')];
-    expect(
-      await run(installed, [
-        join(ROOT, 'node_modules/.bin/tsc'),
-        '--noEmit',
-        '--strict',
-        '--module',
-        'nodenext',
-        ...types,
-        'use.mts',
-      ]),
-    ).toMatchObject({ code: 0, stdout: '' });
   },
   900_000,
 );
