@@ -1,5 +1,6 @@
 import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
-import { basename, resolve } from 'node:path';
+import { basename } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'tsup';
 import { EMBEDDED, embed } from './scripts/embedded.js';
 
@@ -20,6 +21,9 @@ export const entries = {
   sqlite: 'src/adapters/sqlite.ts',
   testing: 'src/testing/index.ts',
 };
+
+/** The build of yaml for Node is CommonJS, whose `require('process')` fails in an ES module. This one is ESM. */
+export const YAML = fileURLToPath(new URL('node_modules/yaml/browser/index.js', import.meta.url));
 
 /** Copies the licence of each package that one of these files is from. */
 async function copyLicences(files: string[]): Promise<void> {
@@ -43,8 +47,7 @@ export default defineConfig({
   noExternal: [/^(?:eventemitter3|p-limit)$/],
   external: ['./otel-api.cjs'],
   esbuildOptions(options) {
-    // The build of yaml for Node is CommonJS, whose `require('process')` fails in an ES module.
-    options.alias = { yaml: resolve('node_modules/yaml/browser/index.js') };
+    options.alias = { yaml: YAML };
   },
   esbuildPlugins: [
     {

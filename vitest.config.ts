@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { EMBEDDED, embed } from './scripts/embedded.js';
-import { entries } from './tsup.config.js';
+import { entries, YAML } from './tsup.config.js';
 
 /** What `npm test` leaves to `test:slow` and `test:real`. `.ci/run` runs all three. */
 const TIERS: Record<string, string[]> = {
@@ -20,10 +20,13 @@ const TIERS: Record<string, string[]> = {
 export default defineConfig(({ mode }) => ({
   // Tests import the package by name, as users do, and get its source. The processes that they start get the build.
   resolve: {
-    alias: Object.entries(entries).map(([name, path]) => ({
-      find: new RegExp(name === 'index' ? '^countersign$' : `^countersign/${name}$`),
-      replacement: fileURLToPath(new URL(path, import.meta.url)),
-    })),
+    alias: [
+      ...Object.entries(entries).map(([name, path]) => ({
+        find: new RegExp(name === 'index' ? '^countersign$' : `^countersign/${name}$`),
+        replacement: fileURLToPath(new URL(path, import.meta.url)),
+      })),
+      { find: /^yaml$/, replacement: YAML },
+    ],
   },
   plugins: [{ name: 'embedded', resolveId: (id) => (id in EMBEDDED ? id : undefined), load: embed }],
   test: {
