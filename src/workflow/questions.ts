@@ -1,12 +1,9 @@
-import { dueAt, pastDue, timesFrom } from '../approval/deadline.js';
+import { dueAt, pastDue } from '../approval/deadline.js';
 import { underTerms } from '../approval/new-terms.js';
-import { approversOf, policyIn } from '../approval/policy.js';
+import { approversOf } from '../approval/policy.js';
 import { type ApprovalRequest, readRequest, saveRequest } from '../approval/request.js';
-import { type ApprovalPolicy, type Decision, isApproval, type Question, SIGN_OFF_CHOICES } from '../core/decision.js';
+import type { Decision } from '../core/decision.js';
 import type { Artifact } from '../core/gate.js';
-import { fingerprint } from '../core/hash.js';
-import { cloneJson } from '../core/json.js';
-import { expectName } from '../core/options.js';
 import { remove } from '../store/records.js';
 import type { Store, StoreWrite } from '../store/store.js';
 import type { RunEventData, StillWaiting } from './events.js';

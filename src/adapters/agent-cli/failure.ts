@@ -1,5 +1,6 @@
 import { LlmError, type LlmErrorKind } from '../../core/errors.js';
 import { oneLine } from '../../core/text.js';
+import { saysTooLong } from '../error-bodies.js';
 import type { Driver, Failure } from './driver.js';
 import { resetDelay } from './reset-time.js';
 
@@ -50,6 +51,7 @@ export function isSpent(said: string): boolean {
 function kindOf(said: string, status: number, exitCode: number, isDropped = false): LlmErrorKind {
   if (NOT_RUNNABLE.includes(exitCode)) return 'request';
   if (status === 402 || isSpent(said)) return 'quota';
+  if (saysTooLong(said)) return 'request';
   if (status === 429) return 'rate-limit';
   if (status === 408 || status >= 500) return 'unavailable';
   if (status >= 400 || LOGGED_OUT.test(said)) return 'request';
