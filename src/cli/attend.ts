@@ -4,7 +4,7 @@ import { DEFAULT_REST_MS } from '../agent/fallback.js';
 import { Approvals } from '../approval/approvals.js';
 import { messageOf } from '../core/errors.js';
 import { QUESTIONS } from '../delivery/plan/first-questions.js';
-import { askGit } from '../git/git.js';
+import { userNameOf } from '../git/repository.js';
 import { printable } from '../report/report.js';
 import type { Store } from '../store/store.js';
 import type { Run } from '../workflow/run.js';
@@ -33,7 +33,7 @@ export async function attend(run: Run, setup: DeliverySetup, store: Store, signa
 /** Ctrl-C or Ctrl-D leaves the rest in the approval queue. */
 async function askInTerminal(run: Run, { dir }: DeliverySetup, store: Store, outer: AbortSignal): Promise<boolean> {
   const questions = firstQuestions(run);
-  const reviewer = (await askGit(dir, ['config', 'user.name'])) || 'the user';
+  const reviewer = (await userNameOf(dir)) || 'the user';
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new AbortController();
   terminal.once('close', () => closed.abort());

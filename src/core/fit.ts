@@ -5,28 +5,33 @@ import { fingerprint } from './hash.js';
 const outputs = new WeakMap<ZodType, ZodType | undefined>();
 
 /**
- * Makes the test of whether a stored value has the type that `schema` gives now. The value has been through a schema already,
- * so parsing it again would apply each transform twice. It is checked against the schema's output instead.
+ * A schema for what `schema` gives. A stored value has been through a schema already, so parsing it with that again would apply
+ * each transform twice. Absent where JSON Schema cannot say it.
  */
+async function outputOf(schema: ZodType): Promise<ZodType | undefined> {
+  if (outputs.has(schema)) return outputs.get(schema);
+  const { fromJSONSchema, toJSONSchema } = await announced(import('zod'));
+  const output = unlessThrown(() => fromJSONSchema(toJSONSchema(schema, { io: 'output', unrepresentable: 'any' })));
+  outputs.set(schema, output);
+  return output;
+}
+
+/** Makes the test of whether a stored value, exactly as it is, has the type that `schema` gives now. */
 export async function fitFor(schema: ZodType): Promise<(value: unknown) => boolean> {
-  if (!outputs.has(schema)) {
-    const { fromJSONSchema, toJSONSchema } = await announced(import('zod'));
-    outputs.set(
-      schema,
-      unlessThrown(() => fromJSONSchema(toJSONSchema(schema, { io: 'output', unrepresentable: 'any' }))),
-    );
-  }
-  // JSON Schema cannot say everything, such as a pattern's flags. A value that parses to itself fits too.
-  const parsesToItself = (value: unknown) => {
-    const parsed = unlessThrown(() => schema.safeParse(value));
-    return parsed?.success === true && fingerprint(parsed.data) === fingerprint(value);
-  };
-  return (value) => outputs.get(schema)?.safeParse(value).success === true || parsesToItself(value);
+  // The schema itself knows what JSON Schema loses, such as a pattern's flags.
+  const schemas = [await outputOf(schema), schema];
+  return (value) =>
+    schemas.some((each) => {
+      const parsed = unlessThrown(() => each?.safeParse(value));
+      return parsed?.success === true && fingerprint(parsed.data) === fingerprint(value);
+    });
 }
 
 /** A stored value with the defaults that its schema has gained, or nothing if it cannot be made to fit. */
 export async function refit<T>(schema: ZodType<T> | undefined, stored: unknown): Promise<{ value: T } | undefined> {
-  if (!schema || (await fitFor(schema))(stored)) return { value: stored as T };
+  if (!schema) return { value: stored as T };
+  const output = (await outputOf(schema))?.safeParse(stored);
+  if (output?.success) return { value: output.data as T };
   const once = await schema.safeParseAsync(stored);
   const twice = once.success ? await schema.safeParseAsync(once.data) : undefined;
   return twice?.success && fingerprint(twice.data) === fingerprint(once.data) ? { value: twice.data } : undefined;

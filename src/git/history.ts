@@ -1,6 +1,6 @@
 import { CountersignError, invalid } from '../core/errors.js';
 import { mergeCommits } from './branch.js';
-import { askGit, git } from './git.js';
+import { askGit, git, gitList } from './git.js';
 import { headOf, resolveRevision, treeOf } from './repository.js';
 import { listChanges } from './trees.js';
 
@@ -84,4 +84,22 @@ export async function commitsByOthers(dir: string, from: string): Promise<string
   const own = process.env.GIT_AUTHOR_EMAIL ?? (await askGit(dir, ['config', 'user.email']));
   const commits = (await log(dir, ['--format=%h %ae', `^${from}`])).map((line) => line.split(' '));
   return commits.flatMap(([id = '', email]) => (email === own ? [] : id));
+}
+
+/** The commits up to `head` whose messages hold one of these phrases, newest first. `seconds` is when each was committed. */
+export async function commitsSaying(dir: string, head: string, phrases: readonly string[]) {
+  const search = ['--fixed-strings', ...phrases.map((phrase) => `--grep=${phrase}`)];
+  const entries = await gitList(dir, [
+    'log',
+    '--no-show-signature',
+    '-z',
+    '--format=%H %ct%n%B',
+    ...search,
+    head,
+    '--',
+  ]);
+  return entries.map((entry) => {
+    const [commit = '', seconds] = entry.split(/\s/, 2);
+    return { commit, seconds: Number(seconds), message: entry.slice(entry.indexOf('\n') + 1) };
+  });
 }

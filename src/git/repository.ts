@@ -113,6 +113,10 @@ export async function headTree(dir: string): Promise<string> {
   return treeOf(dir, await headOf(dir));
 }
 
+export function userNameOf(dir: string): Promise<string | undefined> {
+  return askGit(dir, ['config', 'user.name']);
+}
+
 export async function isSet(dir: string, setting: string): Promise<boolean> {
   return (await askGit(dir, ['config', '--bool', setting])) === 'true';
 }

@@ -1,7 +1,7 @@
 import { invalid } from '../core/errors.js';
 import { expectKeys } from '../core/options.js';
-import { branchName, branchRef } from '../git/branch.js';
-import { askGit, git } from '../git/git.js';
+import { branchName } from '../git/branch.js';
+import { push, pushRemoteOf } from '../git/remotes.js';
 import { branchOf, resolveRevision } from '../git/repository.js';
 import { findGh, findPullRequest, gh } from './gh.js';
 
@@ -26,10 +26,7 @@ export async function openPullRequest(
   expectKeys('openPullRequest', options, 'base');
   if (!pullRequest) throw invalid(`Nothing has landed on ${branch}, so there is no pull request to open.`);
   const remote = await remoteFor(dir, branch);
-  await git(dir, ['push', '--', remote, `${branchRef(branch)}:${branchRef(branch)}`], {
-    runsHooks: true,
-    mayPrompt: true,
-  });
+  await push(dir, remote, branch);
   const text = `${START}\n${pullRequest.body}${END}`;
   const open = await findPullRequest(dir, branch);
   if (open) {
@@ -56,13 +53,7 @@ export async function expectPublishable(dir: string, branch: string): Promise<vo
 }
 
 async function remoteFor(dir: string, branch: string): Promise<string> {
-  const remotes = (await git(dir, ['remote'])).split('\n').filter(Boolean);
-  const settings = await Promise.all(
-    [`branch.${branch}.pushRemote`, 'remote.pushDefault'].map((key) => askGit(dir, ['config', key])),
-  );
-  const remote = [...settings, 'origin', remotes.length === 1 && remotes[0]].find(
-    (name) => name && remotes.includes(name),
-  );
+  const remote = await pushRemoteOf(dir, branch);
   if (!remote) throw invalid('There is no remote to push to. Add one called origin, or set `remote.pushDefault`.');
   return remote;
 }

@@ -22,6 +22,8 @@ export type RunEventData =
       type: 'run-started';
       /** @internal The replay did without a part of the journal. */
       hasGaps?: boolean;
+      /** @internal It had failed with its parent, which left no event. */
+      hadFailed?: boolean;
     }
   | { type: 'run-suspended'; waiting: RunWait[] }
   | { type: 'run-completed' }

@@ -84,6 +84,8 @@ export class Execution {
   /** The number of the last replayed result or decision that the code was given. */
   lastTurn = 0;
   readonly #retry: Retry;
+  /** Whether the run failed with its parent, so that its journal does not say so. */
+  readonly #hadFailed: true | undefined;
   readonly #abort = new AbortController();
   readonly #used = new Set<string>();
   readonly #entered: Set<string>;
@@ -100,6 +102,8 @@ export class Execution {
     const { store, lease, blobs, state, history, onEvent, acceptChanges, retries } = options;
     this.options = options;
     this.history = history;
+    this.#hadFailed = (state.status === 'failed' && history.failedSeq !== history.lastSeq) || undefined;
+    if (this.#hadFailed) history.failedSeq = history.lastSeq + 1;
     this.#retry = new Retry(history, state, retries, options.redo);
     const onBroken = (error: unknown) => this.#halt(error);
     this.journal = leasedJournal(lease as Lease, { blobs, state, lastSeq: history.lastSeq, onEvent, onBroken });
@@ -257,7 +261,7 @@ export class Execution {
         this.#isOpen = true;
       };
       const first = {
-        ...opening(this.#retry, this.replay.unreached),
+        ...opening(this.#retry, this.replay.unreached, this.#hadFailed),
         writes: clearSignalWakes(this.options.state),
         onStored,
       };

@@ -60,6 +60,7 @@ export class History {
     switch (event.type) {
       case 'run-started':
         this.hasGaps ||= event.hasGaps === true;
+        if (event.hadFailed) this.failedSeq = event.seq;
         break;
       case 'run-failed':
         this.failedSeq = event.seq;

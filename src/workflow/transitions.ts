@@ -17,12 +17,12 @@ export const INTERRUPTED: RunWait = { reason: 'interrupted', message: 'The run w
 const PARENT_FAILED = { name: 'CountersignError', code: 'cancelled', message: 'Its parent has failed.' };
 
 /** The first commit of an execution. `unreached` is what its replay did not come to. */
-export function opening(retry: Retry, unreached: readonly Landmark[]): Transaction {
+export function opening(retry: Retry, unreached: readonly Landmark[], hadFailed: true | undefined): Transaction {
   const cleared = new Set(retry.clearCleanup(unreached));
   const hasGaps = unreached.some(({ path }) => !cleared.has(path)) || undefined;
   return {
     events: [
-      { type: 'run-started', hasGaps },
+      { type: 'run-started', hasGaps, hadFailed },
       ...Array.from(cleared, (path): RunEventData => ({ type: 'steps-cleared', path })),
     ],
     state: { status: 'running', waiting: [], escaped: [], wasCollected: undefined, error: undefined },

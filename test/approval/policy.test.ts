@@ -155,7 +155,12 @@ test('one reminder comes, and then the request goes to others, whose time starts
   }
   await expect(decide('b')).rejects.toThrow('It is for anyone with the role director');
   await decide('c', { roles: ['director'] });
-  expect((await resume()).output).toEqual({ decision: 'approved', reviewer: 'c', decidedAt: expect.any(String) });
+  expect((await resume()).output).toEqual({
+    roles: ['director'],
+    decision: 'approved',
+    reviewer: 'c',
+    decidedAt: expect.any(String),
+  });
   expect(heard).toEqual([
     ['approval-requested', ['a', 'b']],
     ['approval-reminded', ['a', 'b']],

@@ -124,7 +124,7 @@ test('without a sprint status, a gap among the story files is a warning, and ini
   expect(await check(files)).toMatchObject({ code: 0, faults: ['warning story-without-file epics.md:5'] });
   const dir = repository({ 'docs/stories/1.1.part.md': SOUND[`${OUT}/1-1-part.md`].replace('done', 'draft') });
   expect((await cli(dir, ['init'])).stdout).toMatch(
-    /^Found 1 plan.*\n.*\n.*deliver 'docs\/stories#1'.*1 item to do\n\nSandbox: /,
+    /^Found 1 plan.*\n.*\n.*deliver 'docs\/stories#1'.*1 item to do\n\n.*\n.*init --skill\n\nSandbox: /,
   );
 });
 

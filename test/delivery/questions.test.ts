@@ -56,7 +56,7 @@ test('--assume goes on from the questions that wait, keeps an answer that was gi
   const { output, usage } = (await cli(dir, [...command, '--assume', '--json'])).json();
   expect([output.status, usage.calls]).toEqual(['passed', 4]);
   const [opening, proof] = output.pullRequest.body.split('<details>');
-  expect(opening).toMatch(/Needs a decision\n\n- Assumed, and not confirmed: In which language\? English\.\n\n$/);
+  expect(opening).toMatch(/Needs a decision\n\n- In which language\? Assumed, and not confirmed: English\.\n\n$/);
   expect(proof).toMatch(/took 5 LLM calls[\s\S]*Upper case\? Answered by owner: Shout it\./);
 });
 

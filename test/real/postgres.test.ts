@@ -2,8 +2,10 @@ import { openPostgresStore } from 'countersign/postgres';
 import { checkStore } from 'countersign/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { poolFor } from '../fixtures/open-store.js';
+import { allOrders } from '../fixtures/orders.js';
 import { createShift } from '../fixtures/shift.js';
 import { KILLS, killAtRandom, underFaults } from '../support/faults.js';
+import { shipOrders } from '../support/orders.js';
 import { usePostgres } from '../support/servers.js';
 import { until } from '../support/system.js';
 import { deferred } from '../support/workflows.js';
@@ -98,4 +100,29 @@ test('an owner that is cut off for longer than its lease is replaced, and can wr
   back.resolve();
   expect(await waking).toMatchObject({ code: 'lease-lost' });
   expect(await store.list({ prefix: '', limit: 1000 })).toEqual(before);
+});
+
+test('versions, tenants, children, signals and retries work, with two workers', async () => {
+  const open = () => openPostgresStore(connect(), { table: 'orders' });
+  const stop = new AbortController();
+  const workers = [await open(), await open()]
+    .map(allOrders)
+    .map(([first, ...workflows]) => first.work({ workflows, signal: stop.signal }));
+  await shipOrders(allOrders(await open())).finally(() => Promise.all([stop.abort(), ...workers]));
+});
+
+test('a synced write waits for the disk on a pool that does not', async () => {
+  const pool = connect('?options=-c%20synchronous_commit%3Doff');
+  const store = await openPostgresStore(pool, { table: 'synced' });
+  await pool.query(`
+    CREATE TABLE modes (key text, mode text);
+    CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$
+      BEGIN INSERT INTO modes VALUES (NEW.key, current_setting('synchronous_commit')); RETURN NULL; END $$;
+    CREATE CONSTRAINT TRIGGER noting AFTER INSERT ON synced INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()`);
+  for (const key of ['a', 'b', 'c']) await store.commit([{ type: 'put', key, value: '', sync: key === 'b' }]);
+  expect((await pool.query('SELECT mode FROM modes ORDER BY key')).rows.map(({ mode }) => mode)).toEqual([
+    'off',
+    'local',
+    'off',
+  ]);
 });

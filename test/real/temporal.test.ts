@@ -7,8 +7,10 @@ import { ScriptedLlm } from 'countersign/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { PROJECT } from '../../examples/epic/project.js';
 import { openStore } from '../fixtures/open-store.js';
+import { allOrders } from '../fixtures/orders.js';
 import { createShift } from '../fixtures/shift.js';
 import { repository } from '../support/git.js';
+import { shipOrders } from '../support/orders.js';
 import { usePostgres, useTemporal } from '../support/servers.js';
 import { fixture, linesOf, startNode, tempDir, until } from '../support/system.js';
 
@@ -23,7 +25,7 @@ async function setUp(id) {
   const client = new Client({ connection });
   const { workflow } = createShift(store, () => {});
   const stop = new AbortController();
-  const relay = { client, workflows: [workflow], taskQueue: id };
+  const relay = { client, workflows: [workflow, ...allOrders(store)], taskQueue: id };
   await workflow.create(undefined, { id });
   await until(() => relayRuns(relay).catch(() => false));
   const relaying = relayRuns({ ...relay, watch: true, signal: stop.signal });
@@ -113,4 +115,10 @@ test("a run that edits a checkout goes to that checkout's queue, whoever relays 
   expect((await client.workflow.getHandle('countersign/epic').describe()).taskQueue).toBe(own.taskQueue);
   expect(other.taskQueue).not.toBe(own.taskQueue);
   await expect(there.resume('epic')).rejects.toThrow('belongs to another checkout');
+});
+
+test('versions, tenants, children, signals and retries work on Temporal', async () => {
+  const { store, startWorker } = await setUp('orders');
+  startWorker();
+  await shipOrders(allOrders(store));
 });

@@ -8,13 +8,13 @@ import { contents, setUp } from '../support/workflows.js';
 
 test('InMemoryStore conforms, and the suite cleans up', async () => {
   const store = new InMemoryStore();
-  expect(await checkStore(store)).toHaveLength(12);
+  expect(await checkStore(store)).toHaveLength(19);
   expect(await contents(store)).toEqual([]);
 });
 
 test('the SQLite store conforms', async () => {
   const store = await openSqliteStore(join(tempDir(), 'new folder/state.db'));
-  expect(await checkStore(store)).toHaveLength(12);
+  expect(await checkStore(store)).toHaveLength(19);
   await store.close();
   await expect(store.get('a')).rejects.toThrow('is closed');
 });

@@ -1,5 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { setImmediate as immediate, setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+
+const TEXT = z.string();
 
 /** Mulberry32, with the helpers that the simulation needs. */
 export function randomOf(seed) {
@@ -22,10 +25,10 @@ export function generate({ below, pick, chance }) {
   let count = 0;
   function node(depth, where) {
     const id = `n${count++}`;
-    const leaves = ['step', 'step', 'step', 'approval', 'approval', 'sleep'];
+    const leaves = ['step', 'step', 'step', 'approval', 'approval', 'sleep', 'signal'];
     if (where.isCaught) leaves.push('fail', 'throw');
     if (where.isExposed) leaves.push('outage');
-    const branching = ['sequence', 'sequence', 'all', 'race', 'race', 'map', 'checkpoint', 'catch', 'finally'];
+    const branching = ['sequence', 'sequence', 'all', 'race', 'race', 'map', 'checkpoint', 'child', 'catch', 'finally'];
     const kind = pick(depth === 0 || (depth < 4 && chance(0.3)) ? leaves : branching);
     const some = (inner) => Array.from({ length: 2 + below(2) }, () => node(depth - 1, { ...where, ...inner }));
     const one = (inner) => node(depth - 1, { ...where, ...inner });
@@ -35,6 +38,7 @@ export function generate({ below, pick, chance }) {
       map: some,
       race: () => some({ isExposed: false, isCaught: false }),
       checkpoint: () => [one()],
+      child: () => [one()],
       catch: () => [one({ isExposed: false, isCaught: true }), one()],
       finally: () => [one(), one({ isCleanup: true })],
     }[kind]?.();
@@ -47,6 +51,7 @@ export function generate({ below, pick, chance }) {
       awaitsFirst,
       isCleanup: where.isCleanup,
       ms: below(12),
+      timesOut: chance(0.4),
       limit: pick([1, 2, undefined]),
     };
   }
@@ -55,7 +60,7 @@ export function generate({ below, pick, chance }) {
 
 export const nodesOf = (node) => [node, ...(node.children ?? []).flatMap(nodesOf)];
 
-/** `world` does the work of steps, and is told what each node gave. */
+/** `world` does the work of steps, has the deployed wording and the children's workflow, and is told what each node gave. */
 export async function interpret(node, ctx, world) {
   const { id, kind, children } = node;
   const run = (child, scope = ctx) => interpret(child, scope, world);
@@ -67,7 +72,12 @@ export async function interpret(node, ctx, world) {
     outage: step,
     throw: () => ctx.checkpoint(id, () => Promise.reject(new Error('Always'))),
     sleep: () => ctx.sleep(id, node.ms).then(() => id),
-    approval: () => ctx.ask(id, { summary: id }).then(({ notes }) => notes),
+    approval: () => ctx.ask(id, { summary: id + world.wording }).then(({ notes }) => notes),
+    signal: () =>
+      ctx
+        .waitFor(id, { schema: TEXT, timeoutMs: node.timesOut ? node.ms : undefined })
+        .catch((error) => (error.code === 'timeout' ? 'late' : Promise.reject(error))),
+    child: () => ctx.invoke(id, world.child, children[0].id),
     async sequence() {
       const values = [];
       for (const child of children) values.push(await run(child));
@@ -106,8 +116,9 @@ export function isPossible(node, value, answers) {
   const fits = (index, part) => isPossible(children[index], part, answers);
   if (mustFail(node)) return false;
   if (kind === 'approval') return value === answers.get(id) && value !== undefined;
+  if (kind === 'signal' && value === 'late') return node.timesOut;
   if (!children) return value === id;
-  if (kind === 'checkpoint' || kind === 'finally') return fits(0, value);
+  if (['checkpoint', 'child', 'finally'].includes(kind)) return fits(0, value);
   if (kind === 'race') return fits(value[0], value[1]);
   if (kind === 'catch') return value[0] === Number(mustFail(children[0])) && fits(value[0], value[1]);
   return value.length === children.length && value.every((part, index) => fits(index, part));

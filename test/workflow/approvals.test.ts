@@ -73,7 +73,8 @@ test.each(['before', 'after'])(
     const decide = () => approvals.decide(first.id, { decision: 'approved', reviewer: 'owner' });
     if (when === 'after') await decide();
     subject = 'changed';
-    expect((await workflow.resume(id)).status).toBe('suspended');
+    if (when === 'after') await expect(workflow.resume(id)).rejects.toThrow('"sign-off" was answered');
+    expect((await workflow.resume(id, { acceptChanges: when === 'after' })).status).toBe('suspended');
     expect(await pending()).toMatchObject([{ subject: 'changed' }]);
     if (when === 'before') await expect(decide()).rejects.toThrow('was withdrawn');
     expect((await workflow.resumeReady()).runs).toEqual([]);
@@ -172,13 +173,16 @@ test.each([
   ],
   ['the approval is removed', flow(['lint', 'panel']), 'the code now comes to "publish" without asking for it'],
   ['the rest is removed', (ctx) => produceWith(ctx, 'lint', 'panel'), 'ends without asking for it'],
-])('when %s while the run waits, resume says so and changes nothing', async (_, changed, message) => {
+])('when %s while the run waits, resume says so and does nothing', async (_, changed, message) => {
   publish.mockClear();
   const { workflow, store, pending, answer } = setUp(flow(['lint', 'panel'], 'sign-off'));
   const run = await workflow.start();
   await expect(setUp(changed, { store }).workflow.resume(run.id)).rejects.toThrow(message);
   expect(publish).not.toHaveBeenCalled();
-  expect(await workflow.runs.get(run.id)).toMatchObject({ status: 'suspended', waiting: run.waiting });
+  expect(await workflow.runs.get(run.id)).toMatchObject({
+    status: 'suspended',
+    waiting: [{ reason: 'refused', message: expect.stringContaining(message) }, ...run.waiting],
+  });
   expect(await pending()).toHaveLength(1);
   expect((await answer()).status).toBe('completed');
 });

@@ -25,6 +25,8 @@ export interface Wording {
 }
 
 const LOG_LENGTH = 30;
+/** A dependency bot has a convention of its own, and can outnumber the maintainers. */
+const BY_PEOPLE = ['--perl-regexp', '--author=^(?!.*\\[bot\\])'];
 const EXAMPLES = 8;
 /** A shorter log shows no habit, and gets Conventional Commits. */
 const HABIT = 5;
@@ -34,7 +36,12 @@ const COMMITLINT = /^(?:\.commitlintrc(?:\.\w+)?|commitlint\.config\.\w+)$/;
 
 export async function readConvention(repository: Repository): Promise<Convention> {
   const { root } = repository;
-  const log = await commitsOn(root, [await headOf(root)], [], ['--no-merges', `--max-count=${LOG_LENGTH}`]);
+  const log = await commitsOn(
+    root,
+    [await headOf(root)],
+    [],
+    ['--no-merges', ...BY_PEOPLE, `--max-count=${LOG_LENGTH}`],
+  );
   const subjects = log.flatMap(({ subject, trailers }) => (trailers.Step ? [] : subject));
   const configured = await Promise.all([...new Set([root, projectDir(repository)])].map(configuresCommitlint));
   const hasCommitlint = configured.includes(true);
@@ -54,7 +61,8 @@ export function inConvention(
   { isConventional }: Pick<Convention, 'isConventional'>,
 ) {
   const [first = '', ...rest] = asText(text).trim().split('\n');
-  const [, given = type, scope = '', mark, subject = first] = HEADER.exec(first) ?? [];
+  const [, given = type === 'feat' && /^fix/i.test(first) ? 'fix' : type, scope = '', mark, subject = first] =
+    HEADER.exec(first) ?? [];
   const header = isConventional
     ? `${given.toLowerCase()}${scope}${breaking || mark ? '!' : ''}: ${lowerFirst(subject)}`
     : subject;

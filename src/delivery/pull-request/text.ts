@@ -120,7 +120,9 @@ function describeWaivers(landed: readonly ItemResult[]): string[] {
 }
 
 function describeAssumption({ question, answer, by }: PlanQuestion): string[] {
-  return answer && !by ? [`Assumed, and not confirmed: ${oneLine(question)} ${answer}`] : [];
+  // The proof has the question's background.
+  const [asked] = oneLine(question).split(/(?<=\?) /);
+  return answer && !by ? [`${asked} Assumed, and not confirmed: ${answer}`] : [];
 }
 
 function describeUnproved({ landed, lostTests }: Account, ofPlans: readonly string[]): string[] {

@@ -1,6 +1,5 @@
 import { commitsOn } from '../../git/branch.js';
-import { gitList } from '../../git/git.js';
-import { mergedAs } from '../../git/history.js';
+import { commitsSaying, mergedAs } from '../../git/history.js';
 import { resolveRevision } from '../../git/repository.js';
 import type { BranchRecord, Merged } from './branch-record.js';
 import { nameIn } from './digest.js';
@@ -10,19 +9,15 @@ import { nameIn } from './digest.js';
  * the messages of its commits, and the record knows of one that does not.
  */
 export async function mergedItems(dir: string, head: string | undefined, record: BranchRecord | undefined) {
-  const search = ['--fixed-strings', '--grep=Countersign-Digest: ', '--grep=This reverts commit '];
-  const entries = head
-    ? await gitList(dir, ['log', '--no-show-signature', '-z', '--format=%H %ct%n%B', ...search, head, '--'])
-    : [];
+  const entries = head ? await commitsSaying(dir, head, ['Countersign-Digest: ', 'This reverts commit ']) : [];
   const reverted = new Set<string>();
   const found: Merged[] = [];
   // Newest first, so that a revert which was itself reverted counts for nothing.
-  for (const entry of entries) {
-    const [commit = '', seconds] = entry.split(/\s/, 2);
+  for (const { commit, seconds, message } of entries) {
     if (reverted.has(commit)) continue;
-    for (const [, id = ''] of entry.matchAll(/This reverts commit (\w+)/g)) reverted.add(id);
-    for (const [, digest = ''] of entry.matchAll(/^\s*Countersign-Digest: (.*)/gm))
-      found.push({ digest: digest.trim(), commit, at: Number(seconds) * 1000 + 999 });
+    for (const [, id = ''] of message.matchAll(/This reverts commit (\w+)/g)) reverted.add(id);
+    for (const [, digest = ''] of message.matchAll(/^\s*Countersign-Digest: (.*)/gm))
+      found.push({ digest: digest.trim(), commit, at: seconds * 1000 + 999 });
   }
   const noted = (record?.values('merged') ?? []).filter(({ commit }) => !reverted.has(commit));
   return noted.length > 0 ? [...found, ...noted].sort((a, b) => b.at - a.at) : found;

@@ -1,0 +1,22 @@
+import { Approvals } from 'countersign';
+import { expect } from 'vitest';
+
+/** Takes two tenants' runs, which have one id, through a child, signals, a retry and a decision. Something else executes them. */
+export async function shipOrders([old, , other]) {
+  async function ship(workflow, tenant) {
+    const { runs, store, version } = workflow;
+    await workflow.create(undefined, { id: 'order', budget: { calls: 0 } });
+    for await (const { type, waiting } of runs.watch('order')) {
+      const [wait] = type === 'run-suspended' ? waiting : [];
+      if (wait?.reason === 'budget') await runs.retry('order', { budget: { calls: 1 } });
+      if (wait?.name === 'paid') await runs.send(wait.runId, 'paid', tenant);
+      if (wait?.reason === 'approval')
+        await new Approvals(store).decide(wait.approvalId, { decision: 'approved', reviewer: 'owner' });
+    }
+    expect(await runs.get('order')).toMatchObject({
+      output: { tenant, version, paid: tenant, late: 'timeout' },
+      usage: { calls: 1 },
+    });
+  }
+  await Promise.all([ship(old, 'north'), ship(other, 'south')]);
+}
