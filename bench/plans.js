@@ -57,7 +57,7 @@ for (const clone of clones) {
     const marks = format ? marksIn(readFileSync(join(clone, file), 'utf8')) : [];
     if (!format || (format === 'checklist' && marks.length === 0)) continue;
     try {
-      const { format: found, items, warnings = [] } = await readPlan(clone, file);
+      const { format: found, items, criteria = [], warnings = [] } = await readPlan(clone, file);
       // A file's name only suggests a checklist, whereas the folders of the other formats leave no doubt.
       if (found !== format && format !== 'checklist') {
         process.exitCode = 1;
@@ -70,7 +70,9 @@ for (const clone of clones) {
       total.checkboxes += read.length;
       total.items += items.length;
       total.withCriteria += items.filter(({ criteria }) => criteria.length > 0).length;
-      if (tally(read) !== tally(marks)) {
+      // Boxes under a heading such as "Success criteria" are the plan's criteria, and no tasks.
+      const isAccountedFor = marks.length > read.length && marks.length - read.length <= criteria.length;
+      if (tally(read) !== tally(marks) && !isAccountedFor) {
         total.miscounted++;
         process.exitCode = 1;
         console.log(`miscounted: ${join(clone, file)} has ${tally(marks)}, and its items have ${tally(read)}`);
