@@ -1,5 +1,6 @@
 import { Approvals, Workflow } from '../../dist/index.js';
 import { openSqliteStore } from '../../dist/sqlite.js';
+import { inFours } from '../support.js';
 
 /** Each form takes a file, a number of steps and their work, and gives `run`, which alone is timed, and `close`. */
 export const forms = {
@@ -35,10 +36,10 @@ export const forms = {
     }
     async function run() {
       const approvals = new Approvals(store);
-      for (let index = 0; index < count; index++) await workflow.create(index);
+      await inFours(count, (index) => workflow.create(index));
       await workUntilAll('suspended');
-      for (const { id } of await approvals.list({ status: 'pending' }))
-        await approvals.decide(id, { decision: 'approved', reviewer: 'owner' });
+      const pending = await approvals.list({ status: 'pending' });
+      await inFours(count, (index) => approvals.decide(pending[index].id, { decision: 'approved', reviewer: 'owner' }));
       await workUntilAll('completed');
     }
     return { run, close: () => store.close() };

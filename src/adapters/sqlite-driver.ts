@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { CountersignError, hasCode } from '../core/errors.js';
+import { CountersignError, hasCode, messageOf } from '../core/errors.js';
 
 type Parameter = string | number | Uint8Array;
 
@@ -27,4 +27,8 @@ export function loadDriver(): new (path: string) => Database {
     const message = `Node ${process.versions.node} has no SQLite of its own. Run \`npm install better-sqlite3@12\`, or use Node 22.13 or later.`;
     throw new CountersignError('missing-dependency', message, { cause });
   }
+}
+
+export function isBusy(error: unknown): boolean {
+  return /database is locked/.test(messageOf(error));
 }

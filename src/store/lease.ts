@@ -9,6 +9,9 @@ const RENEW_AFTER_MS = 5000;
 /** How soon an owner in another process learns that its lease was revoked. */
 const WATCH_MS = 500;
 
+/** Made once, since a stack for each release costs more than its commit. */
+const RELEASED = new CountersignError('lease-lost', 'The lease was given up.');
+
 interface Holder extends Owner {
   token: string;
   expiresAt: number;
@@ -115,7 +118,7 @@ export class Lease {
     return this.#inTurn(async () => {
       // The record stays, so that its version never repeats and an old holder can never match it again.
       const released = await this.#commitWith(writes, put(this.#key, null, this.#version));
-      if (released) this.#lose();
+      if (released) this.#lose(RELEASED);
       return released;
     });
   }
@@ -175,11 +178,11 @@ export class Lease {
     else this.#lose();
   }
 
-  #lose(): void {
+  #lose(reason?: Error): void {
     clearInterval(this.#watch);
     heldHere.delete(this.#token);
     const message = `${this.#what} was taken over by another process, so this one has stopped.`;
-    this.#lost.abort(new CountersignError('lease-lost', message));
+    this.#lost.abort(reason ?? new CountersignError('lease-lost', message));
   }
 }
 

@@ -2,7 +2,7 @@ import { type ApprovalRequest, readRequest } from '../approval/request.js';
 import { fingerprint } from '../core/hash.js';
 import type { CheckpointOptions } from '../core/scope.js';
 import { workflowChanged } from './change-guard.js';
-import { DecidedWork, isAnswered } from './decided-work.js';
+import { type Answers, DecidedWork, isAnswered } from './decided-work.js';
 import type { Execution } from './execution.js';
 import { hasResult, type Outcome } from './history.js';
 import type { Place } from './place.js';
@@ -11,8 +11,8 @@ import type { Place } from './place.js';
 export class Changes {
   readonly #run: Execution;
   readonly #decided: DecidedWork;
-  /** By path, the looks at whether work may be done again. */
-  readonly #pending = new Map<string, Promise<void>>();
+  /** The looks, still under way, at whether work may be done again. */
+  readonly #looks = new Set<Promise<unknown>>();
 
   constructor(run: Execution) {
     this.#run = run;
@@ -37,9 +37,9 @@ export class Changes {
     return undefined;
   }
 
-  /** A promise to wait for before the work at `path` is done again. */
-  pending(path: string | undefined): Promise<void> | undefined {
-    return path === undefined ? undefined : this.#pending.get(path);
+  /** A promise to wait for before anything new is done, since the run may yet be refused. */
+  get pending(): Promise<unknown> | undefined {
+    return this.#looks.size > 0 ? Promise.all(this.#looks) : undefined;
   }
 
   /** Records a list that the run must keep. */
@@ -67,16 +67,26 @@ export class Changes {
    * The id under which to ask, where the code's question differs from one that was asked at that path. An unanswered one is
    * replaced. A rejection stands, and any other answer was to other words.
    */
-  async requestId({ id, path }: ApprovalRequest & { path: string }): Promise<string> {
+  requestId({ id, path }: ApprovalRequest & { path: string }): string | Promise<string> {
     const { history, activity, options } = this.#run;
     const earlier = history.requests.get(path);
     if (!earlier || earlier.approvalId === id || this.#areAccepted) return id;
-    const stored = (await activity.busy(() => readRequest(options.store, earlier.approvalId)))?.value.request;
-    const isOutdated = history.isOutdated(earlier.seq);
-    const isUnheard = earlier.kind === 'sign-off' && history.asking.has(earlier.approvalId);
-    if (stored?.decision?.decision === 'rejected' && (isUnheard || !isOutdated)) return earlier.approvalId;
-    if (isOutdated || !isAnswered(stored)) return id;
-    return this.#run.refuse(workflowChanged(`"${path}" was answered, and its summary or its subject is now another.`));
+    const settle = (answers: Answers | undefined) => {
+      const isOutdated = history.isOutdated(earlier.seq);
+      const isUnheard = earlier.kind === 'sign-off' && history.asking.has(earlier.approvalId);
+      if (answers?.decision?.decision === 'rejected' && (isUnheard || !isOutdated)) return earlier.approvalId;
+      if (isOutdated || !isAnswered(answers)) return id;
+      return this.#run.refuse(
+        workflowChanged(`"${path}" was answered, and its summary or its subject is now another.`),
+      );
+    };
+    // A decision in the journal has its place in the replay's order, which a look at the store would lose.
+    const decided = history.decisions.get(earlier.approvalId);
+    return decided
+      ? settle(decided)
+      : activity
+          .busy(() => readRequest(options.store, earlier.approvalId))
+          .then((stored) => settle(stored?.value.request));
   }
 
   async #isDecidedOn(seq: number): Promise<boolean> {
@@ -92,10 +102,10 @@ export class Changes {
         workflowChanged(`"${path}" ${why}, and doing it again would discard work that was decided on.`),
       );
     };
-    this.#pending.set(
-      path,
-      look().catch((error) => void this.#run.refuse(error)),
-    );
+    const looking: Promise<unknown> = look()
+      .catch((error) => void this.#run.refuse(error))
+      .finally(() => this.#looks.delete(looking));
+    this.#looks.add(looking);
   }
 
   #isOfOtherGate(outcome: Outcome, version: CheckpointOptions['version']): boolean {

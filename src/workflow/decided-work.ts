@@ -52,6 +52,8 @@ export class DecidedWork {
   }
 }
 
-export function isAnswered(request: ApprovalRequest | undefined): boolean {
+export type Answers = Pick<ApprovalRequest, 'decision' | 'votes'>;
+
+export function isAnswered(request: Answers | undefined): boolean {
   return Boolean(request?.decision ?? request?.votes?.length);
 }

@@ -33,6 +33,9 @@ const COLLECT_MS = 1000;
 /** How long an interrupted run waits for steps that do not heed their signal. */
 const STOP_MS = 10_000;
 
+/** Made once, since a stack for each execution costs more than a step. */
+const OVER = new DOMException('The run has suspended or ended.', 'AbortError');
+
 export interface ExecutionOptions {
   store: Store;
   /** Without it, the code is only replayed, to see whether the run could go on. */
@@ -204,7 +207,7 @@ export class Execution {
 
   /** A promise to wait for, if nothing new may be done yet. Work that the journal vouches for needs no `path`. */
   mayStart(path?: string): Promise<void> | undefined {
-    const isFree = this.#isOpen && this.guard.isSatisfied && !this.changes.pending(path);
+    const isFree = this.#isOpen && this.guard.isSatisfied && !this.changes.pending;
     return isFree ? undefined : this.#prepareToStart(path);
   }
 
@@ -247,9 +250,8 @@ export class Execution {
   }
 
   async #prepareToStart(path: string | undefined): Promise<void> {
-    const pending = this.changes.pending(path);
-    if (pending) await this.activity.busy(() => pending);
     await this.activity.busy(() => this.replay.caughtUp());
+    if (this.changes.pending) await this.activity.busy(async () => this.changes.pending);
     if (path !== undefined) await this.guard.hold(path);
     if (!this.isEnding) await this.#open();
   }
@@ -331,7 +333,7 @@ export class Execution {
     }
     this.#phase = end ? 'over' : 'waiting';
     this.journal.close();
-    this.#abort.abort();
+    this.#abort.abort(OVER);
     if (refusal) this.#reject(refusal);
     else this.#resolve(untried ? { untried } : { state: this.journal.state });
   }

@@ -156,7 +156,9 @@ async function execute(
     // The parent may have been resumed with a higher budget, or to try again.
     const mayGoOn = isFirst && (acceptChanges || state.status === 'failed' || waitsFor(state, 'budget', 'quota'));
     if (!mayGoOn && !(await isReady(store, state))) return state;
-    return await code.resume(id, { signal: run.signal, acceptChanges, parent: run });
+    const after = await code.resume(id, { signal: run.signal, acceptChanges, parent: run });
+    // A retry that was interrupted before it began still has its old error.
+    return after.status === 'failed' && run.signal.aborted ? undefined : after;
   } catch (error) {
     return error instanceof Error ? error : new Error(String(error));
   } finally {

@@ -27,8 +27,9 @@ export async function runQuestion(run: Execution, place: Place, question: Questi
     return run.park();
   }
   const request = requestFor(run.journal.state, path, question, run.options.escalation);
-  if (!run.history.decisions.has(request.id) && !questions.isOpen(request.id) && run.history.requests.has(path))
-    request.id = await run.changes.requestId(request);
+  const isKnown = run.history.decisions.has(request.id) || questions.isOpen(request.id);
+  const id = isKnown ? request.id : run.changes.requestId(request);
+  request.id = typeof id === 'string' ? id : await id;
   run.guard.reached(path);
   let answer: Answered | undefined = run.history.decisions.get(request.id);
   if (!answer) {

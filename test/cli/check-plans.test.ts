@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { readPlan } from 'countersign/delivery';
 import { expect, test } from 'vitest';
 import { repository } from '../support/git.js';
 import { PROJECT } from '../support/plans.js';
-import { cli, tempDir } from '../support/system.js';
+import { cli, ROOT, read, tempDir, write } from '../support/system.js';
 
 const story = (n) =>
   `### User Story ${n} - Part ${n} (Priority: P${n})\n\n**Acceptance Scenarios**:\n\n1. **Given** a cart, **When** I pay ${n}, **Then** it is sold.\n\n`;
@@ -139,4 +141,14 @@ test('a story that a foundation covers has tasks, and one that was merged into a
     code: 0,
     faults: ['warning story-has-criteria epics.md:21'],
   });
+});
+
+test('init installs the skill only when asked, and keeps one that was edited', async () => {
+  const dir = repository({ 'README.md': '# A' });
+  const [agents, claude] = ['.agents', '.claude'].map((folder) => join(dir, folder, 'skills/countersign/SKILL.md'));
+  await cli(dir, ['init']);
+  expect(existsSync(agents)).toBe(false);
+  write(dir, { '.claude/skills/countersign/SKILL.md': 'Mine' });
+  expect((await cli(dir, ['init', '--skill'])).stdout).toMatch(/Created \.agents.*\nKept \.claude.*differs/);
+  expect([read(agents), read(claude)]).toEqual([read(ROOT, 'skills/countersign/SKILL.md'), 'Mine']);
 });

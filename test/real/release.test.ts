@@ -60,6 +60,10 @@ test.each(STOPS)(
     expect([landed().length, landed().slice(0, before.length)]).toEqual([all, before]);
     expect(implemented() - callsBefore).toBe(all - before.length);
     expect([git(dir, 'status', '--porcelain'), read(dir, '.env')]).toEqual(['', 'mine']);
+    if (kind === 'deliver')
+      expect(read(dir, '.git/countersign/branches/countersign%2Fplan/pull-request.md')).toContain(
+        '3 of 3 items landed',
+      );
     if (hadEdits && !stop.diesIn?.startsWith('uat'))
       expect(git(dir, 'log', '--glob=refs/countersign/shelved', '--not', '--branches', '--name-only')).toMatch(
         /^(src|test)\//m,

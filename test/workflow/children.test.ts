@@ -129,3 +129,15 @@ test('a workflow that invokes itself without end is stopped', async () => {
   const { workflow } = setUp((ctx) => ctx.invoke('again', workflow));
   expect((await workflow.start()).error.code).toBe('limit-exceeded');
 });
+
+test('a retry that is interrupted as it begins does not take the old error for a new one', async () => {
+  const stop = new AbortController();
+  const flaky = vi.fn().mockRejectedValueOnce(new Error('Down')).mockResolvedValue(1);
+  const { workflow } = family((ctx) => {
+    if (flaky.mock.calls.length > 0) stop.abort();
+    return ctx.step('flaky', flaky);
+  });
+  const { id } = await workflow.start();
+  await workflow.resume(id, { signal: stop.signal });
+  expect((await workflow.resumeReady()).runs).toMatchObject([{ output: 1 }]);
+});

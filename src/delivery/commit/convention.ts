@@ -61,8 +61,13 @@ export function inConvention(
   { isConventional }: Pick<Convention, 'isConventional'>,
 ) {
   const [first = '', ...rest] = asText(text).trim().split('\n');
-  const [, given = type === 'feat' && /^fix/i.test(first) ? 'fix' : type, scope = '', mark, subject = first] =
-    HEADER.exec(first) ?? [];
+  const [
+    ,
+    given = type === 'feat' && /^fix(?:e[sd])?\b/i.test(first) ? 'fix' : type,
+    scope = '',
+    mark,
+    subject = first,
+  ] = HEADER.exec(first) ?? [];
   const header = isConventional
     ? `${given.toLowerCase()}${scope}${breaking || mark ? '!' : ''}: ${lowerFirst(subject)}`
     : subject;
