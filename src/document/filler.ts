@@ -1,32 +1,36 @@
-const STAND_IN = new RegExp(
-  `^(?:${[
-    'tb[dac]|todo|to do|wip|x{3,}|placeholder|coming soon|pending|text|content|description|details|stuff|something',
-    '(?:more )?(?:details? |content |text )?(?:to be|will be) (?:determined|defined|decided|added|done|written|completed|filled|provided|confirmed|populated)(?: \\w+){0,4}',
-    '(?:details|content|more) to (?:come|follow)',
-    '(?:\\w+ ){0,4}(?:goes|go) here|(?:add|insert|describe|write|put|enter) (?:\\w+ ){0,5}here',
-    '(?:this is )?(?:some |a |just )?(?:placeholder|filler|sample|dummy) (?:text|content)(?: \\w+){0,6}',
-    'this section (?:is )?(?:intentionally )?(?:left )?(?:blank|empty)',
-    'this section (?:describes|covers|contains|lists|outlines|will \\w+)(?: \\w+){0,6}',
-    'see (?:above|below)|as (?:above|discussed)',
-    // What is left of a template's line when its slots are taken out.
-    '(?:(?:given|when|then|and|the|system|users|must|shall|be able to|criterion|criteria|requirement|item|\\d+)(?: |$)){1,12}',
-  ].join('|')})$`,
+const DEFERRAL =
+  /\b(?:to|will) be (?:determined|defined|decided|added|done|written|completed|filled|provided|confirmed|populated)\b/gi;
+const OPENS_WITH_MARKER = new RegExp(
+  String.raw`^\W*(?:tb[dc]\b|(?:todo|fixme|needs clarification) ?[:(]|${DEFERRAL.source})`,
+  'i',
+);
+/** A template's prompt to its writer, or printers' dummy text. */
+const PROMPT =
+  /^(?:\w+ ){0,4}go(?:es)? here$|^(?:add|insert|describe|write|put|enter) (?:\w+ ){0,5}here$|lorem ipsum|dolor sit amet/;
+/** Brackets with a colon hold a citation or a note, and are no slot. */
+const SLOT = /\{\{[^{}]*\}\}|\[[^[\]:]*\]/g;
+/** Words that name no subject. */
+const EMPTY_WORDS = new Set(
+  [
+    'a an the this that is are be will to in of for as and or some just more here above below able shall must',
+    'given when then system users criterion criteria requirement requirements item',
+    'section text content description details stuff something placeholder filler sample dummy blank empty',
+    'describe describes cover covers contain contains list lists outline outlines see discussed left intentionally',
+    'tba todo do wip xxx pending coming come follow soon later',
+  ].flatMap((line) => line.split(' ')),
 );
 
-/** True of text that only holds a place: TBD, lorem ipsum, a template's slot, or one word over and over. */
+/** True of text in which no line names a subject: each is a marker such as TBD, a slot, or words about the text itself. */
 export function isFiller(text: string): boolean {
-  if (text.length > 20_000) return false;
-  return text.split('\n').every(isFillerLine);
+  return text.length <= 20_000 && text.split('\n').every(isFillerLine);
 }
 
 function isFillerLine(line: string): boolean {
-  const words =
-    line
-      .replace(/\{\{[^{}]*\}\}|\[(?!Source:)[^[\]]*\]/g, '')
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu) ?? [];
-  const joined = words.join(' ');
-  if (words.length === 0 || /^(?:tbd|todo) |lorem ipsum|dolor sit amet/.test(joined) || STAND_IN.test(joined))
-    return true;
-  return words.length >= 3 && new Set(words).size <= words.length / 3 && new Set(words).size <= 8;
+  if (OPENS_WITH_MARKER.test(line)) return true;
+  const rest = line.replace(SLOT, '').replace(DEFERRAL, '');
+  const words = rest.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  // A number alone is a value. After a word, as in "Criterion 1", it only counts.
+  const namesNothing = words.every((word, index) => EMPTY_WORDS.has(word) || (index > 0 && /^\d+$/.test(word)));
+  const isRepetition = new Set(words).size <= Math.min(words.length / 3, 8);
+  return namesNothing || isRepetition || PROMPT.test(words.join(' '));
 }

@@ -1,5 +1,4 @@
-import { rethrowUnlessFault } from '../core/check-gate.js';
-import { invalid, messageOf } from '../core/errors.js';
+import { invalid } from '../core/errors.js';
 import {
   type Artifact,
   type Finding,
@@ -13,7 +12,6 @@ import { fingerprint } from '../core/hash.js';
 import { expectCount, expectDistinct, expectKeys, expectName, expectOption } from '../core/options.js';
 import { passThrough } from '../core/scope.js';
 import { suggestion } from '../core/text.js';
-import type { Document } from '../document/document.js';
 import { Lexicon } from '../document/lexicon.js';
 import { parseDocument } from '../document/parse-document.js';
 import type { Vocabulary } from '../document/vocabulary.js';
@@ -21,6 +19,7 @@ import { BUILT_IN_RULES, type RuleEntry, ruleId, toRule } from './built-in.js';
 import { readDisableComments } from './disable-comments.js';
 import { detectPreset, PRESET_NAMES, PRESETS, type PresetName } from './presets.js';
 import type { Rule, RuleContext } from './rule.js';
+import { runRule } from './run-rule.js';
 import { hasSubject, meanScore, sum, type Tally } from './score.js';
 
 /** A group of rules with one score, which starts at 100. */
@@ -63,8 +62,6 @@ export interface QualityVerdict extends Verdict {
 
 const WEIGHTS: Readonly<Record<string, number>> = { completeness: 40, consistency: 30, quality: 20, compliance: 10 };
 const SETTINGS: readonly unknown[] = ['error', 'warning', 'info', 'off'];
-/** Enough to act on. The rest are counted, so that a verdict on a huge document still fits in a prompt. */
-const MAX_FINDINGS_PER_RULE = 1000;
 
 /** Checks a markdown document against rules. It is deterministic and free, unless you add a rule that is not. */
 export class QualityGate implements Gate<Artifact, QualityVerdict> {
@@ -235,43 +232,4 @@ function configure({ validators, severity = {} }: QualityGateOptions) {
   const active = configured.filter(({ rules }) => rules.length > 0);
   if (sum(active.map(({ weight }) => weight)) > 0) return active;
   throw invalid('A QualityGate needs at least one rule in a validator that has weight, or it would pass anything.');
-}
-
-async function runRule(
-  rule: Rule,
-  document: Document,
-  context: RuleContext,
-): Promise<(Finding & { deduction: number })[]> {
-  const { id, severity = 'warning' } = rule;
-  if (rule.englishOnly && !document.isEnglish) {
-    return [{ rule: id, severity: 'info', message: 'Not checked: this rule reads only English.', deduction: 0 }];
-  }
-  try {
-    const problems = [];
-    for await (const problem of await rule.check(document, context)) problems.push(problem);
-    const findings = problems
-      .slice(0, MAX_FINDINGS_PER_RULE)
-      .map(({ message, fix, line = 1, column, minor, deduction }) => ({
-        rule: id,
-        severity: minor && severity === 'error' ? ('warning' as const) : severity,
-        message,
-        ...(fix && { fix }),
-        location: column === undefined ? { line } : { line, column },
-        deduction: severity === 'info' ? 0 : (deduction ?? rule.deduction ?? 5),
-      }));
-    const rest = problems.slice(MAX_FINDINGS_PER_RULE);
-    if (rest.length === 0) return findings;
-    const worst = severity === 'error' && rest.every(({ minor }) => minor) ? 'warning' : severity;
-    return [...findings, { rule: id, severity: worst, message: `${rest.length} more like these.`, deduction: 0 }];
-  } catch (error) {
-    rethrowUnlessFault(error, context.scope);
-    return [
-      {
-        rule: 'rule-crashed',
-        severity: 'warning',
-        message: `The rule "${id}" threw: ${messageOf(error)}`,
-        deduction: 0,
-      },
-    ];
-  }
 }

@@ -53,6 +53,18 @@ export interface BuiltInRule<Option = undefined, Result = ReturnType<Rule['check
   check(document: Document, context: RuleContext, option: Option): Result;
 }
 
+/** Documents that show what a built-in rule does. Each rule's file exports them, and one test runs them all. */
+export interface Examples {
+  option?: unknown;
+  inputs?: readonly Artifact[];
+  /** Reported at the rule's own severity. */
+  bad: readonly string[];
+  /** Reported as a warning by a rule that otherwise blocks. */
+  minor?: readonly string[];
+  good: readonly string[];
+}
+
+/** Infers the type of a built-in rule's option. */
 export function defineRule<Option = undefined>(rule: BuiltInRule<Option, Problems>): BuiltInRule<Option, Problems> {
   return rule;
 }

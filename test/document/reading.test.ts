@@ -74,6 +74,14 @@ describe('stories', () => {
   });
 });
 
+test.each([
+  ['a list so auditors can read it', 'auditors can read it'],
+  ['a form so payers can reply, so that I hear from them', 'I hear from them'],
+  ['to print when asked to do so if it is late', undefined],
+])('the benefit of %j is %j', async (goal, benefit) => {
+  expect((await parseDocument(`As a clerk, I want ${goal}.`)).stories[0].benefit).toBe(benefit);
+});
+
 describe('criteria', () => {
   test.each([
     ['### Acceptance Criteria (AC)\n1. It saves.\n   - as CSV\n   - as PDF\n2. It logs.', 2],

@@ -1,5 +1,5 @@
 import { excerpt } from '../../core/text.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, withoutQuotations } from '../wording.js';
 
 /** A number, a literal, a scenario's outcome, or something that a tester can do or see. */
@@ -24,3 +24,14 @@ export const acceptanceCriteriaAreTestable = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- User experience should be good',
+    'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- AC1: It is fast',
+  ],
+  good: [
+    'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- A repository is created',
+    'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- It is fast: under 2 s',
+  ],
+};

@@ -1,7 +1,8 @@
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, sharesAny, stems, storyName } from '../wording.js';
 import { storyHasCriteria } from './story-has-criteria.js';
 
+/** A story has no criterion that shares a word with it. */
 export const acceptanceCriteriaMatchUserStories = defineRule({
   id: 'acceptance-criteria-match-user-stories',
   examines: 'stories',
@@ -22,3 +23,8 @@ export const acceptanceCriteriaMatchUserStories = defineRule({
     ];
   },
 });
+
+export const examples: Examples = {
+  bad: ['As a clerk, I want to export a report.\n\nAcceptance criteria:\n- The logo is blue', 'As a clerk, I want x.'],
+  good: ['As a clerk, I want to export a report.\n\nAcceptance criteria:\n- The report is saved'],
+};

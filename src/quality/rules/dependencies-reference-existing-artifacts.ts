@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at } from '../wording.js';
 import { danglingStoryDependencies } from './references-exist.js';
 
+/** A dependency names a file or a story that is not at hand. */
 export const dependenciesReferenceExistingArtifacts = defineRule({
   id: 'dependencies-reference-existing-artifacts',
   deduction: 15,
@@ -20,3 +21,9 @@ export const dependenciesReferenceExistingArtifacts = defineRule({
     return [...files, ...(await danglingStoryDependencies(document, context))];
   },
 });
+
+export const examples: Examples = {
+  inputs: [{ name: 'prd.md', content: '# PRD' }],
+  bad: ['## Dependencies\n- brief.md'],
+  good: ['## Dependencies\n- docs/prd.md\n- Redis'],
+};

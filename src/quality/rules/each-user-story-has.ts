@@ -1,10 +1,11 @@
 import { normalise } from '../../document/lexicon.js';
 import { texts } from '../option-types.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
 const PARTS = ['role', 'goal', 'benefit'] as const;
 
+/** A story's sentence lacks one of the phrases. */
 export const eachUserStoryHas = defineRule({
   id: 'each-user-story-has',
   examines: 'stories',
@@ -27,3 +28,9 @@ export const eachUserStoryHas = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  option: ['As a', 'I want', 'So that'],
+  bad: ['As a clerk, I want x.', '## Story 1: A'],
+  good: ['As an admin, I want x so I can y.'],
+};

@@ -1,12 +1,13 @@
 import { readText } from '../../core/files.js';
 import { parseDocument } from '../../document/parse-document.js';
 import { text } from '../option-types.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { hasSection } from './section-exists.js';
 
 /** Headings with a slot in them, and those marked optional, are not required. */
 const VARIABLE = /\{|\[|<|\boptional\b|\bif applicable\b|\binclude if\b/i;
 
+/** One of the template's required second-level headings is missing. */
 export const followsTemplate = defineRule({
   id: 'follows-template',
   deduction: 20,
@@ -25,3 +26,10 @@ export const followsTemplate = defineRule({
     ];
   },
 });
+
+export const examples: Examples = {
+  option: 'template.md',
+  inputs: [{ name: 'template.md', content: '## Goals\n## Risks\n## Extras (optional)\n' }],
+  bad: ['## Goals\nText'],
+  good: ['## Risks\n## Goals'],
+};

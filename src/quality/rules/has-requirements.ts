@@ -1,5 +1,6 @@
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 
+/** There is no story, criterion or functional requirement. */
 export const hasRequirements = defineRule({
   id: 'has-requirements',
   severity: 'error',
@@ -13,3 +14,8 @@ export const hasRequirements = defineRule({
     };
   },
 });
+
+export const examples: Examples = {
+  bad: ['# PRD\n## Non-Functional Requirements\n- It starts in 2 s', '## Functional Requirements\n- FR1: TBD'],
+  good: ['As a clerk, I want x.', '## Requirements\n- It saves', '## Requirements\n- Todo items can be reordered'],
+};

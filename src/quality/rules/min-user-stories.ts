@@ -1,7 +1,8 @@
 import { plural } from '../../core/text.js';
 import { count } from '../option-types.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 
+/** There are fewer stories than the option asks for. */
 export const minUserStories = defineRule({
   id: 'min-user-stories',
   deduction: 10,
@@ -14,3 +15,9 @@ export const minUserStories = defineRule({
     };
   },
 });
+
+export const examples: Examples = {
+  option: 2,
+  bad: ['As a clerk, I want x.'],
+  good: ['As a clerk, I want x.\nAs a clerk, I want y.'],
+};

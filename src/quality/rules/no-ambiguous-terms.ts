@@ -1,8 +1,9 @@
 import { anyOf } from '../../document/lexicon.js';
 import { texts } from '../option-types.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, withoutQuotations } from '../wording.js';
 
+/** The prose has one of the listed words. */
 export const noAmbiguousTerms = defineRule({
   id: 'no-ambiguous-terms',
   deduction: 10,
@@ -25,3 +26,8 @@ export const noAmbiguousTerms = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['It might save.\n\nIt could, maybe, log.'],
+  good: ['A mighty `could` says "maybe".'],
+};

@@ -1,8 +1,9 @@
 import { orderByNeeds } from '../../core/graph.js';
 import { excerpt } from '../../core/text.js';
 import { idKey } from '../../document/dependencies.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 
+/** Stories need each other, directly or through others. */
 export const noDependencyCycles = defineRule({
   id: 'no-dependency-cycles',
   examines: 'stories',
@@ -30,3 +31,11 @@ export const noDependencyCycles = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    '## Story 1.1: A\nDepends on: Story 1.2\n## Story 1.2: A\nDepends on: Story 1.1\n',
+    '## Story 1.1: A\nDepends on: Story 1.2\nBlocks: Story 1.2\n## Story 1.2: A\nDepends on: None\n',
+  ],
+  good: ['## Story 1.1: A\nDepends on: None\n## Story 1.2: A\nDepends on: Story 1.1\n'],
+};

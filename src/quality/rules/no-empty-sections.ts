@@ -1,15 +1,16 @@
-import type { Document, Section } from '../../document/document.js';
+import type { Section } from '../../document/document.js';
 import { isFiller } from '../../document/filler.js';
 import { type Lexicon, normalise } from '../../document/lexicon.js';
-import { defineRule } from '../rule.js';
+import { recordSections, standsAlone } from '../headings.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at } from '../wording.js';
 
-/** Blocks when a section that carries the document is hollow, or when most are. Any other is a warning. */
+/** A heading has nothing but filler under it. That blocks if the section carries the document, or if most are so. */
 export const noEmptySections = defineRule({
   id: 'no-empty-sections',
   severity: 'error',
   *check(document, { lexicon }) {
-    const { sections } = document;
+    const { sections, stories } = document;
     const repeats = new Map<string, number>();
     const leaves = sections.filter((section, index) => (sections[index + 1]?.depth ?? 0) <= section.depth);
     for (const { text } of leaves) repeats.set(text, (repeats.get(text) ?? 0) + 1);
@@ -17,10 +18,23 @@ export const noEmptySections = defineRule({
     const isHollow = ({ text }: Section) =>
       isFiller(text) || (repeats.get(text) ?? 0) >= Math.max(3, leaves.length / 2);
 
-    const counted = withoutRecords(sections, lexicon).filter(({ title, text }) => text || !standsAlone(title, lexicon));
-    const hollow = counted.filter(
-      (section, index) => isHollow(section) && !titlesNext(section, counted[index + 1], document, lexicon),
+    const storyLines = new Set(stories.map(({ line }) => line));
+    const firstStory = stories[0]?.line ?? 0;
+    /** A title over a subtitle, or a heading over its members at its own depth. */
+    function introduces(section: Section, next: Section | undefined): boolean {
+      if (section.text || !next) return false;
+      const [key, nextKey] = [normalise(section.title), normalise(next.title)];
+      if (section.title === document.title || (section.line === 1 && !isEssential(key, lexicon))) return true;
+      if (next.depth !== section.depth || storyLines.has(section.line)) return false;
+      if (storyLines.has(next.line)) return next.line === firstStory || lexicon.opens('epic', key);
+      return lexicon.is('requirements', key) && lexicon.opens('requirements', nextKey) && nextKey.endsWith(` ${key}`);
+    }
+
+    const records = recordSections(document, lexicon);
+    const counted = sections.filter(
+      (section) => !records.has(section) && (section.text || !standsAlone(section, document, lexicon)),
     );
+    const hollow = counted.filter((section, index) => isHollow(section) && !introduces(section, counted[index + 1]));
     const isPadding = hollow.length > counted.filter(({ depth }) => depth > 1).length / 2;
     for (const section of hollow) {
       yield {
@@ -34,48 +48,35 @@ export const noEmptySections = defineRule({
   },
 });
 
-/** A heading that needs nothing under it: one that holds its own value, such as "Priority: High", or that closes the text. */
-export function standsAlone(title: string, lexicon: Lexicon): boolean {
-  const key = normalise(/^([^:]+):\s*\S/.exec(title)?.[1] ?? '');
-  const isLabel = (['dependencies', 'status', 'version', 'author', 'date'] as const).some((term) =>
-    lexicon.is(term, key),
-  );
-  return (
-    isLabel ||
-    /^(?:priority|story points|estimate|effort)$/.test(key) ||
-    /[:–—(-] ?(?:no changes?(?: needed| required)?|unchanged|none|n\/a)\)?$/i.test(title) ||
-    /^(?:end of .*|the end)$/.test(normalise(title))
-  );
-}
+export const examples: Examples = {
+  bad: [
+    '## Requirements\n## Non-Functional Requirements\nMembers book online.',
+    '## A\nLorem ipsum dolor sit amet.',
+    '## A\n<!-- later -->',
+    '## A\nblah blah blah',
+    '## A\nTBD at this time.',
+    '## A\nThis section will be written later.',
+    '## A\nThis section describes the requirements.',
+    '',
+  ],
+  minor: ['# Shop\n## A\n## B\nMembers book online.', '## A\nMembers book online.\n## End of Life\n## B\nNone.'],
+  good: [
+    '## Shop\n## B\nMembers book online.',
+    '## A\n### B\nNone.',
+    '# Shop\n## Requirements\n## Functional Requirements\nMembers book online.',
+    '# Shop\n## Priority: High\n## Points\n3',
+    '## Scope\nThis section covers refunds for annual members only.',
+    '## A\n![plan](a.png)',
+    '## A\nDone.\n## Dev Agent Record\n### Debug',
+  ],
+};
 
 function isEssential(key: string, lexicon: Lexicon): boolean {
-  const names = (['stories', 'nonFunctional', 'requirements'] as const).some((term) => lexicon.mentions(term, key));
-  return names || lexicon.namesCriteria(key) || lexicon.is('story', key) || key.startsWith('problem');
-}
-
-/** Leaves out the sections that a template keeps for later, with their subsections. */
-function withoutRecords(sections: readonly Section[], lexicon: Lexicon): Section[] {
-  let recordDepth = Infinity;
-  return sections.filter(({ title, depth }) => {
-    if (depth <= recordDepth) recordDepth = lexicon.opens('record', normalise(title)) ? depth : Infinity;
-    return recordDepth === Infinity;
-  });
-}
-
-/** A title over a subtitle, or "Stories" over a story at the same depth, has its content in the next section. */
-function titlesNext(
-  section: Section,
-  next: Section | undefined,
-  { stories, title }: Document,
-  lexicon: Lexicon,
-): boolean {
-  if (section.text || !next) return false;
-  const key = normalise(section.title);
-  if (section.title === title || (section.line === 1 && !isEssential(key, lexicon))) return true;
-  if (key === 'requirements') return /^functional/.test(normalise(next.title));
   return (
-    next.depth === section.depth &&
-    stories.some(({ line }) => line === next.line) &&
-    !stories.some(({ line, endLine }) => line <= section.line && section.line <= endLine)
+    (['stories', 'nonFunctional'] as const).some((term) => lexicon.mentions(term, key)) ||
+    lexicon.opens('requirements', key) ||
+    lexicon.namesCriteria(key) ||
+    lexicon.is('story', key) ||
+    /^problem|\brequirements\b/.test(key)
   );
 }

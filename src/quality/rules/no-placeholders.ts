@@ -1,23 +1,32 @@
 import { excerpt } from '../../core/text.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, withoutQuotations } from '../wording.js';
 
-const PLACEHOLDER =
-  /\b(?:TB[DC]|TODO|FIXME)\b|(?<!\bNo \[)\bNEEDS CLARIFICATION\b|\[(?:FEATURE NAME|DATE|Brief Title)\]|\b[Ll]orem ipsum\b|\[(?:[Ii]nsert|[Aa]dd|[Dd]escribe|[Yy]our|[Pp]laceholder)\b[^[\]]{0,80}\]|\b[Tt]o be (?:determined|decided)\b/;
-/** Text about the markers in some code: "a TODO", or "the TODO comments". */
-const MENTION = /\ban? (?:TODO|FIXME)\b|\b(?:TODO|FIXME) (?:comment|marker|list|owner|stub)s?\b/g;
-/** A choice that is put off to a named step: "to be decided in the design", "TBD at launch". */
-const POSTPONED = /\b(?:TB[DC]|[Tt]o be (?:determined|decided)) (?:in|at|during|after|once|when)\b/g;
-/** A template's slot stands alone, or has a name such as `project_name`. A document about templating has `{{user}}` in its sentences. */
-const SLOT =
-  /\{\{ ?[a-zA-Z\d]+(?:[_ ][a-zA-Z\d]+){1,12} ?\}\}|(?<=^|: |\b(?:As an?|I want|so that) )\{\{\w[^{}]{0,80}\}\}(?=[.,]|$)/;
+/** After a determiner, a marker is talked about and not used. */
+const USED = String.raw`(?<!\b(?:[Aa]n?|[Tt]he|[Nn]o|[Aa]ny) \[?)`;
+const BRACKETED = String.raw`\[\p{L}[\p{L} _/'’-]{2,60}\]|\{\{[^{}]{1,80}\}\}`;
+const CAPITALS = String.raw`\[(?!NEEDS )[A-Z]{2,}(?:[ _][A-Z]+){0,5}\]`;
+const PLACEHOLDER = new RegExp(
+  [
+    String.raw`${USED}\b(?:TB[DC]|[Tt]o be (?:determined|decided)|[Ll]orem ipsum)\b`,
+    // These are nouns too. Before another word they describe it, as in "TODO comments".
+    String.raw`${USED}\b(?:TODO|FIXME|NEEDS CLARIFICATION)\b(?!\]? \p{L})`,
+    // A slot stands where a value is due. A tag, such as "[HIGH] Fix it", can be left out with no loss.
+    String.raw`(?<=^|: |\| |\b(?:As an?|I want(?: to)?|so that) )(?:${BRACKETED})(?=[.,]|$| \|)`,
+    String.raw`(?<=\b(?:an?|the|of|for|to|in|on|by|with|is) )${CAPITALS}|${CAPITALS}(?= \p{Ll}|['’]s)`,
+    // Wherever it stands, a slot may give itself away: by asking for a name, or by instructing the writer.
+    String.raw`\[(?:\p{L}+[ _]){1,3}(?:NAME|[Nn]ame|TITLE|[Tt]itle)\]|\{\{ ?[a-zA-Z\d]+(?:[_ ][a-zA-Z\d]+){1,12} ?\}\}`,
+    String.raw`\[(?:[Ii]nsert|[Dd]escribe|[Yy]our|[Pp]laceholder)\b[^[\]]{0,80}\]`,
+  ].join('|'),
+  'u',
+);
 
+/** A marker such as TBD, or a template's slot, stands in the place of content. */
 export const noPlaceholders = defineRule({
   id: 'no-placeholders',
   *check({ prose, sections }) {
     for (const line of [...prose, ...sections.map((section) => ({ ...section, text: section.title }))]) {
-      const text = withoutQuotations(line.text).replace(MENTION, '').replace(POSTPONED, '');
-      const found = (PLACEHOLDER.exec(text) ?? SLOT.exec(text))?.[0];
+      const found = PLACEHOLDER.exec(withoutQuotations(line.text))?.[0];
       if (!found) continue;
       yield {
         message: `A placeholder is left: ${excerpt(found)}`,
@@ -27,3 +36,27 @@ export const noPlaceholders = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    'Owner: TBD',
+    'The price is TBD at this time.',
+    'The model is to be decided in May.',
+    'TODO: name the owner',
+    'It uses [NEEDS CLARIFICATION: which?]',
+    '# {{title}}',
+    '# [PRODUCT NAME] PRD',
+    '[COMPANY] sells passes.',
+    'It ships on [LAUNCH DATE].',
+    'Owner: [team lead]',
+    'As a [role], I want to book.',
+  ],
+  good: [
+    'A todo list shows `{{name}}` or "TBD".',
+    'Remove the TODO comments, and leave a FIXME.',
+    'No [NEEDS CLARIFICATION] is left.',
+    '[HIGH] Fix the export [OUT OF SCOPE]',
+    '[Source: prd.md]',
+    'It greets {{user}} by mail.',
+  ],
+};

@@ -1,5 +1,5 @@
 import { announced } from '../../core/announce.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 
 const MINIMUM = /^\s*(?:min(?:imum)?|>=)?\s*(-?\d+(?:\.\d+)?)\s*$/i;
 
@@ -28,3 +28,9 @@ export const readabilityScore = defineRule({
     return score < least ? [{ message, fix: 'Use shorter sentences and simpler words.' }] : [];
   },
 });
+
+export const examples: Examples = {
+  option: 'min 60',
+  bad: ['Organisational interoperability necessitates comprehensive standardisation.'],
+  good: ['- The cat sat\n- It was warm'],
+};

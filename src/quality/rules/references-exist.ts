@@ -1,7 +1,7 @@
 import { idKey } from '../../document/dependencies.js';
 import type { Document } from '../../document/document.js';
 import { REQUIREMENT_ID } from '../../document/requirements.js';
-import { defineRule, type RuleContext, type RuleProblem } from '../rule.js';
+import { defineRule, type Examples, type RuleContext, type RuleProblem } from '../rule.js';
 import { at } from '../wording.js';
 
 const FIX = 'Correct the id, or add what it refers to.';
@@ -26,6 +26,14 @@ export const referencesExist = defineRule({
     return problems;
   },
 });
+
+export const examples: Examples = {
+  inputs: [
+    { name: 'prd.md', content: '## Requirements\n- FR1: Clerks archive invoices\n- FR2: Clerks export reports' },
+  ],
+  bad: ['It covers FR9.', '## Story 1.1: A\nDepends on: None\n## Story 1.2: A\nDepends on: Story 1.7\n'],
+  good: ['It covers FR2 and NFR3.', '- FR8–FR9: Sign-in, for later', '## Story 2.1: A\nDepends on: Story 1.7\n'],
+};
 
 export async function danglingStoryDependencies(document: Document, context: RuleContext): Promise<RuleProblem[]> {
   const stories = (await withInputs(document, context)).flatMap((each) =>

@@ -2,7 +2,7 @@ import { excerpt } from '../../core/text.js';
 import { idKey } from '../../document/dependencies.js';
 import type { Document } from '../../document/document.js';
 import { REQUIREMENT_ID } from '../../document/requirements.js';
-import { defineRule, type RuleProblem } from '../rule.js';
+import { defineRule, type Examples, type RuleProblem } from '../rule.js';
 import { stems } from '../wording.js';
 
 const MENTION = new RegExp(
@@ -40,6 +40,20 @@ export const requirementsCovered = defineRule({
     return problems;
   },
 });
+
+export const examples: Examples = {
+  inputs: [
+    { name: 'prd.md', content: '## Requirements\n- FR1: Clerks archive invoices\n- FR2: Clerks export reports' },
+  ],
+  bad: [
+    'As a clerk, I want to export reports.',
+    '## Inventory\n- FR1: Clerks archive invoices\n## Stories\nAs a clerk, I want to export reports.',
+  ],
+  good: [
+    'As a clerk, I want to export reports.\nAs a clerk, I want to archive an invoice.',
+    'As a clerk, I want x.\n\nCovers FR1-FR2.',
+  ],
+};
 
 /** Restating a requirement in an inventory does not cover it. */
 function citedIds({ text, requirements }: Document): Set<string> {

@@ -2,7 +2,7 @@ import type { Document } from '../../document/document.js';
 import { type Lexicon, normalise, type Term } from '../../document/lexicon.js';
 import { DEFAULT_VOCABULARY } from '../../document/vocabulary.js';
 import { texts } from '../option-types.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 
 const TERMS = [
   'problem',
@@ -15,6 +15,7 @@ const TERMS = [
   'design',
 ] as const;
 
+/** No heading has the title, and no synonym or content stands for it. */
 export const sectionExists = defineRule({
   id: 'section-exists',
   deduction: 15,
@@ -32,6 +33,12 @@ export const sectionExists = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  option: 'Problem Statement',
+  bad: ['# A\n## Scope\nText', '# Overview of A\n', '```\n## Problem Statement\n```'],
+  good: ['## 1. PROBLEM STATEMENT', '## Goals and Background Context'],
+};
 
 /** A standard title, such as "Problem Statement", is also met by its synonyms and by the content that it stands for. */
 export function hasSection(document: Document, title: string, lexicon: Lexicon): boolean {

@@ -1,48 +1,26 @@
-import { defineRule } from '../rule.js';
+import type { Story } from '../../document/document.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName, withoutQuotations } from '../wording.js';
 
-/** Here a conjunction joins two halves of one thing. */
-const ONE_THING = new RegExp(
-  [
-    String.raw`\([^()]*\)`,
-    String.raw`\bbetween\b.{1,80}?\band\b`,
-    String.raw`\bwhether or not\b|\bor not\b|\b(?:one|two|\d+) or more\b|\band so on\b|\bmore and more\b`,
-    String.raw`\b(?:terms and conditions|drag (?:and|&) drop|look and feel|pros and cons|questions? (?:and|&) answers?|q ?& ?a|r ?& ?d)\b`,
-    String.raw`\b(?:date and time|time and date|name and password|email and password|start and end|first and last|up and running|back and forth|copy and paste)\b`,
-    String.raw`\b\w+ly and \w+ly\b|\b\w+wards? (?:and|or) \w+wards?\b`,
-    String.raw`\b(?:any and all|each and every|black and white|more or less|yes or no|and not(?! to\b))\b`,
-    // A thing and a part of it, as in "an order or order line".
-    String.raw`\b(?<thing>\w{4,}) or \k<thing> (?=\w)`,
-  ].join('|'),
-  'gi',
-);
-/** What follows these describes the goal's object, its occasion or its reason, so a conjunction there adds no second goal. */
-const DESCRIPTION =
-  /\s(?:such as|e\.g\.|for example|regardless of|without|even if|instead of|rather than|since|that (?:is|are) not|(?<!know |see |check )(?:when|whenever|if))\s.*/i;
-/** "Whether it is new or used" is one question, with two answers. */
-const QUESTION = /\b(?:know|see|check|tell|find out) (?:\w+ )?(?:whether|if|which|what|when|where|who|how)\b.*/i;
-const SECOND_GOAL = new RegExp(
-  [
-    String.raw`\b(?:and|or) (?:also|then|I|to|be able)\b`,
-    String.raw`\b(?:but|while|whilst) (?:also|still)\b`,
-    // Without the pause, "I need" describes a thing, as in "the forms I need".
-    String.raw`(?<=[,;.] |\bbut )I (?:want|need)\b|\bI also (?:want|need)\b`,
-  ].join('|'),
+const JOINT = String.raw`(?:and\/or|and|or|as well as|&)`;
+const NO_PREPOSITION = String.raw`(?!(?:in|on|at|of|for|from|by|with|as|via|through|not|if|when|all)\b)`;
+/** A conjunction before a subject, an infinitive or an adverb that opens a clause. */
+const SECOND_CLAUSE =
+  /\b(?:and|or|but|while) (?:also|then|still|I|be able|(?:not )?to be)\b|(?<=[,;.] )I (?:also )?(?:want|need)\b/i;
+/** A word between a conjunction and the start of an object is a verb, as in "and print the bill". */
+const SECOND_VERB = new RegExp(
+  String.raw`(?<= )${JOINT}(?= (?:to )?${NO_PREPOSITION}[a-z]+ (?:an?|the|my|our|their|its|it|them|all|each)\b)`,
   'i',
 );
-const CONJUNCTION = /\b(?:and|or|as well as)\b|\s[&+]\s/i;
-/** Verbs in a row, as in "import/export" and "add, edit", or a list with slashes for its commas. */
-const SERIES =
-  /(?<=^(?:(?:be able|have the ability) to )?[a-z]{2,20} ?)[/,](?= ?(?!(?:in|on|at|for|from|by|with|as|via|through|if|when)\b)[a-z]+[\s/,])|\s\/(?=\s[^/]{1,40}\s\/\s)/i;
+/** What is joined to the opening verb is a verb too, as in "add, edit" or "import/export". */
+const PAIRED_VERBS = new RegExp(
+  `(?<=^[a-z]{2,20}(?: (?:up|in|out))? ?)(?:[/,]|(?<= )${JOINT}(?= ))(?= ?${NO_PREPOSITION}[a-z])`,
+  'i',
+);
+/** A subordinate clause describes the goal, so its verbs are no goals. */
+const SUBORDINATE = /\s(?:that|which|who|what|when|whenever|where|how|if|whether|without|instead of|rather than)\s.*/i;
 
-function jointIn(goal: string): string | undefined {
-  const plain = withoutQuotations(goal).replace(ONE_THING, '§ ');
-  const request = plain
-    .replace(DESCRIPTION, '')
-    .replace(QUESTION, (question) => question.replace(/(?<!\/)\bor\b/gi, '§'));
-  return (SECOND_GOAL.exec(plain) ?? CONJUNCTION.exec(request) ?? SERIES.exec(request))?.[0].trim();
-}
-
+/** The goal joins two actions. Nouns that are joined, such as "email and password", are one action's object. */
 export const storyAtomic = defineRule({
   id: 'story-atomic',
   examines: 'stories',
@@ -50,7 +28,7 @@ export const storyAtomic = defineRule({
   englishOnly: true,
   *check({ stories }) {
     for (const story of stories) {
-      const joint = jointIn(story.goal ?? '');
+      const joint = jointIn(story);
       if (!joint) continue;
       yield {
         message: `${storyName(story)} asks for more than one thing, joined by "${joint}".`,
@@ -60,3 +38,35 @@ export const storyAtomic = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    'As a clerk, I want to create and edit a record.',
+    'As a clerk, I want to import/export data.',
+    'As a clerk, I want to add, remove invoices.',
+    'As a clerk, I want to be able to lock / unlock an invoice.',
+    'As a clerk, I want to close an order and print the bill.',
+    'As a clerk, I want to replace an invoice while still keeping the old one.',
+    'As a clerk, I want to print an invoice, I need a preview.',
+    'As a clerk, I want to work offline and not to be logged out.',
+  ],
+  good: [
+    'As a clerk, I want to sign in with email and password.',
+    'As a clerk, I want to sign in with password and email.',
+    'As a clerk, I want email and password sign-in.',
+    'As a clerk, I want to move between lists and maps.',
+    'As a clerk, I want a list of the forms I need.',
+    'As a clerk, I want to find invoices that name a payer and lack a date.',
+    'As a clerk, I want to see, at a glance, the total.',
+    'As a clerk, I want to rename a report so auditors can find and read it.',
+  ],
+};
+
+function jointIn({ goal = '', sentence = '' }: Story): string | undefined {
+  const plain = withoutQuotations(goal).replace(/\([^()]*\)/g, '§');
+  const main = plain.replace(SUBORDINATE, '');
+  const action = main.replace(/^(?:be able|(?:have )?the ability) to /i, '');
+  const opensWithVerb = action !== main || ['to', 'can'].some((word) => sentence.includes(` ${word} ${goal}`));
+  const paired = opensWithVerb ? PAIRED_VERBS.exec(action) : null;
+  return (paired ?? SECOND_VERB.exec(main) ?? SECOND_CLAUSE.exec(plain))?.[0];
+}

@@ -1,28 +1,63 @@
-import { defineRule } from '../rule.js';
+import type { Document, Story } from '../../document/document.js';
+import { type Lexicon, normalise } from '../../document/lexicon.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
+/** A status that takes a story out of the plan. Before a noun, as in "deferred payments", the word is no status. */
 const SET_ASIDE =
-  /[([].*\b(?:deferred|out of scope|cancelled|removed|superseded|future)\b|\s(?:deferred|cancelled|superseded)$|\b(?:merged|moved|folded) (?:in)?to (?:story )?\d/i;
+  /^\W*(?:(?:deferred|future|out of scope|cancell?ed|removed|superseded)(?:\W*$| ?[,:;(–—-]| (?:to|until|by|from|for)\b)|(?:merged|moved|folded) (?:in)?to \D{0,8}\d)/i;
 
+/** A story has no criteria. It only warns if the story is set aside, or if the document keeps all criteria elsewhere. */
 export const storyHasCriteria = defineRule({
   id: 'story-has-criteria',
   examines: 'stories',
   severity: 'error',
   deduction: 10,
-  *check({ stories, criteria, requirements }) {
-    // One list for the whole document is a way of writing, but one story left out of many is a gap.
-    // So are a few unnumbered stories that introduce a list of requirements.
-    const areIntroduction =
+  *check(document, { lexicon }) {
+    const { criteria, requirements } = document;
+    const stories = withoutPurpose(document, lexicon);
+    const leadToRequirements =
       requirements.some(({ id, kind }) => id && kind === 'functional') && stories.every(({ id }) => !id);
-    const minor = (criteria.length > 0 || areIntroduction) && stories.every((story) => story.criteria.length === 0);
+    const minor = (criteria.length > 0 || leadToRequirements) && stories.every((story) => story.criteria.length === 0);
     for (const story of stories) {
       if (story.criteria.length > 0) continue;
+      const tags = story.title.split(/[()[\]]| [-–—] |\s(?=[A-Z]{4,}$)/);
       yield {
         message: `${storyName(story)} has no acceptance criteria${minor ? ' of its own' : ''}.`,
         fix: `Under ${story.id ? `story ${story.id}` : 'the story'}, add "Acceptance Criteria" with a list of outcomes that can be checked.`,
-        minor: minor || SET_ASIDE.test(`${story.title} ${story.status}`),
+        minor: minor || [story.status ?? '', ...tags].some((tag) => SET_ASIDE.test(tag)),
         ...at(story),
       };
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    '## Story 1: Export',
+    '## Story 1: Calendar (future bookings)',
+    '## Story 1: Billing [deferred payments]',
+    '## Story 1: Refund when a class is cancelled',
+    '## Purpose\nAs a clerk, I want x.',
+  ],
+  minor: [
+    '## Story 1: Export (deferred to May)',
+    '## Story 1: Export (merged into 2.1)',
+    '## Story 1: Export\nStatus: cancelled',
+    '## Stories\nAs a clerk, I want x.\n## Requirements\n- FR1: It saves',
+  ],
+  good: [
+    'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- A file is saved',
+    '## Purpose\nAs a clerk, I want x.\n## Requirements\n### Requirement: Saving\nThe app SHALL save.',
+  ],
+};
+
+/** An unnumbered story under a heading such as "Purpose" sums up the requirements or stories that follow it. */
+function withoutPurpose({ stories, sections, requirements }: Document, lexicon: Lexicon): Story[] {
+  if (requirements.length === 0 && stories.every(({ criteria }) => criteria.length === 0)) return stories;
+  let next = 0;
+  return stories.filter(({ id, line }) => {
+    while ((sections[next]?.line ?? Infinity) <= line) next++;
+    return id || !lexicon.is('problem', normalise(sections[next - 1]?.title ?? ''));
+  });
+}

@@ -1,5 +1,5 @@
 import { excerpt } from '../../core/text.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName, withoutQuotations } from '../wording.js';
 
 const ABBREVIATION = /\b(?:e\.g|i\.e|etc|vs|approx|no|dr|mr|mrs|ms)\.|\b(?:[a-z]\.){2,}/gi;
@@ -15,6 +15,7 @@ const EXTRA = new RegExp(
   'u',
 );
 
+/** A story's sentence holds an aside, a further sentence or a list of details. */
 export const storyMinimal = defineRule({
   id: 'story-minimal',
   examines: 'stories',
@@ -34,3 +35,19 @@ export const storyMinimal = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    'As a clerk, I want x (see the mock-up).',
+    'As a clerk, I want x. Note: blue.',
+    'As a clerk, I want to see these fields: date, payer, total.',
+    'As a clerk, I want a list. So that I can file it (see the mock-up).',
+  ],
+  good: [
+    'As a clerk, I want my file(s).',
+    'As a clerk, I want a plan (DMP).',
+    'As a clerk, I want formats, e.g. CSV.',
+    'As a clerk, I want a list. So I can file it.',
+    'As a clerk, I want one thing: a list.',
+  ],
+};

@@ -1,4 +1,4 @@
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
 /** Compares the words that open the goal. "As an" for "As a", or a missing benefit, is no change of template. */
@@ -21,3 +21,8 @@ export const storyUniform = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['As a clerk, I want x.\nAs a clerk, I want y.\nAs a clerk, I need z.'],
+  good: ['As a clerk, I want x.\nAs an admin, I want y, so that z.'],
+};

@@ -1,9 +1,10 @@
 import type { Story } from '../../document/document.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
 const IDLE_WORDS = /\b(?:a|an|the|my|to|be able|have the ability)\b/g;
 
+/** Two stories have the same role and goal. */
 export const storyUnique = defineRule({
   id: 'story-unique',
   examines: 'stories',
@@ -26,3 +27,8 @@ export const storyUnique = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['As a clerk, I want to print a list.\nAs a clerk, I want to be able to print the list.'],
+  good: ['As a clerk, I want to print a list.\nAs a clerk, I want to print a map.'],
+};

@@ -1,4 +1,4 @@
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
 /** A benefit is optional, and a story told without the sentence at all, as spec-kit's are, is not judged. */
@@ -16,3 +16,11 @@ export const storyWellFormed = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: [
+    '## Story 1: A\nAs the team, we confirm it, so we can go on.',
+    'As a clerk, I want x.\nAs a clerk, I want y.\nI want to print.',
+  ],
+  good: ['As a clerk, I want x.', '## Story 1: A\nProse.'],
+};

@@ -1,5 +1,6 @@
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 
+/** The text has a character that could not be decoded. */
 export const textEncoding = defineRule({
   id: 'text-encoding',
   deduction: 0,
@@ -13,3 +14,8 @@ export const textEncoding = defineRule({
     };
   },
 });
+
+export const examples: Examples = {
+  bad: ['Caf\uFFFD'],
+  good: ['Café'],
+};

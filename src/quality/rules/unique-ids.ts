@@ -1,8 +1,9 @@
 import { idKey } from '../../document/dependencies.js';
 import type { Position } from '../../document/document.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at } from '../wording.js';
 
+/** One id is given to two things. It only warns where numbering may start again, or a summary may restate. */
 export const uniqueIds = defineRule({
   id: 'unique-ids',
   examines: 'ids',
@@ -28,6 +29,12 @@ export const uniqueIds = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['## Story 1.1: A\n## Story 1.1: B', '## Requirements\n- FR1: It saves\n- FR-001: It logs'],
+  minor: ['## Story 1: A\n## Story 1: B'],
+  good: ['## Story 1.1: A\n## Story 1.10: B', '- FR1: It saves\n## Traceability\n- FR1: Story 1'],
+};
 
 function* repeats<T extends { id?: string | undefined }>(items: readonly T[]): Iterable<[first: T, again: T]> {
   const seen = new Map<string, T>();

@@ -1,7 +1,8 @@
 import { idKey, idsAfter } from '../../document/dependencies.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
+/** A story needs or mentions another. */
 export const userStoriesAreIndependent = defineRule({
   id: 'user-stories-are-independent',
   examines: 'stories',
@@ -25,3 +26,8 @@ export const userStoriesAreIndependent = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['## Story 1.2: A\nDepends on: Story 1.1\n'],
+  good: ['## Story 1.2: A\nDepends on: None\n'],
+};

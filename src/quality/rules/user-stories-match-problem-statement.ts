@@ -1,5 +1,5 @@
 import { normalise } from '../../document/lexicon.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { at, sharesAny, stems, storyName } from '../wording.js';
 
 /** Shared words are weak evidence, so only a story with none is reported. `judgedRule` can weigh the meaning. */
@@ -28,3 +28,8 @@ export const userStoriesMatchProblemStatement = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['## Problem\nWork is lost offline.\n## Stories\nAs a clerk, I want to export.'],
+  good: ['## Problem\nExports are slow.\n## Stories\nAs a clerk, I want to export.'],
+};

@@ -1,5 +1,5 @@
 import { anyOf } from '../../document/lexicon.js';
-import { defineRule } from '../rule.js';
+import { defineRule, type Examples } from '../rule.js';
 import { VAGUE_TERMS } from '../vague-terms.js';
 import { at, normativeProse, withoutQuotations } from '../wording.js';
 
@@ -9,6 +9,7 @@ const PATTERN = new RegExp(`(?<!-)${anyOf([...FIXES.keys()])}(?!-)`, 'giu');
 const EXACT =
   /\b(?:how (?:many|long|often|much)|at most|most recent(?:ly)?|as (?:long|well) as|(?:less|more|greater|fewer|faster|better) than \d|(?:maximum|minimum)(?=[^.;]{0,40}\d)|(?<=\d \w{1,12} )(?:maximum|minimum|long|later))/gi;
 
+/** A requirement or a criterion has a vague term, with nothing beside it that makes it exact. */
 export const vagueWording = defineRule({
   id: 'vague-wording',
   deduction: 1,
@@ -26,3 +27,12 @@ export const vagueWording = defineRule({
     }
   },
 });
+
+export const examples: Examples = {
+  bad: ['It shall respond quickly.', 'It logs errors, if possible.', 'It imports CSV, etc.'],
+  good: [
+    'It shows "easy" and `fast` at http://localhost/some.',
+    'It holds a maximum of 5.',
+    '## Goals\nBe fast.\n## Requirements\n- It saves.',
+  ],
+};

@@ -1,0 +1,29 @@
+import type { Document, Section } from '../document/document.js';
+import { type Lexicon, normalise } from '../document/lexicon.js';
+
+const FIELDS = ['dependencies', 'status', 'version', 'author', 'date'] as const;
+const THE_DOCUMENT = /^(?:the|this|document|file|prd|spec|specification|plan|story|epics?|\d+)$/;
+
+/** True of a heading that needs no text: a field with its value, or "End of" the document itself. */
+export function standsAlone({ title }: Section, document: Document, lexicon: Lexicon): boolean {
+  const [, label = '', value = ''] = /^([^:]+):\s*(\S.*)/.exec(title) ?? [];
+  const field = normalise(label);
+  if (FIELDS.some((term) => lexicon.is(term, field)) || lexicon.is('none', normalise(value))) return true;
+  // After such a label, several words are a title, as in "Example: a late refund".
+  if (lexicon.is('notes', field) && !value.includes(' ')) return true;
+
+  const ended = /^(?:the end$|end of )(.*)/.exec(normalise(title))?.[1];
+  const named = ended ? normalise(document.title ?? '').split(' ') : [];
+  return ended?.split(' ').every((word) => !word || THE_DOCUMENT.test(word) || named.includes(word)) ?? false;
+}
+
+/** The sections that a story's template keeps for after the work, with their subsections. */
+export function recordSections({ sections }: Document, lexicon: Lexicon): Set<Section> {
+  let recordDepth = Infinity;
+  return new Set(
+    sections.filter(({ title, depth }) => {
+      if (depth <= recordDepth) recordDepth = lexicon.opens('record', normalise(title)) ? depth : Infinity;
+      return recordDepth !== Infinity;
+    }),
+  );
+}
