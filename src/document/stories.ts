@@ -37,16 +37,12 @@ function criteriaOf({ lines, lexicon }: Layout, { from, to, sentence }: StorySpa
     const texts = sentence.criteria.split(/\n|;\s+/).map((text) => text.replace(/^(?:[-•]|\d+[.)])\s*/, ''));
     return texts.filter(Boolean).map((text) => ({ text, ...positionOf(first), endLine: first.line }));
   }
-  const hasProperLabel = lines.slice(from + 1, to).some((line) => isCriteriaLabel(line, lexicon));
   // Later labels, such as "Acceptance Criteria Validation" in a review, only repeat the first.
-  for (let index = from + 1; index < to; index++) {
-    const line = lines[index];
-    if (
-      line &&
-      (isCriteriaLabel(line, lexicon) || (line.kind === 'text' && line.key === 'success criteria' && !hasProperLabel))
-    )
-      return readCriteria(criteriaLines(lines, index, to, lexicon), lexicon);
-  }
+  const body = lines.slice(from + 1, to);
+  const proper = body.findIndex((line) => isCriteriaLabel(line, lexicon));
+  // Without the usual label, criteria by any other name will do, such as "Exit Criteria".
+  const index = proper >= 0 ? proper : body.findIndex(({ kind, key }) => kind === 'text' && /^\w+ criteria$/.test(key));
+  if (index >= 0) return readCriteria(criteriaLines(lines, from + 1 + index, to, lexicon), lexicon);
   // With no label, only what is plainly a criterion counts: a scenario or an AC id, straight under the sentence.
   const start = sentence?.to ?? from + 1;
   const opening = lines[start];

@@ -10,10 +10,10 @@ const PLACEHOLDER = new RegExp(
   [
     String.raw`${USED}\b(?:TB[DC]|[Tt]o be (?:determined|decided)|[Ll]orem ipsum)\b`,
     // These are nouns too. Before another word they describe it, as in "TODO comments".
-    String.raw`${USED}\b(?:TODO|FIXME|NEEDS CLARIFICATION)\b(?!\]? \p{L})`,
+    String.raw`${USED}\b(?:TODO|FIXME|NEEDS CLARIFICATION)\b(?!(?:\]|\(\w{1,20}\))? \p{L})`,
     // A slot stands where a value is due. A tag, such as "[HIGH] Fix it", can be left out with no loss.
     String.raw`(?<=^|: |\| |\b(?:As an?|I want(?: to)?|so that) )(?:${BRACKETED})(?=[.,]|$| \|)`,
-    String.raw`(?<=\b(?:an?|the|of|for|to|in|on|by|with|is) )${CAPITALS}|${CAPITALS}(?= \p{Ll}|['’]s)`,
+    String.raw`(?<=\b(?:an?|the|of|for|to|in|on|by|with|is) )${CAPITALS}(?! \p{L})|(?=\[[A-Z]+[ _])${CAPITALS}(?= \p{Ll}|['’]s)`,
     // Wherever it stands, a slot may give itself away: by asking for a name, or by instructing the writer.
     String.raw`\[(?:\p{L}+[ _]){1,3}(?:NAME|[Nn]ame|TITLE|[Tt]itle)\]|\{\{ ?[a-zA-Z\d]+(?:[_ ][a-zA-Z\d]+){1,12} ?\}\}`,
     String.raw`\[(?:[Ii]nsert|[Dd]escribe|[Yy]our|[Pp]laceholder)\b[^[\]]{0,80}\]`,
@@ -46,7 +46,8 @@ export const examples: Examples = {
     'It uses [NEEDS CLARIFICATION: which?]',
     '# {{title}}',
     '# [PRODUCT NAME] PRD',
-    '[COMPANY] sells passes.',
+    '[PARENT COMPANY] sells passes.',
+    'Passes are sold by [COMPANY].',
     'It ships on [LAUNCH DATE].',
     'Owner: [team lead]',
     'As a [role], I want to book.',
@@ -56,6 +57,8 @@ export const examples: Examples = {
     'Remove the TODO comments, and leave a FIXME.',
     'No [NEEDS CLARIFICATION] is left.',
     '[HIGH] Fix the export [OUT OF SCOPE]',
+    '[LOW] tidy the lines that start with [WARN] or [INFO] tags',
+    'Keep one TODO(ana) note.',
     '[Source: prd.md]',
     'It greets {{user}} by mail.',
   ],

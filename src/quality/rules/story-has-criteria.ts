@@ -5,7 +5,7 @@ import { at, storyName } from '../wording.js';
 
 /** A status that takes a story out of the plan. Before a noun, as in "deferred payments", the word is no status. */
 const SET_ASIDE =
-  /^\W*(?:(?:deferred|future|out of scope|cancell?ed|removed|superseded)(?:\W*$| ?[,:;(–—-]| (?:to|until|by|from|for)\b)|(?:merged|moved|folded) (?:in)?to \D{0,8}\d)/i;
+  /^\W*(?:(?:deferred|future|out of scope|cancell?ed|removed|superseded|archived)(?:\W*$| ?[,:;(–—-]| (?:to|until|by|from|for)\b)|(?:merged|moved|folded) (?:in)?to \D{0,8}\d)/i;
 
 /** A story has no criteria. It only warns if the story is set aside, or if the document keeps all criteria elsewhere. */
 export const storyHasCriteria = defineRule({
@@ -14,7 +14,7 @@ export const storyHasCriteria = defineRule({
   severity: 'error',
   deduction: 10,
   *check(document, { lexicon }) {
-    const { criteria, requirements } = document;
+    const { criteria, requirements, status = '' } = document;
     const stories = withoutPurpose(document, lexicon);
     const leadToRequirements =
       requirements.some(({ id, kind }) => id && kind === 'functional') && stories.every(({ id }) => !id);
@@ -25,7 +25,7 @@ export const storyHasCriteria = defineRule({
       yield {
         message: `${storyName(story)} has no acceptance criteria${minor ? ' of its own' : ''}.`,
         fix: `Under ${story.id ? `story ${story.id}` : 'the story'}, add "Acceptance Criteria" with a list of outcomes that can be checked.`,
-        minor: minor || [story.status ?? '', ...tags].some((tag) => SET_ASIDE.test(tag)),
+        minor: minor || [story.status ?? status, ...tags].some((tag) => SET_ASIDE.test(tag)),
         ...at(story),
       };
     }
@@ -41,12 +41,14 @@ export const examples: Examples = {
     '## Purpose\nAs a clerk, I want x.',
   ],
   minor: [
+    '# Epic 1\nStatus: archived\n## Story 1: Export\n## Story 2: Print\nGiven a bill, then it prints',
     '## Story 1: Export (deferred to May)',
     '## Story 1: Export (merged into 2.1)',
     '## Story 1: Export\nStatus: cancelled',
     '## Stories\nAs a clerk, I want x.\n## Requirements\n- FR1: It saves',
   ],
   good: [
+    '## Story 1: Export\n**Exit Criteria:**\n- A file is saved',
     'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- A file is saved',
     '## Purpose\nAs a clerk, I want x.\n## Requirements\n### Requirement: Saving\nThe app SHALL save.',
   ],

@@ -14,8 +14,10 @@ export const vagueWording = defineRule({
   id: 'vague-wording',
   deduction: 1,
   englishOnly: true,
-  *check(document) {
+  *check(document, { lexicon }) {
     for (const line of normativeProse(document)) {
+      // A scenario's starting state demands nothing, and may be loose on purpose.
+      if (lexicon.pattern('^<given>(?!.*(?:<outcome>|shall|must))').test(line.text)) continue;
       const found = [...new Set(withoutQuotations(line.text).replace(EXACT, '§').toLowerCase().match(PATTERN))];
       if (found.length === 0) continue;
       const fixes = new Set(found.map((term) => FIXES.get(term)));
@@ -29,8 +31,14 @@ export const vagueWording = defineRule({
 });
 
 export const examples: Examples = {
-  bad: ['It shall respond quickly.', 'It logs errors, if possible.', 'It imports CSV, etc.'],
+  bad: [
+    'Given a bill, then it loads quickly.',
+    'It shall respond quickly.',
+    'It logs errors, if possible.',
+    'It imports CSV, etc.',
+  ],
   good: [
+    'Given some bills\nThen each is listed',
     'It shows "easy" and `fast` at http://localhost/some.',
     'It holds a maximum of 5.',
     '## Goals\nBe fast.\n## Requirements\n- It saves.',
