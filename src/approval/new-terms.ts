@@ -31,6 +31,9 @@ export function underTerms(stored: ApprovalRequest, wanted: ApprovalRequest, now
   const needed = decision?.content === undefined ? quorum : 1;
   if (decision && (decision.timedOut ? onTimeout === 'approve' : votes.length >= needed)) return stored;
 
+  const last = decision ? undefined : votes[quorum - 1];
+  if (last) return { ...stored, ...policy, status: 'decided', decision: decidedBy(votes, last) };
+
   const keepsTimes = stored.deadline && timeoutMs !== undefined && Boolean(others) === Boolean(escalatedAt);
   return {
     ...stored,
@@ -43,5 +46,23 @@ export function underTerms(stored: ApprovalRequest, wanted: ApprovalRequest, now
     votes: votes.length > 0 && quorum > 1 ? votes.slice(0, quorum - 1) : undefined,
     escalatedAt: others ? escalatedAt : undefined,
     escalatedFrom: others ? policyIn(wanted) : undefined,
+  };
+}
+
+/** A request that was withdrawn and is asked again, with the approvals that it had and that still count. */
+export function reopened({ votes = [] }: ApprovalRequest, wanted: ApprovalRequest): ApprovalRequest {
+  const kept = votes.filter(
+    ({ reviewer, roles }) => !whyNotAsked(wanted, reviewer, roles) && !whyNotApprove(wanted, reviewer),
+  );
+  return kept.length > 0 && kept.length < (wanted.quorum ?? 1) ? { ...wanted, votes: kept } : wanted;
+}
+
+/** Approvals that a lower quorum has made enough. */
+function decidedBy(votes: readonly Decision[], last: Decision): Decision {
+  const conditions = [...new Set(votes.flatMap((vote) => vote.conditions ?? []))];
+  return {
+    ...last,
+    votes: [...votes],
+    ...(conditions.length > 0 && { decision: 'approved_with_conditions', conditions }),
   };
 }

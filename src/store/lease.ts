@@ -97,10 +97,12 @@ export class Lease {
     return this.#deaths;
   }
 
-  /** Starts that count again, with the next commit. */
+  /** Starts that count again. It is stored at once, since the progress may be a child's, under another lease. */
   forgetDeaths(): void {
-    if (this.#deaths > 0) this.#renewedAt = 0;
+    if (this.#deaths === 0) return;
     this.#deaths = 0;
+    this.#renewedAt = 0;
+    this.#keep();
   }
 
   /** Commits only while the lease is ours. False means that one of `writes` conflicted. */

@@ -60,6 +60,8 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
     again = { before: question.subject };
     // Someone has edited the same artifact at another approval, so this decision is about text that is gone.
     const isOutdated = () => textOf(subject) !== shown;
+    // Whoever's edit is lost to that sees how the text differs from theirs.
+    if (isOutdated() && content !== undefined) again = { before: content };
     if (isOutdated()) continue;
     if (content === undefined) return round === 1 ? decision : withConditions({ ...decision, content: shown });
 

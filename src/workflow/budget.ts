@@ -14,6 +14,8 @@ export interface Budget {
 
 /** What a run has used, and what its calls left unreported. */
 interface Spent {
+  id: string;
+  parent?: object;
   usage: UsageTotals;
   unmetered: readonly ('tokens' | 'cost')[];
 }
@@ -35,13 +37,16 @@ export function checkBudget(budget: Budget = {}): Budget {
 }
 
 /** Why the run cannot afford `calls` more calls, if it cannot. */
-export function shortfall(budget: Budget, { usage, unmetered }: Spent, calls: number): string | undefined {
+export function shortfall(budget: Budget, { id, parent, usage, unmetered }: Spent, calls: number): string | undefined {
   const spent = { calls: usage.calls, tokens: usage.inputTokens + usage.outputTokens, cost: usage.cost };
   for (const kind of KINDS) {
     const limit = budget[kind] ?? UNLIMITED;
     if (limit === UNLIMITED) continue;
     if (kind === 'calls' ? spent.calls + calls > limit : spent[kind] >= limit) {
-      return `The ${kind} budget is spent: ${Number(spent[kind].toFixed(6))} of ${limit}. Resume with a higher one.`;
+      const advice = parent
+        ? `It is a child's own. Raise it with runs.retry("${id}", { budget }).`
+        : 'Resume with a higher one.';
+      return `The ${kind} budget is spent: ${Number(spent[kind].toFixed(6))} of ${limit}. ${advice}`;
     }
     if (kind !== 'calls' && unmetered.includes(kind)) {
       const remedy = kind === 'cost' ? 'Give the client its `pricing`' : 'Use a client that reports usage';

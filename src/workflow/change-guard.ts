@@ -61,7 +61,7 @@ export class ChangeGuard {
     if (missing === undefined || (isWaiting && (this.#isCutOff || (!held && this.#redone.size > 0)))) return undefined;
     const instead = held ? `comes to "${held.path}"` : isWaiting ? 'waits' : 'ends';
     return workflowChanged(
-      `It was waiting for a decision at "${missing}", and the code now ${instead} without asking for it.`,
+      `It was waiting for a decision at "${missing}", or was rejected there, and the code now ${instead} without asking for it.`,
     );
   }
 }

@@ -1,10 +1,10 @@
 import { type ApprovalRequest, readRequest } from '../approval/request.js';
 import { fingerprint } from '../core/hash.js';
-import type { CheckpointOptions } from '../core/scope.js';
+import { type CheckpointOptions, joinPath } from '../core/scope.js';
 import { workflowChanged } from './change-guard.js';
 import { type Answers, DecidedWork, isAnswered } from './decided-work.js';
 import type { Execution } from './execution.js';
-import { hasResult, type Outcome } from './history.js';
+import { hasResult, isWithin, type Outcome, scopesAbove } from './history.js';
 import type { Place } from './place.js';
 
 /** Settles what happens where the code no longer agrees with the journal: the work is kept, done again, or the run refused. */
@@ -110,7 +110,13 @@ export class Changes {
 
   #isOfOtherGate(outcome: Outcome, version: CheckpointOptions['version']): boolean {
     if (outcome.type !== 'checkpoint-completed' || outcome.version === undefined) return false;
-    return outcome.version !== version?.(outcome.result) && this.#decided.isAwaitedAfter(outcome.seq);
+    if (outcome.version === version?.(outcome.result) || !this.#decided.isAwaitedAfter(outcome.seq)) return false;
+    // Work that was turned down, or has a later round, goes nowhere as it is.
+    const { history, options } = this.#run;
+    const [loop = '', round = ''] = ['', ...scopesAbove(outcome.path)].slice(-2);
+    const isInLoop = (path: string) => !loop || isWithin(path, loop);
+    const next = joinPath(loop, String(Number(round.split('/').at(-1)) + 1));
+    return !options.turnedDown.some(isInLoop) && history.within(next).length === 0;
   }
 
   #checkAgain({ path, seq }: Outcome): void {

@@ -1,6 +1,7 @@
 import { remove } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { cancelledKey, ending, type Fate } from './end-run.js';
+import type { History } from './history.js';
 import type { Transaction } from './journal.js';
 import type { Arrival } from './questions.js';
 import { isReady } from './ready.js';
@@ -16,13 +17,18 @@ interface Suspended {
 export class Children {
   /** The ids of those whose end the journal does not hold. */
   readonly unfinished: Set<string>;
+  /** By id, the number of the event with which each of the others ended. */
+  readonly ended: Map<string, number>;
   readonly #open = new Map<string, Suspended>();
 
   constructor(
     private readonly store: Store,
-    unfinished: Iterable<string>,
+    history: History,
   ) {
-    this.unfinished = new Set(unfinished);
+    this.unfinished = new Set(history.unfinishedChildren);
+    this.ended = new Map(
+      [...history.outcomes.values()].flatMap((each) => (each.type === 'child-ended' ? [[each.childId, each.seq]] : [])),
+    );
   }
 
   add(path: string, suspended: Suspended): void {

@@ -1,7 +1,8 @@
-import { type ApprovalRequest, idsOfRun, readRequest } from '../approval/request.js';
+import type { ApprovalRequest } from '../approval/request.js';
+import { isApproval } from '../core/decision.js';
 import type { Store } from '../store/store.js';
 import type { History } from './history.js';
-import { childrenOf } from './run-records.js';
+import { readRequests, requestsBelow } from './requests-below.js';
 
 /** Knows which of a run's work people have decided on, which changed code may keep and never silently do again. */
 export class DecidedWork {
@@ -27,7 +28,8 @@ export class DecidedWork {
   isSignedOffAfter(seq: number): boolean {
     const { requests, decisions } = this.history;
     const isSignedOff = [...requests.values()].some(
-      (request) => request.seq > seq && request.kind === 'sign-off' && decisions.has(request.approvalId),
+      (request) =>
+        request.seq > seq && request.kind === 'sign-off' && isApproval(decisions.get(request.approvalId)?.decision),
     );
     return isSignedOff && !this.history.isOutdated(seq);
   }
@@ -35,20 +37,11 @@ export class DecidedWork {
   async #findLatest(): Promise<number> {
     const { requests, children } = this.history;
     for (const event of [...requests.values(), ...children.values()].sort((a, b) => b.seq - a.seq)) {
-      const isDecided = 'childId' in event ? this.#isDecidedIn(event.childId) : this.#isDecided(event.approvalId);
-      if (await isDecided) return event.seq;
+      const asked =
+        'childId' in event ? requestsBelow(this.store, event.childId) : readRequests(this.store, [event.approvalId]);
+      if ((await asked).some(isAnswered)) return event.seq;
     }
     return 0;
-  }
-
-  async #isDecided(approvalId: string): Promise<boolean> {
-    return isAnswered((await readRequest(this.store, approvalId))?.value.request);
-  }
-
-  async #isDecidedIn(runId: string): Promise<boolean> {
-    for (const id of await idsOfRun(this.store, runId)) if (await this.#isDecided(id)) return true;
-    for (const id of await childrenOf(this.store, runId)) if (await this.#isDecidedIn(id)) return true;
-    return false;
   }
 }
 

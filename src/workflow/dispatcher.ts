@@ -42,12 +42,13 @@ export class Dispatcher {
   #pauseMs = POLL.leastMs;
   #endPause = () => {};
 
+  /** `workflows` have the name, and are on the base or on prefixes of it. */
   constructor(
-    workflows: readonly [AnyWorkflow, ...AnyWorkflow[]],
+    { name, base, workflows }: { name: string; base: Store; workflows: readonly AnyWorkflow[] },
     private readonly settings: Settings,
   ) {
-    this.#name = workflows[0].name;
-    this.#base = placeOf(workflows[0].store).base;
+    this.#name = name;
+    this.#base = base;
     for (const each of workflows) {
       const { prefix } = placeOf(each.store);
       this.#given.set(prefix, [...(this.#given.get(prefix) ?? []), each]);
@@ -98,7 +99,7 @@ export class Dispatcher {
         // One tenant's fault must not hold up the others.
         if (prefix === undefined) throw error;
         this.#backOff(mark);
-        this.#report(error);
+        this.#report(new Error(`The tenant "${prefix}": ${messageOf(error)}`, { cause: error }));
       });
     }
     for (const [mark, { until }] of this.#stuck) if (until + RETRY.mostMs < Date.now()) this.#stuck.delete(mark);

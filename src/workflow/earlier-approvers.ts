@@ -1,10 +1,13 @@
 import { approversOf, policyIn, samePerson } from '../approval/policy.js';
-import { readRequest } from '../approval/request.js';
-import { type Decision, describeDecision, isApproval, isArtifact, type Question, textOf } from '../core/decision.js';
+import type { ApprovalRequest } from '../approval/request.js';
+import { announced } from '../core/announce.js';
+import { type Decision, describeDecision, isApproval, type Question, textOf } from '../core/decision.js';
 import { RejectedError } from '../core/errors.js';
+import { fingerprint } from '../core/hash.js';
 import { joinPath } from '../core/scope.js';
 import type { WorkflowContext } from './context.js';
 import type { Execution } from './execution.js';
+import { readRequests, requestsBelow } from './requests-below.js';
 
 export function expectApproval(path: string, decision: Decision): void {
   if (!isApproval(decision))
@@ -13,8 +16,8 @@ export function expectApproval(path: string, decision: Decision): void {
 
 /**
  * An approval holds for the text that was approved, so after an edit at the approval `name`, each earlier one of the old text
- * is asked for again. They are found in the journal, since some may lie in checkpoints that no replay enters. `votes` has the
- * editor's, if the text is theirs.
+ * is asked for again. They are found in the store, since some lie in checkpoints and children that no replay enters. `votes` has
+ * the editor's, if the text is theirs.
  */
 export async function askEarlierApprovers(
   run: Execution,
@@ -24,36 +27,22 @@ export async function askEarlierApprovers(
   edited: Pick<Question, 'subject' | 'checks' | 'author' | 'before'> & { votes: Decision[] },
 ): Promise<Decision[]> {
   const own = joinPath(ctx.path, name);
-  const artifact = isArtifact(edited.before) ? edited.before.name : undefined;
-  const candidates = [...run.questions.decisions.values()].filter(
-    ({ seq, path, kind, subject, decision }) =>
-      seq <= run.lastTurn &&
-      kind === 'sign-off' &&
-      subject === artifact &&
-      isApproval(decision) &&
-      !isRoundOf(path, own),
-  );
-  if (candidates.length === 0) return [];
-
-  const scope = ctx.child(`${name} (confirm edit ${round})`);
-  const earlier = await scope.step('(earlier approvals)', async () => {
-    const found = new Map<string, { asked: Question; by: string[] }>();
-    for (const { approvalId, decision } of candidates) {
-      const request = (await readRequest(run.options.store, approvalId))?.value.request;
-      // A gate that is people can send work back, and has seen the edit with the other gates.
-      if (!request || request.choices.includes('revise')) continue;
-      const asked = { summary: request.summary, ...policyIn(request.escalatedFrom ?? request) };
-      if ((decision.content ?? textOf(request.subject)) === textOf(edited.before))
-        found.set(JSON.stringify(asked), { asked, by: approversOf(decision) });
-    }
-    return [...found.values()];
-  });
-  const again = earlier.map(async ({ asked, by }, index) => {
+  const [old, text] = [textOf(edited.before), textOf(edited.subject)];
+  const earlier = new Map<string, { question: Question; by: string[] }>();
+  for (const request of await signedOffSoFar(run, own)) {
+    const { summary, subject, decision, escalatedFrom = request } = request;
+    const replaced = withText(subject, old, text);
+    const isWhole = (decision?.content ?? textOf(subject)) === old;
+    if (!isWhole && fingerprint(replaced) === fingerprint(subject)) continue;
+    const asked = { summary, ...policyIn(escalatedFrom) };
+    const question = { ...asked, ...(isWhole ? edited : { subject: replaced, before: subject }) };
+    earlier.set(JSON.stringify(asked), { question, by: approversOf(decision) });
+  }
+  const again = [...earlier.values()].map(async ({ question, by }, index) => {
     const votes = edited.votes.filter(({ reviewer }) => by.some((each) => samePerson(each, reviewer)));
-    if (votes.length >= (asked.quorum ?? 1)) return [];
-    const decision = await scope.ask(String(index + 1), {
-      ...asked,
-      ...edited,
+    if (votes.length >= (question.quorum ?? 1)) return [];
+    const decision = await ctx.ask(`${name} (edit ${round}, confirmation ${index + 1})`, {
+      ...question,
       votes: votes.length > 0 ? votes : undefined,
     });
     expectApproval(own, decision);
@@ -62,6 +51,27 @@ export async function askEarlierApprovers(
   return (await Promise.all(again)).flat();
 }
 
-function isRoundOf(path: string, approval: string): boolean {
-  return path === approval || path.startsWith(`${approval} (after edit `);
+/** The approvals that the code has been given, other than at `own`. They no longer change, so each replay finds the same. */
+async function signedOffSoFar(
+  { questions, children, lastTurn, options: { store } }: Execution,
+  own: string,
+): Promise<ApprovalRequest[]> {
+  const ids = [...questions.decisions.values()].flatMap(({ seq, path, approvalId }) =>
+    seq > lastTurn || path === own || path.startsWith(`${own} (after edit `) ? [] : approvalId,
+  );
+  const ended = [...children.ended].flatMap(([id, seq]) => (seq > lastTurn ? [] : id));
+  if (ids.length + ended.length === 0) return [];
+  const requests = await announced(
+    Promise.all([readRequests(store, ids), ...ended.map((id) => requestsBelow(store, id))]),
+  );
+  // A gate that is people, here, can send work back, and has seen the edit with the other gates.
+  const isAskedAgainAsGate = ({ choices, id }: ApprovalRequest) => choices.includes('revise') && ids.includes(id);
+  return requests
+    .flat()
+    .filter((request) => request.kind === 'sign-off' && isApproval(request.decision) && !isAskedAgainAsGate(request));
+}
+
+/** A subject may hold the text beside other things, such as whom it goes to. */
+function withText(value: unknown, old: string | undefined, text: string | undefined): unknown {
+  return value === undefined ? value : JSON.parse(JSON.stringify(value, (_, part) => (part === old ? text : part)));
 }

@@ -29,7 +29,14 @@ export type RunEventData =
   | { type: 'run-completed' }
   | { type: 'run-failed'; error: StoredError }
   | { type: 'run-cancelled' }
-  | { type: 'run-migrated'; from?: string | number; to?: string | number; results?: Record<string, unknown> }
+  | {
+      type: 'run-migrated';
+      from?: string | number;
+      to?: string | number;
+      results?: Record<string, unknown>;
+      /** @internal It replaced some input or result, or has work done again. */
+      hasChanges?: boolean;
+    }
   | { type: 'step-started'; path: string; calls?: number; agent?: string; tool?: string }
   | {
       type: 'step-completed';

@@ -48,8 +48,10 @@ export interface ExecutionOptions {
   /** That of the run which invoked this one. */
   spendingAbove: Spending | undefined;
   acceptChanges: boolean;
-  /** The paths of questions that the code must come to, although it is known to have changed. */
-  mustAsk: readonly string[];
+  /** Where work has been rejected or sent back, unknown to the journal. The code must come there, however it has changed. */
+  turnedDown: readonly string[];
+  /** Whether waiting children are replayed although nothing has woken them, so that they meet the code as it is now. */
+  replaysChildren: boolean;
   retries: Others;
   redo: readonly string[];
   memory: RunMemory | undefined;
@@ -113,7 +115,7 @@ export class Execution {
     this.spending = new Spending(this.journal, { ...options.budget, ...state.budget }, options.spendingAbove);
     this.questions = new Questions(store, this.journal, history);
     this.signals = new Signals(store, state);
-    this.children = new Children(store, history.unfinishedChildren);
+    this.children = new Children(store, history);
     this.changes = new Changes(this);
 
     const landmarks = history.landmarks();
@@ -127,7 +129,10 @@ export class Execution {
     });
     const awaited = history.isRedoing ? [] : [...history.asking.values(), ...history.runningChildren()];
     const paths = awaited.flatMap((event) => (history.isSealed(event) ? [] : event.path));
-    this.guard = new ChangeGuard(this.activity, acceptChanges ? [] : [...paths, ...options.mustAsk]);
+    this.guard = new ChangeGuard(
+      this.activity,
+      acceptChanges ? [] : [...paths, ...options.turnedDown, ...history.rejections()],
+    );
     setMaxListeners(0, this.signal);
   }
 

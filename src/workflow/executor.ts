@@ -18,6 +18,7 @@ import { Execution, type Result } from './execution.js';
 import { keys } from './keys.js';
 import { LatestActivity } from './latest-activity.js';
 import type { CreateOptions, ResumeOptions, WorkflowOptions } from './options.js';
+import { isReady } from './ready.js';
 import { markRefused } from './refusal.js';
 import type { Failure } from './retry.js';
 import { hasEnded, publicRun, type RunState, waitsFor } from './run.js';
@@ -184,7 +185,8 @@ export class Executor {
       escalation,
       acceptChanges,
       state: adopted.state,
-      mustAsk: adopted.rejected,
+      turnedDown: adopted.turnedDown,
+      replaysChildren: history.unfinishedChildren.size > 0 && (await this.#replaysChildren(parts.state, attempt)),
       budget: this.#budget,
       spendingAbove: attempt.parent?.spending,
       failure: (output) => failure?.(output),
@@ -209,6 +211,13 @@ export class Executor {
     });
     if (adopted.event) execution.journal.note(adopted.event);
     return execution;
+  }
+
+  /** To replay them all for each decision would be quadratic, so that is left to a resume which nothing else explains. */
+  async #replaysChildren(run: RunState, { parent, acceptChanges, isAutomatic }: Attempt): Promise<boolean> {
+    if (parent) return parent.options.replaysChildren;
+    if (acceptChanges || run.status === 'pending') return true;
+    return !isAutomatic && (waitsFor(run, 'refused') || !(await isReady(this.options.store, run)));
   }
 
   #run(execution: Execution, { isAutomatic }: Attempt): Promise<Result> {

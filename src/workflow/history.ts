@@ -1,5 +1,7 @@
+import type { Check } from '../core/gate.js';
 import { fingerprint } from '../core/hash.js';
 import type { RunEvent, RunEventData } from './events.js';
+import type { StoredError } from './stored-error.js';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 const BEGINNINGS = ['sleep-started', 'signal-awaited', 'child-started'] as const;
@@ -43,6 +45,8 @@ export class History {
   readonly asking = new Map<string, EventOf<'approval-requested'> & { escalatedAt?: string }>();
   /** How often each emitted event has been recorded, by its identity. */
   readonly #emitted = new Map<string, number>();
+  /** By path, the number of the event with which a child ended on a person's rejection. */
+  readonly #rejectedChildren = new Map<string, number>();
   /** The stretches of the journal that followed work which has since been done again. */
   readonly #outdated: { from: number; to: number }[] = [];
   /** Whether a replay has done without a part of the journal. */
@@ -72,7 +76,7 @@ export class History {
         this.isMigrating = false;
         break;
       case 'run-migrated':
-        this.migrate(event.results);
+        this.migrate(event.results, event.hasChanges);
         break;
       case 'child-started':
         this.children.set(event.childId, event);
@@ -81,6 +85,8 @@ export class History {
         break;
       case 'child-ended':
         this.unfinishedChildren.delete(event.childId);
+        if (isRejection(event.error)) this.#rejectedChildren.set(event.path, event.seq);
+        else this.#rejectedChildren.delete(event.path);
         this.#settle(event);
         break;
       case 'signal-refused':
@@ -149,13 +155,29 @@ export class History {
     return this.#outdated.some(({ from, to }) => from <= seq && seq <= to);
   }
 
-  migrate(results: Record<string, unknown> = {}): void {
+  /** With `hasChanges`, checkpoints that hold a decision are entered again, to see whether it was on the same content. */
+  migrate(results: Record<string, unknown> = {}, hasChanges = false): void {
     this.isRedoing = true;
     this.isMigrating = true;
+    for (const scope of hasChanges ? [...this.decisions.values()].flatMap(({ path }) => scopesAbove(path)) : [])
+      if (!Object.hasOwn(results, scope) && this.outcomes.get(scope)?.type === 'checkpoint-completed')
+        this.outcomes.delete(scope);
     for (const [path, result] of Object.entries(results)) {
       const outcome = this.outcomes.get(path);
       if (outcome && hasResult(outcome)) this.outcomes.set(path, { ...outcome, result });
     }
+  }
+
+  /** Where a replay meets each rejection that stands. No code may pass these by, even after the run has failed. */
+  rejections(): string[] {
+    const own = [...this.decisions.values()].filter(
+      ({ kind, decision, path, approvalId }) =>
+        kind === 'sign-off' && decision.decision === 'rejected' && this.requests.get(path)?.approvalId === approvalId,
+    );
+    // A child's own retry, which starts at its event, outdates nothing.
+    const all = [...own, ...Array.from(this.#rejectedChildren, ([path, seq]) => ({ path, seq: seq - 1 }))];
+    const isDone = (scope: string) => this.outcomes.get(scope)?.type === 'checkpoint-completed';
+    return all.flatMap(({ path, seq }) => (this.isOutdated(seq) ? [] : (scopesAbove(path).find(isDone) ?? path)));
   }
 
   runningChildren(): EventOf<'child-started'>[] {
@@ -203,6 +225,11 @@ export class History {
     if (count > 0) this.#emitted.set(identity, count - 1);
     return count > 0;
   }
+}
+
+function isRejection(error: StoredError | undefined): boolean {
+  const last = (error?.checks as Check[] | undefined)?.at?.(-1);
+  return error?.code === 'rejected' || last?.verdict?.decision?.decision === 'rejected';
 }
 
 export function hasResult(

@@ -41,6 +41,7 @@ export async function runChild(run: Execution, place: Place, code: Executor, inp
     "one with this run's store",
     code.options.name,
   );
+  run.guard.reached(place.path);
   const recalled = run.changes.recall(place);
   const ended =
     recalled?.type === 'child-ended'
@@ -69,7 +70,6 @@ async function carryOn(
   const { activity, children, journal } = run;
   const { path, input } = place;
   const isNew = typeof child !== 'string';
-  run.guard.reached(path);
   await run.mayStart(isNew ? path : undefined);
   if (hasOutlived(place)) return never();
   if (run.isEnding) return run.park();
@@ -98,6 +98,7 @@ async function carryOn(
         () => new Promise<number>((onStored) => journal.transact(() => ({ events: [event], writes, onStored }))),
       );
       children.unfinished.delete(childId);
+      children.ended.set(childId, seq);
       return { ...event, seq };
     }
     if (hasOutlived(place)) return never();
@@ -148,13 +149,13 @@ async function execute(
   id: string,
   isFirst: boolean,
 ): Promise<RunState | Error | undefined> {
-  const { store, acceptChanges } = run.options;
+  const { store, acceptChanges, replaysChildren } = run.options;
   const free = await takeSlots(place.limits);
   try {
     if (run.isEnding) return undefined;
     const { state } = await expectRun(store, id);
     // The parent may have been resumed with a higher budget, or to try again.
-    const mayGoOn = isFirst && (acceptChanges || state.status === 'failed' || waitsFor(state, 'budget', 'quota'));
+    const mayGoOn = isFirst && (replaysChildren || state.status === 'failed' || waitsFor(state, 'budget', 'quota'));
     if (!mayGoOn && !(await isReady(store, state))) return state;
     const after = await code.resume(id, { signal: run.signal, acceptChanges, parent: run });
     // A retry that was interrupted before it began still has its old error.

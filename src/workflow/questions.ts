@@ -1,5 +1,5 @@
 import { dueAt, pastDue } from '../approval/deadline.js';
-import { underTerms } from '../approval/new-terms.js';
+import { reopened, underTerms } from '../approval/new-terms.js';
 import { approversOf } from '../approval/policy.js';
 import { type ApprovalRequest, readRequest, saveRequest } from '../approval/request.js';
 import type { Decision } from '../core/decision.js';
@@ -103,13 +103,13 @@ export class Questions {
       const { request: found, wake, decidedAt } = stored.value;
       const wanted = this.#waiting.get(found.id)?.request ?? found;
       // A child's requests are withdrawn behind its back when its parent fails.
-      const current = found.status === 'withdrawn' ? wanted : underTerms(found, wanted, now);
-      if (current !== found) {
+      const current = found.status === 'withdrawn' ? reopened(found, wanted) : underTerms(found, wanted, now);
+      if (current !== found && !current.decision) {
         const writes = [...saveRequest({ request: current, wake }, stored), remove(wake)];
         arrivals.push({ ...this.#asking(current, found.decision), at: now, writes });
         continue;
       }
-      const request = found.status === 'pending' ? pastDue(found, now) : found;
+      const request = current.status === 'pending' ? pastDue(current, now) : current;
       // This fails if a person has decided since it was read, so a deadline and a decision cannot both win.
       const saved: StoreWrite[] =
         request === found
@@ -171,7 +171,10 @@ export class Questions {
     const last = earlier && earlier !== id ? (await readRequest(this.store, earlier))?.value.request : undefined;
     request.before ??= last?.subject;
     const wake = keys.wake(this.journal.state, id);
-    const writes = stored?.value.request.decision ? [] : saveRequest({ request, wake }, stored);
+    const before = stored?.value.request;
+    const writes = before?.decision
+      ? []
+      : saveRequest({ request: before ? reopened(before, request) : request, wake }, stored);
     const replaced = earlier && this.#open.has(earlier) ? await this.#withdraw([{ id: earlier, path }]) : undefined;
     return merge(replaced, { ...this.#asking(request), writes });
   }

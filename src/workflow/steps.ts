@@ -54,6 +54,7 @@ export async function runCheckpoint<T>(
   const { path } = place;
   const recalled = run.changes.recall(place, options as CheckpointOptions);
   if (recalled?.type === 'checkpoint-completed') {
+    run.guard.reached(path);
     await run.turn(recalled.seq);
     return cloneJson(recalled.result, path) as T;
   }

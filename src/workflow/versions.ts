@@ -1,4 +1,4 @@
-import { readRequest } from '../approval/request.js';
+import type { ApprovalRequest } from '../approval/request.js';
 import { invalid, messageOf } from '../core/errors.js';
 import { refit } from '../core/fit.js';
 import { cloneJson } from '../core/json.js';
@@ -9,6 +9,7 @@ import type { RunEventData } from './events.js';
 import { type History, hasResult } from './history.js';
 import type { WorkflowOptions } from './options.js';
 import { placeOf } from './prefix-store.js';
+import { readRequests, requestsBelow } from './requests-below.js';
 import { publicRun, type Run, type RunState } from './run.js';
 import type { AnyWorkflow } from './workflow.js';
 
@@ -26,8 +27,8 @@ export interface Adoption {
   state: RunState;
   redo: readonly string[];
   event?: RunEventData;
-  /** The paths of rejections that it has not taken in, which no migration may leave behind. */
-  rejected: string[];
+  /** The paths where people have rejected work or sent it back, and it has not taken that in. */
+  turnedDown: string[];
 }
 
 type Code = Pick<WorkflowOptions<unknown, unknown, unknown>, 'version' | 'migrate' | 'input'>;
@@ -77,24 +78,33 @@ export async function adopt(
       'Restore the schema, give the new fields defaults, or give the workflow a new `version` and a `migrate` that returns the `input`.',
     );
   const state = { ...run, input: cloneJson(fitted.value, 'The input of the workflow') };
-  if (isOwn) return { state, redo, rejected: [] };
+  // Otherwise nothing can lead the replay past a question that the run waits for.
+  const mayStray = !isOwn || [...history.outcomes.values()].some((outcome) => 'version' in outcome);
+  const turnedDown = mayStray ? await turnedDownIn(store, history) : [];
+  if (isOwn) return { state, redo, turnedDown };
 
-  history.migrate(results);
-  const open = await Promise.all(
-    [...history.asking.keys()].map(async (id) => (await readRequest(store, id))?.value.request),
+  const hasChanges = input !== run.input || results !== undefined || redo.length > 0;
+  history.migrate(results, hasChanges);
+  const event = { type: 'run-migrated', from: run.version, to: code.version, results, hasChanges } as const;
+  return { state: { ...state, version: code.version }, redo, event, turnedDown };
+}
+
+async function turnedDownIn(store: Store, history: History): Promise<string[]> {
+  const own = await readRequests(store, history.asking.keys());
+  const paths = own.flatMap(
+    ({ kind, path, decision }) =>
+      (kind === 'sign-off' && /^re(?:jected|vise)$/.test(decision?.decision ?? '') && path) || [],
   );
-  return {
-    state: { ...state, version: code.version },
-    redo,
-    event: { type: 'run-migrated', from: run.version, to: code.version, results },
-    rejected: open.flatMap((request) => (request?.decision?.decision === 'rejected' && request.path) || []),
-  };
+  const isRejected = ({ decision }: ApprovalRequest) => decision?.decision === 'rejected';
+  for (const { childId, path } of history.runningChildren())
+    if ((await requestsBelow(store, childId)).some(isRejected)) paths.push(path);
+  return paths;
 }
 
 async function migrationOf(code: Code, run: RunState, history: History, isAccepted: boolean): Promise<Migration> {
   const finished = [...history.outcomes.values()].filter(hasResult).map(({ path, result }) => [path, result] as const);
   const results = structuredClone(Object.fromEntries(finished));
-  const versions = `It has ${describe(run.version)}, and this code has ${describe(code.version)}.`;
+  const versions = `${run.parent ? `Its child "${run.parent.path}", a run of ${run.workflow},` : 'It'} has ${describe(run.version)}, and this code has ${describe(code.version)}.`;
   let migration: Migration | undefined;
   try {
     migration = cloneJson(await code.migrate?.(structuredClone(publicRun(run)), results), 'The migration');
@@ -102,6 +112,8 @@ async function migrationOf(code: Code, run: RunState, history: History, isAccept
     for (const path of Object.keys(migration?.results ?? {}))
       expectOption(Object.hasOwn(results, path), 'results', 'by the paths of finished work', path);
     expectOption(Array.isArray(migration?.redo ?? []), 'redo', 'a list of paths', migration?.redo);
+    for (const path of migration?.redo ?? [])
+      expectOption(history.within(path).length > 0, 'redo', 'the paths of work that the run has done', path);
   } catch (error) {
     throw workflowChanged(
       `${versions} \`migrate\` failed: ${messageOf(error)}`,
@@ -111,7 +123,7 @@ async function migrationOf(code: Code, run: RunState, history: History, isAccept
   if (migration || isAccepted) return migration ?? {};
   throw workflowChanged(
     versions,
-    'Run that version beside this one, move the run with `migrate`, or resume with `acceptChanges` (--accept-changes).',
+    `${run.parent ? 'Have its parent invoke that version' : 'Run that version beside this one'}, move the run with \`migrate\`, or resume with \`acceptChanges\` (--accept-changes).`,
   );
 }
 

@@ -23,7 +23,13 @@ export async function work(first: AnyWorkflow, options: WorkerOptions): Promise<
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
   const settings = { signal, slots: pLimit(concurrency), tenants, onRun, onError };
-  await Promise.all(byQueue(all).map((group) => new Dispatcher(group, settings).run()));
+  const queues = byQueue(all).flatMap((workflows) => {
+    const [{ name, store }] = workflows;
+    const { base } = placeOf(store);
+    // A store that is a prefix itself may have tenants inside it, as well as beside it.
+    return [{ name, base, workflows }, ...(tenants && store !== base ? [{ name, base: store, workflows: [] }] : [])];
+  });
+  await Promise.all(queues.map((queue) => new Dispatcher(queue, settings).run()));
 }
 
 /** The versions and the tenants of a workflow are found by one look at their store. */

@@ -107,6 +107,6 @@ test('of two people who edit one artifact at parallel approvals, the second is a
   await workflow.start();
   await answer('approved', { content: 'First' });
   expect((await answer('approved', { content: 'Second' })).status).toBe('suspended');
-  expect(await pending()).toMatchObject([{ subject: { content: 'First' }, before: { content: 'Draft' } }]);
+  expect(await pending()).toMatchObject([{ subject: { content: 'First' }, before: 'Second' }]);
   expect((await answer()).output).toBe('First');
 });

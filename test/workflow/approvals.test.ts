@@ -169,7 +169,7 @@ test.each([
   [
     'the approval is renamed',
     flow(['lint', 'panel'], 'ok'),
-    'waiting for a decision at "sign-off", and the code now comes to "ok"',
+    'waiting for a decision at "sign-off", or was rejected there, and the code now comes to "ok"',
   ],
   ['the approval is removed', flow(['lint', 'panel']), 'the code now comes to "publish" without asking for it'],
   ['the rest is removed', (ctx) => produceWith(ctx, 'lint', 'panel'), 'ends without asking for it'],

@@ -141,3 +141,12 @@ test('a retry that is interrupted as it begins does not take the old error for a
   await workflow.resume(id, { signal: stop.signal });
   expect((await workflow.resumeReady()).runs).toMatchObject([{ output: 1 }]);
 });
+
+test('resuming the parent gives a waiting child its new approvers', async () => {
+  let approvers = ['leaver'];
+  const { workflow, pending } = family((ctx) => ctx.approval('ok', { summary: 'Go?', approvers }));
+  const { id } = await workflow.start();
+  approvers = ['cfo'];
+  await workflow.resume(id);
+  expect(await pending()).toMatchObject([{ approvers: ['cfo'] }]);
+});

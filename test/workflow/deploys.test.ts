@@ -265,3 +265,102 @@ test.each([
   await workflow.start();
   expect(await pending()).toMatchObject([{ kind: 'escalation', ...expected }]);
 });
+
+const legal = (ctx, subject) => ctx.approval('legal', { summary: 'Legal?', subject });
+
+test.each([
+  ['in a child', (ctx, text, child) => ctx.invoke('check', child, text.content), 'Unlimited.'],
+  [
+    'beside other things',
+    (ctx, text) => legal(ctx, { to: 'all', body: text.content }),
+    { to: 'all', body: 'Unlimited.' },
+  ],
+])('an edit goes back to someone who approved the old text %s', async (_, first, shown) => {
+  const { workflow: child, store } = setUp(legal, { name: 'child' });
+  const flow = setUp(
+    async (ctx) => {
+      const text = await ctx.produce('contract.md', { author: () => 'Capped.' });
+      await first(ctx, text, child);
+      await ctx.approval('sales', { summary: 'Sales?', subject: text });
+    },
+    { store },
+  );
+  const { id } = await flow.workflow.start();
+  for (const answer of [{ reviewer: 'legal' }, { reviewer: 'sales', content: 'Unlimited.' }])
+    await decide(flow, answer).then(() => flow.workflow.resume(id));
+  expect(await flow.pending()).toMatchObject([
+    { summary: 'Legal?', subject: typeof shown === 'string' ? { content: shown } : shown },
+  ]);
+  await decide(flow, { reviewer: 'legal' });
+  expect((await flow.workflow.resume(id)).status).toBe('completed');
+});
+
+test('a migration cannot change what was approved in a finished checkpoint', async () => {
+  const run = async (ctx) => {
+    const price = await ctx.step('price', () => 10);
+    await ctx.checkpoint('sign', (inside) => legal(inside, price));
+    return ctx.waitFor('go');
+  };
+  const old = setUp(run, { version: 1 });
+  const { id } = await old.workflow.start();
+  await old.answer();
+  const moving = (migration) =>
+    setUp(run, { store: old.store, version: 2, migrate: () => migration }).workflow.resume(id);
+  await expect(moving({ results: { price: 999 } })).rejects.toMatchObject(refused('was answered'));
+  await expect(moving({ redo: ['prise'] })).rejects.toMatchObject(refused("but got 'prise'"));
+  expect((await moving({ results: { price: 10 } })).waiting).toMatchObject([{ reason: 'signal' }]);
+});
+
+test.each(
+  ['inline', 'in a gate', 'in a child'].flatMap((place) => [
+    [place, 'only recorded'],
+    [place, 'taken in'],
+  ]),
+)('no new code passes by a rejection %s that is %s', async (place, stage) => {
+  const { workflow: child, store } = setUp(legal, { name: 'child' });
+  const asking = {
+    inline: (ctx) => legal(ctx, 'text'),
+    'in a gate': (ctx) => ctx.produce('a.md', { author: () => 'text', gates: [new HumanGate({ summary: 'Legal?' })] }),
+    'in a child': (ctx) => ctx.invoke('check', child, 'text'),
+  };
+  const old = setUp(asking[place], { store, version: 1 });
+  const { id } = await old.workflow.start();
+  await decide(old, { decision: 'rejected' });
+  if (stage === 'taken in') await old.workflow.resume(id);
+  const publish = vi.fn();
+  const now = setUp((ctx) => ctx.step('publish', publish), { store, version: 2, migrate: () => ({}) });
+  await expect(now.workflow.resume(id)).rejects.toMatchObject(refused('was rejected there'));
+  expect(publish).not.toHaveBeenCalled();
+  expect((await old.workflow.resume(id)).status).toBe('failed');
+});
+
+test.each(['rejected', 'revise'])(
+  'a tightened gate does not erase the answer "%s" at a later gate',
+  async (decision) => {
+    const author = ({ draft }) => (draft === 1 ? 'one' : 'one two');
+    const gatedBy = (word) => (ctx) =>
+      ctx.produce('a.md', { author, gates: [requiring(word), new HumanGate({ summary: 'Go?' })] });
+    const old = setUp(gatedBy('one'));
+    const { id } = await old.workflow.start();
+    await decide(old, { decision, notes: 'Not so.' });
+    const now = setUp(gatedBy('two'), { store: old.store });
+    const first = await now.workflow.resume(id);
+    const { error, output } = decision === 'revise' ? await now.answer() : first;
+    expect((error ?? output).checks[1].verdict.decision.notes).toBe('Not so.');
+  },
+);
+
+test('a vote outlasts a lower quorum, and a failure of its run', async () => {
+  const flaky = vi.fn().mockRejectedValueOnce(new Error('Down')).mockResolvedValue(1);
+  const asking = (quorum) => async (ctx) => {
+    const beside = ctx.waitFor('go').then(() => ctx.step('flaky', flaky));
+    return (await Promise.all([ctx.approval('ok', { summary: 'Go?', quorum }), beside]))[0].conditions;
+  };
+  const old = setUp(asking(2));
+  const { id } = await old.workflow.start();
+  await decide(old, { decision: 'approved_with_conditions', conditions: ['Not on a Friday'] });
+  await old.workflow.runs.send(id, 'go');
+  expect((await old.workflow.resume(id)).status).toBe('failed');
+  await old.workflow.resume(id);
+  expect((await setUp(asking(1), { store: old.store }).workflow.resume(id)).output).toEqual(['Not on a Friday']);
+});

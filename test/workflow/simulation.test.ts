@@ -110,10 +110,7 @@ async function simulate(seed, totals) {
     if (deploy) totals.deployed++;
     hasDeployed ||= deploy === 'reworded' || deploy === 'version';
     const workflow = workflowOn(mortal(store, random, fate === 'crash' ? random.below(8) : Infinity), deploy);
-    // A child that waits is replayed only when something wakes it, or changes are accepted.
-    const asked = await approvals.list({ status: 'pending' });
-    const acceptChanges = !deploy && asked.some(({ runId, summary }) => runId !== 'r' && summary.endsWith(REWORDED));
-    const resuming = workflow.resume('r', { signal, acceptChanges }).then(
+    const resuming = workflow.resume('r', { signal }).then(
       () => true,
       (error) => {
         if (error.code === 'workflow-changed' && deploy && deploy !== 'version') return ++totals.refused > 0;

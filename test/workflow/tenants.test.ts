@@ -103,3 +103,12 @@ test('runs, requests and memory queries go by metadata, and a missing value matc
   await expect(ids({ metadata: { tenant: undefined } })).rejects.toThrow('`metadata.tenant` must be a string');
   await expect(approvals.list({ runId: '' })).rejects.toThrow('`runId` must be');
 });
+
+test('a worker on a prefix finds the tenants inside it', async () => {
+  const live = prefixStore(new InMemoryStore(), 'live');
+  const on = (store) => setUp(async () => 'done', { store }).workflow;
+  const north = on(prefixStore(live, 'north'));
+  const { id } = await north.create();
+  working(on(live), { tenants: (prefix) => on(prefixStore(live, prefix)) });
+  expect(await until(async () => (await north.get(id)).output)).toBe('done');
+});

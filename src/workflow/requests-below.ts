@@ -1,0 +1,15 @@
+import { type ApprovalRequest, idsOfRun, readRequest } from '../approval/request.js';
+import type { Store } from '../store/store.js';
+import { childrenOf } from './run-records.js';
+
+/** All that a run has asked, and its children, and theirs. */
+export async function requestsBelow(store: Store, runId: string): Promise<ApprovalRequest[]> {
+  const own = await readRequests(store, await idsOfRun(store, runId));
+  const below = await Promise.all((await childrenOf(store, runId)).map((id) => requestsBelow(store, id)));
+  return [...own, ...below.flat()];
+}
+
+export async function readRequests(store: Store, ids: Iterable<string>): Promise<ApprovalRequest[]> {
+  const stored = await Promise.all(Array.from(ids, (id) => readRequest(store, id)));
+  return stored.flatMap((each) => each?.value.request ?? []);
+}
