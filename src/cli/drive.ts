@@ -105,7 +105,8 @@ export async function drive(
   });
   const events = await workflow.runs.events(run.id);
   if (run.metadata.out) await saveFiles(run, events, run.metadata.out);
-  const { dir, pr } = given ?? setupOf(run) ?? {};
+  // Only this command's own --pr pushes, and never that of the one which began the run.
+  const { dir, pr } = given ?? {};
   const published = dir && pr ? await publish(dir, run) : {};
   const { json, text, exitCode } = outcomeOf(run, events, options.verbose, published.url);
   print(options, published.url ? { ...(json as object), pullRequestUrl: published.url } : json, () => text);
@@ -139,7 +140,7 @@ async function publish(dir: string, { input, output }: Run): Promise<{ url?: str
   return openPullRequest(dir, result, { base: (input as PlanInput).base }).then(
     (url) => ({ url }),
     (error) => ({
-      error: `The pull request was not published. ${messageOf(error)}\nTo try again: countersign deliver --pr --branch ${shellQuote(result.branch)}`,
+      error: `The pull request was not published. ${messageOf(error)}\nThen, to try again: countersign deliver --pr --branch ${shellQuote(result.branch)}`,
     }),
   );
 }

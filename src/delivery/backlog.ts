@@ -6,11 +6,8 @@ import { withDigests } from '../migrate/branch-files-2.js';
 import { isBehind, isHeld, isOpen, sameId } from '../plan/bmad/ids.js';
 import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
 import type { BranchRecord } from './record/branch-record.js';
-import { covers, digestsOf, likeness, nameIn, wordsOf } from './record/digest.js';
+import { asRewording, covers, digestsOf, nameIn, wordsOf } from './record/digest.js';
 import { mergedItems } from './record/merged.js';
-
-/** An item with a new title is taken for one that has left the plan if they share this much of their words. */
-const REWORDED = 0.6;
 
 /** A plan, and what is left to do of it on its branch. Lists of pairs begin with an item's id. */
 export interface Backlog {
@@ -77,8 +74,8 @@ export async function backlogOf(dir: string, plan: CheckedPlan, selection: Selec
   const names = new Set([...[...digests.values()].map(nameIn), ...formerNames.values()]);
   const warnings = [
     ...found.reworded.map((id) => `Item ${id} has changed since it was delivered, so it is delivered again.`),
-    // A tracker's source may list only what is open.
-    ...(plan.files?.length ? describeDropped(commits, names, record) : []),
+    // A tracker's source may list only what is open, and without the record a reworded item would seem to be gone.
+    ...(record && plan.files?.length ? describeDropped(commits, names, record) : []),
   ];
   const left = passedOver(plan, found, selection);
   const onBranch = all.flatMap(({ trailers }) => (trailers.Digest ? nameIn(trailers.Digest) : []));
@@ -91,12 +88,15 @@ function findFormerNames(plan: CheckedPlan, digests: ReadonlyMap<string, string>
   const unknown = plan.items.filter(({ id }) => !gone.delete(nameIn(digests.get(id) ?? '')));
   for (const { formerName } of tries) gone.delete(formerName ?? '');
   const names = new Map<string, string>();
-  for (const item of gone.size > 0 ? unknown : []) {
+  const pairs = (gone.size > 0 ? unknown : []).flatMap((item) => {
     const words = wordsOf(item);
-    const scores = Array.from(gone, ([name, old]) => ({ name, score: likeness(old, words) }));
-    const best = scores.reduce((a, b) => (b.score >= a.score ? b : a), { name: '', score: REWORDED });
-    if (gone.delete(best.name)) names.set(item.id, best.name);
-  }
+    return Array.from(gone, ([name, old]) => ({ id: item.id, name, score: asRewording(old, words) })).filter(
+      ({ score }) => score > 0,
+    );
+  });
+  // The closest pair first, so that no item takes a name which suits another better.
+  for (const { id, name } of pairs.sort((a, b) => b.score - a.score))
+    if (!names.has(id) && gone.delete(name)) names.set(id, name);
   return names;
 }
 

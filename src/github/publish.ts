@@ -1,8 +1,9 @@
-import { invalid } from '../core/errors.js';
+import { CountersignError, invalid, messageOf } from '../core/errors.js';
 import { expectKeys } from '../core/options.js';
 import { branchName } from '../git/branch.js';
 import { push, pushRemoteOf } from '../git/remotes.js';
 import { branchOf, resolveRevision } from '../git/repository.js';
+import { shellQuote } from '../system/process.js';
 import { findGh, findPullRequest, gh } from './gh.js';
 
 /** Our text stands between these, so that an update keeps what people have written around it. */
@@ -26,7 +27,9 @@ export async function openPullRequest(
   expectKeys('openPullRequest', options, 'base');
   if (!pullRequest) throw invalid(`Nothing has landed on ${branch}, so there is no pull request to open.`);
   const remote = await remoteFor(dir, branch);
-  await push(dir, remote, branch);
+  await push(dir, remote, branch).catch((cause) => {
+    throw /non-fast-forward|fetch first/.test(messageOf(cause)) ? diverged(remote, branch, cause) : cause;
+  });
   const text = `${START}\n${pullRequest.body}${END}`;
   const open = await findPullRequest(dir, branch);
   if (open) {
@@ -56,6 +59,16 @@ async function remoteFor(dir: string, branch: string): Promise<string> {
   const remote = await pushRemoteOf(dir, branch);
   if (!remote) throw invalid('There is no remote to push to. Add one called origin, or set `remote.pushDefault`.');
   return remote;
+}
+
+function diverged(remote: string, branch: string, cause: unknown): CountersignError {
+  const [where, name] = [shellQuote(remote), shellQuote(branch)];
+  const lines = [
+    `${branch} on ${remote} has commits that yours lacks, and no push is forced.`,
+    `If it is left from a pull request that was merged: git push ${where} --delete ${name}`,
+    `If someone has added to it: git fetch ${where} && countersign deliver --branch ${name} --update --base ${shellQuote(`${remote}/${branch}`)}`,
+  ];
+  return new CountersignError('git', lines.join('\n'), { cause });
 }
 
 function withText(body: string, text: string): string {

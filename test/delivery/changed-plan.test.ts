@@ -1,5 +1,6 @@
 import { Approvals, InMemoryStore, LlmError } from 'countersign';
 import { expect, test } from 'vitest';
+import { asRewording } from '../../src/delivery/record/digest.js';
 import { filesFor } from '../fixtures/plan-agent.js';
 import { commitAll, git, repository, sh } from '../support/git.js';
 import { checklistOf, deliveryOf, PROJECT, projectWith, QUICK, subjectsOn } from '../support/plans.js';
@@ -176,4 +177,24 @@ test('an update costs no call while the merge passes, and otherwise has the agen
   expect(fixed.pullRequest.body).toMatch(/1 of 1 item landed. 2 tests pass[\s\S]*a works/);
   expect(fixed.warnings).toEqual([]);
   expect((await start({ path: undefined, update: true })).output.status).toBe('nothing-to-do');
+});
+
+test.each([
+  ['`Quad(2)` gives 8', '`Quad(2)` gives 8, and is exported', true],
+  ['Send a welcome email to each new member', 'Send a welcom email to each new member', true],
+  ['`Askb(2)` gives 24', '`Twelve(2)` gives 24', false],
+  ['Add a search page', 'Add a login form', false],
+])('"%s" and "%s" are one item: %s', (first, second, expected) => {
+  expect(asRewording(first, second) > 0).toBe(expected);
+});
+
+test("an open item that leaves the plan leaves the branch's copy too", async () => {
+  const dir = projectWith(['a', 'b']);
+  const { start } = deliveryOf(dir, ({ purpose, name }) =>
+    purpose === 'implement' && name === 'b' ? { status: 'failed', summary: 'No.' } : undefined,
+  );
+  await start(QUICK);
+  write(dir, { 'PLAN.md': checklistOf('a') });
+  expect((await start(QUICK)).output.status).toBe('nothing-to-do');
+  expect(git(dir, 'show', 'work:PLAN.md')).toBe(checklistOf('a').replace('[ ]', '[x]').trim());
 });

@@ -157,7 +157,7 @@ describe('in a delivery', () => {
     const again = (await start()).output;
     expect([again.status, calls.length, again.pullRequest.body.includes('both are exported')]).toEqual([
       'nothing-to-do',
-      10,
+      12,
       true,
     ]);
   });

@@ -99,6 +99,8 @@ test('nothing is pushed without --pr, which keeps what people wrote, and gives u
   const [pull] = now().pulls;
   expect(pull).toMatchObject({ head: 'work', base: 'main', isDraft: true, body: expect.stringContaining('Which b?') });
   change({ pulls: [{ ...pull, body: `Mine.\n${pull.body}\nMine too.` }] });
+  const updating = await cli(dir, ['deliver', '--branch', 'work', '--update'], { env });
+  expect(updating.stderr).toContain('Answer it first');
 
   await cli(
     dir,
@@ -141,7 +143,7 @@ test('nothing is pushed without --pr, which keeps what people wrote, and gives u
   );
   expect(await cli(dir, [...advice, ...flags], { env })).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('was not published'),
+    stderr: expect.stringMatching(/was not published[\s\S]*--update --base origin\/work/),
   });
   expect(git(remote, 'log', '-1', '--format=%s', 'work')).toBe('Theirs');
 });

@@ -92,6 +92,11 @@ async function asBefore(project: Project, options: ItemFlags, input: PlanInput):
     phaseModel: Object.entries(byPhase).map((pair) => pair.join('=')),
   };
   // To publish what a waiting run has landed is no reason to give that run up.
-  const resume = last?.workflow === 'deliver' && waitsForPeople(last) && !input.update && !input.comments;
+  const resume = last?.workflow === 'deliver' && waitsForPeople(last) && !options.restart;
+  const isOther = (flag: 'update' | 'comments') => input[flag] && !(last?.input as PlanInput | undefined)?.[flag];
+  if (resume && (isOther('update') || isOther('comments')))
+    throw invalid(
+      `A run on ${input.branch} waits for an answer, which \`countersign approvals\` lists. Answer it first, or add --restart to give that run up.`,
+    );
   return { resume, ...tools, ...(!namesAgent(options) && agents), ...options } as ItemFlags;
 }

@@ -61,7 +61,7 @@ async function openPlan(
 ): Promise<PlanOpening> {
   const { resources } = delivery;
   const { dir, record, repository } = resources;
-  const { backlog, convention, contents, at } = await ctx.step('plan', async () => {
+  const { backlog, convention, contents, at, hadWorkLeft } = await ctx.step('plan', async () => {
     const progress = await resources.progressOf(ctx.runId);
     const [plan, before] = [await currentPlan(dir, input, source, progress), progress.openings.at(-1)?.plan];
     const found = await backlogFor(dir, plan, input, record);
@@ -71,6 +71,7 @@ async function openPlan(
       convention: await readConvention(repository),
       contents: { tree: await headTree(dir), head: await headOf(dir) },
       at: Date.now(),
+      hadWorkLeft: record.get('plan', found.mark)?.left.some(({ status }) => status !== 'skipped'),
     };
   });
   const { plan, mark, passedOver } = backlog;
@@ -81,7 +82,10 @@ async function openPlan(
     contents,
     agent: agentFor(resources, 'developer', 'fix'),
   };
-  const isCommitted = passedOver.length < plan.items.length && Boolean(plan.files?.length);
+  // With nothing to do, the branch's copy may still have an open item that the plan has since lost.
+  const isCommitted =
+    (passedOver.length < plan.items.length || (hadWorkLeft && backlog.landed.length > 0)) &&
+    Boolean(plan.files?.length);
   const written = isCommitted ? await messageFor(ctx.child('plan message'), wording, convention, linter) : undefined;
 
   return ctx.step(OPEN, async () => {

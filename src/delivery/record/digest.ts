@@ -10,6 +10,8 @@ const LAYOUT = [
   /\*\*/g,
 ];
 const NO_CRITERIA = '-';
+/** The share of their words that two wordings of an item have in common. */
+const REWORDED = 0.6;
 
 /** A line's dotted number is layout only where it counts the item's own tasks, as 2.1 does in item 2. */
 function withoutLayout(text: string, id: string): string {
@@ -52,12 +54,27 @@ export function covers(delivered: string, wanted: string): boolean {
   return delivered.startsWith(wanted.endsWith(NO_CRITERIA) ? wanted.slice(0, -1) : wanted);
 }
 
+const wordsIn = (text: string) => new Set(text.toLowerCase().match(/[\p{L}\p{N}]+/gu));
+
 /** The share of their words that two texts have in common. */
 export function likeness(first: string, second: string): number {
-  const wordsIn = (text: string) => new Set(text.toLowerCase().match(/[\p{L}\p{N}]+/gu));
   const [a, b] = [wordsIn(first), wordsIn(second)];
   const shared = [...a].filter((word) => b.has(word)).length;
   return shared / (a.size + b.size - shared || 1);
+}
+
+/**
+ * How close two wordings of one item are, or 0 if they are of two items. One has all the words of the other, or they share most. Two
+ * that name code, and none of the same, are about different things however alike they read.
+ */
+export function asRewording(first: string, second: string): number {
+  const [a = [], b = []] = [first, second].map((text) =>
+    Array.from(text.matchAll(/`[^`\p{L}]*([\p{L}\p{N}_]+)[^`]*`/gu), ([, name]) => name),
+  );
+  if (a.length > 0 && b.length > 0 && !a.some((name) => b.includes(name))) return 0;
+  const [fewer = [], more = []] = [first, second].map((text) => [...wordsIn(text)]).sort((x, y) => x.length - y.length);
+  const score = likeness(first, second);
+  return score >= REWORDED || (fewer.length > 1 && fewer.every((word) => more.includes(word))) ? score : 0;
 }
 
 /** An item's criteria, without those that a later one of `open` shares: only that one can complete them. */
