@@ -49,7 +49,10 @@ test('--assume goes on from the questions that wait, keeps an answer that was gi
     ...flags,
   ];
   const first = await cli(dir, command);
-  expect(first).toMatchObject({ code: 3, stdout: expect.stringContaining('again with --assume') });
+  expect(first).toMatchObject({
+    code: 3,
+    stdout: expect.stringMatching(/assumptions: countersign deliver .* --assume/s),
+  });
   const [, id] = /approve (\w+)/.exec(first.stdout);
   await cli(dir, ['approve', id, '--reviewer', 'owner', '--decision', 'revise', '--notes', 'Shout it.', '--no-resume']);
 
