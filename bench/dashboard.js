@@ -22,7 +22,7 @@ async function siteWith(count) {
     for (let n = 0; n < count / 2; n++) await ctx.step(`step ${n}`, () => n);
   }
   await new Workflow({ name: 'long', store, run }).start(undefined, { id: 'long' });
-  const dashboard = createDashboard({ store });
+  const dashboard = createDashboard({ store, reviewer: () => 'owner' });
   return (path) => async () => {
     const response = await dashboard(new Request(`http://app.test${path.replace('ID', id)}`));
     if (!response.ok) throw new Error(`${path} answered ${response.status}.`);

@@ -1,4 +1,5 @@
 import { request } from 'node:http';
+import { InMemoryStore, prefixStore } from 'countersign';
 import { createDashboard, serveDashboard } from 'countersign/dashboard';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI, cli, startNode, tempDir, until } from '../support/system.js';
@@ -8,11 +9,12 @@ import { setUp } from '../support/workflows.js';
 const HOSTILE =
   '<script>alert(1)</script> <img src="https://example.com/a.png"> ![b](https://example.com/b.png) [c](javascript:alert(1)) "><i>';
 
-async function mount(subject, options = {}) {
-  const { store, workflow, pending } = setUp((ctx) => ctx.approval('go', { summary: HOSTILE, subject }));
+async function mount(subject, options = {}, policy = {}) {
+  const { store, workflow, pending } = setUp((ctx) => ctx.approval('go', { summary: HOSTILE, subject, ...policy }));
   const run = await workflow.start(undefined, { id: `a/b ${HOSTILE}` });
   const [{ id }] = await pending();
-  const handler = createDashboard({ store, basePath: '/admin', resume: (runId) => workflow.resume(runId), ...options });
+  const resume = (runId) => workflow.resume(runId);
+  const handler = createDashboard({ store, basePath: '/admin', reviewer: () => 'owner', resume, ...options });
   const get = (path) => handler(new Request(`http://app.test/admin${path}`));
   const post = (form, headers = {}) =>
     handler(
@@ -86,6 +88,47 @@ test('a refused decision keeps what was typed, and a foreign or oversized form d
     403, 403, 413, 404, 404, 404, 404, 404, 200,
   ]);
   expect(await pending()).toHaveLength(1);
+});
+
+test.each([
+  [401, () => undefined],
+  [401, () => ' '],
+  [403, undefined],
+])('a visitor with no name gets %i, and only the assets', async (status, reviewer) => {
+  const { get, post, id, pending } = await mount('Go?', { reviewer });
+  const asked = [get('/'), get(`/approvals/${id}`), get('/runs'), post({ decision: 'approved', reviewer: 'owner' })];
+  expect((await Promise.all(asked)).map((each) => each.status)).toEqual(Array(4).fill(status));
+  expect([(await get('/style.css')).status, (await pending()).length]).toEqual([200, 1]);
+});
+
+test('a decision by someone who is not asked gets 403', async () => {
+  const { post, pending } = await mount('Go?', {}, { approvers: ['counsel'] });
+  const response = await post({ decision: 'approved' });
+  expect([response.status, await response.text()]).toEqual([403, expect.stringContaining('owner may not decide')]);
+  expect(await pending()).toHaveLength(1);
+});
+
+test("a tenant can neither see nor decide another's requests", async () => {
+  const shared = new InMemoryStore();
+  const ids = {};
+  for (const name of ['acme', 'bolt']) {
+    const ask = (ctx) => ctx.approval('go', { summary: `Pay ${name}?` });
+    const run = await setUp(ask, { store: prefixStore(shared, name) }).workflow.start(undefined, { id: name });
+    ids[name] = run.waiting[0].approvalId;
+  }
+  const tenant = (request) => request.headers.get('x-tenant');
+  const handler = createDashboard({ store: (request) => prefixStore(shared, tenant(request)), reviewer: tenant });
+  const as = (name, path, init = {}) =>
+    handler(new Request(`http://app.test${path}`, { headers: { 'x-tenant': name }, ...init }));
+  expect((await (await as('acme', '/')).text()).match(/Pay \w+/g)).toEqual(['Pay acme']);
+  const approve = () => ({ method: 'POST', body: 'decision=approved' });
+  const asked = [
+    as('acme', `/approvals/${ids.bolt}`),
+    as('acme', '/runs/bolt'),
+    as('acme', `/approvals/${ids.bolt}`, approve()),
+    as('bolt', `/approvals/${ids.bolt}`, approve()),
+  ];
+  expect((await Promise.all(asked)).map(({ status }) => status)).toEqual([404, 404, 404, 303]);
 });
 
 test('task trees are filtered by type, status and date', async () => {
