@@ -22,6 +22,12 @@ async function siteWith(count) {
     for (let n = 0; n < count / 2; n++) await ctx.step(`step ${n}`, () => n);
   }
   await new Workflow({ name: 'long', store, run }).start(undefined, { id: 'long' });
+  // It stands in for a delivery that has not ended, whose page is made from its whole journal.
+  const unfinished = async (ctx) => run(ctx).then(() => ctx.approval('go', { summary: 'Go on?' }));
+  await new Workflow({ name: 'deliver', store, run: unfinished }).start(
+    { path: 'PLAN.md' },
+    { id: 'night', affinity: 'here' },
+  );
   const dashboard = createDashboard({ store, reviewer: () => 'owner' });
   return (path) => async () => {
     const response = await dashboard(new Request(`http://app.test${path.replace('ID', id)}`));
@@ -40,12 +46,18 @@ const PATHS = [
   '/runs?status=failed',
   '/runs/long',
   '/insights',
+  '/runs/night',
   '/?q=nothing',
+  '/?q=invoice',
+  '/?q=invoice+77',
+  '/?status=decided&q=owner+42',
+  '/runs?q=asking+77',
+  '/runs?status=suspended&q=asking',
 ];
 for (const path of PATHS) {
   const [few, many] = await medians(
     41,
     sites.map((page) => () => time(page(path))),
   );
-  console.log(`${path.padEnd(22)} ${few.toFixed(2)} ms, then ${many.toFixed(2)} ms: ${(many / few).toFixed(1)} times`);
+  console.log(`${path.padEnd(32)} ${few.toFixed(2)} ms, then ${many.toFixed(2)} ms: ${(many / few).toFixed(1)} times`);
 }

@@ -1,4 +1,4 @@
-import { type Choice, type Decision, isApproval, textOf } from '../core/decision.js';
+import { type Choice, carrying, type Decision, isApproval, textOf } from '../core/decision.js';
 import { CountersignError, invalid } from '../core/errors.js';
 import { expectKeys, expectName, expectOption } from '../core/options.js';
 import { policyIn, samePerson, whyNotApprove, whyNotAsked } from './policy.js';
@@ -68,14 +68,10 @@ function savedLike(original: string, text: string): string {
 export function withAnswer(request: ApprovalRequest, answer: Answer): ApprovalRequest {
   const own = toDecision(answer, request);
   const { votes: before = [], quorum = 1 } = request;
-  const conditions = [...new Set([...before, own].flatMap((vote) => vote.conditions ?? []))];
-  const withAll: Decision = {
-    ...own,
-    ...(conditions.length > 0 && { decision: 'approved_with_conditions', conditions }),
-  };
   if (!isApproval(own)) return { ...request, status: 'decided', decision: own };
-  if (own.content !== undefined && request.escalatedAt) withAll.escalatedTo = policyIn(request);
-  if (own.content !== undefined || quorum === 1) return { ...request, status: 'decided', decision: withAll };
+  if (own.content !== undefined && request.escalatedAt) own.escalatedTo = policyIn(request);
+  if (own.content !== undefined || quorum === 1)
+    return { ...request, status: 'decided', decision: carrying(own, before) };
   if (before.some(({ reviewer }) => samePerson(reviewer, own.reviewer)))
     throw new CountersignError(
       'already-decided',
@@ -84,5 +80,13 @@ export function withAnswer(request: ApprovalRequest, answer: Answer): ApprovalRe
 
   const votes = [...before, own];
   if (votes.length < quorum) return { ...request, votes };
-  return { ...request, status: 'decided', votes, decision: { ...withAll, votes } };
+  const conditions = [...new Set(votes.flatMap((vote) => vote.conditions ?? []))];
+  const carried = votes.flatMap((vote) => vote.carried ?? []);
+  const decision: Decision = {
+    ...own,
+    ...(conditions.length > 0 && { decision: 'approved_with_conditions', conditions }),
+    ...(carried.length > 0 && { carried }),
+    votes,
+  };
+  return { ...request, status: 'decided', votes, decision };
 }

@@ -8,13 +8,12 @@ import { commit, put, scan } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { type Answer, withAnswer } from './answer.js';
 import { pastDeadline } from './deadline.js';
+import { idIn, indexPrefix } from './listing.js';
 import {
   APPROVAL_STATUSES,
   type ApprovalRequest,
   type ApprovalStatus,
-  idIn,
   idsOfRun,
-  indexPrefix,
   readRequest,
   saveRequest,
 } from './request.js';

@@ -1,6 +1,7 @@
 import type { ApprovalPolicy, Choice, Decision, Question } from '../core/decision.js';
-import { ascending, keyOf, newestFirst, put, read, remove, scan, synced, type Versioned } from '../store/records.js';
+import { keyOf, put, read, remove, scan, synced, type Versioned } from '../store/records.js';
 import type { Store, StoreWrite } from '../store/store.js';
+import { listingKeys } from './listing.js';
 
 /** `withdrawn` means that the question no longer stands: its run ended, or its content changed. */
 export type ApprovalStatus = 'pending' | 'decided' | 'withdrawn';
@@ -43,24 +44,10 @@ export interface StoredRequest {
 
 export const APPROVAL_STATUSES: readonly ApprovalStatus[] = ['pending', 'decided', 'withdrawn'];
 
-export const indexPrefix = (status: ApprovalStatus) => keyOf('approvals', status, '');
 const recordKey = (id: string) => keyOf('approval', id);
-const indexKey = ({ status, requestedAt, id }: ApprovalRequest) =>
-  indexPrefix(status) + keyOf(ascending(Date.parse(requestedAt)), id);
-/** The decided ones again, with the latest decision first. */
-export const DECISIONS = keyOf('approvals', 'decisions', '');
-const decisionKeys = ({ decision, id }: ApprovalRequest) =>
-  decision ? [DECISIONS + keyOf(newestFirst(decision.decidedAt), id)] : [];
 /** What a reviewer has typed and not yet sent. A last part of `''` makes the prefix of a request's. */
 export const draftKey = (id: string, reviewer: string) => keyOf('approvals', 'draft', id, reviewer);
 
-/** An index's keys end with the id, and its values are what a search goes by. */
-export const idIn = (indexKey: string) => indexKey.slice(indexKey.lastIndexOf('/') + 1);
-const searchText = ({ id, summary, workflow, runId, author, approvers, roles, decision }: ApprovalRequest) =>
-  [id, summary.slice(0, 300), workflow, runId, author, approvers, roles, decision?.reviewer]
-    .flat()
-    .join(' ')
-    .toLowerCase();
 const runPrefix = (runId: string) => keyOf('approvals', 'run', runId, '');
 const runKeys = ({ runId, id }: ApprovalRequest) => (runId === undefined ? [] : [runPrefix(runId) + id]);
 
@@ -78,12 +65,11 @@ export function readRequest(store: Store, id: string): Promise<Versioned<StoredR
 /** Moves a request from `before` to `after`, index and all, unless someone else has changed it meanwhile. */
 export function saveRequest(after: StoredRequest, before?: Versioned<StoredRequest>): StoreWrite[] {
   const { request } = after;
-  const indexed = [indexKey(request), ...decisionKeys(request)];
-  const stale = before ? [indexKey(before.value.request), ...decisionKeys(before.value.request)] : [];
+  const [indexed, stale] = [listingKeys(request), before ? listingKeys(before.value.request) : []];
   const record = put(recordKey(request.id), after, before?.version ?? 0);
   return [
     after.nonce ? synced(record) : record,
-    ...indexed.map((key) => put(key, searchText(request))),
+    ...indexed.flatMap((key) => (stale.includes(key) ? [] : put(key, 1))),
     ...stale.flatMap((key) => (indexed.includes(key) ? [] : remove(key))),
     ...(before ? [] : runKeys(request).map((key) => put(key, request.id))),
   ];
@@ -98,7 +84,7 @@ export function withdrawRequest(stored: Versioned<StoredRequest>): StoreWrite[] 
 
 export async function deleteRequest(store: Store, { key, value }: Versioned<StoredRequest>): Promise<StoreWrite[]> {
   const { request, wake } = value;
-  const keys = [key, indexKey(request), wake, ...decisionKeys(request), ...runKeys(request)];
+  const keys = [key, wake, ...listingKeys(request), ...runKeys(request)];
   for await (const draft of scan(store, draftKey(request.id, ''))) keys.push(draft.key);
   return keys.map((each) => remove(each));
 }

@@ -20,6 +20,8 @@ export interface Decision {
   content?: string;
   /** With a quorum, each person's approval. `reviewer` is then the last of them, and `conditions` has everyone's. */
   votes?: Decision[];
+  /** Others' approvals of the text before an edit. Their conditions still stand, and are among `conditions`. */
+  carried?: Decision[];
   /** Set when the deadline decided, and no person. */
   timedOut?: boolean;
   /** With an edit of a request that had been escalated, the policy under which the others are asked again. */
@@ -85,7 +87,30 @@ export function isApproval(decision: Pick<Decision, 'decision'> | undefined): bo
   return decision?.decision === 'approved' || decision?.decision === 'approved_with_conditions';
 }
 
-export function describeDecision({ decision, reviewer, notes, conditions, content, votes }: Decision): string {
+/** An approval that keeps the conditions of earlier ones, each under the name of whoever set it. */
+export function carrying(approval: Decision, earlier: readonly Decision[]): Decision {
+  const others = earlier.flatMap((each) => (each.votes ?? [each]).flatMap(apart)).filter((each) => each.conditions);
+  if (others.length === 0) return approval;
+  const carried = [...(approval.carried ?? []), ...others];
+  const conditions = [...new Set([...carried, approval].flatMap((each) => each.conditions ?? []))];
+  return { ...approval, decision: 'approved_with_conditions', conditions, carried };
+}
+
+/** The decisions that one carries, and last its own part. */
+function apart({ carried = [], ...own }: Decision): Decision[] {
+  if (carried.length === 0) return [own];
+  const conditions = own.conditions?.filter((text) => !carried.some((each) => each.conditions?.includes(text)));
+  return [
+    ...carried,
+    conditions?.length ? { ...own, conditions } : { ...own, decision: 'approved', conditions: undefined },
+  ];
+}
+
+export function describeDecision(whole: Decision): string {
+  const { decision, reviewer, notes, conditions, content, votes } = apart(whole).at(-1) ?? whole;
+  const carried = (whole.carried ?? []).map(
+    (each) => ` (${each.reviewer}'s conditions stand: ${each.conditions?.join('; ')})`,
+  );
   const verb = {
     approved: 'Approved',
     approved_with_conditions: `Approved with conditions (${conditions?.join('; ')})`,
@@ -94,5 +119,5 @@ export function describeDecision({ decision, reviewer, notes, conditions, conten
     recheck: 'Sent to be checked again',
   }[decision];
   const who = votes?.map((vote) => vote.reviewer).join(' and ') ?? reviewer;
-  return `${verb} by ${who}${content === undefined ? '' : ', with an edit'}${notes ? `: ${notes}` : ''}`;
+  return `${verb} by ${who}${content === undefined ? '' : ', with an edit'}${carried.join('')}${notes ? `: ${notes}` : ''}`;
 }

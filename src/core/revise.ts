@@ -113,8 +113,8 @@ class Loop<Subject> {
   readonly #drafts: Subject[] = [];
   readonly #failures = new Map<string, number>();
   readonly #notes: string[] = [];
-  /** By gate, the subject on which a person last decided. */
-  readonly #decidedOn = new Map<string, Subject>();
+  /** Each subject on which a person has decided, with the gate that asked. */
+  readonly #decidedOn: { gate?: string; subject: Subject }[] = [];
   #edit: { gate: string; draft: number; approval: Decision } | undefined;
   #subject: Subject | undefined;
   #draft: number;
@@ -159,6 +159,7 @@ class Loop<Subject> {
     }
     const reason = `${author.name} is blocked: ${result.blocked ?? 'it returned no draft'}`;
     const decision = await this.#escalate(round, '(blocked)', reason, ['revise', 'rejected']);
+    if (previous !== undefined) this.#decidedOn.push({ subject: previous });
     return decision?.decision === 'revise' ? 'write' : this.#end('blocked', reason);
   }
 
@@ -197,7 +198,7 @@ class Loop<Subject> {
   /** Notes a decision. An edit that came with it is the next draft, which starts again at the first gate. */
   #takeEdit(gate: string, { content, ...approval }: Decision): boolean {
     const subject = this.#subject as Subject;
-    this.#decidedOn.set(gate, subject);
+    this.#decidedOn.push({ gate, subject });
     if (content === undefined || !isEditable(subject)) return false;
     this.#subject = { ...subject, content, version: ++this.#draft, editedBy: approval.reviewer };
     this.#edit = { gate, draft: this.#draft, approval };
@@ -217,7 +218,7 @@ class Loop<Subject> {
       forPeople: {
         checks: [...this.#checks],
         isEditable: isEditable(subject),
-        before: this.#decidedOn.get(gate.name),
+        before: this.#lastSeen(gate.name),
         editor: this.#edit?.gate === gate.name && this.#edit.draft === this.#draft ? this.#edit.approval : undefined,
         escalation,
         signOff: this.#signOff,
@@ -268,10 +269,15 @@ class Loop<Subject> {
       author: this.#options.author?.name,
       choices,
       isEditable: gate !== undefined && isEditable(this.#subject),
-      before: gate === undefined ? undefined : this.#decidedOn.get(gate),
+      before: gate === undefined ? undefined : this.#lastSeen(gate),
     });
     if (decision?.decision === 'revise' && decision.notes) this.#notes.push(decision.notes);
     return decision;
+  }
+
+  /** Another gate's decision on this very draft is no earlier sight of it. */
+  #lastSeen(name: string): Subject | undefined {
+    return this.#decidedOn.findLast(({ gate, subject }) => gate === name || subject !== this.#subject)?.subject;
   }
 
   get #signOff(): ApprovalPolicy | undefined {

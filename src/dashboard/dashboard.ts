@@ -1,49 +1,26 @@
 import { Approvals } from '../approval/approvals.js';
 import { type Choice, textOf } from '../core/decision.js';
 import { CountersignError, hasCode, messageOf } from '../core/errors.js';
-import { expectKeys, expectOption } from '../core/options.js';
 import { WorkflowMemory } from '../memory/workflow-memory.js';
-import { expectStore } from '../store/format.js';
 import type { Store } from '../store/store.js';
 import { TaskBoard } from '../tasks/task-board.js';
 import { placeOf } from '../workflow/prefix-store.js';
 import { Runs, rootOf } from '../workflow/runs.js';
 import { readAsset } from './assets.js';
+import { answerWaiver } from './delivery/waivers.js';
 import { insightsPage } from './insights.js';
 import { layout } from './layout.js';
+import { checkHidden, checkOptions, type DashboardOptions, pick } from './options.js';
 import { empty } from './parts.js';
-import { isForeign, readForm, respond } from './protocol.js';
+import { browserOf, isForeign, readForm, respond } from './protocol.js';
 import { decide } from './request/decide.js';
 import { saveDraft, typedIn } from './request/drafts.js';
 import { findRequest, requestPage } from './request/page.js';
 import { queuePage } from './request/queue.js';
 import { runsPage } from './run/list.js';
-import { runPage } from './run/page.js';
-import { type Page, requestLink, runLink, type Site } from './site.js';
+import { findRun, runPage } from './run/page.js';
+import { type Page, requestLink, runLink, type Site, shows, taskLink } from './site.js';
 import { taskPage, tasksPage } from './tasks.js';
-
-/** A value, or a function that gives it for the request of someone who is signed in. */
-export type PerVisitor<T> = T | ((request: Request) => T | Promise<T>);
-
-/** What a dashboard shows, and who decides on it. */
-export interface DashboardOptions {
-  /** To serve many tenants, give a function that picks the visitor's, such as a `prefixStore`. */
-  store: PerVisitor<Store>;
-  /** Default: one on the store, with the built-in types. */
-  board?: PerVisitor<TaskBoard>;
-  /** Default: the store's default project. */
-  memory?: PerVisitor<WorkflowMemory>;
-  /** Where it is mounted, such as `/admin/countersign`. Default: the root. */
-  basePath?: string;
-  /** The name of whoever is signed in. A visitor with no name can read and decide nothing, so a mounted dashboard needs it. */
-  reviewer?(request: Request): string | null | undefined | Promise<string | null | undefined>;
-  /** Their roles, for requests that ask for one. */
-  roles?(request: Request): readonly string[] | null | undefined | Promise<readonly string[] | null | undefined>;
-  /** @internal The server around it has let the visitor in, and the form asks for their name. */
-  isGuarded?: boolean;
-  /** Called after a decision, to carry its run on, or that run's parent. It is not waited for. Leave it out if a worker runs. */
-  resume?(runId: string, request: Request): unknown;
-}
 
 const PAGES = new Map<string, (site: Site, id: string) => Promise<Page>>([
   ['', queuePage],
@@ -54,41 +31,42 @@ const PAGES = new Map<string, (site: Site, id: string) => Promise<Page>>([
   ['tasks/ID', taskPage],
   ['insights', insightsPage],
 ]);
+/** Someone who is not let in is shown no sections. */
+const SECTIONS = ['approvals', 'runs', 'tasks', 'insights'];
 
 /** Two tenants may have runs with one id. */
 const runKey = (store: Store, runId: string) => JSON.stringify([placeOf(store).prefix, runId]);
+const redirect = (location: string) => respond(303, 'text/plain', '', { location });
 
 /** A standard request handler. It has no login of its own, and serves only those whom `reviewer` names. */
 export function createDashboard(options: DashboardOptions): (request: Request) => Promise<Response> {
-  expectKeys('createDashboard', options, 'store board memory basePath reviewer roles resume isGuarded');
-  const { basePath = '' } = options;
-  if (typeof options.store !== 'function') expectStore(options.store);
-  for (const part of ['board', 'memory'] as const) {
-    const isShared = typeof options.store === 'function' && typeof options[part] === 'object';
-    expectOption(!isShared, part, 'a function of the request, as `store` is', options[part]);
-  }
-  expectOption(/^(?:\/[\w.~-]+)*\/?$/.test(basePath), 'basePath', 'a path such as /admin/countersign', basePath);
+  checkOptions(options);
+  const { basePath = '', currency = 'USD' } = options;
   const base = basePath.replace(/\/$/, '');
   const stalled = new Map<string, string>();
-  const page = (status: number, content: Page) => respond(status, 'text/html', layout(base, content));
-  const problem = (status: number, title: string, hint: string) =>
-    page(status, { title, section: 'approvals', body: empty(title, hint) });
+  const [coarse, fine] = [2, 4].map(
+    (maximumFractionDigits) => new Intl.NumberFormat('en', { style: 'currency', currency, maximumFractionDigits }),
+  );
+  const page = (hidden: readonly string[], status: number, content: Page) =>
+    respond(status, 'text/html', layout(base, content, hidden));
+  const problem = (hidden: readonly string[], status: number, title: string, hint: string) =>
+    page(hidden, status, { title, section: 'approvals', body: empty(title, hint) });
 
-  async function siteFor(request: Request, reviewer: string | undefined): Promise<Site> {
-    const pick = async <T>(part: PerVisitor<T>) =>
-      typeof part === 'function' ? (part as (request: Request) => T)(request) : part;
-    const store = await pick(options.store);
+  async function siteFor(request: Request, reviewer: string | undefined, drafter: string): Promise<Site> {
+    const store = await pick(options.store, request);
     return {
       base,
       store,
       reviewer,
+      drafter,
       query: new URL(request.url).searchParams,
       roles: (await options.roles?.(request)) ?? [],
-      drafter: reviewer ?? '-',
+      hidden: checkHidden(await pick(options.hide ?? [], request)),
+      money: (amount) => (amount ? (amount < 0.1 ? fine : coarse)?.format(amount) : undefined),
       approvals: new Approvals(store),
       runs: new Runs(store),
-      board: (await pick(options.board)) ?? new TaskBoard({ store }),
-      memory: (await pick(options.memory)) ?? new WorkflowMemory({ store }),
+      board: (await pick(options.board, request)) ?? new TaskBoard({ store }),
+      memory: (await pick(options.memory, request)) ?? new WorkflowMemory({ store }),
       whyStalled: (runId) => stalled.get(runKey(store, runId)),
     };
   }
@@ -105,8 +83,7 @@ export function createDashboard(options: DashboardOptions): (request: Request) =
     }
   }
 
-  async function post(site: Site, id: string, request: Request, isDraft: boolean): Promise<Response> {
-    if (isForeign(request)) return problem(403, 'Refused', 'The form came from another site.');
+  async function postDecision(site: Site, id: string, request: Request, isDraft: boolean): Promise<Response> {
     const { subject, isEditable } = await findRequest(site, id);
     const form = await readForm(request, isEditable ? textOf(subject) : undefined);
     if (isDraft) {
@@ -115,49 +92,70 @@ export function createDashboard(options: DashboardOptions): (request: Request) =
     }
     if (form.has('discard')) {
       await saveDraft(site, id, { ...typedIn(form), content: undefined });
-      return respond(303, 'text/plain', '', { location: requestLink(site, id) });
+      return redirect(requestLink(site, id));
     }
-    const result = await decide(site, id, form.get('decision') as Choice, typedIn(form));
-    if ('typed' in result) return page(result.status, await requestPage(site, id, result));
+    const result = await decide(site, id, form.get('decision') as Choice, typedIn(form), form.get('seen'));
+    if ('typed' in result) return page(site.hidden, result.status, await requestPage(site, id, result));
     const { runId, taskId, decision } = result;
-    if (!decision) return respond(303, 'text/plain', '', { location: requestLink(site, id) });
+    if (!decision) return redirect(requestLink(site, id));
     if (runId) void carryOn(site, runId, request);
     else await site.board.advance();
-    return respond(303, 'text/plain', '', { location: runId ? runLink(site, runId) : `${base}/tasks/${taskId}` });
+    if (!shows(site, runId ? 'runs' : 'tasks')) return redirect(requestLink(site, id));
+    return redirect(runId ? runLink(site, runId) : taskLink(site, taskId));
   }
 
-  async function route(request: Request): Promise<Response> {
+  async function postWaiver(site: Site, id: string, request: Request): Promise<Response> {
+    const refused = await answerWaiver(site, await findRun(site, id), await readForm(request));
+    return refused
+      ? page(site.hidden, refused.status, await runPage(site, id, refused.message))
+      : redirect(`${runLink(site, id)}#decisions`);
+  }
+
+  async function route(site: Site, path: string, request: Request): Promise<Response> {
+    const [section = '', id, ...more] = path.split('/').map(decodeURIComponent);
+    const [isPost, rest] = [request.method === 'POST', more.join('/')];
+    const missing = () => problem(site.hidden, 404, 'Not found', 'There is no such page.');
+    if (site.hidden.includes(section)) return missing();
+    if (isPost && isForeign(request)) return problem(site.hidden, 403, 'Refused', 'The form came from another site.');
+    if (isPost && section === 'approvals' && id && ['', 'draft'].includes(rest))
+      return postDecision(site, id, request, rest === 'draft');
+    if (isPost && section === 'runs' && id && !rest) return postWaiver(site, id, request);
+    if (request.method !== 'GET' && request.method !== 'HEAD')
+      return respond(405, 'text/plain', 'Not allowed', { allow: 'GET, HEAD' });
+    const render = more.length === 0 && id?.trim() !== '' && PAGES.get(id === undefined ? section : `${section}/ID`);
+    return render ? page(site.hidden, 200, await render(site, id ?? '')) : missing();
+  }
+
+  function explain(hidden: readonly string[], error: unknown): Response {
+    if (error instanceof URIError) return problem(hidden, 404, 'Not found', 'There is no such page.');
+    if (hasCode(error, 'not-found') || hasCode(error, 'invalid-input'))
+      return problem(hidden, 404, 'Not found', messageOf(error));
+    if (!(error instanceof CountersignError)) throw error;
+    return problem(hidden, error.code === 'limit-exceeded' ? 413 : 500, 'That did not work', error.message);
+  }
+
+  async function admit(request: Request): Promise<Response> {
     const { pathname } = new URL(request.url);
     const path = `${pathname}/`.startsWith(`${base}/`) ? pathname.slice(base.length + 1).replace(/\/$/, '') : '?';
-    const [section = '', id, ...more] = path.split('/').map(decodeURIComponent);
     const asset = request.method === 'POST' ? undefined : await readAsset(path);
     if (asset) return respond(200, asset.type, asset.text);
     const given = await options.reviewer?.(request);
     const reviewer = (typeof given === 'string' && given.trim()) || undefined;
     if (!reviewer && !options.isGuarded)
       return options.reviewer
-        ? problem(401, 'Sign in first', 'These pages are for people who are signed in.')
+        ? problem(SECTIONS, 401, 'Sign in first', 'These pages are for people who are signed in.')
         : problem(
+            SECTIONS,
             403,
             'Nobody is let in',
             'Give createDashboard a `reviewer` function, which names whoever is signed in.',
           );
-    const site = await siteFor(request, reviewer);
-    if (request.method === 'POST' && section === 'approvals' && id && ['', 'draft'].includes(more.join('/')))
-      return post(site, id, request, more.length > 0);
-    if (request.method !== 'GET' && request.method !== 'HEAD')
-      return respond(405, 'text/plain', 'Not allowed', { allow: 'GET, HEAD' });
-    const render = more.length === 0 && PAGES.get(id === undefined ? section : `${section}/ID`);
-    if (render) return page(200, await render(site, id ?? ''));
-    return problem(404, 'Not found', 'There is no such page.');
+    const { id, cookie } = reviewer ? { id: reviewer } : browserOf(request);
+    const site = await siteFor(request, reviewer, id);
+    const response = await route(site, path, request).catch((error) => explain(site.hidden, error));
+    if (cookie) response.headers.set('set-cookie', cookie);
+    return response;
   }
 
-  return (request) =>
-    route(request).catch((error) => {
-      if (hasCode(error, 'not-found') || hasCode(error, 'invalid-input') || error instanceof URIError)
-        return problem(404, 'Not found', messageOf(error));
-      if (error instanceof CountersignError)
-        return problem(error.code === 'limit-exceeded' ? 413 : 500, 'That did not work', error.message);
-      throw error;
-    });
+  return (request) => admit(request).catch((error) => explain(SECTIONS, error));
 }

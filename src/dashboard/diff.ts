@@ -2,16 +2,19 @@ import { plural } from '../core/text.js';
 import { type Content, html } from './html.js';
 import type { Shown } from './markdown.js';
 
-interface FileDiff {
+export interface FileDiff {
   path: string;
   /** What git says beside the lines, such as a new mode, a rename or "binary". */
   notes: string[];
   rows: { mark: string; text: string; before?: number; after?: number }[];
 }
 
+/** What is said of a line of the new text: a class for it, and notes to go above and below it. */
+export type Marker = (path: string, line: number) => { kind?: string; above?: Content; below?: Content } | undefined;
+
 /** A unified diff, with a list of its files and both sides' line numbers. Its ids begin with `prefix`. */
-export function diffView(diff: string, prefix: string): Shown {
-  const files = readDiff(diff);
+export function diffView(diff: string | FileDiff[], prefix: string, marker?: Marker): Shown {
+  const files = typeof diff === 'string' ? readDiff(diff) : diff;
   const idOf = (index: number, line?: number) => `${prefix}${index + 1}${line ? `-L${line}` : ''}`;
   const count = ({ rows }: FileDiff, mark: string) => rows.filter((row) => row.mark === mark).length;
   const size = (file: FileDiff) =>
@@ -24,12 +27,12 @@ export function diffView(diff: string, prefix: string): Shown {
       file,
       index,
     ) => html`${file.path && html`<h3 class="file" id="${idOf(index)}">${file.path} <small>${file.notes.join(', ')}</small></h3>`}
-      <pre class="diff">${file.rows.map((each) => row(each, each.after && idOf(index, each.after)))}</pre>`,
+      <pre class="diff">${file.rows.map((each) => row(each, each.after && idOf(index, each.after), each.after ? marker?.(file.path, each.after) : undefined))}</pre>`,
   );
   return {
     content: files.length === 0 ? html`<p>Nothing has changed.</p>` : [files[0]?.path && list, bodies],
     anchorOf({ file, line }) {
-      const index = files.findIndex(({ path }) => file && (path === file || path.endsWith(`/${file}`)));
+      const index = files.findIndex(({ path }) => path === file?.replace(/^\.\//, ''));
       return index < 0
         ? undefined
         : idOf(index, files[index]?.rows.some(({ after }) => after === line) ? line : undefined);
@@ -37,22 +40,42 @@ export function diffView(diff: string, prefix: string): Shown {
   };
 }
 
-function row({ mark, text, before, after }: FileDiff['rows'][number], id: string | 0 | undefined): Content {
+function row(
+  { mark, text, before, after }: FileDiff['rows'][number],
+  id: string | 0 | undefined,
+  said: ReturnType<Marker>,
+): Content {
   const tag = { '+': 'ins', '-': 'del', ' ': 'span' }[mark] ?? 'small';
-  return html`<${tag}${id ? html` id="${id}"` : ''} data-before="${before}" data-after="${after}">${mark}${text}\n</${tag}>`;
+  return html`${said?.above}<${tag}${id ? html` id="${id}"` : ''}${said?.kind && html` data-proof="${said.kind}"`} data-before="${before}" data-after="${after}">${mark}${text}\n</${tag}>${said?.below}`;
 }
 
-function readDiff(diff: string): FileDiff[] {
+/** Git quotes a path that is not plain ASCII, and writes its bytes in octal. */
+function unquoted(path: string): string {
+  if (!path.startsWith('"')) return path;
+  const byte = (code: string) =>
+    code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : ({ t: '\t', n: '\n' }[code] ?? code);
+  const bytes = Buffer.from(path.slice(1, -1)).toString('latin1');
+  return Buffer.from(
+    bytes.replace(/\\([0-7]{3}|.)/g, (_, code: string) => byte(code)),
+    'latin1',
+  ).toString();
+}
+
+export const pathIn = (named: string) => unquoted(named.replace(/\t$/, ''));
+
+export function readDiff(diff: string): FileDiff[] {
   const files: FileDiff[] = [];
   let [before, after] = [0, 0];
   for (const line of diff.replace(/\n$/, '').split('\n')) {
     if (line.startsWith('diff --git '))
-      files.push({ path: / "?b\/(.*?)"?$/.exec(line)?.[1] ?? line, notes: [], rows: [] });
+      files.push({ path: pathIn(/ ("?b\/.*)$/.exec(line)?.[1] ?? line).replace(/^b\//, ''), notes: [], rows: [] });
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (hunk && files.length === 0) files.push({ path: '', notes: [], rows: [] });
     const file = files.at(-1);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
     if (!hunk && !file?.rows.length) {
+      // The header is ambiguous where a path has a space.
+      if (file && /^\+\+\+ "?b\//.test(line)) file.path = pathIn(line.slice(4)).slice(2);
       if (!/^(?:diff|index|---|\+\+\+) /.test(line)) file?.notes.push(line);
       continue;
     }

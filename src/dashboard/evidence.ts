@@ -14,23 +14,12 @@ const NOWHERE: AnchorOf = () => undefined;
 
 /** Each gate's last word on the last draft, and all that came before. */
 export function splitChecks(checks: readonly Check[] = []): { latest: Check[]; earlier: Check[] } {
-  // A draft that was sent back has since been replaced.
-  const last = checks.at(-1)?.verdict.decision?.decision === 'revise' ? undefined : checks.at(-1);
+  // A draft that was sent back or edited has since been replaced.
+  const { decision } = checks.at(-1)?.verdict ?? {};
+  const last = decision?.decision === 'revise' || decision?.content !== undefined ? undefined : checks.at(-1);
   const onLast = checks.filter(({ draft }) => draft === last?.draft);
   const latest = [...new Map(onLast.map((check) => [check.gate, check])).values()];
   return { latest, earlier: checks.filter((check) => !latest.includes(check)) };
-}
-
-/** Why people are asked again: what they had asked for, and what failed on the way here. */
-export function sinceLastAsked(earlier: readonly Check[]): string[] {
-  const from = earlier.findLastIndex(({ verdict }) => verdict.decision);
-  const asked = earlier[from]?.verdict.decision;
-  const failed = earlier.slice(from + 1).findLast(({ verdict }) => verdict.status === 'failed');
-  const fault = failed?.verdict.findings.find(({ severity }) => severity === 'error')?.message.split('\n')[0];
-  return [
-    ...(asked ? [describeDecision(asked)] : []),
-    ...(failed ? [`Draft ${failed.draft} failed ${failed.gate}, and its author revised it. ${fault ?? ''}`] : []),
-  ];
 }
 
 /** A verdict keeps its status when a person overrules it. */

@@ -3,5 +3,7 @@
  *
  * @module countersign/dashboard
  */
-export { createDashboard, type DashboardOptions, type PerVisitor } from './dashboard.js';
+export { createDashboard } from './dashboard.js';
+export type { DashboardOptions, PerVisitor } from './options.js';
 export { serveDashboard } from './serve.js';
+export type { DashboardPart } from './site.js';

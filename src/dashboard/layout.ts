@@ -8,7 +8,7 @@ const SECTIONS = [
   ['insights', 'Insights', '/insights'],
 ] as const;
 
-export function layout(base: string, { title, section, body }: Page): string {
+export function layout(base: string, { title, section, body }: Page, hidden: readonly string[]): string {
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -24,9 +24,10 @@ export function layout(base: string, { title, section, body }: Page): string {
 <a class="skip" href="#main">Skip to the content</a>
 <header class="top">
 <span class="brand"><img src="${base}/icon.svg" alt="" width="24" height="24">Countersign</span>
-<nav aria-label="Sections">${SECTIONS.map(([name, text, path]) => html`<a href="${base}${path}" aria-current="${String(name === section)}">${text}</a>`)}</nav>
+<nav aria-label="Sections">${SECTIONS.filter(([name]) => !hidden.includes(name)).map(([name, text, path]) => html`<a href="${base}${path}" aria-current="${String(name === section)}">${text}</a>`)}</nav>
 </header>
-<p id="offline" class="notice bad" role="alert" hidden></p>
+<div class="banners"><p id="offline" class="notice bad" role="alert" hidden></p>
+<p id="held" class="notice wait" aria-live="polite" hidden>There is news, which would replace what you have selected or typed. <button class="busy">Show it</button></p></div>
 <main id="main" tabindex="-1">${body}</main>
 </body>
 </html>`.markup;

@@ -1,17 +1,20 @@
-import { duration } from '../core/text.js';
+import { duration, plural } from '../core/text.js';
+import type { UsageTotals } from '../core/usage.js';
 import { type Content, type Html, html } from './html.js';
+import type { Site } from './site.js';
 
 const TONES: Readonly<Record<string, RegExp>> = {
   good: /^(?:completed|passed|landed|approved?|active|pinned)$/,
   bad: /^(?:failed|rejected|reject|error|blocked|stalled|refused)$/,
   wait: /^(?:suspended|sleeping|interrupted|overruled|escalated|awaiting_|inconclusive|warning|escalation|revise|approved?_with)/,
-  busy: /^(?:running|sign-off)$/,
+  busy: /^(?:running|landing|sign-off)$/,
 };
 const WORDS = new Map([
   ['awaiting_po_approval', 'awaiting product owner'],
   ['awaiting_architect_approval', 'awaiting architect'],
   ['suspended', 'waiting'],
   ['nothing-to-do', 'nothing to do'],
+  ['queued', 'queued to land'],
   ['revise', 'sent back'],
   ['recheck', 'tried again'],
 ]);
@@ -47,9 +50,9 @@ export function figures(items: readonly (readonly [label: string, value: Content
   return html`<dl class="figures">${items.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value ?? '–'}</dd></div>`)}</dl>`;
 }
 
-/** The script keeps a live part up to date. Forms stay outside it, so that nothing typed is lost. */
-export function live(body: Content, state: 'open' | 'done' = 'open'): Html {
-  return html`<div data-live="${state}">${body}</div>`;
+/** The script keeps a live part up to date, and sends its `edition` back, so that what is dear to make need not be made again. */
+export function live(body: Content, state: 'open' | 'done' = 'open', edition = '1'): Html {
+  return html`<div data-live="${state}" data-edition="${edition}">${body}</div>`;
 }
 
 export function pager(links: readonly (false | undefined | '' | readonly [text: string, href: string])[]): Content {
@@ -62,4 +65,15 @@ export function tabs(label: string, items: readonly { href: string; text: string
 }
 
 export const percent = (share: number | undefined) => (share === undefined ? undefined : `${Math.round(share * 100)}%`);
-export const cost = (amount: number | undefined) => (amount ? amount.toFixed(amount < 0.1 ? 4 : 2) : undefined);
+
+export const notice = (tone: string, body: Content) => html`<div class="notice ${tone}">${body}</div>`;
+
+/** Those that are present, side by side. */
+export const facts = (all: readonly Content[]) =>
+  html`<p class="meta">${all.map((fact) => (fact ? html`<span>${fact}</span>` : ''))}</p>`;
+
+export const shortId = (id: string) => id.replace(/^([\da-f]{8})-[\da-f-]{27}$/, '$1');
+
+export function spent({ money }: Site, { calls, cost }: UsageTotals): string | undefined {
+  return calls > 0 ? [plural(calls, 'call'), money(cost)].filter(Boolean).join(', ') : undefined;
+}

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { CountersignError } from '../core/errors.js';
 
 const MAX_FORM_BYTES = 256 * 1024;
@@ -22,6 +23,17 @@ export function isForeign({ headers, url }: Request): boolean {
   const [site, origin] = [headers.get('sec-fetch-site'), headers.get('origin')];
   if (site) return site !== 'same-origin' && site !== 'none';
   return origin !== null && origin.replace(/^https?:\/\//, '') !== (headers.get('host') ?? new URL(url).host);
+}
+
+/**
+ * Tells apart the browsers of people who are not signed in, with the cookie to set on a new one. It lets nobody in. A cookie
+ * ignores the port, so it outlasts a restart.
+ */
+export function browserOf({ headers }: Request): { id: string; cookie?: string } {
+  const known = /(?:^|; )countersign-browser=([\da-f-]{36})/.exec(headers.get('cookie') ?? '')?.[1];
+  if (known) return { id: known };
+  const id = randomUUID();
+  return { id, cookie: `countersign-browser=${id}; Path=/; Max-Age=31536000; HttpOnly; SameSite=Lax` };
 }
 
 /** `text` is one that the form may send back, edited. */

@@ -5,7 +5,8 @@ import type { AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
 import { invalid, messageOf } from '../core/errors.js';
 import { expectOption } from '../core/options.js';
-import { createDashboard, type DashboardOptions } from './dashboard.js';
+import { createDashboard } from './dashboard.js';
+import type { DashboardOptions } from './options.js';
 import { respond } from './protocol.js';
 
 /**

@@ -3,7 +3,10 @@ import type { WorkflowMemory } from '../memory/workflow-memory.js';
 import type { Store } from '../store/store.js';
 import type { TaskBoard } from '../tasks/task-board.js';
 import type { Runs } from '../workflow/runs.js';
-import type { Content } from './html.js';
+import { type Content, html } from './html.js';
+
+/** What a host can leave out: a section, or every shell command. */
+export type DashboardPart = 'runs' | 'tasks' | 'insights' | 'commands';
 
 /** What a page is made from. */
 export interface Site {
@@ -13,8 +16,11 @@ export interface Site {
   /** Who is signed in, if the host says. */
   reviewer: string | undefined;
   roles: readonly string[];
-  /** The name under which unsent notes are kept. */
+  /** Whose unsent notes these are: the reviewer's, or else this browser's. */
   drafter: string;
+  hidden: readonly string[];
+  /** A cost with its currency. Absent if nobody reported one. */
+  money(amount: number | undefined): string | undefined;
   store: Store;
   approvals: Approvals;
   runs: Runs;
@@ -32,6 +38,14 @@ export interface Page {
 
 export const runLink = ({ base }: Site, id: string) => `${base}/runs/${encodeURIComponent(id)}`;
 export const requestLink = ({ base }: Site, id: string) => `${base}/approvals/${encodeURIComponent(id)}`;
+
+export const taskLink = ({ base }: Site, id: number | string | undefined) => `${base}/tasks/${id}`;
+export const shows = ({ hidden }: Site, part: DashboardPart) => !hidden.includes(part);
+
+/** A link, or its text alone where the host hides the section that it leads to. */
+export function linkTo(site: Site, section: DashboardPart, href: string, text: Content): Content {
+  return shows(site, section) ? html`<a href="${href}">${text}</a>` : html`<span>${text}</span>`;
+}
 
 /** The page's own query with these changes. An absent value removes its name. */
 export function withQuery({ query }: Site, changes: Record<string, string | number | undefined>): string {

@@ -1,13 +1,13 @@
 import { describeDecision } from '../core/decision.js';
-import { noSuchTask } from '../tasks/change.js';
+import { CountersignError } from '../core/errors.js';
 import { describeFields } from '../tasks/describe.js';
 import { findTasks, flatten, type TaskFilter } from '../tasks/queries.js';
-import type { TaskTree } from '../tasks/task.js';
+import type { Task, TaskTree } from '../tasks/task.js';
 import { TASK_STATUSES } from '../tasks/transitions.js';
 import { type Content, html } from './html.js';
 import { markdown } from './markdown.js';
 import { ago, badge, card, empty, heading, live, pager, toneOf, words } from './parts.js';
-import type { Page, Site } from './site.js';
+import { type Page, type Site, withQuery } from './site.js';
 
 const TREES = 30;
 const MAX_DEPTH = 30;
@@ -27,14 +27,12 @@ export async function tasksPage(site: Site): Promise<Page> {
     since: day('from'),
     before: day('to', DAY_MS),
   };
-  const trees: TaskTree[] = [];
-  const seen = new Set<number>();
-  for await (const { id } of findTasks(board.store, filter)) {
-    if (seen.has(id)) continue;
-    const tree = await board.tree(id);
-    for (const { task } of flatten(tree)) seen.add(task.id);
-    if (trees.push(tree) === TREES) break;
-  }
+  const after = Number(query.get('after'));
+  const { trees, next } = await findTrees(site, filter, Number.isSafeInteger(after) && after > 0 ? after : undefined);
+  const pages = pager([
+    query.has('after') && ['The newest tasks', withQuery(site, { after: undefined })],
+    next !== undefined && ['Older tasks', withQuery(site, { after: next })],
+  ]);
   const select = (label: string, name: string, values: readonly string[]) =>
     html`<label>${label}<select name="${name}"><option value="">Any</option>${values.map((value) => html`<option value="${value}" ${value === query.get(name) && 'selected'}>${words(value)}</option>`)}</select></label>`;
   const date = (label: string, name: string) =>
@@ -42,8 +40,32 @@ export async function tasksPage(site: Site): Promise<Page> {
   const list = trees.map((tree) => card(tree.title, html`<ul class="tree">${branch(site, tree)}</ul>`));
   const body = html`${heading('Tasks')}
     <form class="card filters" action="${base}/tasks" autocomplete="off">${select('Type', 'type', board.types)}${select('Status', 'status', TASK_STATUSES)}${date('From', 'from')}${date('To', 'to')}<button class="busy">Filter</button></form>
-    ${live(trees.length > 0 ? [list, trees.length === TREES && html`<p class="meta">These are the latest ${TREES}. Filter by date to see older ones.</p>`] : empty('No tasks', 'None matches, or none has been created.'))}`;
+    ${live([trees.length > 0 ? list : empty('No tasks', 'None matches, or none has been created.'), pages])}`;
   return { title: 'Tasks', section: 'tasks', body };
+}
+
+/** A tree is listed where its newest matching task is, and so on one page only. */
+async function findTrees({ board }: Site, filter: TaskFilter, after: number | undefined) {
+  const { type, status, since, before } = filter;
+  const matches = (task: Task) =>
+    task.type === (type ?? task.type) &&
+    task.status === (status ?? task.status) &&
+    !(since && new Date(task.createdAt) < since) &&
+    !(before && new Date(task.createdAt) >= before);
+  const trees: TaskTree[] = [];
+  const seen = new Set<number>();
+  let last = after;
+  for await (const { id } of findTasks(board.store, { ...filter, after: after ? { id: after } : undefined })) {
+    if (seen.has(id)) continue;
+    const tree = await board.tree(id);
+    const tasks = flatten(tree).map(({ task }) => task);
+    for (const task of tasks) seen.add(task.id);
+    if (tasks.some((task) => task.id > id && matches(task))) continue;
+    if (trees.length === TREES) return { trees, next: last };
+    trees.push(tree);
+    last = id;
+  }
+  return { trees, next: undefined };
 }
 
 function branch(site: Site, task: TaskTree, current?: number, depth = 0): Content {
@@ -57,7 +79,7 @@ export async function taskPage(site: Site, given: string): Promise<Page> {
   const { board, base } = site;
   const id = Number(given);
   const task = Number.isSafeInteger(id) && id > 0 && (await board.get(id));
-  if (!task) throw noSuchTask(id);
+  if (!task) throw new CountersignError('not-found', 'There is no such task.');
   const { title, type, status, assignee, priority, reason, approvalId, approvals, conditions } = task;
   const isDecided = approvalId && (await site.approvals.get(approvalId))?.decision;
   const parts = Object.entries({ Result: task.result, Plan: task.plan, Context: task.context });

@@ -10,13 +10,11 @@ import type { Assignment } from './assignment.js';
 import type { ItemLog } from './phase.js';
 import { REGRESSION_RULES } from './phases/checking.js';
 import { hiddenVerdictIn } from './phases/hidden-tests.js';
-import type { ItemResult } from './result.js';
+import { faultsIn, type ItemResult, MAX_FINDINGS, MESSAGE_LENGTH } from './result.js';
 import { asHidden } from './traceability.js';
 import type { TraceVerdict } from './traceability-gate.js';
 
-const MESSAGE_LENGTH = 300;
-/** Of one verdict's findings. A broken import fails a thousand tests, and the journal has them all. */
-const MAX_FINDINGS = 5;
+const MAX_DOUBTS = 100;
 
 /** One round of an item. `final` are the verdicts on the code that passed, and so none for work that did not. */
 export interface RoundRecord extends ItemLog, Pick<Landed, 'testsLeftOut' | 'tools'> {
@@ -32,12 +30,7 @@ export function addRound(earlier: ItemResult, round: RoundRecord): ItemResult {
   const { checks, claims, skipped, final, baseline, startedAt, mergeFailure } = round;
   const failed = checks.filter(({ verdict }) => verdict.status === 'failed');
   const failures = [...failed, ...(mergeFailure ? [{ gate: 'merge', verdict: mergeFailure }] : [])];
-  const caught = failures.flatMap(({ gate, verdict }) =>
-    verdict.findings
-      .filter(({ severity }) => severity === 'error')
-      .slice(0, MAX_FINDINGS)
-      .map(({ rule, message }) => ({ gate, rule, message: excerpt(message, MESSAGE_LENGTH) })),
-  );
+  const caught = failures.flatMap(({ gate, verdict }) => faultsIn(gate, verdict));
   const tools = checks.flatMap(({ verdict, gate }) =>
     verdict.kind === 'tooling' && gate !== 'red' ? (verdict as ToolingVerdict & { checkedAt?: number }) : [],
   );
@@ -88,7 +81,7 @@ export function describeOutcomes({ checks, skippedPhases }: ItemResult): string[
 export function evidenceIn(
   { item, due, resources, kind, opening }: Assignment,
   round: RoundRecord & { filesChanged: string[]; warning: string | undefined; checkedItself: boolean },
-): Pick<ItemResult, 'proofs' | 'checks' | 'unverified' | 'reviewerConcerns' | 'reviewerAnswers'> {
+): Pick<ItemResult, 'proofs' | 'checks' | 'unverified' | 'doubts' | 'reviewerConcerns' | 'reviewerAnswers'> {
   const { final, skipped, testsLeftOut, tools } = round;
   const verdicts = final.map(({ verdict }) => verdict);
   const traced = verdicts.find((verdict): verdict is TraceVerdict => verdict.kind === 'traceability');
@@ -143,7 +136,15 @@ export function evidenceIn(
       ? { ...check, verdict: { ...check.verdict, summary: tools.summary } }
       : check,
   );
+  const doubts = verdicts
+    .flatMap(({ findings }) => findings)
+    .flatMap(({ severity, rule, message, location: { file, line } = {} }) =>
+      (severity === 'warning' || rule === 'review-concern') && file && line
+        ? { file, line, message: excerpt(message, MESSAGE_LENGTH) }
+        : [],
+    );
   return {
+    ...(doubts.length > 0 && { doubts: doubts.slice(0, MAX_DOUBTS) }),
     proofs,
     checks: describeChecks(asLanded),
     ...(reviewerAnswers.length > 0 && { reviewerAnswers }),

@@ -1,9 +1,10 @@
+import type { Start } from '../change/round.js';
 import { joinPath } from '../core/scope.js';
 import { NO_USAGE, type UsageTotals } from '../core/usage.js';
 import type { RunEvent } from '../workflow/events.js';
 import type { Progress } from './deliver-item.js';
 import type { Opening } from './opening.js';
-import type { ItemResult, PlanResult } from './result.js';
+import { faultsIn, type ItemResult, type PlanResult } from './result.js';
 import { usageOf } from './usage.js';
 
 /** The step that reads the plan, and the scope that has one scope for each item. */
@@ -16,6 +17,10 @@ export interface ItemProgress {
   path: string;
   phase: string;
   usage: UsageTotals;
+  /** The number of the event with which its phase began. Items land in that order. */
+  phaseSeq: number;
+  /** What has sent it back so far. */
+  caught: ItemResult['caught'];
   /** Present once it has ended. */
   result?: ItemResult;
   /** The time that it has been worked on, up to its last event. */
@@ -28,6 +33,8 @@ export interface ItemProgress {
 export class PlanProgress {
   /** The number of the last event that it has. */
   seq = 0;
+  /** The project, once an item has begun. */
+  dir: string | undefined;
   /** By their paths. A chain has one for each epic that has begun. */
   readonly #openings = new Map<string, Opening>();
   readonly #byScope = new Map<string, ItemProgress>();
@@ -58,7 +65,14 @@ export class PlanProgress {
     if (opening?.passedOver) this.#openings.set(event.path, opening as Opening);
     if (top !== ITEMS || !scope || !/^\d+$/.test(round ?? '')) return;
 
-    const item = this.#byScope.get(scope) ?? { phase: 'start', usage: NO_USAGE, ms: 0, path: '' };
+    const item = this.#byScope.get(scope) ?? {
+      phase: 'start',
+      phaseSeq: 0,
+      caught: [],
+      usage: NO_USAGE,
+      ms: 0,
+      path: '',
+    };
     item.path = event.path
       .split('/')
       .slice(0, -1 - inRound.length)
@@ -68,9 +82,15 @@ export class PlanProgress {
     item.ms += at - (item.activeAt ?? at);
     item.activeAt = at;
     item.usage = usageOf([event], item.usage);
-    if (event.type === 'step-started') Object.assign(item, { phase: phaseIn(inRound), result: undefined });
+    if (event.type === 'step-started')
+      Object.assign(item, { phase: phaseIn(inRound), phaseSeq: event.seq, result: undefined });
+    if (event.type === 'step-completed' && inRound.join('/') === 'start')
+      this.dir = (event.result as Partial<Start> | undefined)?.draft?.dir ?? this.dir;
+    if (event.type === 'gate-checked' && event.verdict.status === 'failed')
+      item.caught = [...item.caught, ...faultsIn(event.gate, event.verdict)];
     if (event.type !== 'checkpoint-completed' || inRound.length > 0) return;
     const { result, mergeFailure } = event.result as Progress;
+    item.caught = result.caught;
     if (!mergeFailure) Object.assign(item, { result, activeAt: undefined });
   }
 }

@@ -11,6 +11,7 @@ import { describePullRequest } from './pull-request/text.js';
 import { nameIn } from './record/digest.js';
 import { questionsAbout } from './record/questions.js';
 import { namesInPlay, triesOf } from './record/recall.js';
+import { saveReview } from './record/review.js';
 import { type ItemResult, type PlanResult, untouched } from './result.js';
 import { TOGETHER } from './together.js';
 import { isProvedBy } from './traceability.js';
@@ -79,14 +80,15 @@ async function resultOf(ctx: WorkflowContext, run: PlanRun, standing: Standing):
     ...(unproved.length > 0 && { unproved }),
     warnings: [...run.warnings, ...opening.warnings, ...((await run.warnAtEnd?.()) ?? []), ...account.alerts],
   };
-  if (run.branch.target.follows) return result;
+  if (run.branch.target.follows) return saveReview(run, ctx.runId, account).then(() => result);
 
   const stored = record.get('plan', mark);
   const isMet = new Map(opening.passedOver.map(([id, why]) => [id, why.isMet]));
   const left = [...items, ...rounds].filter(({ id, status }) => status !== 'landed' && !isMet.get(id));
   if (stored) await record.set('plan', mark, { ...stored, left, unproved });
   if (account.landed.length === 0) return result;
-  const text = describePullRequest(account, { ...result, left: stored ? [] : left }, record);
+  const { outline, ...text } = describePullRequest(account, { ...result, left: stored ? [] : left }, record);
+  await saveReview(run, ctx.runId, account, outline);
   const file = join(branchFolder(repository, branch), 'pull-request.md');
   await replaceText(file, text.body);
   return { ...result, pullRequest: { ...text, file } };

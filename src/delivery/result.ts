@@ -1,5 +1,6 @@
 import type { AuthorClaim } from '../change/draft.js';
-import { plural } from '../core/text.js';
+import type { Verdict } from '../core/gate.js';
+import { excerpt, plural } from '../core/text.js';
 import { NO_USAGE, type UsageTotals } from '../core/usage.js';
 import type { PlanItem } from '../plan/plan.js';
 import type { UsedWaiver } from '../tooling/waivers.js';
@@ -50,6 +51,8 @@ export interface ItemResult {
   caught: { gate: string; rule: string; message: string }[];
   /** What no gate has vouched for. */
   unverified: string[];
+  /** The warnings and concerns that its gates left at lines of its code. */
+  doubts?: { file: string; line: number; message: string }[];
   /** Set if it was worked on with the sandbox switched off. */
   unconfined?: boolean;
   usage: UsageTotals;
@@ -103,6 +106,19 @@ export function untouched(
   const counts = { testsAdded: 0, fixAttempts: 0, falseClaims: 0, regressions: 0, seconds: 0, usage: NO_USAGE };
   const told = { filesChanged: [], skippedPhases: [], waivers: [], decisions: [], concerns: [] };
   return { id, key, title, status, reason, ...counts, ...told, proofs: [], checks: [], caught: [], unverified: [] };
+}
+
+/** In characters. */
+export const MESSAGE_LENGTH = 300;
+/** Of one verdict's findings. A broken import fails a thousand tests, and the journal has them all. */
+export const MAX_FINDINGS = 5;
+
+/** What a gate caught, in a verdict that sent a draft back. */
+export function faultsIn(gate: string, { findings }: Pick<Verdict, 'findings'>): ItemResult['caught'] {
+  return findings
+    .filter(({ severity }) => severity === 'error')
+    .slice(0, MAX_FINDINGS)
+    .map(({ rule, message }) => ({ gate, rule, message: excerpt(message, MESSAGE_LENGTH) }));
 }
 
 /** Why a run with this result has failed, if it has. */

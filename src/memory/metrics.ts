@@ -20,6 +20,8 @@ export interface MemoryMetrics {
   conventionAdherence?: number;
   /** For each run. */
   cost?: number;
+  /** How many documents and changes, or for `cost` runs, these figures are taken over. */
+  measured: Record<'firstAttemptPassRate' | 'qualityScore' | 'cost', number>;
 }
 
 /** How runs are grouped. Weeks start on Monday. */
@@ -61,6 +63,11 @@ export function computeMetrics(records: readonly RunRecord[], by: MetricsPeriod)
       repeatedMistakes: mean(runs.map(({ repeatedMistakes }) => repeatedMistakes)),
       conventionAdherence: mean(work.map(({ followedConventions }) => followedConventions)),
       cost: mean(runs.map(({ usage }) => usage?.cost || undefined)),
+      measured: {
+        firstAttemptPassRate: work.length,
+        qualityScore: work.filter(({ score }) => score !== undefined).length,
+        cost: runs.filter(({ usage }) => usage?.cost).length,
+      },
     };
   });
 }

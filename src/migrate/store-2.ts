@@ -1,8 +1,12 @@
+import { listingKeys } from '../approval/listing.js';
+import type { StoredRequest } from '../approval/request.js';
 import { hasCode } from '../core/errors.js';
 import { hash } from '../core/hash.js';
 import { keyOf, newestFirst, parseRecord, put, read, remove, scan } from '../store/records.js';
 import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 import { Blobs } from '../workflow/blobs.js';
+import type { RunFields } from '../workflow/run.js';
+import { waitKeys, wordKeys } from '../workflow/run-listing.js';
 import { upgradeInput, upgradeOutput } from './results-2.js';
 import { rewrite } from './rewrite.js';
 
@@ -15,15 +19,39 @@ type Run = Record<'id' | 'workflow' | 'status' | 'createdAt', string> & { metada
     Record<'input' | 'output' | 'checkoutId' | 'asking', unknown>
   >;
 
-/** Takes a store from format 2 to format 3. It spells out the keys, which must not follow later changes. */
+/** Takes a store from format 2 to format 3. It spells out the keys, which must not follow later changes, save those of searches. */
 export async function upgradeFormat2(store: Store): Promise<void> {
   // These named the steps that a branch had come to after its run had suspended.
   await rewrite(store, 'ready/', ({ key }) => (/^ready\/[^/]+\/[^/]+\/late$/.test(key) ? [remove(key)] : []));
   // One damaged run must not keep the others from opening. Reading it says what is wrong.
   const unlessDamaged = (error: Error) =>
     hasCode(error, 'store') && /damaged/.test(error.message) ? [] : Promise.reject(error);
-  for (const upgrade of [upgradeRun, indexMetadata])
+  for (const upgrade of [upgradeRun, indexMetadata, indexForSearch])
     await rewrite(store, 'run/', (record) => upgrade(store, record).catch(unlessDamaged));
+  await rewrite(store, 'approval/', (record) => indexRequest(record).catch(unlessDamaged));
+}
+
+/** A process that has finished upgrading may change the record meanwhile. */
+const unchanged = ({ key, version }: StoreRecord): StoreWrite => ({ type: 'check', key, expect: version });
+
+async function indexRequest(record: StoreRecord): Promise<StoreWrite[]> {
+  return [
+    unchanged(record),
+    ...listingKeys(parseRecord<StoredRequest>(record).value.request).map((key) => put(key, 1)),
+  ];
+}
+
+/** Runs are found by their words and by what they wait for. A delivery used to complete even if its work had failed. */
+async function indexForSearch(store: Store, record: StoreRecord): Promise<StoreWrite[]> {
+  const run = await new Blobs(store, parseRecord<Run>(record).value.id).unpack<RunFields>(record);
+  const { id, workflow, status, createdAt } = run;
+  const output = run.output as { status?: string; verdict?: { status?: string } } | undefined;
+  const hasFailed = DELIVERIES.includes(workflow) && (output?.verdict?.status ?? output?.status) === 'failed';
+  return [
+    unchanged(record),
+    ...[...wordKeys(run), ...waitKeys(run)].map((key) => put(key, 1)),
+    ...(hasFailed ? [put(keyOf('runs-by', 'failed', newestFirst(createdAt), id), { id, workflow, status })] : []),
+  ];
 }
 
 /** Runs are listed by their metadata, and their requests carry it. */

@@ -1,5 +1,5 @@
 import { POLICY_KEYS, policyIn } from '../approval/policy.js';
-import { type ApprovalPolicy, type Decision, isArtifact, type Question, textOf } from '../core/decision.js';
+import { type ApprovalPolicy, carrying, type Decision, isArtifact, type Question, textOf } from '../core/decision.js';
 import { expectKeys, expectOption } from '../core/options.js';
 import { joinPath } from '../core/scope.js';
 import type { WorkflowContext } from './context.js';
@@ -41,16 +41,8 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
   const isEditable = editable ?? (canEdit && typeof subject !== 'string');
 
   let again: Pick<Question, 'before' | 'votes'> = {};
-  /** Those of the earlier approvers, on the edited text. */
-  const conditions: string[] = [];
-  const withConditions = (decision: Decision): Decision =>
-    conditions.length === 0
-      ? decision
-      : {
-          ...decision,
-          decision: 'approved_with_conditions',
-          conditions: [...new Set([...(decision.conditions ?? []), ...conditions])],
-        };
+  /** Approvals whose conditions hold for whatever text is approved in the end. */
+  const earlier: Decision[] = [];
   for (let round = 1; ; round++) {
     const question = { summary, ...withEvidence(subject), ...policy, isEditable, ...again };
     const decision = await ctx.ask(round === 1 ? name : `${name} (after edit ${round - 1})`, question);
@@ -63,7 +55,7 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
     // Whoever's edit is lost to that sees how the text differs from theirs.
     if (isOutdated() && content !== undefined) again = { before: content };
     if (isOutdated()) continue;
-    if (content === undefined) return round === 1 ? decision : withConditions({ ...decision, content: shown });
+    if (content === undefined) return round === 1 ? decision : carrying({ ...decision, content: shown }, earlier);
 
     const edit = { content, editedBy: decision.reviewer };
     const checked = recheck ? await recheck(ctx.child(`${name} (edit ${round})`), subject as Produced, edit) : edit;
@@ -75,11 +67,11 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
       votes: checked.content === content ? [vote] : [],
     };
     const confirmed = await askEarlierApprovers(run, ctx, name, round, edited);
-    conditions.push(...confirmed.flatMap((each) => each.conditions ?? []));
+    earlier.push(...confirmed, ...(checked.content === content ? [] : [vote]));
     policy = decision.escalatedTo ?? policy;
     // If a gate failed the edit and the author revised it, nobody has approved what there is now.
     if (checked.content !== content) continue;
-    if ((policy.quorum ?? 1) === 1) return withConditions(decision);
+    if ((policy.quorum ?? 1) === 1) return carrying(decision, earlier);
     again.votes = [vote satisfies Decision];
   }
 }

@@ -7,6 +7,7 @@ import { clearSignalWakes } from './inbox.js';
 import { keys } from './keys.js';
 import { newsOf, notice } from './notices.js';
 import { hasEnded, type RunState } from './run.js';
+import { wordKeys } from './run-listing.js';
 import { childrenOf, expectRun, metadataKeys, saveIndexes, saveState, withdrawAll } from './run-records.js';
 
 /** How a run ends that does not do so itself. */
@@ -61,7 +62,9 @@ export async function deletion(
 ): Promise<StoreWrite[]> {
   const indexed = [
     keys.listing(run),
-    keys.byStatus(run.status, run),
+    // A delivery that failed in an earlier format has completed, and is listed as both.
+    ...new Set([run.status, 'failed'].map((status) => keys.byStatus(status, run))),
+    ...wordKeys(run),
     ...metadataKeys(run),
     keys.ready(run),
     keys.lease(run.id),

@@ -92,7 +92,7 @@ export async function produce<T>(
     run.emit({ type: 'artifact-produced', path: within.path, artifact: subject, role });
     const checks = [...earlier, ...revision.checks];
     const conditions = checks.flatMap(({ draft, verdict: { decision } }) =>
-      (draft === subject.version || decision?.content === subject.content) && isApproval(decision)
+      (draft === subject.version || decision?.content !== undefined) && isApproval(decision)
         ? (decision?.conditions ?? [])
         : [],
     );

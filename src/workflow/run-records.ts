@@ -7,6 +7,7 @@ import type { RunEvent, RunEventData } from './events.js';
 import { History } from './history.js';
 import { keys, type Listing, type Ready } from './keys.js';
 import { hasEnded, type RunState, waitsFor } from './run.js';
+import { waitKeys, wordKeys } from './run-listing.js';
 
 /** An event as it is stored. Its run and its number are in the key. */
 export type LogEntry = RunEventData & { at: string };
@@ -64,7 +65,10 @@ export function saveIndexes(state: RunState, before?: RunState): StoreWrite[] {
   const { id, workflow, status } = state;
   // A child is carried on by its parent, which waits for all that it does.
   const [at, earlier] = state.parent ? [] : [wakeTimeOf(state), before && wakeTimeOf(before)];
+  const [waits, waited] = [waitKeys(state), before ? waitKeys(before) : []];
   return [
+    ...[...waits, ...(before ? [] : wordKeys(state))].map((key) => put(key, 1)),
+    ...waited.flatMap((key) => (waits.includes(key) ? [] : remove(key))),
     ...[keys.listing(state), keys.byStatus(status, state), ...(before ? [] : metadataKeys(state))].map((key) =>
       put(key, { id, workflow, status } satisfies Listing),
     ),

@@ -156,9 +156,9 @@ test('one reminder comes, and then the request goes to others, whose time starts
   await expect(decide('b')).rejects.toThrow('It is for anyone with the role director');
   await decide('c', { roles: ['director'] });
   expect((await resume()).output).toEqual({
-    roles: ['director'],
     decision: 'approved',
     reviewer: 'c',
+    roles: ['director'],
     decidedAt: expect.any(String),
   });
   expect(heard).toEqual([

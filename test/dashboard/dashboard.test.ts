@@ -75,7 +75,7 @@ test('a refused decision keeps what was typed, and a foreign or oversized form d
   const refused = await post({ decision: 'approved', reviewer: 'owner', notes: 'My long note', conditions: 'One' });
   expect([refused.status, await refused.text()]).toEqual([
     400,
-    expect.stringMatching(/go together[\s\S]*My long note/),
+    expect.stringMatching(/You have written conditions[\s\S]*My long note/),
   ]);
   const form = { decision: 'approved', reviewer: 'owner' };
   const answers = [

@@ -1,14 +1,13 @@
 import { Agent, Approvals, Checkout, HumanGate, QualityGate, ReviewPanel, verifiedChange } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, test } from 'vitest';
-import { startHost, useBrowser, useStores } from '../support/dashboard.js';
+import { button, startHost, useBrowser, useStores } from '../support/dashboard.js';
 import { BAD_PRD, GOOD_PRD } from '../support/documents.js';
 import { repository } from '../support/git.js';
 import { until, write } from '../support/system.js';
 import { failed, gate, passed, setUp } from '../support/workflows.js';
 
 const open = useBrowser();
-const button = (page, name) => page.getByRole('button', { name, exact: true });
 
 describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
   /** Starts a run, and signs in on the page of the request that it then waits for. */
@@ -127,7 +126,7 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
     expect(await (await visit('counsel')).getByLabel('Notes').inputValue()).toBe('');
 
     await answer('rejected', { reviewer: 'other' });
-    await page.getByText('Rejected by other').waitFor();
+    await page.getByRole('status').getByText('Rejected by other').waitFor();
     expect([await notes.inputValue(), await button(page, 'Approve').isDisabled()]).toEqual(['My longer note', true]);
     await page.reload();
     expect(await page.text()).toMatch(/What you had typed[\s\S]*My longer note/);
@@ -174,6 +173,7 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
     await page.getByRole('link', { name: 'Edit it before you approve' }).click();
     await page.getByLabel('The text').fill('Mine');
     await button(page, 'Approve').click();
+    await button(page, 'Approve with this edit').click();
     await page.waitForURL(/runs/);
     const second = await visit();
     await second.getByRole('link', { name: 'Edit it before you approve' }).click();

@@ -36,7 +36,7 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
     await page.getByRole('link', { name: 'Epic 7' }).click();
     expect([await outcome(page), await page.locator('h1').innerText()]).toEqual(['failed', 'Epic 7']);
     expect(await page.text()).toMatch(
-      /countersign epic 7[\s\S]*Landed\s+1 of 2[\s\S]*New tests\s+1[\s\S]*Cost[\s\S]*7\.1[\s\S]*landed[\s\S]*7\.2[\s\S]*bad works[\s\S]*Timeline/,
+      /"epic":"7".*"skipDone":true[\s\S]*Landed\s+1 of 2[\s\S]*New tests\s+1[\s\S]*Cost[\s\S]*7\.1[\s\S]*landed[\s\S]*7\.2[\s\S]*bad works[\s\S]*Timeline/,
     );
     expect(page.faults).toEqual([]);
   });
@@ -52,7 +52,10 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
         return inner.complete(request);
       },
     };
-    const running = deliveryOf(projectWith(['a', 'b']), undefined, { store, llm }).start({ parallel: 2 }, { id: 'r' });
+    const running = deliveryOf(projectWith(['a', 'b']), undefined, { store, llm }).start(
+      { parallel: 2, skip: ['questions', 'hidden-tests', 'summary'] },
+      { id: 'r' },
+    );
     await until(() => store.get('journal/r/activity'));
     const page = await visit(store, '/runs/r');
     await expect
@@ -141,7 +144,7 @@ describe.each(useStores())('on %s, behind a login', (_, emptyStore) => {
     const workflow = new Workflow({ name: 'w', store, memory: new WorkflowMemory({ store }), run });
     for (const cost of [1, 3]) await workflow.start(cost);
     expect(await (await visit(store, '/insights')).text()).toMatch(
-      /Cost\s+2\.00\s+mean of the runs that reported one.*\(2 runs\)/,
+      /Cost\s+\$2\.00\s+mean of the 2 of 2 runs that reported one/,
     );
   });
 });

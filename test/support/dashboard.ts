@@ -1,9 +1,10 @@
 import { execSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { createDashboard } from 'countersign/dashboard';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { openStore } from '../fixtures/open-store.js';
 import { chromium } from '../toolbox/node_modules/playwright-core/index.mjs';
 import { usePostgres } from './servers.js';
@@ -21,8 +22,9 @@ export function useBrowser() {
   });
   afterAll(() => launched.browser.close());
   return async (url, viewport = LAPTOP) => {
-    const page = await launched.browser.newPage({ viewport });
-    onTestFinished(() => page.close());
+    const context = await launched.browser.newContext({ viewport });
+    onTestFinished(() => context.close());
+    const page = await context.newPage();
     page.setDefaultTimeout(30_000);
     const faults = [];
     page.on('request', (request) => request.url().startsWith(new URL(url).origin) || faults.push(request.url()));
@@ -31,6 +33,25 @@ export function useBrowser() {
     await page.goto(url);
     return Object.assign(page, { faults, text: () => page.locator('main').innerText() });
   };
+}
+
+export const button = (page, name) => page.getByRole('button', { name, exact: true });
+
+/** Checks a page on a phone and on a laptop. SCREENSHOTS names a folder to save its pictures in. */
+export async function expectToFit(page, name) {
+  for (const viewport of [{ width: 360, height: 740 }, LAPTOP]) {
+    await page.setViewportSize(viewport);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(viewport.width);
+    const folder = process.env.SCREENSHOTS;
+    if (folder) await page.screenshot({ path: join(folder, `${name}-${viewport.width}.png`), fullPage: true });
+  }
+}
+
+export async function tabTo(page, locator) {
+  await locator.waitFor();
+  const hasFocus = () => locator.evaluate((element) => element === document.activeElement);
+  for (let presses = 0; presses < 60 && !(await hasFocus()); presses++) await page.keyboard.press('Tab');
+  expect(await hasFocus()).toBe(true);
 }
 
 /** A host's own server, whose login sets a cookie, with the dashboard behind it at /admin. */

@@ -7,6 +7,14 @@ import { drive, findWorkflow, unknownWorkflow } from '../drive.js';
 import { EXIT } from '../exit.js';
 import { print } from '../output.js';
 
+interface Flags {
+  port?: number;
+  reviewer?: string;
+  role?: string[];
+  currency?: string;
+  resume: boolean;
+}
+
 export function addDashboardCommand(program: Command): void {
   program
     .command('dashboard')
@@ -14,9 +22,10 @@ export function addDashboardCommand(program: Command): void {
     .option('--port <n>', 'default: a free one', wholeNumber)
     .option('--reviewer <name>', 'who decides (default: asked with each decision)')
     .option('--role <name>', "one of the reviewer's roles; repeatable", repeated)
+    .option('--currency <code>', 'the currency of the prices (default: USD)')
     .option('--no-resume', 'only record decisions, for another process to carry the runs on')
     .action(
-      action<{ port?: number; reviewer?: string; role?: string[]; resume: boolean }>(async (project, options) => {
+      action<Flags>(async (project, options) => {
         const { serveDashboard } = await import('../../dashboard/serve.js');
         const store = await project.store();
         async function resume(id: string): Promise<void> {
@@ -30,6 +39,7 @@ export function addDashboardCommand(program: Command): void {
           board: await project.board(),
           memory: await project.memory(),
           port: options.port,
+          currency: options.currency,
           reviewer: () => options.reviewer,
           roles: () => options.role,
           resume: options.resume ? resume : undefined,

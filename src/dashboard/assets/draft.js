@@ -1,35 +1,55 @@
-// Keeps what is typed in a decision's form: on the server, and in this tab until the server has it.
-const form = document.querySelector('form[data-draft]');
-const key = `countersign-draft-${form?.dataset.draft}`;
-const typed = () => String(new URLSearchParams(new FormData(form)));
-let timer;
-const noteEdit = ({ name }) => name === 'content' && document.querySelector('#edited')?.removeAttribute('hidden');
+// Keeps what is typed in a decision's form: on the server, and in this tab, whose copy no other tab's decision can clear.
+const FIELDS = ['reviewer', 'notes', 'conditions', 'content'];
+const keyOf = (name) => `countersign-draft-${name}`;
+const keptAs = (name) => new URLSearchParams(sessionStorage.getItem(keyOf(name)) ?? '');
+const edited = document.querySelector('#edited');
+const timers = new Map();
 
-async function save() {
-  const body = sessionStorage.getItem(key);
+function typedIn(form) {
+  const fields = FIELDS.filter((name) => form.elements[name] && (name !== 'content' || !edited?.hidden));
+  return String(new URLSearchParams(fields.map((name) => [name, form.elements[name].value])));
+}
+
+async function save(form) {
+  const body = sessionStorage.getItem(keyOf(form.dataset.draft));
   if (body === null) return;
-  const response = await fetch(`${form.action}/draft`, { method: 'POST', body }).catch(() => undefined);
-  if (response?.status === 200 && sessionStorage.getItem(key) === body) sessionStorage.removeItem(key);
-  if (!response) timer = setTimeout(save, 2000);
+  await fetch(`${form.action}/draft`, { method: 'POST', body }).catch(() => saveSoon(form, 2000));
 }
 
-if (form) {
-  for (const [name, value] of new URLSearchParams(sessionStorage.getItem(key) ?? '')) {
-    const field = form.elements[name];
-    if (!field || field.value === value.replaceAll('\r\n', '\n')) continue;
-    field.value = value;
-    noteEdit(field);
-    field.closest('details')?.setAttribute('open', '');
-  }
-  addEventListener('input', ({ target }) => {
-    if (target.form !== form) return;
-    noteEdit(target);
-    sessionStorage.setItem(key, typed());
-    clearTimeout(timer);
-    timer = setTimeout(save, 200);
-  });
-  form.addEventListener('submit', ({ submitter }) => {
-    clearTimeout(timer);
-    if (submitter?.name === 'discard') sessionStorage.removeItem(key);
-  });
+function saveSoon(form, ms) {
+  clearTimeout(timers.get(form));
+  timers.set(form, setTimeout(save, ms, form));
 }
+
+for (const form of document.querySelectorAll('form[data-draft]')) {
+  for (const [name, value] of keptAs(form.dataset.draft)) {
+    const field = form.elements[name];
+    if (!field || field.value === value) continue;
+    field.value = value;
+    if (name === 'content') edited?.removeAttribute('hidden');
+    field.closest('details')?.setAttribute('open', '');
+    saveSoon(form, 200);
+  }
+}
+
+const leftOver = document.querySelector('[data-left-over]');
+for (const [name, value] of leftOver ? keptAs(leftOver.dataset.leftOver) : []) {
+  const place = leftOver.querySelector(`[data-field="${name}"]`);
+  if (!place || !value.trim()) continue;
+  place.textContent = value;
+  leftOver.hidden = false;
+}
+
+addEventListener('input', ({ target: { form, name } }) => {
+  if (!form?.dataset.draft) return;
+  if (name === 'content') edited?.removeAttribute('hidden');
+  sessionStorage.setItem(keyOf(form.dataset.draft), typedIn(form));
+  saveSoon(form, 200);
+});
+
+addEventListener('submit', ({ target: form }) => {
+  // The server keeps whatever it does not record, unless it is down.
+  if (!form.dataset.draft || !document.querySelector('#offline').hidden) return;
+  clearTimeout(timers.get(form));
+  sessionStorage.removeItem(keyOf(form.dataset.draft));
+});

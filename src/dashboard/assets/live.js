@@ -2,6 +2,9 @@
 const POLL_MS = 1500;
 const region = document.querySelector('[data-live]');
 const banner = document.querySelector('#offline');
+const held = document.querySelector('#held');
+/** The latest news that has not been shown. */
+let news;
 let isPressed = false;
 let heardAt = new Date();
 
@@ -16,38 +19,76 @@ for (const name of ['pointerup', 'pointercancel', 'blur'])
     }),
   );
 
-/** Changes only what differs, so that focus, an open fold and a selection elsewhere all stay. */
-function patch(shown, fresh) {
-  if (shown.isEqualNode(fresh)) return;
+/** The least changes that make one node like another, each with the node that it costs. Nodes with an id keep their place. */
+function changesFor(shown, fresh, changes = []) {
+  if (fresh.hasAttribute?.('data-keep') || shown.isEqualNode(fresh)) return changes;
   const isSame =
     shown.nodeType === Node.ELEMENT_NODE &&
     shown.nodeName === fresh.nodeName &&
-    shown.getAttribute('href') === fresh.getAttribute('href');
-  if (!isSame) return shown.replaceWith(fresh);
+    ['id', 'href', 'action'].every((name) => shown.getAttribute(name) === fresh.getAttribute(name));
+  if (!isSame) {
+    changes.push({ lost: shown, make: () => shown.replaceWith(fresh) });
+    return changes;
+  }
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    if (name === 'open') continue;
-    if (fresh.hasAttribute(name)) shown.setAttribute(name, fresh.getAttribute(name));
-    else shown.removeAttribute(name);
+    const value = fresh.getAttribute(name);
+    if (name === 'open' || value === shown.getAttribute(name)) continue;
+    changes.push({ make: () => (value === null ? shown.removeAttribute(name) : shown.setAttribute(name, value)) });
   }
   const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
-  for (const [index, node] of after.entries()) before[index] ? patch(before[index], node) : shown.append(node);
-  for (const node of before.slice(after.length)) node.remove();
+  const places = new Map(before.map(({ id }, index) => [id, index]));
+  const wanted = new Set(after.map(({ id }) => id));
+  let at = 0;
+  const dropUpTo = (end) => {
+    for (const lost of before.slice(at, end)) changes.push({ lost, make: () => lost.remove() });
+    at = Math.max(at, end);
+  };
+  for (const node of after) {
+    if (node.id && places.has(node.id)) dropUpTo(places.get(node.id));
+    const next = before[at];
+    const isNew = !next || (next.id && next.id !== node.id && wanted.has(next.id));
+    if (isNew) changes.push({ make: () => shown.insertBefore(node, next ?? null) });
+    else changesFor(before[at++], node, changes);
+  }
+  dropUpTo(before.length);
+  return changes;
 }
+
+/** Whether it holds text that the reader has selected or typed. */
+function isInUse(node) {
+  const selection = document.getSelection();
+  const fields = [...(node.querySelectorAll?.('input, textarea') ?? [])];
+  return (
+    (!selection.isCollapsed && selection.containsNode(node, true)) ||
+    fields.some(({ value, defaultValue }) => value !== defaultValue)
+  );
+}
+
+function show(isForced) {
+  const changes = changesFor(region, news);
+  held.hidden = isForced || !changes.some(({ lost }) => lost && isInUse(lost));
+  if (!held.hidden) return;
+  const focused = region.contains(document.activeElement) && document.activeElement.href;
+  for (const { make } of changes) make();
+  if (focused) [...region.querySelectorAll('a')].find(({ href }) => href === focused)?.focus({ preventScroll: true });
+  // The request has been closed elsewhere. What was typed stays, and the reason goes beside the buttons.
+  const [reason, closed] = [region.querySelector('[data-closed]'), document.querySelector('#closed')];
+  if (!reason || !closed) return;
+  Object.assign(closed, { textContent: `This can no longer be decided.\n${reason.textContent}`, hidden: false });
+  for (const button of document.querySelectorAll('#answer button')) button.disabled = true;
+}
+
+held.querySelector('button').addEventListener('click', () => show(true));
 
 async function refresh() {
   const address = new URL(location.href);
-  address.searchParams.set('live', '1');
+  address.searchParams.set('live', region.dataset.edition);
   const response = await fetch(address, { signal: AbortSignal.timeout(10_000) });
   const fresh = new DOMParser().parseFromString(await response.text(), 'text/html').querySelector('[data-live]');
   if (!response.ok || !fresh) throw new Error(response.statusText);
   heardAt = new Date();
-  if (isPressed || !document.getSelection().isCollapsed) return;
-  const focused = region.contains(document.activeElement) && document.activeElement.href;
-  patch(region, fresh);
-  if (focused) [...region.querySelectorAll('a')].find(({ href }) => href === focused)?.focus({ preventScroll: true });
-  // Someone else has decided. What was typed stays where it is.
-  if (region.dataset.live === 'done')
-    for (const button of document.querySelectorAll('#answer button')) button.disabled = true;
+  news = fresh;
+  if (!isPressed) show(false);
 }
 
 async function poll() {

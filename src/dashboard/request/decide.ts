@@ -1,24 +1,29 @@
 import type { Answer } from '../../approval/answer.js';
 import { samePerson } from '../../approval/policy.js';
 import type { ApprovalRequest } from '../../approval/request.js';
-import { type Choice, textOf } from '../../core/decision.js';
+import { type Choice, isApproval, textOf } from '../../core/decision.js';
 import { hasCode, messageOf } from '../../core/errors.js';
+import { hash } from '../../core/hash.js';
 import type { Site } from '../site.js';
 import { saveDraft, type Typed } from './drafts.js';
 import { isEdit } from './form.js';
-import { findRequest, type Refused } from './page.js';
+import { findRequest, type Unsent } from './page.js';
 
 const REFUSALS = { 'invalid-input': 400, 'not-allowed': 403, 'already-decided': 409 };
 
-/** Records a form's decision. Resolves to the request as it then is, or to why it was refused. */
+/**
+ * Records a form's decision. Resolves to the request as it then is, or to why nothing was recorded. An edit goes only with
+ * `seen`, its hash, which the page that shows it as a diff gives.
+ */
 export async function decide(
   site: Site,
   id: string,
   decision: Choice,
   typed: Typed,
-): Promise<ApprovalRequest | (Refused & { status: number })> {
-  const { subject } = await findRequest(site, id);
-  const answer: Answer = {
+  seen: string | null,
+): Promise<ApprovalRequest | Unsent> {
+  const asked = await findRequest(site, id);
+  const answer = {
     decision,
     reviewer: site.reviewer ?? typed.reviewer ?? '',
     roles: site.roles,
@@ -27,8 +32,17 @@ export async function decide(
       .split('\n')
       .map((line) => line.trim())
       .filter(Boolean),
-    content: isEdit(typed.content, textOf(subject)) ? typed.content : undefined,
+    content: isEdit(typed.content, textOf(asked.subject)) ? typed.content : undefined,
   };
+  async function unsent(status: number, refusal?: string): Promise<Unsent> {
+    await saveDraft(site, id, typed);
+    return { status, refusal, typed };
+  }
+  if (asked.status === 'pending') {
+    const fault = faultIn(answer, asked);
+    if (fault) return unsent(400, fault);
+    if (answer.content !== undefined && hash(answer.content) !== seen) return unsent(200);
+  }
   try {
     const request = await site.approvals.decide(id, answer);
     await saveDraft(site, id);
@@ -38,13 +52,31 @@ export async function decide(
     if (!status) throw error;
     const request = await findRequest(site, id);
     if (isRecorded(answer, request)) return request;
-    await saveDraft(site, id, typed);
-    const isAboutConditions = /approved_with_conditions needs/.test(messageOf(error));
-    const message = isAboutConditions
-      ? 'Conditions and "Approve with conditions" go together.'
-      : messageOf(error).replaceAll('`', '');
-    return { message, typed, status };
+    const isLate = request.status !== 'pending';
+    return unsent(
+      status,
+      isLate ? 'Your answer was not recorded, since the request had already been closed.' : messageOf(error),
+    );
   }
+}
+
+/** What the queue would refuse, in the form's own words. */
+function faultIn(answer: Answer, { choices, needsNotes, isEditable }: ApprovalRequest): string | undefined {
+  const { decision, reviewer, notes, conditions = [], content } = answer;
+  if (!choices.includes(decision)) return 'Choose one of the buttons.';
+  if (!reviewer.trim()) return 'Enter your name.';
+  if (decision === 'approved_with_conditions' && conditions.length === 0)
+    return 'Write at least one condition, or choose "Approve".';
+  if (decision !== 'approved_with_conditions' && conditions.length > 0)
+    return 'You have written conditions. Choose "Approve with conditions", or delete them.';
+  if (decision === 'revise' && !notes?.trim()) return 'Write in the notes what the author should do.';
+  if (needsNotes && !notes?.trim()) return 'Give your reason in the notes.';
+  if (content === undefined) return undefined;
+  if (!isEditable) return 'This text cannot be edited.';
+  if (!isApproval(answer))
+    return 'An edit goes only with an approval. Discard it, and say in the notes what to change.';
+  if (!content.trim()) return 'Your edit leaves no text. Write some, or discard the edit.';
+  return content.includes('\0') ? 'Your edit holds characters that are not text.' : undefined;
 }
 
 /** As after a double click. */

@@ -1,4 +1,5 @@
 import { draftKey } from '../../approval/request.js';
+import { hash } from '../../core/hash.js';
 import { commit, put, read, remove } from '../../store/records.js';
 import type { Site } from '../site.js';
 
@@ -14,6 +15,9 @@ export function typedIn(form: URLSearchParams): Typed {
     content: field('content'),
   };
 }
+
+/** The name under which a tab keeps its own copy, which the next person to sign in there must not get. */
+export const tabKey = ({ drafter }: Site, id: string) => `${id}-${hash(drafter)}`;
 
 /** They are in the store, since a dashboard that is started again has another address, and a browser keeps nothing across those. */
 export async function readDraft({ store, drafter }: Site, id: string): Promise<Typed | undefined> {

@@ -1,9 +1,10 @@
 import { samePerson, whyNotApprove, whyNotAsked } from '../../approval/policy.js';
 import type { ApprovalRequest } from '../../approval/request.js';
 import { type Choice, textOf } from '../../core/decision.js';
+import { hash } from '../../core/hash.js';
 import { type Content, html, verbatim } from '../html.js';
 import { requestLink, type Site } from '../site.js';
-import type { Typed } from './drafts.js';
+import { type Typed, tabKey } from './drafts.js';
 
 const BUTTONS: Readonly<Record<Choice, [text: string, style: string]>> = {
   approved: ['Approve', 'primary'],
@@ -17,7 +18,15 @@ const BUTTONS: Readonly<Record<Choice, [text: string, style: string]>> = {
 const area = (name: string, rows: number, text = '') =>
   html`<textarea form="answer" name="${name}" rows="${rows}">\n${verbatim(text)}</textarea>`;
 
-export function decisionForm(site: Site, request: ApprovalRequest, typed: Typed): Content {
+/** Enter in a field would press a form's first button, and a disabled one keeps it from deciding anything. */
+export const NO_DEFAULT = html`<button type="submit" disabled hidden></button>`;
+
+export function nameField(name?: string): Content {
+  return html`<label>Your name<input name="reviewer" value="${name}" autocomplete="name" required></label>`;
+}
+
+/** `isPreview` says that the page shows the edit in `typed` as a diff. */
+export function decisionForm(site: Site, request: ApprovalRequest, typed: Typed, isPreview: boolean): Content {
   const { id, choices, needsNotes, votes = [], isEditable } = request;
   const { reviewer, roles } = site;
   const refusal = reviewer && whyNotAsked(request, reviewer, roles);
@@ -31,16 +40,16 @@ export function decisionForm(site: Site, request: ApprovalRequest, typed: Typed)
   );
   const hasConditions = offered.some(([choice]) => choice === 'approved_with_conditions');
   const button = ([choice, [text, style]]: (typeof offered)[number]) =>
-    html`<button name="decision" value="${choice}" class="${style}">${text}</button>`;
+    html`<button name="decision" value="${choice}" class="${style}">${isPreview && choice === 'approved' ? 'Approve with this edit' : text}</button>`;
   const [plain, conditional] = [false, true].map((wanted) =>
     offered.filter(([choice]) => (choice === 'approved_with_conditions') === wanted),
   );
-  // Enter in a field would press the first button, and a disabled one keeps it from deciding anything.
-  return html`<form id="answer" method="post" action="${requestLink(site, id)}" autocomplete="off" data-draft="${id}"><button type="submit" disabled hidden></button>
-    ${reviewer ? html`<p class="meta">You decide as ${reviewer}. ${limit}</p>` : html`<label>Your name<input name="reviewer" value="${typed.reviewer}" autocomplete="name" required></label>`}
+  return html`<form id="answer" method="post" action="${requestLink(site, id)}" autocomplete="off" data-draft="${tabKey(site, id)}">${NO_DEFAULT}
+    ${isPreview && html`<input type="hidden" name="seen" value="${hash(typed.content ?? '')}">`}
+    ${reviewer ? html`<p class="meta">You decide as ${reviewer}. ${limit}</p>` : nameField(typed.reviewer)}
     <label>Notes <small>${needsNotes ? 'required' : choices.includes('revise') ? 'needed to send it back' : 'optional'}</small>${area('notes', 2, typed.notes)}</label>
     ${isEditable && html`<p id="edited" class="notice wait" ${!isEdit(typed.content, textOf(request.subject)) && 'hidden'}>Approving sends <a href="#edit">your edit</a>. <button name="discard" formnovalidate>Discard it</button></p>`}
-    <div class="buttons">${plain?.map(button)}</div>
+    <p id="closed" class="notice wait" hidden></p><div class="buttons">${plain?.map(button)}</div>
     ${hasConditions && html`<details ${typed.conditions && 'open'}><summary>Attach conditions</summary><label>Conditions <small>one to a line</small>${area('conditions', 2, typed.conditions)}</label>${conditional?.map(button)}</details>`}
     ${isEditable && !limit && html`<p class="meta"><a href="#edit">Edit it before you approve</a></p>`}
   </form>`;
@@ -50,7 +59,7 @@ export function decisionForm(site: Site, request: ApprovalRequest, typed: Typed)
 export function editor({ subject, isEditable }: ApprovalRequest, { content }: Typed): Content {
   const original = textOf(subject);
   const hint =
-    'Approving sends this text. If you have changed it, it passes the earlier gates again, and is recorded as your change.';
+    'If you change it, you see your changes before they are sent. They pass the earlier gates again, and are recorded as yours.';
   return (
     isEditable &&
     html`<details class="card" ${isEdit(content, original) && 'open'}><summary>Edit it before you approve</summary>

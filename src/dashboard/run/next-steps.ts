@@ -1,31 +1,31 @@
+import type { ApprovalRequest } from '../../approval/request.js';
 import { describeTerms } from '../../approval/terms.js';
 import { describeDecision } from '../../core/decision.js';
+import type { Check } from '../../core/gate.js';
 import { plural } from '../../core/text.js';
-import { againCommand } from '../../delivery/again.js';
-import type { PlanResult } from '../../delivery/result.js';
 import { shellQuote } from '../../system/process.js';
 import type { Run, RunWait } from '../../workflow/run.js';
+import { expectRun } from '../../workflow/run-records.js';
+import type { StoredError } from '../../workflow/stored-error.js';
+import { afterCancel, afterDelivery } from '../delivery/next-steps.js';
+import { isQuestion, questionCard } from '../delivery/questions.js';
 import { type Content, html } from '../html.js';
-import { requestLink, runLink, type Site } from '../site.js';
+import { notice } from '../parts.js';
+import { currentRequest } from '../request/page.js';
+import { linkTo, requestLink, runLink, type Site, taskLink } from '../site.js';
+import { command, resume } from './advice.js';
 import { isDelivery } from './headline.js';
 
 const WAITS_SHOWN = 10;
 
-const notice = (tone: string, text: Content, command?: Content) =>
-  html`<div class="notice ${tone}">${text}${command}</div>`;
-const shell = (line: string) => html`<pre class="command">${line}</pre>`;
-
 /** Answers "what do I do now?", with the command for it. */
 export async function nextSteps(site: Site, run: Run, outcome: string): Promise<Content> {
   const { id, status, error, waiting, metadata } = run;
-  const isKnownToCli = Boolean(metadata.delivery ?? metadata.definition);
-  const resume = (flags = '') => [
-    shell(`countersign resume ${shellQuote(id)}${flags}`),
-    !isKnownToCli &&
-      html`<small>That needs the workflow in countersign.config.js. From your own program, call its <code>resume</code>.</small>`,
-  ];
-  if (metadata.task)
-    return html`<p class="notice plain">This is the work on <a href="${site.base}/tasks/${metadata.task}">task ${metadata.task}</a>. ${error?.message}</p>`;
+  if (metadata.task && run.workflow === 'task-board')
+    return notice(
+      'plain',
+      html`This is the work on ${linkTo(site, 'tasks', taskLink(site, metadata.task), `task ${metadata.task}`)}. ${error?.message}`,
+    );
   if (run.parent && status !== 'completed' && status !== 'cancelled')
     return notice(
       error ? 'bad' : 'plain',
@@ -33,23 +33,29 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
     );
   const refusal = waiting.find(({ reason }) => reason === 'refused');
   if (refusal)
-    return notice('bad', `${refusal.message.replaceAll('`', '')}\nTo accept the change:`, resume(' --accept-changes'));
+    return notice('bad', [
+      refusal.message.replaceAll('`', ''),
+      resume(site, run, 'To accept the change:', ' --accept-changes'),
+    ]);
   if (outcome === 'stalled')
-    return notice(
-      'bad',
-      'Its process has died. Nothing finished is lost, and a worker would take it up. Or:',
-      resume(),
-    );
-  if (status === 'pending') return notice('wait', 'It has not begun. A worker will start it, or:', resume());
-  if (isDelivery(run) && run.output) return afterDelivery(run, outcome);
-  if (error) return notice('bad', `${error.message}\nTo try the failed steps again:`, resume());
-  if (status === 'completed') return undefined;
+    return notice('bad', [
+      'Its process has died. Nothing finished is lost, and a worker would take it up.',
+      resume(site, run, 'Or:'),
+    ]);
+  if (status === 'pending')
+    return notice('wait', ['It has not begun. A worker will start it.', resume(site, run, 'Or:')]);
+  if (isDelivery(run) && status === 'cancelled') return afterCancel(site, run);
+  if (isDelivery(run) && run.output) return afterDelivery(site, run, outcome);
+  if (error) return notice('bad', [error.message, await afterFailure(site, run, error)]);
 
   const stalled = status === 'suspended' && site.whyStalled(id);
+  // A long line of approvals must not push out the one wait that stops everything.
+  const sorted = waiting.toSorted((a, b) => Number(a.reason === 'approval') - Number(b.reason === 'approval'));
   const more = waiting.length - WAITS_SHOWN;
   return [
-    stalled && notice('bad', `The run could not be carried on from here. ${stalled}`, resume()),
-    await Promise.all(waiting.slice(0, WAITS_SHOWN).map((wait) => describeWait(site, wait, resume))),
+    stalled &&
+      notice('bad', [`The run could not be carried on from here. ${stalled}`, resume(site, run, 'To carry it on:')]),
+    await Promise.all(sorted.slice(0, WAITS_SHOWN).map((wait) => describeWait(site, run, wait))),
     more > 0 &&
       notice(
         'wait',
@@ -58,53 +64,50 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   ];
 }
 
-async function describeWait(site: Site, wait: RunWait, resume: (flags?: string) => Content): Promise<Content> {
-  const { reason, message } = wait;
-  if (reason === 'sleep')
-    return notice('wait', `${message} A worker then carries it on. Without one, after that time:`, resume());
-  if (reason === 'signal') return notice('wait', message);
-  if (reason === 'budget') return notice('wait', message, resume(` --max-${/calls|tokens|cost/.exec(message)?.[0]} N`));
-  if (reason === 'quota')
-    return notice(
-      'wait',
-      `A usage limit was reached. ${message}${wait.resumeAt ? ` It resets at ${wait.resumeAt}.` : ''}`,
-      resume(),
-    );
-  if (reason !== 'approval') return notice('wait', message, resume());
-
-  const request = await site.approvals.get(wait.approvalId);
-  if (request?.decision)
-    return notice(
-      'wait',
-      `${message}\n${describeDecision(request.decision)}. The run has yet to take that in. If no worker runs:`,
-      resume(),
-    );
-  const text = html`It waits for a decision on <a href="${requestLink(site, wait.approvalId)}"><strong>${message}</strong></a>\n${request && describeTerms(request)}`;
-  return notice('wait', text, shell(`countersign approve ${wait.approvalId} --reviewer NAME`));
+/** A resume repeats only the steps that failed. It replays a decision and a verdict, and so comes to the same end. */
+async function afterFailure(site: Site, run: Run, error: StoredError): Promise<Content> {
+  const last = Array.isArray(error.checks) ? (error.checks as Check[]).at(-1) : undefined;
+  if (error.code === 'rejected' || last?.verdict?.decision?.decision === 'rejected')
+    return '\nThat decision stands for this run. To ask again, start a new one.';
+  const { escaped } = (await expectRun(site.store, run.id)).state;
+  if (escaped.length > 0) return resume(site, run, 'To try the failed steps again:');
+  return error.code === 'not-accepted'
+    ? '\nThat verdict stands for this run. To try again, start a new one.'
+    : resume(site, run, "No step failed, so it will fail the same way until the workflow's code changes. After that:");
 }
 
-function afterDelivery({ workflow, input, output, metadata }: Run, outcome: string): Content {
-  const { branch, pullRequest } = output as Partial<PlanResult>;
-  const { epic, epics, epicOrFile } = input as { epic?: string; epics?: string[]; epicOrFile?: string };
-  const words = [epic, ...(epics ?? []), epicOrFile].flatMap((word) => (word ? shellQuote(word) : []));
-  const again =
-    metadata.command ?? (workflow !== 'deliver' && `countersign ${workflow} ${words.join(' ')} --agent NAME`);
-  return [
-    outcome === 'failed' &&
-      notice(
-        'bad',
-        'Not all of the work was accepted. The reasons are below. To try the rest again:',
-        again && shell(againCommand(workflow, again)),
-      ),
-    outcome === 'inconclusive' && notice('wait', 'It ran to its end, and could not show that the work is right.'),
-    branch &&
-      pullRequest &&
-      notice(
-        'good',
-        `What landed is on ${branch}. To open a pull request:`,
-        shell(
-          `git push origin ${shellQuote(branch)}\ngh pr create --head ${shellQuote(branch)} --title ${shellQuote(pullRequest.title)} --body-file ${shellQuote(pullRequest.file)}`,
-        ),
-      ),
-  ];
+async function describeWait(site: Site, run: Run, wait: RunWait): Promise<Content> {
+  const { reason, message } = wait;
+  const advise = (text: string, lead: string, flags?: string) => notice('wait', [text, resume(site, run, lead, flags)]);
+  if (reason === 'sleep') return advise(`${message} A worker then carries it on.`, 'Without one, after that time:');
+  if (reason === 'signal') return notice('wait', message);
+  if (reason === 'budget')
+    return advise(
+      message,
+      'To go on, with a higher limit as N:',
+      ` --max-${/calls|tokens|cost/.exec(message)?.[0] ?? 'calls'} N`,
+    );
+  if (reason === 'quota')
+    return advise(
+      `A usage limit was reached. ${message}${wait.resumeAt ? ` It resets at ${wait.resumeAt}.` : ''}`,
+      'After that:',
+    );
+  if (reason !== 'approval') return advise(message, 'To go on:');
+
+  const request = await currentRequest(site, wait.approvalId);
+  if (request?.decision)
+    return advise(
+      `${message}\n${describeDecision(request.decision)}\nThe run has yet to take that in.`,
+      'If no worker runs:',
+    );
+  if (request && isDelivery(run) && isQuestion(request)) return questionCard(site, request);
+  return notice('wait', [
+    html`It waits for a decision on <a href="${requestLink(site, wait.approvalId)}"><strong>${message}</strong></a> ${request && describeTerms(request)}`,
+    request?.choices.includes('approved') && command(site, 'To approve it from a shell:', approveCommand(request)),
+  ]);
+}
+
+function approveCommand({ id, roles, approvers, needsNotes }: ApprovalRequest): string {
+  const role = !approvers && roles?.[0];
+  return `countersign approve ${id} --reviewer NAME${role ? ` --role ${shellQuote(role)}` : ''}${needsNotes ? ' --notes REASON' : ''}`;
 }

@@ -1,56 +1,20 @@
-import { isApproval } from '../../core/decision.js';
+import { isApproval, isArtifact } from '../../core/decision.js';
 import type { Verdict } from '../../core/gate.js';
-import { listed, plural } from '../../core/text.js';
-import { describeUsage } from '../../core/usage.js';
+import { clip } from '../../core/text.js';
 import type { RunActivity, RunEvent } from '../../workflow/events.js';
-import { isWithin } from '../../workflow/history.js';
 import { checkRow } from '../evidence.js';
 import { type Content, html } from '../html.js';
-import { badge, card } from '../parts.js';
-import type { Item } from './items.js';
+import { card } from '../parts.js';
 import { nameOf } from './timeline.js';
 
-/** Each story or item: whether it landed, what was caught on the way, what proves it, and what it cost. */
-export function itemsCard(items: readonly Item[], activities: readonly RunActivity[]): Content {
-  return (
-    items.length > 0 && card('The work', html`<ul class="rows">${items.map((item) => itemRow(item, activities))}</ul>`)
-  );
-}
+const OUTPUT_LENGTH = 200_000;
 
-function itemRow(item: Item, activities: readonly RunActivity[]): Content {
-  const { label, status, reason, commit, shelved, phase, path, usage, testsAdded } = item;
-  const { proofs = [], caught = [], unverified = [], waivers = [], checks = [] } = item;
-  const proved = proofs.filter(({ tests }) => tests.length > 0).length;
-  const doing = path && activities.findLast((each) => isWithin(each.path, path));
-  const facts = [
-    phase && `at ${phase}`,
-    commit && html`<code>${commit.slice(0, 10)}</code>`,
-    commit && testsAdded !== undefined && plural(testsAdded, 'new test'),
-    usage?.calls && describeUsage(usage),
-  ];
-  const list = (title: string, rows: readonly Content[], isOpen = false) =>
-    rows.length > 0 &&
-    html`<details ${isOpen && 'open'}><summary>${title}</summary><ul class="findings">${rows.map((row) => html`<li>${row}</li>`)}</ul></details>`;
-  return html`<li><div class="row"><strong>${label}</strong>${badge(status)}</div>
-    <p class="meta">${facts.map((fact) => (fact ? html`<span>${fact}</span>` : ''))}</p>
-    ${doing && html`<p class="doing">${doing.text}</p>`}
-    ${reason && html`<p class="said">${reason}</p>`}${shelved && html`<p class="meta"><span>Its edits are in <code>${shelved}</code></span></p>`}
-    ${list(
-      `Caught: ${plural(caught.length, 'fault')}`,
-      caught.map(({ gate, message }) => html`<small>${gate}</small> ${message}`),
-      caught.length <= 3,
-    )}
-    ${list(
-      `Proved: ${proved} of ${plural(proofs.length, 'criterion', 'criteria')}`,
-      proofs.map(({ criterion, tests }) => html`${criterion}<br><small>${listed(tests, 5) || 'No test'}</small>`),
-      proved < proofs.length,
-    )}
-    ${list(
-      `Waived: ${waivers.length}`,
-      waivers.map(({ message, by, reason }) => `${message} Waived by ${by}: ${reason}`),
-      true,
-    )}
-    ${list(`Not verified: ${unverified.length}`, unverified)}${list('Checks', checks)}</li>`;
+/** What a run returned. A document is shown as its text, since its verdicts have a card of their own. */
+export function outputCard(output: unknown): Content {
+  if (output === undefined || output === null) return undefined;
+  const isDocument = isArtifact(output) && 'checks' in output;
+  const text = isDocument ? output.content : typeof output === 'string' ? output : JSON.stringify(output, null, 2);
+  return card(isDocument ? `Output: ${output.name}` : 'Output', html`<pre>${clip(text, OUTPUT_LENGTH)}</pre>`);
 }
 
 /** The verdicts of a workflow of any kind, with what people decided about those that did not pass. */

@@ -2,7 +2,8 @@ import { describeDecision } from '../../core/decision.js';
 import { duration, excerpt } from '../../core/text.js';
 import type { RunEvent } from '../../workflow/events.js';
 import { type Content, html } from '../html.js';
-import { badge, cost, toneOf } from '../parts.js';
+import { badge, toneOf } from '../parts.js';
+import type { Site } from '../site.js';
 
 interface Entry {
   path: string;
@@ -17,8 +18,12 @@ const OUR_STEPS = /(?:^|\/)\((?:advice|snapshot)\)$/;
 const OUR_SCOPES = ['(draft)', '(change)'];
 
 /** Steps, verdicts and decisions in the order that they began. `unended` is the status of a step that these events leave open. */
-export function timeline(events: readonly RunEvent[], unended: 'running' | 'interrupted' | 'continued'): Content {
-  const entries = entriesOf(events);
+export function timeline(
+  site: Site,
+  events: readonly RunEvent[],
+  unended: 'running' | 'interrupted' | 'continued',
+): Content {
+  const entries = entriesOf(site, events);
   const first = entries[0]?.start ?? 0;
   const last = unended === 'running' ? Date.now() : Date.parse(events.at(-1)?.at ?? '');
   const share = (ms: number) => (100 * ms) / Math.max(1, last - first);
@@ -40,7 +45,7 @@ export function nameOf(path: string): string {
     .join(' › ');
 }
 
-function entriesOf(events: readonly RunEvent[]): Entry[] {
+function entriesOf({ money }: Site, events: readonly RunEvent[]): Entry[] {
   const entries: Entry[] = [];
   const open = new Map<string, Entry>();
   for (const event of events) {
@@ -61,11 +66,7 @@ function entriesOf(events: readonly RunEvent[]): Entry[] {
         break;
       case 'step-completed': {
         const { inputTokens = 0, outputTokens = 0, cost: spent } = event.usage ?? {};
-        close(
-          'completed',
-          inputTokens + outputTokens > 0 && `${inputTokens + outputTokens} tokens`,
-          cost(spent) && `cost ${cost(spent)}`,
-        );
+        close('completed', inputTokens + outputTokens > 0 && `${inputTokens + outputTokens} tokens`, money(spent));
         break;
       }
       case 'step-failed':

@@ -15,7 +15,7 @@ import { readingTip } from '../on-branch.js';
 import { agentFor } from '../phase.js';
 import type { StoredQuestion } from '../record/branch-record.js';
 import { digestsOf } from '../record/digest.js';
-import { answerWithNotes, isOpen, takeAnswers } from '../record/questions.js';
+import { answerWithNotes, HOW_TO_ANSWER, isOpen, takeAnswers } from '../record/questions.js';
 import { labelOf } from '../result.js';
 
 /** The scope of the questions that come before the first item. */
@@ -99,7 +99,7 @@ export async function askFirst(outer: WorkflowContext, run: PlanRun, assumes: bo
             question,
             `Unless you say otherwise: ${assumption}`,
             items.length > 0 && `It bears on:\n${bullets(items)}`,
-            'Approve to agree, or send it back with your answer as the notes.',
+            HOW_TO_ANSWER,
           ),
         },
         choices: ['approved', 'revise'],

@@ -21,7 +21,7 @@ import { baseOf, UPDATE } from '../update.js';
 export type LandedItem = ItemResult & { commit: string; runId?: string; plan?: string };
 
 /** Whether it is an item of a plan, and not one of the rounds after them. */
-export const isWork = ({ id }: ItemResult) => id !== TOGETHER && id !== UPDATE;
+export const isWork = ({ id }: Pick<ItemResult, 'id'>) => id !== TOGETHER && id !== UPDATE;
 
 /** A whole branch as it stands, whichever runs and plans made it. */
 export interface Account {

@@ -60,7 +60,7 @@ export function describeProof(account: Account, facts: Facts, limit: number): st
   );
 }
 
-function describeQuestion({ question, answer, by }: PlanQuestion): string {
+export function describeQuestion({ question, answer, by }: PlanQuestion): string {
   return `${question} ${answer === undefined ? 'This is open.' : `${by ? `Answered by ${by}` : 'Assumed'}: ${answer}`}`;
 }
 

@@ -3,6 +3,7 @@ import { excerpt, listed, oneLine, plural } from '../../core/text.js';
 import { forForge, inline, section } from '../../report/escape.js';
 import { asText } from '../commit/convention.js';
 import type { BranchRecord } from '../record/branch-record.js';
+import { describeWaiverAnswer, type Outline } from '../record/review.js';
 import { type ItemResult, labelOf, type PlanQuestion, type PlanResult } from '../result.js';
 import { UPDATE } from '../update.js';
 import { type Account, isWork, type LandedItem } from './account.js';
@@ -39,8 +40,12 @@ export function describePullRequest(
   const work = landed.filter(isWork);
   const questions = run.questions ?? [];
 
+  const counts: Outline['counts'] = [work.length, work.length + left.filter(isWork).length];
+  const changes = changesIn(landed, summary);
+  const waivers = describeWaivers(landed, record);
+
   const standing = [
-    `${work.length} of ${plural(work.length + left.filter(isWork).length, 'item')} landed.`,
+    `${counts[0]} of ${plural(counts[1], 'item')} landed.`,
     tests &&
       `${plural(tests.passed, 'test passes', 'tests pass')} on ${tip.slice(0, 10)}${tests.failed > 0 ? `, and ${tests.failed} that failed before still do` : ''}.`,
   ];
@@ -50,7 +55,7 @@ export function describePullRequest(
       left.map((item) => `Not in this branch: ${labelOf(item)}. ${excerpt(item.reason ?? '', 600)}`),
       'such items',
     ),
-    ...describeWaivers(landed),
+    ...waivers,
     ...capped(questions.flatMap(describeAssumption), 'assumptions'),
     ...describeUnproved(
       account,
@@ -59,7 +64,10 @@ export function describePullRequest(
     ...(summary?.decisions ?? []),
   ];
   const opening = paragraphs(
-    section('## What changes', bullets(describeChanges(landed, summary))),
+    section(
+      '## What changes',
+      bullets(changes.map(({ text, isBreaking }) => `${isBreaking ? '**Breaking:** ' : ''}${inline(text)}`)),
+    ),
     standing.filter(Boolean).join(' '),
     section('## Needs a decision', lines(decisions)),
     describeReading(landed, summary),
@@ -80,11 +88,17 @@ export function describePullRequest(
     title: excerpt(asText(title), 100),
     body: `${paragraphs(forForge(opening), closes.join(' '), proof)}\n`,
     isDraft: left.length > 0,
+    outline: {
+      changes,
+      counts,
+      decisions: decisions.filter((text) => !waivers.includes(text)),
+      read: summary?.read ?? [],
+    },
   };
 }
 
 /** What an author calls breaking is listed even if the summary does not. */
-function describeChanges(landed: readonly LandedItem[], summary: Summary | undefined): string[] {
+function changesIn(landed: readonly LandedItem[], summary: Summary | undefined): Outline['changes'] {
   const { changes = [] } = summary ?? {};
   const breaking = changes.filter(({ isBreaking }) => isBreaking);
   const covered = new Set(breaking.flatMap(({ items }) => items));
@@ -105,17 +119,18 @@ function describeChanges(landed: readonly LandedItem[], summary: Summary | undef
     ? changes.flatMap(({ text, isBreaking }) => (isBreaking ? [] : text))
     : landed.filter((item) => isWork(item) || item.message?.startsWith('fix')).map(fromCommit);
   return [
-    ...[...breaking.map(({ text }) => text), ...unlisted].map((text) => `**Breaking:** ${inline(text)}`),
-    ...others.slice(0, 50).map(inline),
+    ...[...breaking.map(({ text }) => text), ...unlisted].map((text) => ({ text, isBreaking: true })),
+    ...others.slice(0, 50).map((text) => ({ text, isBreaking: false })),
   ];
 }
 
-function describeWaivers(landed: readonly ItemResult[]): string[] {
+function describeWaivers(landed: readonly ItemResult[], record: BranchRecord): string[] {
   const waivers = landed.flatMap((item) => (item.id === UPDATE ? [] : item.waivers));
-  const described = waivers.map(
-    ({ id, message, by, reason }) =>
-      `Waived by ${by}: ${excerpt(message, 200)} ${excerpt(reason, 300)} To confirm it, say in a review: \`/waive ${id} REASON\``,
-  );
+  const described = waivers.map(({ id, message, by, reason }) => {
+    const answer = record.get('waiver', id);
+    const said = answer ? ` ${excerpt(describeWaiverAnswer(answer), 400)}` : '';
+    return `Waived by ${by}: ${excerpt(message, 200)} ${excerpt(reason, 300)}${said} To confirm it, say in a review: \`/waive ${id} REASON\``;
+  });
   return capped(described, 'waivers');
 }
 

@@ -6,6 +6,7 @@ import { commit, keyOf, parseRecord, put, remove, scan } from '../../store/recor
 import type { Store } from '../../store/store.js';
 import type { Summary } from '../pull-request/summary.js';
 import type { ItemResult, PlanQuestion } from '../result.js';
+import type { Review, WaiverAnswer } from './review.js';
 
 /** What one run made of one wording of an item. */
 export interface Try {
@@ -60,7 +61,7 @@ export interface Merged {
   commit: string;
 }
 
-/** Each kind of entry. `head` and `summary` have one, whose id is empty. */
+/** Each kind of entry. `head`, `summary` and `review` have one, whose id is empty. */
 interface Entries {
   head: { isOurs?: boolean; lastRun?: string | undefined };
   try: Try;
@@ -76,9 +77,16 @@ interface Entries {
   /** By a run and an item's scope, the places in the list of agents of those that wrote it and those that checked it. */
   agents: { authors: number[]; checkers: number[] };
   summary: Summary & { tip: string };
+  review: Review;
+  /** By the waiver's id. The dashboard writes these, and no run does. */
+  waiver: WaiverAnswer;
 }
 
 type Kind = keyof Entries;
+
+/** For a reader that has no repository. An `id` of `''` also makes the prefix of a kind. */
+export const entryKey = (checkout: string, branch: string, kind: Kind, id = '') =>
+  keyOf('branch', checkout, branch, kind, id);
 
 /**
  * All that is known of a branch beyond its commits, from every run on it. Only the holder of the branch's lease writes it, so

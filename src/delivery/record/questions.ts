@@ -3,6 +3,9 @@ import type { PlanQuestion } from '../result.js';
 import type { BranchRecord, StoredQuestion } from './branch-record.js';
 import { nameIn } from './digest.js';
 
+/** Ends a question's text. A page with buttons of its own leaves it out. */
+export const HOW_TO_ANSWER = 'Approve to agree, or send it back with your answer as the notes.';
+
 export const isOpen = ({ answer }: PlanQuestion) => answer === undefined;
 
 /** The questions that bear on any of some items, in whatever wording. */
