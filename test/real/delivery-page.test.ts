@@ -138,7 +138,7 @@ test('a running epic counts every story, and a cancelled one names its branch an
   await page.reload();
   const ref = await page.locator('#next code').innerText();
   expect([await page.text(), await statuses(page)]).toEqual([
-    expect.stringContaining('had landed is on night'),
+    expect.stringContaining('had landed is on the branch night'),
     ['landed', 'interrupted', 'pending'],
   ]);
   expect(git(dir, 'show', `${ref}:src/b.js`)).toContain('function b');

@@ -16,7 +16,9 @@ export function afterDelivery(site: Site, run: Run, outcome: string): Content {
     outcome === 'failed' &&
       notice('bad', ['Not all of the work was accepted. The reasons are below.', again(site, run)]),
     outcome === 'inconclusive' && notice('wait', 'It ran to its end, and could not show that the work is right.'),
-    branch && pullRequest && notice('good', [`What landed is on ${branch}.`, publish(site, run, branch, pullRequest)]),
+    branch &&
+      pullRequest &&
+      notice('good', [`What landed is on the branch ${branch}.`, publish(site, run, branch, pullRequest)]),
   ];
 }
 
@@ -29,7 +31,11 @@ export async function afterCancel(site: Site, run: Run): Promise<Content> {
     (refs) => refs.map((ref) => html`\nUnfinished work is saved in <code>${ref}</code>.`),
     () => html`\nAny unfinished work is saved under <code>${prefix}</code>.`,
   );
-  return notice('plain', [`It was cancelled. Whatever had landed is on ${branch}.`, saved, again(site, run)]);
+  return notice('plain', [
+    `It was cancelled. Whatever had landed is on the branch ${branch}.`,
+    saved,
+    again(site, run),
+  ]);
 }
 
 /** Flags cannot stand for the clients and options that a program gave, so a run of a program's gets no command. */

@@ -23,7 +23,7 @@ export function waiverRows(site: Site, run: Run, review: Review): Promise<Conten
       <input type="hidden" name="waiver" value="${id}">${!site.reviewer && nameField()}
       <label>Your reason<input name="reason" required></label>
       <div class="buttons"><button name="answer" value="agree" class="busy">Agree</button><button name="answer" value="object" class="bad">Object</button></div></form>`;
-    return html`<li id="waiver-${id}"><p class="said">${message} Waived by ${by}: ${reason}</p>
+    return html`<li id="waiver-${id}"><p class="said"><strong>Waived by ${by}:</strong> ${reason}</p><pre>${message}</pre>
       ${answer ? notice(answer.isConfirmed ? 'good' : 'bad', describeWaiverAnswer(answer)) : form}
       <p class="meta"><span>An answer goes into the pull request's text when that is next written. Its check still needs <code>/waive ${id} REASON</code> in a review.</span></p></li>`;
   });
