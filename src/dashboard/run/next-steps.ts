@@ -101,8 +101,9 @@ async function describeWait(site: Site, run: Run, wait: RunWait): Promise<Conten
       'If no worker runs:',
     );
   if (request && isDelivery(run) && isQuestion(request)) return questionCard(site, request);
+  const terms = request && describeTerms(request);
   return notice('wait', [
-    html`It waits for a decision on <a href="${requestLink(site, wait.approvalId)}"><strong>${message}</strong></a> ${request && describeTerms(request)}`,
+    html`It waits for a decision on <a href="${requestLink(site, wait.approvalId)}"><strong>${message}</strong></a>${terms && `\n${terms}`}`,
     request?.choices.includes('approved') && command(site, 'To approve it from a shell:', approveCommand(request)),
   ]);
 }
