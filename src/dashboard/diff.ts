@@ -1,4 +1,5 @@
 import { plural } from '../core/text.js';
+import { unquotedPath } from '../git/quoted-path.js';
 import { type Content, html } from './html.js';
 import type { Shown } from './markdown.js';
 
@@ -49,33 +50,23 @@ function row(
   return html`${said?.above}<${tag}${id ? html` id="${id}"` : ''}${said?.kind && html` data-proof="${said.kind}"`} data-before="${before}" data-after="${after}">${mark}${text}\n</${tag}>${said?.below}`;
 }
 
-/** Git quotes a path that is not plain ASCII, and writes its bytes in octal. */
-function unquoted(path: string): string {
-  if (!path.startsWith('"')) return path;
-  const byte = (code: string) =>
-    code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : ({ t: '\t', n: '\n' }[code] ?? code);
-  const bytes = Buffer.from(path.slice(1, -1)).toString('latin1');
-  return Buffer.from(
-    bytes.replace(/\\([0-7]{3}|.)/g, (_, code: string) => byte(code)),
-    'latin1',
-  ).toString();
-}
-
-export const pathIn = (named: string) => unquoted(named.replace(/\t$/, ''));
-
 export function readDiff(diff: string): FileDiff[] {
   const files: FileDiff[] = [];
   let [before, after] = [0, 0];
   for (const line of diff.replace(/\n$/, '').split('\n')) {
     if (line.startsWith('diff --git '))
-      files.push({ path: pathIn(/ ("?b\/.*)$/.exec(line)?.[1] ?? line).replace(/^b\//, ''), notes: [], rows: [] });
+      files.push({
+        path: unquotedPath(/ ("?b\/.*)$/.exec(line)?.[1] ?? line).replace(/^b\//, ''),
+        notes: [],
+        rows: [],
+      });
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (hunk && files.length === 0) files.push({ path: '', notes: [], rows: [] });
     const file = files.at(-1);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
     if (!hunk && !file?.rows.length) {
       // The header is ambiguous where a path has a space.
-      if (file && /^\+\+\+ "?b\//.test(line)) file.path = pathIn(line.slice(4)).slice(2);
+      if (file && /^\+\+\+ "?b\//.test(line)) file.path = unquotedPath(line.slice(4)).slice(2);
       if (!/^(?:diff|index|---|\+\+\+) /.test(line)) file?.notes.push(line);
       continue;
     }

@@ -195,6 +195,6 @@ test("an open item that leaves the plan leaves the branch's copy too", async () 
   );
   await start(QUICK);
   write(dir, { 'PLAN.md': checklistOf('a') });
-  expect((await start(QUICK)).output.status).toBe('nothing-to-do');
+  expect((await start({ ...QUICK, notes: 'Again' })).output.status).toBe('nothing-to-do');
   expect(git(dir, 'show', 'work:PLAN.md')).toBe(checklistOf('a').replace('[ ]', '[x]').trim());
 });

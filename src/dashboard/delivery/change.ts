@@ -3,6 +3,7 @@ import { excerpt, listed } from '../../core/text.js';
 import type { LandedItem } from '../../delivery/pull-request/account.js';
 import type { Review } from '../../delivery/record/review.js';
 import { labelOf } from '../../delivery/result.js';
+import { blame, type Origin } from '../../git/blame.js';
 import { repositoryOf, treeOf } from '../../git/repository.js';
 import { isTestPath } from '../../tooling/tampering/paths.js';
 import { isCode, showDiff } from '../changes.js';
@@ -10,7 +11,6 @@ import type { FileDiff, Marker } from '../diff.js';
 import { type Content, html } from '../html.js';
 import { card } from '../parts.js';
 import type { Site } from '../site.js';
-import { blame, type Origin } from './blame.js';
 import { anchorOfItem, provedAmong, testsOf } from './work.js';
 
 /** Each takes a process. */

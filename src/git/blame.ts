@@ -1,5 +1,5 @@
-import { git } from '../../git/git.js';
-import { pathIn } from '../diff.js';
+import { git } from './git.js';
+import { unquotedPath } from './quoted-path.js';
 
 /** The commit that wrote a line, and where the line was in it. */
 export interface Origin {
@@ -22,6 +22,6 @@ export async function blame(
     /^([\da-f]{40,64}) (\d+) (\d+) (\d+)$[\s\S]*?^filename (.*)$/gm,
   ))
     for (let index = 0; index < Number(count); index++)
-      origins.set(Number(to) + index, { commit, file: pathIn(name), line: Number(from) + index });
+      origins.set(Number(to) + index, { commit, file: unquotedPath(name), line: Number(from) + index });
   return origins;
 }
