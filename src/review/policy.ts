@@ -99,8 +99,10 @@ function weighted(weights: Readonly<Record<string, number>>, options: { threshol
 }
 
 /** Those with a veto who have not approved. */
-export function vetoesIn(ballots: readonly Ballot[], { vetoes = [] }: ConsensusPolicy): string[] {
-  return vetoes.filter((name) => !ballots.some((ballot) => ballot.reviewer === name && approves(ballot)));
+export function vetoesIn(ballots: readonly Ballot[], policy: ConsensusPolicy): string[] {
+  return (policy.vetoes ?? []).filter(
+    (name) => !ballots.some((ballot) => ballot.reviewer === name && approves(ballot)),
+  );
 }
 
 function stranger(names: readonly string[], seats: readonly string[]): string | undefined {

@@ -24,7 +24,8 @@ export class Changes {
   }
 
   /** What the journal holds for a place, unless it is out of date. */
-  recall({ path, input }: Place, { accepts, version }: CheckpointOptions = {}): Outcome | undefined {
+  recall({ path, input }: Place, options: CheckpointOptions = {}): Outcome | undefined {
+    const { accepts, version } = options;
     const { history, guard, replay } = this.#run;
     const outcome = history.outcomes.get(path);
     if (!outcome) return undefined;

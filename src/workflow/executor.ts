@@ -53,10 +53,8 @@ export class Executor {
   }
 
   /** It is not stored. */
-  async newRun(
-    given: unknown,
-    { id = randomUUID(), budget, metadata = {}, affinity }: CreateOptions,
-  ): Promise<RunState> {
+  async newRun(given: unknown, options: CreateOptions): Promise<RunState> {
+    const { id = randomUUID(), budget, metadata = {}, affinity } = options;
     expectOption(typeof id === 'string' && /^.{1,200}$/su.test(id.trim()), 'id', '1 to 200 characters', id);
     const { name: workflow, version, input } = this.options;
     const now = new Date().toISOString();
