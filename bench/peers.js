@@ -1,4 +1,4 @@
-// Countersign beside LangGraph.js and Mastra. On Node 22: npm ci --prefix bench && node bench/peers.js
+// Countersign beside LangGraph.js and Mastra. On Node 22: npm install --prefix bench && node bench/peers.js
 import { execFileSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
