@@ -44,7 +44,10 @@ export interface Rule {
   englishOnly?: boolean;
   /** What the rule judges. A document without any earns nothing from it. Default: any text. */
   examines?: 'stories' | 'criteria' | 'ids';
-  check(document: Document, context: RuleContext): Problems | AsyncIterable<RuleProblem>;
+  check(
+    document: Document,
+    context: RuleContext,
+  ): Iterable<RuleProblem> | Promise<Iterable<RuleProblem>> | AsyncIterable<RuleProblem>;
 }
 
 /** A rule that may take an option, such as the `3` in `min_user_stories: 3`. */
