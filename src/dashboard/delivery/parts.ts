@@ -67,6 +67,8 @@ function figuresOf({ money }: Site, run: Run, items: readonly Item[], review: Re
       ? ', in the epics begun'
       : taken.length < planned.length && `, with ${planned.length - taken.length} left out`;
   const proofs = landed.flatMap((item) => item.proofs);
+  const unverified = landed.reduce((sum, item) => sum + item.unverified.length, 0);
+  const planCalls = run.output ? run.usage.calls - usageOfAll(items).calls : 0;
   const whole = [usageOfAll(items), final?.usage].reduce(
     (a: UsageTotals, b) => (b && b.calls > a.calls ? b : a),
     run.usage,
@@ -78,11 +80,13 @@ function figuresOf({ money }: Site, run: Run, items: readonly Item[], review: Re
       'Criteria with a test',
       `${provedAmong(proofs, review?.lostTests ?? []).length} of ${proofs.length}`,
     ],
+    unverified > 0 && ['Not verified, in what landed', unverified],
     ['New tests', landed.reduce((sum, { testsAdded }) => sum + testsAdded, 0)],
     review?.tests && [
       `Tests that pass on ${review.tip?.slice(0, 10)}`,
       `${review.tests.passed} of ${review.tests.passed + review.tests.failed}`,
     ],
+    planCalls > 0 && ['Calls for the plan as a whole', planCalls],
     whole !== run.usage && [`With earlier runs, ${plural(whole.calls, 'call')}`, money(whole.cost) ?? whole.calls],
   ];
   return shown.filter((each) => Array.isArray(each));

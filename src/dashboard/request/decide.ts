@@ -73,8 +73,7 @@ function faultIn(answer: Answer, { choices, needsNotes, isEditable }: ApprovalRe
   if (needsNotes && !notes?.trim()) return 'Give your reason in the notes.';
   if (content === undefined) return undefined;
   if (!isEditable) return 'This text cannot be edited.';
-  if (!isApproval(answer))
-    return 'An edit goes only with an approval. Discard it, and say in the notes what to change.';
+  if (!isApproval(answer)) return 'An edit goes only with an approval. Discard it to give another answer.';
   if (!content.trim()) return 'Your edit leaves no text. Write some, or discard the edit.';
   return content.includes('\0') ? 'Your edit holds characters that are not text.' : undefined;
 }

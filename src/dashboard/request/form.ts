@@ -50,6 +50,7 @@ export function decisionForm(site: Site, request: ApprovalRequest, typed: Typed,
     <label>Notes <small>${needsNotes ? 'required' : choices.includes('revise') ? 'needed to send it back' : 'optional'}</small>${area('notes', 2, typed.notes)}</label>
     ${isEditable && html`<p id="edited" class="notice wait" ${!isEdit(typed.content, textOf(request.subject)) && 'hidden'}>Approving sends <a href="#edit">your edit</a>. <button name="discard" formnovalidate>Discard it</button></p>`}
     <p id="closed" class="notice wait" hidden></p><div class="buttons">${plain?.map(button)}</div>
+    ${choices.includes('rejected') && html`<p class="meta">A rejection is final, and nobody revises the work.</p>`}
     ${hasConditions && html`<details ${typed.conditions && 'open'}><summary>Attach conditions</summary><label>Conditions <small>one to a line</small>${area('conditions', 2, typed.conditions)}</label>${conditional?.map(button)}</details>`}
     ${isEditable && !limit && html`<p class="meta"><a href="#edit">Edit it before you approve</a></p>`}
   </form>`;

@@ -37,6 +37,8 @@ export async function showHistory(site: Site, request: ApprovalRequest): Promise
   const lines = [...earlier.flatMap(answersIn).map(describeDecision), ...(last ? failedSince(last, checks) : [])];
   const since = own ? 'you last saw it' : 'it was last put to people';
   return [
+    lines.length > 0 &&
+      html`<p class="meta">Earlier answers. An approval of other text does not count for this one.</p>`,
     lines.length > 0 && html`<ol class="notice plain history">${lines.map((text) => html`<li>${text}</li>`)}</ol>`,
     revised && (await showEdit(site, revised)),
     before !== undefined &&

@@ -54,7 +54,7 @@ export async function requestPage(site: Site, id: string, unsent?: Unsent): Prom
   ]);
   const { latest, earlier } = splitChecks(request.checks);
   const body = html`<div class="split"><div>${top}${unsent?.refusal && html`<p class="notice bad" role="alert">${unsent.refusal}</p>`}
-    ${preview && card('Your edit', [html`<p class="notice wait" role="alert">Nothing has been sent yet. Check your changes, and approve again to send them.</p>`, preview])}${edit}${history}
+    ${preview && card('Your edit', [html`<p class="notice wait" role="alert">Nothing has been sent yet, and no gate has checked this. While the request is open, approve again to send it.</p>`, preview])}${edit}${history}
     ${latest.length > 0 && card('What the gates found', html`<ul class="rows">${latest.map(({ gate, verdict }) => checkRow(gate, verdict, subject.anchorOf))}</ul>`)}
     ${subject.content}${isOpen && editor(request, typed)}
     ${earlier.length > 0 && html`<details class="card"><summary>${plural(earlier.length, 'earlier check')}</summary><ul class="rows">${earlier.map(({ draft, gate, verdict }) => checkRow(`Draft ${draft}: ${gate}`, verdict))}</ul></details>`}
@@ -81,6 +81,8 @@ function standing(site: Site, request: ApprovalRequest, title: string): Content 
     title !== summary && html`<p class="notice plain">${summary}</p>`,
     decision &&
       html`<p class="notice ${toneOf(decision.decision)}" role="status" data-closed>${said}${ago(decision.decidedAt)}</p>`,
+    decision?.content !== undefined &&
+      html`<p class="notice wait">An edit settles nothing by itself. It goes through the gates, and to anyone else who must approve in a new request.</p>`,
     status === 'withdrawn' &&
       html`<p class="notice plain" role="status" data-closed>It was withdrawn: its work ended, or its content changed.</p>`,
     terms && html`<p class="notice busy" role="status">${terms}\n${said}</p>`,
