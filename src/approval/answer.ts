@@ -80,13 +80,17 @@ export function withAnswer(request: ApprovalRequest, answer: Answer): ApprovalRe
 
   const votes = [...before, own];
   if (votes.length < quorum) return { ...request, votes };
+  return { ...request, status: 'decided', votes, decision: decidedBy(votes, own) };
+}
+
+/** The decision of a quorum, with everyone's conditions. `last` is the approval that completed it. */
+export function decidedBy(votes: Decision[], last: Decision): Decision {
   const conditions = [...new Set(votes.flatMap((vote) => vote.conditions ?? []))];
   const carried = votes.flatMap((vote) => vote.carried ?? []);
-  const decision: Decision = {
-    ...own,
+  return {
+    ...last,
     ...(conditions.length > 0 && { decision: 'approved_with_conditions', conditions }),
     ...(carried.length > 0 && { carried }),
     votes,
   };
-  return { ...request, status: 'decided', votes, decision };
 }

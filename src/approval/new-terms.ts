@@ -1,5 +1,6 @@
 import { type ApprovalPolicy, type Decision, isApproval } from '../core/decision.js';
 import { fingerprint } from '../core/hash.js';
+import { decidedBy } from './answer.js';
 import { timesFrom } from './deadline.js';
 import { policyIn, whyNotApprove, whyNotAsked } from './policy.js';
 import type { ApprovalRequest } from './request.js';
@@ -55,14 +56,4 @@ export function reopened({ votes = [] }: ApprovalRequest, wanted: ApprovalReques
     ({ reviewer, roles }) => !whyNotAsked(wanted, reviewer, roles) && !whyNotApprove(wanted, reviewer),
   );
   return kept.length > 0 && kept.length < (wanted.quorum ?? 1) ? { ...wanted, votes: kept } : wanted;
-}
-
-/** Approvals that a lower quorum has made enough. */
-function decidedBy(votes: readonly Decision[], last: Decision): Decision {
-  const conditions = [...new Set(votes.flatMap((vote) => vote.conditions ?? []))];
-  return {
-    ...last,
-    votes: [...votes],
-    ...(conditions.length > 0 && { decision: 'approved_with_conditions', conditions }),
-  };
 }

@@ -1,6 +1,6 @@
 import type { ApprovalPolicy, Decision } from '../core/decision.js';
 import { invalid } from '../core/errors.js';
-import { expectCount, expectKeys, expectOption, LONGEST_WAIT_MS } from '../core/options.js';
+import { expectCount, expectKeys, expectOption, expectWait } from '../core/options.js';
 import { listed } from '../core/text.js';
 
 export const POLICY_KEYS = 'approvers roles quorum exclude timeoutMs onTimeout remindAfterMs';
@@ -26,10 +26,7 @@ export function policyIn(options: ApprovalPolicy | undefined, prefix = ''): Appr
   }
   expectCount(`${prefix}quorum`, quorum);
   expectOption(quorum !== Infinity, `${prefix}quorum`, 'a number of people', quorum);
-  for (const [name, ms] of Object.entries({ timeoutMs, remindAfterMs })) {
-    const isWait = typeof ms === 'number' && ms >= 0 && ms <= LONGEST_WAIT_MS;
-    expectOption(ms === undefined || isWait, prefix + name, 'a number of milliseconds, up to 100 years', ms);
-  }
+  for (const [name, ms] of Object.entries({ timeoutMs, remindAfterMs })) expectWait(prefix + name, ms);
   const able = approvers?.filter(
     (name, index) => ![...approvers.slice(0, index), ...(exclude ?? [])].some((other) => samePerson(name, other)),
   );

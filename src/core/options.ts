@@ -20,6 +20,12 @@ export function expectCount(option: string, value: number | undefined, least = 1
 /** For a wait that the store keeps, and no timer. */
 export const LONGEST_WAIT_MS = 100 * 365 * 86_400_000;
 
+/** Accepts an option that was left out. */
+export function expectWait(option: string, ms: number | undefined): void {
+  const ok = ms === undefined || (typeof ms === 'number' && ms >= 0 && ms <= LONGEST_WAIT_MS);
+  expectOption(ok, option, 'a number of milliseconds, up to 100 years', ms);
+}
+
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 

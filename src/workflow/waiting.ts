@@ -1,7 +1,7 @@
 import { conform } from '../core/conform.js';
 import type { Decision, Question } from '../core/decision.js';
 import { CountersignError, messageOf } from '../core/errors.js';
-import { expectKeys, expectOption, LONGEST_WAIT_MS } from '../core/options.js';
+import { expectKeys, expectWait } from '../core/options.js';
 import { raisedAt } from '../core/scope.js';
 import { workflowChanged } from './change-guard.js';
 import type { RunEventData } from './events.js';
@@ -73,9 +73,7 @@ export async function runWaitFor<T>(
 ): Promise<T> {
   expectKeys('ctx.waitFor', options, 'schema timeoutMs');
   const { schema, timeoutMs } = options;
-  const isWait =
-    timeoutMs === undefined || (typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= LONGEST_WAIT_MS);
-  expectOption(isWait, 'timeoutMs', 'a number of milliseconds, up to 100 years', timeoutMs);
+  expectWait('timeoutMs', timeoutMs);
   const { path, input } = place;
   const recalled = run.changes.recall(place);
   let ending =
