@@ -1,4 +1,4 @@
-// What a snapshot and a private folder cost, and how much memory a very large untracked file takes.
+// What a snapshot and a worktree cost, and how much memory a very large untracked file takes.
 // A folder of packages may be given, such as any project's node_modules. Without one, 300 MB of them are made up.
 import { execFileSync, execSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';

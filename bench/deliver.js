@@ -29,7 +29,7 @@ async function deliver(parallel) {
   const { dir } = createRepository(
     {
       'package.json': '{ "type": "module", "scripts": { "test": "sh note.sh; node --test" } }',
-      // Wrong versions are trees too, and each differs from every other.
+      // Mutants are trees too, and each differs from every other.
       'note.sh': `cat src/* test/* | cksum >> ${log}`,
       ...filesFor('old'),
     },

@@ -53,10 +53,10 @@ function valueImports(file, text) {
   });
 }
 
-const circlesIn = (sources) => orderByNeeds(Object.keys(sources), (file) => valueImports(file, sources[file])).cycles;
+const cyclesIn = (sources) => orderByNeeds(Object.keys(sources), (file) => valueImports(file, sources[file])).cycles;
 
-test('src has no circle of value imports', () => {
-  expect(circlesIn(Object.fromEntries(files.map((file) => [file, read(ROOT, 'src', file)])))).toEqual([]);
+test('src has no cycle of value imports', () => {
+  expect(cyclesIn(Object.fromEntries(files.map((file) => [file, read(ROOT, 'src', file)])))).toEqual([]);
 });
 
 test.each([
@@ -67,7 +67,7 @@ test.each([
   ["import type { A } from './a.js';", false],
   ["export type { A } from './a.js';", false],
   ["const load = () => import('./a.js');", false],
-])('%s closes a circle: %s', (text, closes) => {
+])('%s closes a cycle: %s', (text, closes) => {
   const sources = { 'a.ts': "import { b } from './b.js';", 'b.ts': "import { c } from './c.js';", 'c.ts': text };
-  expect(circlesIn(sources)).toEqual(closes ? [['a.ts', 'b.ts', 'c.ts', 'a.ts']] : []);
+  expect(cyclesIn(sources)).toEqual(closes ? [['a.ts', 'b.ts', 'c.ts', 'a.ts']] : []);
 });

@@ -61,7 +61,7 @@ const FIX = {
 export const agent = {
   async complete({ purpose, messages: [{ content: prompt }], workspace }) {
     const epic = EPICS[/# Story (\d)/.exec(prompt)?.[1] ?? 1];
-    // It mends only what the real evidence in its prompt shows.
+    // It fixes only what the real evidence in its prompt shows.
     const edits = purpose === 'uat-fix' ? prompt.includes('Expected status 404, and got 200') && FIX : epic[purpose];
     if (edits && workspace.access === 'write') writeFiles(workspace.dir, edits);
     const reply = { review: { vote: 'approve' }, traceability: { criteria: [{ criterion: 1, tests: [1] }] } }[

@@ -33,7 +33,7 @@ const EDITS = {
     if (id === '1.2') rmSync('test/total.test.js');
     if (id === '1.3') replace('=> n * PRICE', '=> n + PRICE');
   },
-  // It mends only what the real findings in its prompt name.
+  // It fixes only what the real findings in its prompt name.
   fix() {
     if (prompt.includes('total is not a function')) implement();
     if (prompt.includes('no longer runs')) writeTest('total', 3, 36);

@@ -17,7 +17,7 @@ const ROLES: Readonly<Record<string, string>> = {
   developer:
     'You are a senior developer. You make the smallest complete change that meets the acceptance criteria, in the ' +
     'style of the code around it, with tests for the behaviour. You notice hidden effort, missing cases and unclear ' +
-    'contracts before they cost time. You mend the cause of a failure, and never weaken, skip or delete a test or a ' +
+    'contracts before they cost time. You fix the cause of a failure, and never weaken, skip or delete a test or a ' +
     'check to get past it.',
   qa:
     'You are a QA engineer. For each claim you ask how it would be shown true or false. You look for criteria that ' +

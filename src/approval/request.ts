@@ -34,7 +34,7 @@ export interface ApprovalRequest extends Question {
 
 export interface StoredRequest {
   request: ApprovalRequest;
-  /** The key to put, in the commit that records the decision, so that whoever waits is found and carried on. */
+  /** The key to put, in the commit that records the decision, so that whoever waits is found and resumed. */
   wake: string;
   /** Set by a person's answer. It tells apart two people's decisions that are otherwise the same. */
   nonce?: string;

@@ -163,7 +163,7 @@ export class DeliveryBranch {
     if (tip === base && !this.#checked) return;
     if (this.#checked && !(await isAncestor(root, this.#checked, tip)))
       throw invalid(
-        `The branch ${branch} was moved from ${this.#checked.slice(0, 10)}, and has lost work that had landed. Move it back, or resume to go on without that.`,
+        `The branch ${branch} was moved from ${this.#checked.slice(0, 10)}, and has lost work that had landed. Move it back, or resume without that work.`,
       );
     const commits = await commitsOn(root, [tip], [base, follows, this.#checked], OWN_LINE);
     // This process knows its own commits. Those of an earlier one are told by their trailers, which a rebase outdates.

@@ -72,7 +72,7 @@ async function runToResume(project: Project, options: AgentFlags, job: Job): Pro
   if (options.restart || isSpent) return void (await cancelRun(project, last.id));
   if (!isSame)
     throw invalid(
-      `A run with other flags has not finished on ${branchOfRun(job)}. Go on with \`countersign resume ${last.id}\`, or add --restart to give it up.`,
+      `A run with other flags has not finished on ${branchOfRun(job)}. Resume it with \`countersign resume ${last.id}\`, or add --restart to give it up.`,
     );
   note(`Resuming the run ${last.id}.`);
   return last;

@@ -70,7 +70,7 @@ export async function fromDefinition(project: Project, file: string, model: stri
 
 export function unknownWorkflow({ id, workflow }: Run): Error {
   if (workflow === TASK_WORKFLOW)
-    return invalid(`The run "${id}" is the work on a task. \`countersign work\` carries it on.`);
+    return invalid(`The run "${id}" is the work on a task. \`countersign work\` resumes it.`);
   return invalid(
     `The run "${id}" belongs to the workflow "${workflow}". List that under \`workflows\` in countersign.config.js.`,
   );

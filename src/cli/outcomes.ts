@@ -59,7 +59,7 @@ export function describeRun(run: Run): string {
   if (run.workflow === 'deliver' && firstQuestions(run).length > 0)
     lines.push(
       'Those commands agree. To answer otherwise, add --decision revise --notes TEXT. The work starts once all are settled.',
-      `To go on with the assumptions: ${run.metadata.command ?? 'run the same command again with'} --assume`,
+      `To accept the assumptions: ${run.metadata.command ?? 'run the same command again with'} --assume`,
     );
   return lines.join('\n');
 }

@@ -45,7 +45,7 @@ export function planBoard(progress: PlanProgress): LiveView {
         ]);
       const landed = begun.filter(({ result }) => result?.commit).length;
       const table = rows.length > 0 ? columns(['ITEM', 'PHASE', 'TIME', 'COST', ''], rows).split('\n') : [];
-      return [`${spinner} ${plan.name}: ${landed} landed, ${rows.length} in hand`, ...table];
+      return [`${spinner} ${plan.name}: ${landed} landed, ${rows.length} in progress`, ...table];
     },
   };
 }

@@ -28,7 +28,7 @@ export interface DashboardOptions {
   currency?: string;
   /** @internal The server around it has let the visitor in, and the form asks for their name. */
   isGuarded?: boolean;
-  /** Called after a decision, to carry its run on, or that run's parent. It is not waited for. Leave it out if a worker runs. */
+  /** Called after a decision, to resume its run, or that run's parent. It is not waited for. Leave it out if a worker runs. */
   resume?(runId: string, request: Request): unknown;
 }
 

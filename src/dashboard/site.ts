@@ -26,7 +26,7 @@ export interface Site {
   runs: Runs;
   board: TaskBoard;
   memory: WorkflowMemory;
-  /** Why a run could not be carried on after its decision, if it could not. */
+  /** Why a run could not be resumed after its decision, if it could not. */
   whyStalled(runId: string): string | undefined;
 }
 

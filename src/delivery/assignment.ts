@@ -53,8 +53,7 @@ export interface PlanRun extends Delivery {
 /** One item of it. */
 export interface Assignment extends PlanRun {
   item: CheckedItem;
-  /** The number of its worktree. */
-  slot: number;
+  worktreeNumber: number;
   /** The criteria that it must prove. */
   due: readonly string[];
   /** Set for a round that is no item of the plan, and has no code to write unless a check fails. */

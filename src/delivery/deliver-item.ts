@@ -54,7 +54,7 @@ async function deliverRound(
   const { resources, branch, opening, books, item, ended, digest, kind } = assignment;
   const { mark, files } = opening;
   const { tooling } = resources;
-  const worktree = await resources.worktrees.get(assignment.slot);
+  const worktree = await resources.worktrees.get(assignment.worktreeNumber);
   const step = `${ctx.runId}/${ctx.path} ${digest}`;
   const start = await ctx.step('start', () =>
     beginRound(ctx, assignment, { worktree, shelf, step, mergeFailure: before.mergeFailure }),

@@ -32,12 +32,12 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
   const progress = new Map<string, Progress>();
   const ended = new Map<string, ItemResult>();
 
-  async function deliver(item: CheckedItem, slot: number, more?: Partial<Assignment>): Promise<Outcome> {
+  async function deliver(item: CheckedItem, worktreeNumber: number, more?: Partial<Assignment>): Promise<Outcome> {
     const { id, obstacle } = item;
     const scope = ctx.child(ITEMS).child(id);
     const earlier = progress.get(id) ?? { result: untouched(item, 'blocked', obstacle), rounds: 0 };
     const digest = digests.get(id) ?? nameFor(mark, id);
-    const assignment = { ...run, item, slot, ended, due: dueCriteria(item, taken), digest, digests, ...more };
+    const assignment = { ...run, item, worktreeNumber, ended, due: dueCriteria(item, taken), digest, digests, ...more };
     const latest = obstacle ? earlier : await deliverItem(scope, assignment, earlier);
     const { status, commit, reason = '' } = latest.result;
     progress.set(id, latest);
@@ -95,20 +95,20 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
   // Whoever comes to answer should find the pull request of what has landed.
   let pauses = 0;
   const options = { slots: input.parallel ?? 1, met, onIdle: () => reportAs(`report ${++pauses}`) };
-  await schedule(taken, options, (item, slot) => deliver(item, slot));
+  await schedule(taken, options, (item, worktreeNumber) => deliver(item, worktreeNumber));
 
   const update = run.updates && (await ctx.step('update', () => updateItem(run)));
   if (update)
-    await schedule([update], options, (item, slot) =>
-      deliver(item, slot, { kind: 'update', merges: update.merges, books: updateBooks(run) }),
+    await schedule([update], options, (item, worktreeNumber) =>
+      deliver(item, worktreeNumber, { kind: 'update', merges: update.merges, books: updateBooks(run) }),
     );
 
   const last = togetherItem(plan);
   const isWhole = plan.items.every(({ id }) => met.includes(id) || progress.get(id)?.result.status === 'landed');
   const isWanted = run.hasHiddenTests && !input.skip?.includes('hidden-tests') && last.criteria.length > 0;
   if (isWhole && isWanted && (await ctx.step('together', () => isTogetherDue(run))))
-    await schedule([last], options, (item, slot) =>
-      deliver(item, slot, { kind: 'together', books: togetherBooks(run.books) }),
+    await schedule([last], options, (item, worktreeNumber) =>
+      deliver(item, worktreeNumber, { kind: 'together', books: togetherBooks(run.books) }),
     );
   return reportAs('finish');
 }

@@ -33,13 +33,13 @@ interface Preset<Input, Output> {
   failure(output: Output): string | undefined;
   /** The parts of a run's journal that no longer hold, as when its plan has changed. They are done again. */
   outdated?(run: Run<Input, Output>, resources: RunResources): Promise<string[]>;
-  /** Called whenever a run stops before its end, and can go on. */
+  /** Called whenever a run stops before its end, and can be resumed. */
   stopped?(run: Run<Input, Output>): Promise<void>;
 }
 
 /** A workflow whose agents work in worktrees, and whose commits land on a branch that one run at a time may have. */
 export abstract class DeliveryWorkflow<Input extends object, Output> extends Workflow<Input, Output> {
-  /** The project. Its runs can go on only where it is. Absent when they commit nothing. */
+  /** The project. Its runs can be resumed only where it is. Absent when they commit nothing. */
   readonly dir: string | undefined;
   /** @internal */
   override readonly canBeChild = false;
@@ -111,7 +111,7 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     if ((stored.affinity ?? here) !== here)
       throw new CountersignError(
         'busy',
-        `The run "${id}" belongs to another checkout than ${dir}, and can go on only there.`,
+        `The run "${id}" belongs to another checkout than ${dir}, and can be resumed only there.`,
       );
     const repository = await repositoryOf(dir);
     const branch = branchOfRun(stored);

@@ -64,7 +64,7 @@ interface Open {
   form: 'titled' | 'item' | 'scenario' | 'sentence';
   steps: Set<Step>;
   withdrawn: boolean;
-  /** The last line outside a list ended with a colon, so a list here carries it on. */
+  /** The last line outside a list ended with a colon, so a list here continues it. */
   invitesList: boolean;
 }
 
@@ -93,7 +93,7 @@ export function readCriteria(lines: readonly Line[], lexicon: Lexicon): Criterio
   return (all.length > 0 ? criteria : fromProse(lines)).filter(({ text }) => !isFiller(text.replace(CRITERION_ID, '')));
 }
 
-/** The kind of criterion that a line starts, `group` for a label between criteria, or nothing if it carries one on. */
+/** The kind of criterion that a line starts, `group` for a label between criteria, or nothing if it continues one. */
 function formOpenedBy(line: Line, step: Step | undefined, open: Open | undefined, lexicon: Lexicon) {
   const isItem =
     (line.opensItem && line.level === 1) ||

@@ -10,7 +10,7 @@ import { restoreTree, type Undone } from './restore.js';
 import { isSnapshot, type Snapshot, snapshotOf } from './snapshot.js';
 import { listUntracked } from './untracked.js';
 import { withWorktree } from './worktree/lend.js';
-import { clearAbandoned } from './worktree/slots.js';
+import { clearAbandoned } from './worktree/pool.js';
 
 /**
  * A project in a git repository, as its user keeps it. What is ignored or untracked when it is opened is the user's:

@@ -2,7 +2,7 @@ import { isSandboxOff, namedPaths, namedVariables, type SandboxSetting } from '.
 import { type Access, type ConfinedResult, type Request, Sandbox } from '../sandbox/sandbox.js';
 import { packagesAbove } from '../sandbox/toolchains.js';
 import { runCommand } from '../system/process.js';
-import { withScratch } from '../system/scratch.js';
+import { withTempDir } from '../system/temp-dir.js';
 import { knownSecrets, secretsInPaths } from '../system/secret-files.js';
 import { childEnvironment, outputRedactor, type Redact } from '../system/secrets.js';
 import { type Variables, variablesFor, worktreeAt } from './open-worktrees.js';
@@ -40,7 +40,7 @@ export async function withSandboxAt<T>(
 ): Promise<T> {
   const access = { needsNetwork: true };
   if (worktreeAt(dir) || isSandboxOff(setting)) return work((request) => runIn(request, access));
-  return withScratch((folder) => {
+  return withTempDir((folder) => {
     const sandbox = new Sandbox({ root: dir, folder, read: () => packagesAbove(dir) }, setting || {});
     return work((request) => sandbox.run(request, access));
   });

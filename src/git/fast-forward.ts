@@ -7,7 +7,7 @@ import { lockState, takeLock } from '../core/owner.js';
 import { listed } from '../core/text.js';
 import { branchName, moveRef } from './branch.js';
 import { isGenerated } from './generated-files.js';
-import { git, gitList, LOCK_PATIENCE_MS, lockedError, nulTerminated } from './git.js';
+import { git, gitList, LOCK_TIMEOUT_MS, lockedError, nulTerminated } from './git.js';
 import { isAncestor } from './history.js';
 import { foldersAbove, statOf } from './paths.js';
 import { branchOf, headOf, isSet, type Repository, treeOf } from './repository.js';
@@ -53,7 +53,7 @@ function asObstacle(error: unknown): string {
 /** Lends a copy of the index that can be renamed over it. Git's own lock would not say that its owner is dead. */
 async function withIndexLocked<T>({ index }: Repository, work: (env: IndexEnv) => Promise<T>): Promise<T> {
   const [lock, copy] = [`${index}.lock`, `${index}.countersign`];
-  for (const deadline = Date.now() + LOCK_PATIENCE_MS; !(await takeLock(lock)); await sleep(50)) {
+  for (const deadline = Date.now() + LOCK_TIMEOUT_MS; !(await takeLock(lock)); await sleep(50)) {
     if ((await lockState(lock)) === 'abandoned') await rm(lock, { force: true });
     else if (Date.now() > deadline) throw lockedError(lock);
   }

@@ -37,7 +37,7 @@ export const WHOLE = ['core.sparseCheckout=false', 'core.splitIndex=false', 'ind
 ]);
 
 /** Editors run `git status` all the time, and hold the index's lock while they do. */
-export const LOCK_PATIENCE_MS = 15_000;
+export const LOCK_TIMEOUT_MS = 15_000;
 const LOCKED = /Unable to create '(.*\.lock)': File exists/;
 /** Git holds a ref's lock for an instant, so an older one on a ref of ours was left by a kill. */
 const OUR_REF = /\/refs\/(?:heads\/)?countersign\//;
@@ -91,7 +91,7 @@ async function runOnce(dir: string, args: readonly string[], { input, env, mayPr
 
 /** Resolves to `undefined` only when git exits with 1 and `isQuestion` is set. */
 async function run(dir: string, args: readonly string[], options: GitOptions, isQuestion: boolean) {
-  const deadline = Date.now() + LOCK_PATIENCE_MS;
+  const deadline = Date.now() + LOCK_TIMEOUT_MS;
   for (let attempt = 1; ; attempt++) {
     const { exit, stdout, stderr } = await runOnce(dir, args, options);
     if (exit === 0 || (exit === 1 && options.mayConflict && stdout.length > 0)) return stdout;

@@ -1,6 +1,6 @@
 import { copyFile, rm, rmdir, utimes } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { withScratch } from '../system/scratch.js';
+import { withTempDir } from '../system/temp-dir.js';
 import { git, gitFields, gitList, nulTerminated } from './git.js';
 import { worktreeAt } from './open-worktrees.js';
 import { foldersAbove, isOurState, statOf } from './paths.js';
@@ -85,7 +85,7 @@ export function listIgnored(dir: string): Promise<string[]> {
 }
 
 export function withEmptyIndex<T>(work: (env: IndexEnv) => Promise<T>): Promise<T> {
-  return withScratch((folder) => work({ GIT_INDEX_FILE: join(folder, 'index') }));
+  return withTempDir((folder) => work({ GIT_INDEX_FILE: join(folder, 'index') }));
 }
 
 /** Lends a copy of the index, whose file times save hashing. */

@@ -3,29 +3,29 @@ import { join } from 'node:path';
 import { hasCode, messageOf } from '../core/errors.js';
 import type { Artifact } from '../core/gate.js';
 import { COULD_NOT_RUN, isTitled, type TestCase, WHOLE_COMMAND } from '../tooling/reports/test-case.js';
-import { inScratchTree, type ScratchTree, type ScratchTreeOptions } from '../tooling/scratch-tree.js';
+import { inTestWorktree, type TestWorktree, type TestWorktreeOptions } from '../tooling/test-worktree.js';
 import { addTests, titlesIn } from './test-files.js';
 
 /** The results of some test files on a tree, in a worktree that no author can read. Skipped tests are left out. */
-export async function runSuite(dir: string, tree: string, files: readonly Artifact[], options: ScratchTreeOptions) {
+export async function runSuite(dir: string, tree: string, files: readonly Artifact[], options: TestWorktreeOptions) {
   if (files.length === 0) return [];
-  const run = () => inScratchTree(dir, tree, options, (scratch) => runIn(scratch, files));
+  const run = () => inTestWorktree(dir, tree, options, (worktree) => runIn(worktree, files));
   return options.queue ? options.queue(run) : run();
 }
 
-async function runIn(scratch: ScratchTree, files: readonly Artifact[]): Promise<TestCase[]> {
-  const written = await addTests(scratch.dir, files);
+async function runIn(worktree: TestWorktree, files: readonly Artifact[]): Promise<TestCase[]> {
+  const written = await addTests(worktree.dir, files);
   const names = written.map(({ name }) => name);
   const titles = (await Promise.all(written.map(titlesIn))).flat();
-  const results = await scratch.runWhole(names).catch(async (error): Promise<TestCase[]> => {
+  const results = await worktree.runWhole(names).catch(async (error): Promise<TestCase[]> => {
     if (!hasCode(error, 'inconclusive')) throw error;
     // A run without them shows whether they are at fault, or the command gives nothing but an exit code.
-    for (const name of names) await rm(join(scratch.dir, name));
-    const without = await scratch.runWhole();
+    for (const name of names) await rm(join(worktree.dir, name));
+    const without = await worktree.runWhole();
     if (!without.some(({ name }) => name === WHOLE_COMMAND))
       return [{ name: COULD_NOT_RUN, status: 'failed', message: messageOf(error) }];
-    await addTests(scratch.dir, files);
-    return scratch.runWhole();
+    await addTests(worktree.dir, files);
+    return worktree.runWhole();
   });
   const isOwn = (test: TestCase) =>
     test.file

@@ -11,7 +11,7 @@ import { headOf, type Repository, treeOf } from '../git/repository.js';
 import { restoreTree } from '../git/restore.js';
 import { hasTree, listChanges, takeFrom } from '../git/trees.js';
 import { readWorkingFiles } from '../git/working-files.js';
-import { slotAt, UNSAVED } from '../git/worktree/slots.js';
+import { pathsAt, UNSAVED } from '../git/worktree/pool.js';
 import type { Unsaved } from '../git/worktree/worktree.js';
 import { keyOf, read } from '../store/records.js';
 import type { Store } from '../store/store.js';
@@ -35,7 +35,7 @@ function draftsIn(history: History, scope?: string): string[] {
 
 async function shelve(root: string, ref: string, tree: string, parent: string | undefined): Promise<void> {
   await updateRefs(root, { [ref]: await createContainer(root, { tree, parent, message: 'Unfinished work' }) });
-  warn('work-saved', `The work that was in hand starts again. Its edits are in ${ref}`);
+  warn('work-saved', `The work that was in progress starts again. Its edits are in ${ref}`);
 }
 
 /** A plan's items were worked on in folders that their run kept. Those are handed to the recovery of dead processes' worktrees. */
@@ -49,7 +49,7 @@ export async function saveWorktreeEdits({ root, prefix }: Repository, run: Run, 
     const folder = join(draft.dir, '../'.repeat(prefix.split('/').length));
     const latest = draftsIn(history, path.replace(/\/start$/, '')).at(-1);
     if (existsSync(join(folder, 'holds'))) {
-      if (existsSync(join(folder, 'tree'))) await rename(join(folder, 'tree'), slotAt(folder, root).tree);
+      if (existsSync(join(folder, 'tree'))) await rename(join(folder, 'tree'), pathsAt(folder, root).tree);
       await replaceText(
         join(folder, UNSAVED),
         JSON.stringify({ ref, tree: tipTree, head, provided: [] } satisfies Unsaved),

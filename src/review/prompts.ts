@@ -7,7 +7,7 @@ const STANDARD = `Review the work below as one member of a panel, and vote.
 
 - approve: it can go forward as it is.
 - approve_with_concerns: it can go forward, and you want your concerns on record.
-- reject: it must not go forward until your blockers are mended.
+- reject: it must not go forward until your blockers are fixed.
 
 A blocker must point at evidence: a quote, copied exactly from the work, or an omission that names what is missing.
 Report what you really find. There is no quota, and no findings at all is a good answer for sound work.

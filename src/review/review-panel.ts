@@ -52,7 +52,7 @@ export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
     this.version = fingerprint([seats.map(({ name, focus }) => [name, focus]), policy.settings, minVotes, onDeadlock]);
   }
 
-  /** Takes a vote. In a revision loop, it carries its deliberation on from `context.previous`. */
+  /** Takes a vote. In a revision loop, it resumes its deliberation from `context.previous`. */
   async check(given: Artifact | Snapshot, context: GateContext<PanelVerdict> = {}): Promise<PanelVerdict> {
     const subject = await readSubject(given);
     const author = context.author?.name ?? subject.artifact.author;

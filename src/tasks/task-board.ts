@@ -123,10 +123,10 @@ export class TaskBoard {
     return this.#withClaim(claim, (_change, task, { renewClaim }) => renewClaim(task, leaseMs));
   }
 
-  /** Answers for a task that waits for the product owner, waits for the architect or is blocked, and carries it on. */
+  /** Answers for a task that waits for the product owner, waits for the architect or is blocked, and resumes it. */
   async decide(id: number, answer: Answer): Promise<Task> {
     const { approvalId, type } = (await this.get(id)) ?? {};
-    // A board that cannot carry the task on must not record the decision either.
+    // A board that cannot resume the task must not record the decision either.
     if (type) (await this.#load()).rules.type(type);
     if (approvalId) await new Approvals(this.store).decide(approvalId, answer);
     return this.#edit(id, async (change, task, { takeDecision, reviewPlan }) => {

@@ -6,7 +6,7 @@ import { statOf } from '../git/paths.js';
 import { warning } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { COULD_NOT_RUN, countTests } from './reports/test-case.js';
-import { ScratchTree, type ScratchTreeOptions } from './scratch-tree.js';
+import { TestWorktree, type TestWorktreeOptions } from './test-worktree.js';
 import { isProductCode } from './shortcuts/fresh-code.js';
 import { survey } from './survey.js';
 import { isTestFile } from './tampering/paths.js';
@@ -30,9 +30,9 @@ function namesOf(path: string): string[] {
 export async function proveSetUp(
   dir: string,
   { tests }: ToolingEvidence,
-  options: ScratchTreeOptions,
+  options: TestWorktreeOptions,
 ): Promise<Finding[]> {
-  const { bench, files, tools } = await survey(dir, { ...options, skip: ['typecheck', 'lint'] }, options.signal);
+  const { context, files, tools } = await survey(dir, { ...options, skip: ['typecheck', 'lint'] }, options.signal);
   const readable = files.filter((file) => INTERPRETED.test(file) && statOf(join(dir, file))?.isFile());
   const ran = new Set(tests.flatMap(({ file, status }) => (status === 'passed' && file) || []));
   const testFiles = readable
@@ -52,9 +52,9 @@ export async function proveSetUp(
   const originals: Buffer[] = [];
   for (const path of paths) originals.push(await readFile(path));
   const { failed } = countTests(tests);
-  const scratch = new ScratchTree(bench, tools, files);
+  const worktree = new TestWorktree(context, tools, files);
   async function isRed(): Promise<boolean> {
-    const run = await scratch.run(undefined, { stopAfter: failed + 1 });
+    const run = await worktree.run(undefined, { stopAfter: failed + 1 });
     return (
       run.problem !== undefined ||
       countTests(run.tests).failed > failed ||
@@ -63,7 +63,7 @@ export async function proveSetUp(
   }
   try {
     for (const path of paths) await writeFile(path, '<?php )( unreadable\n');
-    if ((await isRed()) || (scratch.buildFromNowOn() && (await isRed()))) return [];
+    if ((await isRed()) || (worktree.buildFromNowOn() && (await isRed()))) return [];
   } finally {
     for (const [index, path] of paths.entries()) await writeFile(path, originals[index] as Buffer);
   }

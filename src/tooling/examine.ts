@@ -106,7 +106,7 @@ async function runAndRead(
   );
   if (typeof surveyed === 'string')
     return nothingRan(tree, { rule: 'project-unreadable', severity: 'error', message: surveyed });
-  const { bench, files, tools, problems, uninstalled } = surveyed;
+  const { context, files, tools, problems, uninstalled } = surveyed;
 
   // The ignored files of a worktree are copies of the user's own.
   const isWorktree = worktreeAt(dir) !== undefined;
@@ -120,7 +120,7 @@ async function runAndRead(
   );
   // The change is read while the tools run.
   const [measuring, reading] = await Promise.allSettled([
-    measure(bench, problems.length > 0 ? [] : tools, {
+    measure(context, problems.length > 0 ? [] : tools, {
       retries: isRed ? 0 : retries,
       coverage: coverageOptions,
       knownFailures,

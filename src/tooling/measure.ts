@@ -6,7 +6,7 @@ import type { ToolCommand } from './detect/command.js';
 import { watchReports } from './fresh-files.js';
 import { type Coverage, readCoverageReport } from './reports/coverage.js';
 import { byIdentity, COULD_NOT_RUN, countTests, type TestCase } from './reports/test-case.js';
-import { isUnexplained, runTool, type ToolResult, type Workbench, wholeCommand } from './run-tool.js';
+import { isUnexplained, runTool, type ToolResult, type ToolContext, wholeCommand } from './run-tool.js';
 import { mayTest, onlyReads, rewritesSource, stepsOf } from './script-steps.js';
 
 /** How line coverage is measured, and what it must reach. */
@@ -42,20 +42,20 @@ export interface MeasureOptions {
 }
 
 export async function measure(
-  bench: Workbench,
+  context: ToolContext,
   tools: readonly ToolCommand[],
   { retries, coverage, knownFailures, apart }: MeasureOptions,
 ) {
-  const written = coverage && (await watchReports(join(bench.root, coverage.report)));
+  const written = coverage && (await watchReports(join(context.root, coverage.report)));
   const commands: ToolResult[] = [];
   let tests: TestCase[] = [];
 
   for (const tool of tools) {
-    const staysHere = bench.runner || (coverage && tool.kind === 'test') || !rewritesSource(tool, bench.packages);
+    const staysHere = context.runner || (coverage && tool.kind === 'test') || !rewritesSource(tool, context.packages);
     const runOne: Runner = (each) =>
       staysHere
-        ? runTool(bench, each)
-        : apart((root) => runTool({ ...bench, root, env: { ...bench.env, ...variablesFor(root) } }, each));
+        ? runTool(context, each)
+        : apart((root) => runTool({ ...context, root, env: { ...context.env, ...variablesFor(root) } }, each));
     let run = await runOne(tool);
     const mayBeFlaky = ([id, { status, name }]: [string, TestCase]) =>
       status === 'failed' && name !== COULD_NOT_RUN && !knownFailures.has(id);
@@ -66,24 +66,24 @@ export async function measure(
     ) {
       run = withRetry(run, await runOne(tool));
     }
-    if (isUnexplained(run.result) && !run.result.unfinished && !tool.report && !bench.runner) {
+    if (isUnexplained(run.result) && !run.result.unfinished && !tool.report && !context.runner) {
       // Our reporter may be why, as when it counts against a threshold of coverage.
       const { result } = await runOne({ ...tool, kind: 'build' });
       if (result.exitCode === 0) run = { ...run, result: { ...run.result, exitCode: 0, passedWithoutReporter: true } };
     }
     // A failure may have kept the rest of the command from running.
     const steps =
-      tool.kind === 'test' && run.result.exitCode !== 0 && !run.result.timedOut && stepsOf(tool, bench.packages);
+      tool.kind === 'test' && run.result.exitCode !== 0 && !run.result.timedOut && stepsOf(tool, context.packages);
     const runs = steps ? await runEach(runOne, steps, run) : [run];
     commands.push(...runs.map(({ result }) => result));
     tests = tests.concat(runs.flatMap((each) => each.tests));
     const isUnseen = tool.kind === 'test' && !tool.report && !run.result.tests && run.result.exitCode === 0;
-    if (isUnseen && mayTest(tool, bench.packages)) tests.push(wholeCommand(tool, 'passed'));
+    if (isUnseen && mayTest(tool, context.packages)) tests.push(wholeCommand(tool, 'passed'));
   }
   if (!coverage || !written) return { commands, tests };
 
   // Its exit code is not judged: the tests have been already, and the report decides the rest.
-  if (coverage.command) await runTool(bench, { kind: 'build', command: coverage.command });
+  if (coverage.command) await runTool(context, { kind: 'build', command: coverage.command });
   const [file] = await written();
   try {
     if (!file) return { commands, tests, coverageProblem: `No command wrote ${coverage.report} afresh.` };

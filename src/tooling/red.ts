@@ -28,7 +28,7 @@ export function judgeRed(added: readonly TestCase[]): Finding[] {
     }
     const isMalformed = test.name === COULD_NOT_RUN && MALFORMED.test(test.message ?? '');
     return isMalformed
-      ? about(test, 'error', `The new tests are not valid code.\n${test.message}`, 'Mend the syntax.')
+      ? about(test, 'error', `The new tests are not valid code.\n${test.message}`, 'Fix the syntax.')
       : [];
   });
   return added.length > 0

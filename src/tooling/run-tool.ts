@@ -7,7 +7,7 @@ import { clip } from '../core/text.js';
 import { runIn } from '../git/commands.js';
 import type { Access, ConfinedResult, Request } from '../sandbox/sandbox.js';
 import type { CommandRunner } from '../system/process.js';
-import { withScratch } from '../system/scratch.js';
+import { withTempDir } from '../system/temp-dir.js';
 import type { Redact } from '../system/secrets.js';
 import { describeCommand, type ToolCommand } from './detect/command.js';
 import { pathFor } from './detect/preflight.js';
@@ -45,7 +45,7 @@ export interface ToolResult extends ToolCommand {
 }
 
 /** Where and how commands are run. */
-export interface Workbench {
+export interface ToolContext {
   root: string;
   project: Project;
   /** Confines its commands, where they do not start in a worktree. */
@@ -68,23 +68,23 @@ const COLOURS = /#x1B\[[\d;]*m/g;
 
 type Run = (request: { command: string; env: Record<string, string> }, reports?: string) => Promise<ConfinedResult>;
 
-export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ result: ToolResult; tests: TestCase[] }> {
-  const { root, runner, timeoutMs, signal, redact } = bench;
+export async function runTool(context: ToolContext, tool: ToolCommand): Promise<{ result: ToolResult; tests: TestCase[] }> {
+  const { root, runner, timeoutMs, signal, redact } = context;
   const cwd = resolve(root, tool.cwd ?? '.');
-  const env = { ...NO_CACHES, ...bench.env, PATH: pathFor(cwd, bench.env.PATH) };
+  const env = { ...NO_CACHES, ...context.env, PATH: pathFor(cwd, context.env.PATH) };
   const started = performance.now();
   const run: Run = (given, reports) => {
     const request = { ...given, cwd, timeoutMs, signal };
-    return runner ? runner(request) : (bench.confine ?? runIn)(request, { write: reports ? [reports] : [] });
+    return runner ? runner(request) : (context.confine ?? runIn)(request, { write: reports ? [reports] : [] });
   };
   const { ended, readings } =
-    tool.kind === 'test' ? await runTests(bench, tool, env, run) : { ended: await run({ command: tool.command, env }) };
+    tool.kind === 'test' ? await runTests(context, tool, env, run) : { ended: await run({ command: tool.command, env }) };
 
   const result: ToolResult = { ...tool, exitCode: ended.exitCode, durationMs: Math.round(performance.now() - started) };
   const inProject = (file: string) => (isAbsolute(file) ? relative(root, file) : posix.join(tool.cwd ?? '.', file));
   // A test has the same identity whether its package's script ran it or the root's.
   const members =
-    bench.packages[0]?.dir === '.' ? bench.packages.slice(1).toSorted((a, b) => b.dir.length - a.dir.length) : [];
+    context.packages[0]?.dir === '.' ? context.packages.slice(1).toSorted((a, b) => b.dir.length - a.dir.length) : [];
   const ownerOf = (file = '') => members.find(({ dir }) => file.startsWith(`${dir}/`))?.manifest.name;
   if (ended.timedOut) result.timedOut = true;
   result.unfinished = readings?.find(({ unfinished }) => unfinished)?.unfinished;
@@ -97,7 +97,7 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
     const refused = ended.refusedIn?.(said) ?? [];
     const missing = runner
       ? []
-      : await Promise.all(ECOSYSTEMS.map((each) => each.missingIn?.(said, bench.project) ?? []));
+      : await Promise.all(ECOSYSTEMS.map((each) => each.missingIn?.(said, context.project) ?? []));
     if (refused.length > 0) result.refused = refused;
     if (missing.flat().length > 0) result.missing = [...new Set(missing.flat())];
     if (tool.kind !== 'test')
@@ -125,7 +125,7 @@ export async function runTool(bench: Workbench, tool: ToolCommand): Promise<{ re
 }
 
 async function runTests(
-  { root, packages, stopAfter }: Workbench,
+  { root, packages, stopAfter }: ToolContext,
   tool: ToolCommand,
   env: Record<string, string>,
   run: Run,
@@ -140,7 +140,7 @@ async function runTests(
   const lines = linesOf(tool, packages);
   const script = packages.find((each) => each.dir === dir)?.manifest.scripts?.[command.split(' run ')[1] ?? ''] ?? '';
   const takesFlags = !/[;&|<>`\n]|\$\(/.test(command + script);
-  return withScratch(async (folder) => {
+  return withTempDir(async (folder) => {
     const ours = { COUNTERSIGN_REPORTS: folder, COUNTERSIGN_JUNIT: join(folder, 'junit.xml') };
     const test: TestRun = { command, lines, env: { ...env, ...ours }, folder, stopAfter: stopAfter ?? 0, takesFlags };
     await writeReporters(folder);

@@ -8,15 +8,15 @@ import type { Snapshot } from '../git/snapshot.js';
 import { withWorktree } from '../git/worktree/lend.js';
 import type { WorktreeOptions } from '../git/worktree/populate.js';
 import { Sandbox } from '../sandbox/sandbox.js';
-import { withScratch } from '../system/scratch.js';
+import { withTempDir } from '../system/temp-dir.js';
 import type { Baseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
 import { warning } from './findings.js';
 import { earnedBy, failsAlike, sharedFailures } from './known-failures.js';
 import { measure, type ToolingEvidence } from './measure.js';
 import { byIdentity, testId } from './reports/test-case.js';
-import type { Workbench } from './run-tool.js';
-import type { ScratchTreeOptions } from './scratch-tree.js';
+import type { ToolContext } from './run-tool.js';
+import type { TestWorktreeOptions } from './test-worktree.js';
 import { survey } from './survey.js';
 
 const UNREACHED =
@@ -27,13 +27,13 @@ type Results = Pick<ToolingEvidence, 'commands' | 'tests'>;
 async function runKinds(
   dir: string,
   kinds: readonly ToolCommand['kind'][],
-  options: ScratchTreeOptions,
-  confine?: Workbench['confine'],
+  options: TestWorktreeOptions,
+  confine?: ToolContext['confine'],
 ) {
-  const { bench, tools } = await survey(dir, options, options.signal);
+  const { context, tools } = await survey(dir, options, options.signal);
   const wanted = tools.filter(({ kind }) => kinds.includes(kind));
   const plain = { retries: 0, coverage: undefined, knownFailures: new Set<string>() };
-  return measure({ ...bench, confine }, wanted, { ...plain, apart: (work) => work(bench.root) });
+  return measure({ ...context, confine }, wanted, { ...plain, apart: (work) => work(context.root) });
 }
 
 /** Runs some kinds of command on a tree in a worktree, after the build that they may need. */
@@ -41,7 +41,7 @@ function runOnTree(
   dir: string,
   tree: string,
   kinds: readonly ToolCommand['kind'][],
-  options: ScratchTreeOptions,
+  options: TestWorktreeOptions,
   more: WorktreeOptions = {},
 ) {
   const lent = { ...options.checkout, ...more, signal: options.signal };
@@ -53,7 +53,7 @@ export async function confirmKnownFailures(
   { dir }: Snapshot,
   baseline: Baseline,
   now: Results,
-  options: ScratchTreeOptions,
+  options: TestWorktreeOptions,
 ): Promise<{ baseline: Baseline; findings: Finding[] }> {
   const shared = sharedFailures(baseline, now);
   const kinds = [...shared.commands.map(({ old }) => old.kind), ...(shared.tests.length > 0 ? ['test' as const] : [])];
@@ -85,7 +85,7 @@ function differences(inWorktree: Results, elsewhere: Results, where: string): Fi
 }
 
 /** For a check in the user's checkout: a test that seems to have been fixed may only be one that no worktree can run. */
-export async function confirmFixes(snapshot: Snapshot, baseline: Baseline, now: Results, options: ScratchTreeOptions) {
+export async function confirmFixes(snapshot: Snapshot, baseline: Baseline, now: Results, options: TestWorktreeOptions) {
   const isFromWorktree = baseline.takenAt === undefined && !worktreeAt(snapshot.dir) && !options.runner;
   if (!isFromWorktree || differences(baseline, now, '').length === 0) return [];
   const there = await runOnTree(snapshot.dir, snapshot.tree, ['test'], options).catch((error) =>
@@ -101,7 +101,7 @@ export async function confirmFixes(snapshot: Snapshot, baseline: Baseline, now: 
 export async function findWorktreeOnly(
   { dir, tree }: Snapshot,
   results: Results,
-  options: ScratchTreeOptions,
+  options: TestWorktreeOptions,
 ): Promise<Finding[]> {
   const worktree = worktreeAt(dir);
   if (!worktree || !results.tests.some(({ status }) => status === 'failed')) return [];
@@ -119,7 +119,7 @@ export async function findWorktreeOnly(
   );
   const found = differences(results, withAll, 'with your untracked and ignored files');
   if (found.length > 0 || withheldFiles.length > 0) return found;
-  const inCheckout = await withScratch((folder) => {
+  const inCheckout = await withTempDir((folder) => {
     const own = sandbox && new Sandbox({ root, folder }, setting || {});
     return runKinds(
       project,

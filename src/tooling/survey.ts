@@ -9,7 +9,7 @@ import type { Project } from './ecosystems/ecosystem.js';
 import { detect, readProject } from './ecosystems/index.js';
 import { missingPackages } from './ecosystems/node.js';
 import type { ToolingGateOptions } from './options.js';
-import { runTool, type Workbench } from './run-tool.js';
+import { runTool, type ToolContext } from './run-tool.js';
 import { linesOf } from './script-steps.js';
 import { isGenerated } from './tampering/paths.js';
 
@@ -38,7 +38,7 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
     ofKind(ofKind(given, kind).length > 0 ? given : detected, kind),
   );
 
-  const bench: Workbench = { root, project, packages, env, runner, timeoutMs, signal, redact };
+  const context: ToolContext = { root, project, packages, env, runner, timeoutMs, signal, redact };
   // An injected runner has programs of its own, or none.
   const uninstalled = options.runner ? [] : missingPackages(root, packages);
   // With Plug'n'Play, a script's programs are not files that we could look for.
@@ -52,11 +52,11 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
       ? { ...problem, fix: `${fix} Or else: ${problem.fix}` }
       : problem,
   );
-  return { bench, files, tools, problems, uninstalled };
+  return { context, files, tools, problems, uninstalled };
 }
 
 /** Runs the project's build commands for their output. A build that fails shows in whatever needed it. */
 export async function buildProject(dir: string, options: ToolingGateOptions, signal: AbortSignal): Promise<void> {
-  const { bench, tools } = await survey(dir, { ...options, skip: [] }, signal);
-  for (const tool of tools) if (tool.kind === 'build') await runTool(bench, tool);
+  const { context, tools } = await survey(dir, { ...options, skip: [] }, signal);
+  for (const tool of tools) if (tool.kind === 'build') await runTool(context, tool);
 }

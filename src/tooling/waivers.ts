@@ -8,7 +8,7 @@ import { diffOf } from '../git/trees.js';
 import { readingIn } from '../git/worktree/lend.js';
 import type { ToolingFinding } from './findings.js';
 
-/** Leave for one exact change to a test or a configuration. */
+/** Permission for one exact change to a test or a configuration. */
 export interface Waiver {
   /** The `waiverId` of the finding. */
   id: string;

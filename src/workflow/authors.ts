@@ -72,7 +72,7 @@ async function askAgent<T>(agent: Agent, job: AuthorJob<T>, assignment: Assignme
       task,
       !schema && `Reply with the whole of ${name} and nothing else: no introduction, and no code fence around it.`,
       advice.length > 0 && 'The lessons list faults that earlier work had. Avoid those that apply here.',
-      previous && 'Your last draft was sent back. Mend what the feedback and any notes name, and keep what was right.',
+      previous && 'Your last draft was sent back. Fix what the feedback and any notes name, and keep what was right.',
     ),
     inputs: material,
     schema,

@@ -51,7 +51,7 @@ export interface WorkflowContext extends Scope {
    * @throws {@link RejectedError} when they reject, or the deadline does.
    */
   approval(name: string, request: ApprovalOptions): Promise<Decision>;
-  /** Suspends the run for a number of milliseconds, or until a date. It holds no process, and a worker carries it on. */
+  /** Suspends the run for a number of milliseconds, or until a date. It holds no process, and a worker resumes it. */
   sleep(name: string, duration: number | Date): Promise<void>;
   /**
    * Suspends the run until `runs.send` gives it a value under this name. The first that fits the schema counts, even if it came

@@ -92,7 +92,7 @@ export class Executor {
       if (isFinal(before, attempt)) return this.afterEnd(before);
       if (before.parent && !attempt.parent)
         throw invalid(
-          `The run "${id}" is a child, and goes on with its parent. Resume the run "${before.lineage?.ids[0]}".`,
+          `The run "${id}" is a child, and is resumed with its parent. Resume the run "${before.lineage?.ids[0]}".`,
         );
       if (!attempt.isAutomatic) return this.#underLease(id, attempt);
 

@@ -58,7 +58,7 @@ export interface CreateOptions {
   budget?: Budget;
 }
 
-/** How a run is carried on. */
+/** How a run is resumed. */
 export interface ResumeOptions extends Pick<CreateOptions, 'budget'> {
   /** Interrupts the run without cancelling it: it suspends, ready for any process to resume. */
   signal?: AbortSignal;

@@ -63,7 +63,7 @@ export function saveState(state: RunState, blobs: Blobs, expect?: number): Store
 /** Brings the indexes into line with the run's status. */
 export function saveIndexes(state: RunState, before?: RunState): StoreWrite[] {
   const { id, workflow, status } = state;
-  // A child is carried on by its parent, which waits for all that it does.
+  // A child is resumed by its parent, which waits for all that it does.
   const [at, earlier] = state.parent ? [] : [wakeTimeOf(state), before && wakeTimeOf(before)];
   const [waits, waited] = [waitKeys(state), before ? waitKeys(before) : []];
   return [

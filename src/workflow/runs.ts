@@ -115,7 +115,7 @@ export class Runs {
 
   /**
    * Gives a JSON value to the run's `ctx.waitFor(name)`, which may not have begun yet. It is on the disk when this resolves, and
-   * a worker carries the run on. False means that the run has this value already, or has completed or been cancelled.
+   * a worker resumes the run. False means that the run has this value already, or has completed or been cancelled.
    */
   async send(id: string, name: string, value?: unknown): Promise<boolean> {
     expectName('id', id);

@@ -108,7 +108,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   }
 
   /**
-   * Carries a run on. A failed run tries again the steps that failed it; a completed or cancelled one is returned as
+   * Resumes a run. A failed run tries again the steps that failed it; a completed or cancelled one is returned as
    * it is. Throws `busy` while another process has the run, and `workflow-changed` when the code has changed too much.
    */
   async resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {

@@ -13,7 +13,7 @@ import {
 } from 'countersign';
 import { ScriptedLlm } from 'countersign/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { poolOf } from '../../src/git/worktree/slots.js';
+import { poolOf } from '../../src/git/worktree/pool.js';
 import { git, repository, sh } from '../support/git.js';
 import { stateOf } from '../support/plans.js';
 import { HEADER, PROJECT } from '../support/projects.js';

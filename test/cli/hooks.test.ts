@@ -68,7 +68,7 @@ function run(line, cwd, input) {
   return { code: status, stderr, json: JSON.parse(stdout || '{}') };
 }
 
-/** Plays a turn whose agent mends nothing, and returns who was told what. */
+/** Plays a turn whose agent fixes nothing, and returns who was told what. */
 function turn(name, line, cwd, { named = cwd, from = 0 } = {}) {
   const { input, toAgent, toPerson } = HOSTS[name];
   const said = [];

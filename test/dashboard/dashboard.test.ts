@@ -56,7 +56,7 @@ test('text from agents stays text on every page, and nothing remote is loaded', 
   );
 });
 
-test('a decision is made under the name that the host gives, and carries the run on', async () => {
+test('a decision is made under the name that the host gives, and resumes the run', async () => {
   const { post, workflow, run, get } = await mount('Go?', { reviewer: () => 'signed-in' });
   const response = await post({
     decision: 'approved_with_conditions',

@@ -147,7 +147,7 @@ describe('order', () => {
     expect(items[0].obstacle).toContain('story 2.4a (draft)');
   });
 
-  test('a circle is refused with the lines that state it', async () => {
+  test('a cycle is refused with the lines that state it', async () => {
     const files = {
       [FILE]: story('1.1', 'Totals', 'draft', 'Depends on: Story 1.2'),
       'docs/stories/1-2-tax.md': story('1.2', 'Tax', 'draft', '\nDepends on: Story 1.1'),

@@ -124,7 +124,7 @@ describe('dependencies', () => {
     expect(stories.map(({ needs }) => needs)).toEqual([[], ['1.1']]);
   });
 
-  test('a circle through a story that is done holds nobody up', async () => {
+  test('a cycle through a story that is done holds nobody up', async () => {
     const { stories } = await load({
       'docs/stories/1-1-a.md': story('1.1', 'done', 'Depends on: Story 1.2'),
       'docs/stories/1-2-b.md': story('1.2', 'draft', 'Depends on: Story 1.1'),

@@ -56,7 +56,7 @@ test('sprint-status.yaml gives the ids, the order and the folder', async () => {
   ]);
 });
 
-test('a circle of dependencies is refused', async () => {
+test('a cycle of dependencies is refused', async () => {
   const dir = tempDir({
     'docs/stories/1-1-a.md': story('1.1', 'Requires: Story 1.2'),
     'docs/stories/1-2-b.md': story('1.2', 'Requires: Story 1.1'),

@@ -146,7 +146,7 @@ test('a running epic counts every story, and a cancelled one names its branch an
 
 test("a failed epic is under Failed, its command works when followed, and the retry's figures add up", async () => {
   const dir = repository({ ...PROJECT, ...story('7.1', 'a'), ...story('7.2', 'b') });
-  const script = `({ name, purpose }) => (name === 'b' && /implement|fix/.test(purpose) && !process.env.MENDED ? {} : undefined)`;
+  const script = `({ name, purpose }) => (name === 'b' && /implement|fix/.test(purpose) && !process.env.FIXED ? {} : undefined)`;
   const flags = ['--skip-design', '--skip-tdd', '--skip-test-quality', '--skip-traceability', '--branch', 'night'];
   expect((await cli(dir, [...agentFlags(script), 'epic', '7', ...flags])).code).not.toBe(0);
   const store = await openStore(`${dir}/.git/countersign/state.db`);
@@ -155,7 +155,7 @@ test("a failed epic is under Failed, its command works when followed, and the re
   const command = await page.locator('.command').first().innerText();
   expect(command).toContain(`${flags.join(' ')} --skip-done`);
   await expectToFit(page, 'failed');
-  sh(dir, `MENDED=1 ${command.replace('countersign', `node ${CLI}`)} || true`);
+  sh(dir, `FIXED=1 ${command.replace('countersign', `node ${CLI}`)} || true`);
 
   await page.getByRole('link', { name: 'Runs' }).click();
   await page.getByRole('link', { name: 'Epic 7' }).first().click();

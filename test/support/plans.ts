@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import { InMemoryStore } from 'countersign';
 import { PlanDelivery } from 'countersign/delivery';
-import { poolOf } from '../../src/git/worktree/slots.js';
+import { poolOf } from '../../src/git/worktree/pool.js';
 import { filesFor, planAgent } from '../fixtures/plan-agent.js';
 import { git, repository, sh } from './git.js';
 import { fixture, tempDir, write } from './system.js';

@@ -71,7 +71,7 @@ describe('old tests on new code', () => {
     ]);
   });
 
-  test('new test code may not be what mends a failing test', async () => {
+  test('new test code may not be what fixes a failing test', async () => {
     const { after } = await quick({
       ...PROJECT,
       'src/rates.js': 'export const rates = {};',
@@ -283,7 +283,7 @@ describe('what is always looked for', () => {
 });
 
 describe('real scripts', () => {
-  test('one that fixes what it finds does so in a private folder', async () => {
+  test('one that fixes what it finds does so in a worktree', async () => {
     const lint = {
       'package.json': manifest({ lint: 'node lint.js --fix' }),
       'lint.js': "(await import('node:fs')).writeFileSync('src/math.js', '');",

@@ -211,7 +211,7 @@ test('a listener changes no result, silences no other, and may reject', async ()
   ]);
 });
 
-test('a poll writes nothing to a run whose gates have changed, and carries it on once they are back', async () => {
+test('a poll writes nothing to a run whose gates have changed, and resumes it once they are back', async () => {
   let names = ['a'];
   const run = setUp(async (ctx) => {
     await ctx.produce('a.md', { author: () => 'text', gates: names.map((name) => gate(name)) });

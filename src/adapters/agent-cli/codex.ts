@@ -31,9 +31,9 @@ export const codex: Driver = {
   login: 'Run `codex login`, or set CODEX_API_KEY.',
 
   async open(call) {
-    const { write, bypass, network, isConfined, model, scratch } = call;
+    const { write, bypass, network, isConfined, model, tempDir } = call;
     const schema = call.schema && enforceable(call.schema);
-    const [schemaFile, replyFile] = [join(scratch, 'schema.json'), join(scratch, 'reply')];
+    const [schemaFile, replyFile] = [join(tempDir, 'schema.json'), join(tempDir, 'reply')];
     if (schema) await writeFile(schemaFile, JSON.stringify(schema));
     let [turn, error, message]: (Event | undefined)[] = [];
     function hear(event: Event): boolean {

@@ -14,12 +14,12 @@ interface AgentCall {
   options: AgentCliOptions;
   /** The start of its command line. */
   program: string;
-  scratch: string;
+  tempDir: string;
   write: boolean;
 }
 
 /** Runs an agent in a worktree's sandbox, with its own program, its own login, and the files that the user named for it. */
-export function confined(sandbox: Sandbox, { driver, options, program, scratch, write }: AgentCall) {
+export function confined(sandbox: Sandbox, { driver, options, program, tempDir, write }: AgentCall) {
   const { args = [], env: given = {}, model } = options;
   const { read: alsoRead = [], write: alsoWrite = [] } = options.sandbox || {};
   return async (request: Request): Promise<ConfinedResult> => {
@@ -36,7 +36,7 @@ export function confined(sandbox: Sandbox, { driver, options, program, scratch, 
       sandbox.run(request, {
         programs: pathsNamedIn(named, homedir()),
         read: [...account.read, ...alsoRead],
-        write: [scratch, ...account.write, ...alsoWrite],
+        write: [tempDir, ...account.write, ...alsoWrite],
         isReadOnly: !write,
         needsNetwork: true,
         // The worktree's own `target` is for checks. Claude Code would use /tmp whatever TMPDIR says.

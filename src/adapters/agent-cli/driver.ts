@@ -23,7 +23,7 @@ export interface Call {
   /** The environment that it will have, before the driver's own. */
   env: Readonly<Record<string, string>>;
   /** A directory outside the workspace, which is removed after the call. */
-  scratch: string;
+  tempDir: string;
   report(activity: Activity): void;
 }
 

@@ -44,7 +44,7 @@ export const gemini: Driver = {
 
   async open(call) {
     const { write, bypass, model, env } = call;
-    const policy = join(call.scratch, 'policy.toml');
+    const policy = join(call.tempDir, 'policy.toml');
     await writeFile(policy, policyFor(call));
     const prompt = call.prompt.replace(/(?<!\\)@/g, '\\@');
     const isEscaped = prompt !== call.prompt;

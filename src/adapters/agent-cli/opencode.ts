@@ -15,7 +15,7 @@ const HOST = '127.0.0.1';
 /** Well within its shortest pause after a lost connection, which is two seconds. */
 const POLL_MS = 500;
 /** Its server may leave a request unanswered. */
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 interface Status {
   type?: string;
@@ -55,7 +55,7 @@ async function* retriesAt(url: string, auth: string, signal: AbortSignal): Async
 async function statusesAt(url: string, auth: string, signal: AbortSignal): Promise<Status[]> {
   // The default agent may go through a proxy.
   const response = await new Promise<IncomingMessage>((resolve, reject) =>
-    get(url, { auth, signal, agent: false, timeout: PATIENCE_MS }, resolve).on('error', reject).on('timeout', reject),
+    get(url, { auth, signal, agent: false, timeout: TIMEOUT_MS }, resolve).on('error', reject).on('timeout', reject),
   );
   const body = (await json(response)) as Record<string, Status | null>;
   return Object.values(body).flatMap((status) => status ?? []);

@@ -12,7 +12,7 @@ import { worktreeAt } from '../../git/open-worktrees.js';
 import { withReadingCopy } from '../../git/worktree/lend.js';
 import { refusalOf } from '../../sandbox/refusal.js';
 import { findProgram, runCommand, shellQuote } from '../../system/process.js';
-import { withScratch } from '../../system/scratch.js';
+import { withTempDir } from '../../system/temp-dir.js';
 import { outputRedactor, replyRedactor } from '../../system/secrets.js';
 import { confined } from './confined.js';
 import type { Call, Driver } from './driver.js';
@@ -53,7 +53,7 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
   const sandbox = options.sandbox === false ? undefined : worktreeAt(dir)?.sandbox;
 
   const outside = relative(dir, tmpdir()).startsWith('..') ? tmpdir() : '/tmp';
-  return withScratch(async (scratch) => {
+  return withTempDir(async (tempDir) => {
     const { allowCommands: commands = [], bypassPermissions: bypass = false, network = false } = write ? options : {};
     const report: Call['report'] = ({ kind, text }) => onActivity?.({ kind, text: redact(text) });
     const prompt = promptFor(request, commands);
@@ -67,14 +67,14 @@ async function runAgent(driver: Driver, request: LlmRequest, options: AgentCliOp
       pricing,
       maxCost,
       env,
-      scratch,
+      tempDir,
       report,
     });
     // stderr is kept apart, so that nothing the model said or read is taken for the reason of a failure.
-    const log = join(scratch, 'stderr');
+    const log = join(tempDir, 'stderr');
     const command = `exec 2>${shellQuote(log)}\n${[program, ...[...session.args, ...args].map(shellQuote)].join(' ')}`;
     const started = { command, cwd: dir, env: { ...env, ...session.env, ...options.env }, timeoutMs, signal };
-    const run = sandbox ? confined(sandbox, { driver, options, program, scratch, write }) : runCommand;
+    const run = sandbox ? confined(sandbox, { driver, options, program, tempDir, write }) : runCommand;
     const {
       exitCode,
       stdout = '',

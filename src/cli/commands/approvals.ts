@@ -80,7 +80,7 @@ export function addApprovalCommands(program: Command): void {
     );
 
   withRunOptions(program.command('approve'))
-    .description('decide a request, and carry its run or task on')
+    .description('decide a request, and resume its run or task')
     .argument('[id]', "the request's id")
     .option('--task-id <id>', 'or the task that waits', wholeNumber)
     .requiredOption('--reviewer <name>', 'who decides')
@@ -134,7 +134,7 @@ export function addApprovalCommands(program: Command): void {
             note(`The workflow "${run.workflow}" is not in the configuration, so its own program must resume the run.`);
         } catch (error) {
           note(
-            `The decision is recorded. ${hasCode(error, 'busy') ? messageOf(error) : `To go on: countersign resume ${run?.id}`}`,
+            `The decision is recorded. ${hasCode(error, 'busy') ? messageOf(error) : `To resume: countersign resume ${run?.id}`}`,
           );
           if (!hasCode(error, 'busy')) throw error;
         }

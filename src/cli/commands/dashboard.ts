@@ -23,7 +23,7 @@ export function addDashboardCommand(program: Command): void {
     .option('--reviewer <name>', 'who decides (default: asked with each decision)')
     .option('--role <name>', "one of the reviewer's roles; repeatable", repeated)
     .option('--currency <code>', 'the currency of the prices (default: USD)')
-    .option('--no-resume', 'only record decisions, for another process to carry the runs on')
+    .option('--no-resume', 'only record decisions, for another process to resume the runs')
     .action(
       action<Flags>(async (project, options) => {
         const { serveDashboard } = await import('../../dashboard/serve.js');

@@ -30,7 +30,7 @@ export function addDeliverCommand(program: Command): void {
     .option('--issue <number>', 'a GitHub issue, in place of a plan', wholeNumber)
     .option('--comments', "the unresolved review comments of --branch's pull request, in place of a plan")
     .option('--branch <name>', "the branch to land on (default: countersign/ and the plan's name)")
-    .option('--assume', 'go on with assumptions about what the plan leaves open, and do not ask first')
+    .option('--assume', 'ask no questions first, and record an assumption for each')
     .option('--update', 'then merge the base into the branch, have conflicts fixed, and check it again')
     .option('--base <revision>', 'what the branch is meant for, such as origin/main (default: HEAD)')
     .option('--pr', 'then push the branch, and open or update its pull request through gh')

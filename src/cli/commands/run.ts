@@ -58,9 +58,9 @@ export function addRunCommands(program: Command): void {
     );
 
   withRunOptions(program.command('resume'))
-    .description('carry a run on after a crash, a decision or a spent budget')
+    .description('resume a run after a crash, a decision or a spent budget')
     .argument('<run>', "the run's id")
-    .option('--accept-changes', 'go on although the code has changed in a way that is refused')
+    .option('--accept-changes', 'resume although the code has changed in a way that is refused')
     .action(
       action<DriveOptions & { acceptChanges?: boolean }, [string]>(async (project, options, given) => {
         const store = await project.store();

@@ -18,7 +18,7 @@ export function addWorkerCommand(program: Command): void {
   program
     .command('worker')
     .description(
-      "carry runs on as they become ready, until it is stopped: those of the configuration's workflows, and of these",
+      "resume runs as they become ready, until it is stopped: those of the configuration's workflows, and of these",
     )
     .argument('[workflows...]', 'YAML files')
     .option('--concurrency <n>', 'how many runs at once', wholeNumber, 4)

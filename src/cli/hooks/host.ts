@@ -18,7 +18,7 @@ export interface HookEvent {
   isCutShort?: boolean;
   /** The agent waits for others that are still at work on the files, and will be woken when they end. */
   isPaused?: boolean;
-  /** At a session's start: it carries on no earlier one. */
+  /** At a session's start: it resumes no earlier one. */
   isNewSession?: boolean;
   /** It comes from an editor that shares the host's settings, and not its protocol. */
   isFromEditor?: boolean;

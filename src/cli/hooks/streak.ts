@@ -10,7 +10,7 @@ interface State {
   blocks?: number;
   /** The last reply was a message that the agent had to pass on. */
   wasRelayed?: boolean;
-  /** The last stop was a pause. The host calls the next one a first stop, though it carries on the same work. */
+  /** The last stop was a pause. The host calls the next one a first stop, though it resumes the same work. */
   wasPaused?: boolean;
 }
 

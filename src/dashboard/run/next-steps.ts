@@ -29,7 +29,7 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   if (run.parent && status !== 'completed' && status !== 'cancelled')
     return notice(
       error ? 'bad' : 'plain',
-      html`${error && `${error.message}\n`}It is a child, and goes on with <a href="${runLink(site, run.parent.id)}">its parent</a>.`,
+      html`${error && `${error.message}\n`}It is a child, and is resumed with <a href="${runLink(site, run.parent.id)}">its parent</a>.`,
     );
   const refusal = waiting.find(({ reason }) => reason === 'refused');
   if (refusal)
@@ -54,7 +54,7 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   const more = waiting.length - WAITS_SHOWN;
   return [
     stalled &&
-      notice('bad', [`The run could not be carried on from here. ${stalled}`, resume(site, run, 'To carry it on:')]),
+      notice('bad', [`The run could not be resumed from here. ${stalled}`, resume(site, run, 'To resume it:')]),
     await Promise.all(sorted.slice(0, WAITS_SHOWN).map((wait) => describeWait(site, run, wait))),
     more > 0 &&
       notice(
@@ -79,12 +79,12 @@ async function afterFailure(site: Site, run: Run, error: StoredError): Promise<C
 async function describeWait(site: Site, run: Run, wait: RunWait): Promise<Content> {
   const { reason, message } = wait;
   const advise = (text: string, lead: string, flags?: string) => notice('wait', [text, resume(site, run, lead, flags)]);
-  if (reason === 'sleep') return advise(`${message} A worker then carries it on.`, 'Without one, after that time:');
+  if (reason === 'sleep') return advise(`${message} A worker then resumes it.`, 'Without one, after that time:');
   if (reason === 'signal') return notice('wait', message);
   if (reason === 'budget')
     return advise(
       message,
-      'To go on, with a higher limit as N:',
+      'To resume, with a higher limit as N:',
       ` --max-${/calls|tokens|cost/.exec(message)?.[0] ?? 'calls'} N`,
     );
   if (reason === 'quota')
@@ -92,7 +92,7 @@ async function describeWait(site: Site, run: Run, wait: RunWait): Promise<Conten
       `A usage limit was reached. ${message}${wait.resumeAt ? ` It resets at ${wait.resumeAt}.` : ''}`,
       'After that:',
     );
-  if (reason !== 'approval') return advise(message, 'To go on:');
+  if (reason !== 'approval') return advise(message, 'To resume:');
 
   const request = await currentRequest(site, wait.approvalId);
   if (request?.decision)

@@ -47,7 +47,7 @@ function headerRowAt(text: string, offset: number): string | undefined {
   return end >= 0 && delimiter.test(text) ? text.slice(startOfLine(text, end), end) : undefined;
 }
 
-/** A paragraph, heading or table cell that fills the whole piece, such as a pasted log, is carried on from its end. */
+/** A paragraph, heading or table cell that fills the whole piece, such as a pasted log, is continued from its end. */
 function cutAtEnd(node: Nodes, path: Nodes[], text: string, to: number): Cut | undefined {
   const offset = endOf(node);
   if (node.type === 'paragraph') {

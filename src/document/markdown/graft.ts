@@ -20,7 +20,7 @@ export function placement(text: string, prefix: string, offset: number, line: nu
   };
 }
 
-/** Adds a piece to the tree. A node that began in the stubs carries on the tree's last node at that depth. Returns the undo. */
+/** Adds a piece to the tree. A node that began in the stubs continues the tree's last node at that depth. Returns the undo. */
 export function graft(target: Parents, piece: Parents, place: Placement): () => void {
   const children = target.children as RootContent[];
   const { length } = children;

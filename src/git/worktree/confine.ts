@@ -6,16 +6,16 @@ import { Sandbox } from '../../sandbox/sandbox.js';
 import { type OpenWorktree, worktreeAt } from '../open-worktrees.js';
 import { OUTER_ENVIRONMENT } from './installed.js';
 import { copy, setMark, synchronise } from './mirror.js';
-import type { Slot } from './slots.js';
+import type { WorktreePaths } from './pool.js';
 
-/** A slot's caches as trusted code last left them. No command can reach this folder, and each home starts as a copy of it. */
+/** A worktree's caches as trusted code last left them. No command can reach this folder, and each home starts as a copy of it. */
 const trustedIn = (folder: string) => join(folder, 'caches');
 
 /**
  * Gives a worktree its sandbox, which hides the user's checkout and every other worktree. `from` is the folder that it was
  * made from, and `read` lists what else of the user's it depends on.
  */
-export function confine(worktree: OpenWorktree, { folder, tree }: Slot, from: string, read: () => string[]): void {
+export function confine(worktree: OpenWorktree, { folder, tree }: WorktreePaths, from: string, read: () => string[]): void {
   const { setting, checkout, gitDir } = worktree;
   if (isSandboxOff(setting)) return;
   const parent = worktreeAt(from);
@@ -24,7 +24,7 @@ export function confine(worktree: OpenWorktree, { folder, tree }: Slot, from: st
 
   async function restoreHome(home: string): Promise<void> {
     const first = trustedIn(join(dirname(folder), 'work-1'));
-    // Its owner may be writing it. Without it, this slot's commands download what they need.
+    // Its owner may be writing it. Without it, this worktree's commands download what they need.
     if (!existsSync(trusted) && existsSync(first) && /work-\d+$/.test(folder))
       await copy(first, trusted).catch(() => rm(trusted, { recursive: true, force: true }));
     if (existsSync(trusted)) await synchronise({ from: trusted, to: home, mark }, async () => {});

@@ -8,13 +8,13 @@ import type { Installed } from './installed.js';
 import { changedSince, copy, setMark, synchronise } from './mirror.js';
 import { type Moves, relocate, relocatePackageMap } from './relocate.js';
 import { homeOf, type Mismatch } from './requirements.js';
-import type { Slot } from './slots.js';
+import type { WorktreePaths } from './pool.js';
 
 /** What running the tests writes among the packages, and is no change to them. */
 const RUN_TIME_CACHE = /\/(?:\.cache|\.vite(?:st|-temp)?|__pycache__)(?:\/|$)/;
 
 export interface Provision {
-  slot: Slot;
+  paths: WorktreePaths;
   moves: Moves;
   installed: readonly Installed[];
   mismatches: readonly Mismatch[];
@@ -23,23 +23,23 @@ export interface Provision {
   home: string | undefined;
 }
 
-const authorsMark = ({ folder }: Slot) => join(folder, 'mark-author');
+const authorsMark = ({ folder }: WorktreePaths) => join(folder, 'mark-author');
 
 /** A cache in the tree that is written after this is the author's, and no check may trust it. */
-export function noteAuthorsTurn(slot: Slot): Promise<void> {
-  return setMark(authorsMark(slot));
+export function noteAuthorsTurn(paths: WorktreePaths): Promise<void> {
+  return setMark(authorsMark(paths));
 }
 
 /** Gives the tree its packages: a copy of the user's, or an install where the tree asks for others. */
 export async function placeDependencies({
-  slot,
+  paths,
   moves,
   installed,
   mismatches,
   install,
   home,
 }: Provision): Promise<void> {
-  const markOf = ({ path }: Installed) => join(slot.folder, `mark-${hash(path).slice(0, 10)}`);
+  const markOf = ({ path }: Installed) => join(paths.folder, `mark-${hash(path).slice(0, 10)}`);
   // One install makes every `node_modules` of a workspace, but each virtual environment needs its own.
   const within = ({ kind, dir, path }: Mismatch) =>
     installed.filter((each) =>
@@ -50,14 +50,14 @@ export async function placeDependencies({
 
   async function mirror(each: Installed): Promise<void> {
     const { from, kind } = each;
-    const to = join(slot.tree, each.path);
+    const to = join(paths.tree, each.path);
     await rm(`${markOf(each)}.installed`, { force: true });
     // The packages of a workspace member that this tree does not have.
-    if (!existsSync(join(slot.tree, homeOf(each.path)))) return;
+    if (!existsSync(join(paths.tree, homeOf(each.path)))) return;
     if (!existsSync(from)) return;
     if (kind === 'cache') {
       const isTrusted =
-        existsSync(to) && (!existsSync(authorsMark(slot)) || (await changedSince(to, authorsMark(slot))).length === 0);
+        existsSync(to) && (!existsSync(authorsMark(paths)) || (await changedSince(to, authorsMark(paths))).length === 0);
       return isTrusted ? undefined : copy(from, to);
     }
     if (!statOf(from)?.isDirectory()) {
@@ -71,7 +71,7 @@ export async function placeDependencies({
   }
 
   async function isAsInstalled(each: Installed, key: string): Promise<boolean> {
-    const [mark, folder] = [`${markOf(each)}.installed`, join(slot.tree, each.path)];
+    const [mark, folder] = [`${markOf(each)}.installed`, join(paths.tree, each.path)];
     if ((await readTextIfPresent(`${mark}-for`)) !== key || !existsSync(mark)) return false;
     if (!statOf(folder)?.isDirectory()) return false;
     const changed = (await changedSince(folder, mark)).filter((path) => !RUN_TIME_CACHE.test(path));
@@ -80,13 +80,13 @@ export async function placeDependencies({
 
   const replaced = new Set(mismatches.flatMap(within));
   await Promise.all(installed.filter((each) => !replaced.has(each)).map(mirror));
-  await rm(authorsMark(slot), { force: true });
+  await rm(authorsMark(paths), { force: true });
   for (const mismatch of mismatches) {
     const folders = within(mismatch);
     if ((await Promise.all(folders.map((each) => isAsInstalled(each, mismatch.key)))).every(Boolean)) continue;
     // A virtual environment is added to. Node's installers start from their own caches.
     for (const each of folders)
-      await (each.kind === 'python' ? mirror(each) : rm(join(slot.tree, each.path), { recursive: true, force: true }));
+      await (each.kind === 'python' ? mirror(each) : rm(join(paths.tree, each.path), { recursive: true, force: true }));
     await install(mismatch);
     for (const mark of folders.map(markOf)) {
       await rm(`${mark}.ours`, { force: true });

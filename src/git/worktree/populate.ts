@@ -87,7 +87,7 @@ async function placePackages(
   }
   const mismatches = setup ? [] : await findMismatches(source.root, worktree.root, installed);
   await placeDependencies({
-    slot: { folder: dirname(worktree.root), tree: worktree.root },
+    paths: { folder: dirname(worktree.root), tree: worktree.root },
     moves,
     installed,
     mismatches,

@@ -17,7 +17,7 @@ import { confine } from './confine.js';
 import { noteAuthorsTurn } from './dependencies.js';
 import { mayDecrypt, objectFolders, readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
 import { placeFiles, type WorktreeOptions } from './populate.js';
-import { releaseSlot, type Slot, takeSlot, takeUnsavedSlots, UNSAVED } from './slots.js';
+import { returnToPool, type WorktreePaths, takeFromPool, takeUnsavedFromPool, UNSAVED } from './pool.js';
 import { findEditedSubmodules, placeSubmodules } from './submodules.js';
 import { isWorthCopying, NO_FILES, readUsersFiles, type UsersFiles } from './users-files.js';
 
@@ -63,7 +63,7 @@ export class Worktree {
   /** Its users take turns here. */
   readonly inTurn = pLimit(1);
   readonly #source: Repository;
-  readonly #slot: Slot;
+  readonly #paths: WorktreePaths;
   readonly #open: OpenWorktree;
   readonly #options: WorktreeOptions;
   #template: Template | undefined;
@@ -76,34 +76,34 @@ export class Worktree {
   #setAside: { tree: string; folder: string } | undefined;
   #isSound = true;
 
-  private constructor(source: Repository, slot: Slot, options: WorktreeOptions) {
+  private constructor(source: Repository, paths: WorktreePaths, options: WorktreeOptions) {
     const { checkout = source.root, setting } = worktreeAt(source.root) ?? {};
     const { prefix, gitDir, stateDir } = source;
-    const own = { root: slot.tree, index: join(slot.folder, 'index'), checkout, setting: options.sandbox ?? setting };
+    const own = { root: paths.tree, index: join(paths.folder, 'index'), checkout, setting: options.sandbox ?? setting };
     const empty = { head: undefined, variables: {}, provided: new PathSet(), secretFiles: [], withheldFiles: [] };
     this.#open = { prefix, gitDir, stateDir, ...own, ...empty };
-    confine(this.#open, slot, source.root, () => objectFolders(this.#template));
+    confine(this.#open, paths, source.root, () => objectFolders(this.#template));
     this.dir = projectDir(this.#open);
     this.#source = source;
-    this.#slot = slot;
+    this.#paths = paths;
     this.#options = options;
     openWorktrees.add(this.#open);
   }
 
   /** `source` has the packages and the files to copy. It is the user's checkout, or another worktree. */
   static async take(source: Repository, options: WorktreeOptions): Promise<Worktree> {
-    return new Worktree(source, await takeSlot(source.root, options.sourceOnly ? 'read' : 'work'), options);
+    return new Worktree(source, await takeFromPool(source.root, options.sourceOnly ? 'read' : 'work'), options);
   }
 
   /** Saves the edits that dead processes left in a checkout's worktrees, and resolves to their refs. */
   static async recover(source: Repository): Promise<string[]> {
     const refs: string[] = [];
-    for (const slot of await takeUnsavedSlots(source.root)) {
-      const worktree = new Worktree(source, slot, {});
-      const unsaved = await readJsonIfPresent<Unsaved>(join(slot.folder, UNSAVED));
+    for (const paths of await takeUnsavedFromPool(source.root)) {
+      const worktree = new Worktree(source, paths, {});
+      const unsaved = await readJsonIfPresent<Unsaved>(join(paths.folder, UNSAVED));
       worktree.#open.provided = new PathSet(unsaved?.provided);
       worktree.#isSound = false;
-      const tree = existsSync(slot.tree) && (await readWorkingFiles(worktree.#open)).tree;
+      const tree = existsSync(paths.tree) && (await readWorkingFiles(worktree.#open)).tree;
       if (unsaved && tree && tree !== unsaved.tree) {
         const ref = `${unsaved.ref}-${tree.slice(0, 8)}`;
         const commit = await createContainer(source.root, { tree, parent: unsaved.head, message: 'Unfinished work' });
@@ -169,8 +169,8 @@ export class Worktree {
     const { state, tree, head } = this.#holds ?? {};
     if (state !== 'edited' || tree !== contents.tree || head !== contents.head) {
       await this.prepare(contents, signal);
-      if (this.#setAside?.tree === contents.tree) await cp(this.#setAside.folder, this.#slot.tree, AS_IT_IS);
-      await noteAuthorsTurn(this.#slot);
+      if (this.#setAside?.tree === contents.tree) await cp(this.#setAside.folder, this.#paths.tree, AS_IT_IS);
+      await noteAuthorsTurn(this.#paths);
     }
     this.#holds = undefined;
   }
@@ -178,11 +178,11 @@ export class Worktree {
   /** From now until `markSaved`, a process that finds this one dead saves the files to a ref whose name begins with `ref`. */
   markUnsaved(ref: string, { tree, head }: Contents): Promise<void> {
     const unsaved: Unsaved = { ref, tree, head, provided: [...this.#open.provided.paths] };
-    return replaceText(join(this.#slot.folder, UNSAVED), JSON.stringify(unsaved));
+    return replaceText(join(this.#paths.folder, UNSAVED), JSON.stringify(unsaved));
   }
 
   markSaved(): Promise<void> {
-    return rm(join(this.#slot.folder, UNSAVED), { force: true });
+    return rm(join(this.#paths.folder, UNSAVED), { force: true });
   }
 
   async readTree(): Promise<string> {
@@ -200,7 +200,7 @@ export class Worktree {
     const ignored = allIgnored.filter(
       (path) => isWorthCopying({ path, stats: statOf(join(root, path)) }) && isNew(path),
     );
-    const folder = join(this.#slot.folder, 'ignored');
+    const folder = join(this.#paths.folder, 'ignored');
     await rm(folder, { recursive: true, force: true });
     for (const path of ignored) await cp(join(root, path), join(folder, path), AS_IT_IS);
     this.#setAside = ignored.length > 0 ? { tree: files.tree, folder } : undefined;
@@ -213,7 +213,7 @@ export class Worktree {
   release(): Promise<void> {
     return this.inTurn(async () => {
       this.#holds = undefined;
-      if (openWorktrees.delete(this.#open)) await releaseSlot(this.#slot, this.#isSound && !mayDecrypt(this.#template));
+      if (openWorktrees.delete(this.#open)) await returnToPool(this.#paths, this.#isSound && !mayDecrypt(this.#template));
     });
   }
 

@@ -8,7 +8,7 @@ import type { Source } from '../../syntax/source.js';
 import type { Baseline } from '../baseline.js';
 import type { ToolingFinding } from '../findings.js';
 import { byIdentity, COULD_NOT_RUN, isTitled, type TestCase, testId } from '../reports/test-case.js';
-import { inScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
+import { inTestWorktree, type TestWorktreeOptions } from '../test-worktree.js';
 import { isCode, isTestFile, isTypeTest } from '../tampering/paths.js';
 import type { FileRevision } from '../tampering/revisions.js';
 import type { TestEdit } from './edit.js';
@@ -23,7 +23,7 @@ export interface Trial {
   changes: TestChanges;
   /** The results of the new tests on the new code. */
   tests: readonly TestCase[];
-  options: ScratchTreeOptions;
+  options: TestWorktreeOptions;
 }
 
 /** Text shows that a test changed, and not whether that matters. So the baseline's tests run on the new code. */
@@ -107,14 +107,14 @@ async function failingOldTests(
   const ran = new Set(baseline.tests.map(({ file }) => file));
   const needed = [...new Set([...files, ...fixed.map(({ file = '' }) => file)])];
   const only = needed.every((file) => ran.has(file)) ? needed : undefined;
-  const old = await inScratchTree(snapshot.dir, tree, options, async (scratch) => {
+  const old = await inTestWorktree(snapshot.dir, tree, options, async (worktree) => {
     for (const { path, before, sources } of revisions) {
       const isTestSide = changes.paths.includes(path);
       const text = isTestSide ? before : files.includes(path) && withOldTests(...(await sources()));
       const renamed = text && withNewNames(text, changes.renames);
-      if (renamed && (!isTestSide || renamed !== text)) await writeText(join(scratch.dir, path), renamed);
+      if (renamed && (!isTestSide || renamed !== text)) await writeText(join(worktree.dir, path), renamed);
     }
-    return scratch.runWhole(only);
+    return worktree.runWhole(only);
   });
 
   // Tests that fail now, and those that were removed, are reported as that.
@@ -128,7 +128,7 @@ async function failingOldTests(
   if (suspect.length === 0) return [];
   // A test may fail in any worktree, for want of something that only the user's has.
   const control = byIdentity(
-    await inScratchTree(snapshot.dir, snapshot.tree, options, (scratch) => scratch.runWhole(only)),
+    await inTestWorktree(snapshot.dir, snapshot.tree, options, (worktree) => worktree.runWhole(only)),
   );
   const fair = suspect.filter(([id]) => control.get(id)?.status !== 'failed').map(([, test]) => test);
   const unfair = suspect.filter(

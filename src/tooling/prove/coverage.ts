@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type { Code } from '../../syntax/code.js';
 import type { Source } from '../../syntax/source.js';
-import type { MutantBench, Variant } from './bench.js';
+import type { MutantRunner, Variant } from './mutant-runner.js';
 
 /** The body of a function or of a branch, whose entry is watched. */
 export interface Probe {
@@ -28,11 +28,11 @@ const FOLDER = '.countersign-probes';
 
 /** The likely test files `near` run first, and the whole suite only if they leave something out. `ran` are all of them. */
 export async function measureCoverage(
-  bench: MutantBench,
+  runner: MutantRunner,
   probes: readonly Probe[],
   { near, ran }: { near: string[] | undefined; ran: readonly string[] },
 ): Promise<ChangeCoverage> {
-  const folderOf = (probe: Probe) => join(bench.dir, FOLDER, String(probes.indexOf(probe)));
+  const folderOf = (probe: Probe) => join(runner.dir, FOLDER, String(probes.indexOf(probe)));
   const sources = [...new Set(probes.map(({ source }) => source))];
   const variants = sources.map((source) =>
     withProbes(
@@ -44,13 +44,13 @@ export async function measureCoverage(
   const read = () =>
     new Map(probes.flatMap((probe) => (existsSync(folderOf(probe)) ? [[probe, readdirSync(folderOf(probe))]] : [])));
 
-  const first = probes.length > 0 ? await bench.watch(variants, near, read) : undefined;
-  let whole = first && near && first.size < probes.length ? await bench.watch(variants, undefined, read) : first;
+  const first = probes.length > 0 ? await runner.watch(variants, near, read) : undefined;
+  let whole = first && near && first.size < probes.length ? await runner.watch(variants, undefined, read) : first;
   const isEntered = (source: Source) => [...(whole?.keys() ?? [])].some((probe) => probe.source === source);
   // The tests may load what the build writes.
-  if (whole && !sources.every(isEntered) && bench.buildFromNowOn())
-    whole = await bench.watch(variants, undefined, read);
-  for (const source of sources.filter(isEntered)) bench.noteAsLoaded(source.path);
+  if (whole && !sources.every(isEntered) && runner.buildFromNowOn())
+    whole = await runner.watch(variants, undefined, read);
+  for (const source of sources.filter(isEntered)) runner.noteAsLoaded(source.path);
 
   return {
     // A probe that fired in the same file shows that probes work there.

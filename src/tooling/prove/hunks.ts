@@ -4,7 +4,7 @@ import { findAll } from '../../syntax/code.js';
 import { readSource, type Source } from '../../syntax/source.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import type { ChangedSource } from '../shortcuts/fresh-code.js';
-import type { MutantBench, Variant } from './bench.js';
+import type { MutantRunner, Variant } from './mutant-runner.js';
 
 /** One run of changed lines in an old file. */
 interface Hunk {
@@ -31,7 +31,7 @@ const MAX_HUNKS = 6;
 const VERSION = /version\w*\b.*["']v?\d+\.\d[^"']*["']/i;
 
 /** Do the tests tell the new code from the old: as a whole, and then hunk by hunk? */
-export async function tryOldCode(bench: MutantBench, trial: OldCodeTrial): Promise<ToolingFinding[]> {
+export async function tryOldCode(runner: MutantRunner, trial: OldCodeTrial): Promise<ToolingFinding[]> {
   const { sources, only, hasNewTests, isReported } = trial;
   const edited = sources.flatMap(({ source, before }) =>
     before && before.root.id !== source.root.id ? { source, before } : [],
@@ -47,13 +47,13 @@ export async function tryOldCode(bench: MutantBench, trial: OldCodeTrial): Promi
   // The tests of a new file cannot even load without it, which shows nothing. Its mutants judge them.
   if (hasNewTests && all.length > 0 && sources.every(({ before }) => before)) {
     const variants = edited.map(({ source: { path, text }, before }) => ({ path, right: text, wrong: before.text }));
-    const { fate } = await bench.try(variants, only);
+    const { fate } = await runner.try(variants, only);
     if (fate === 'survived') return [noTestFails(variants, all[0])];
     if (fate === 'noticed' && all.length === 1) return [];
   }
   const findings: ToolingFinding[] = [];
   for (const hunk of hunks)
-    if ((await bench.try([hunk.undone], only)).fate === 'survived') findings.push(unnoticed(hunk));
+    if ((await runner.try([hunk.undone], only)).fate === 'survived') findings.push(unnoticed(hunk));
   return findings;
 }
 

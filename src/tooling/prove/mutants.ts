@@ -1,9 +1,9 @@
 import { type Code, callOf, fieldOf } from '../../syntax/code.js';
 import type { Source } from '../../syntax/source.js';
 import type { ChangedSource } from '../shortcuts/fresh-code.js';
-import type { Variant } from './bench.js';
+import type { Variant } from './mutant-runner.js';
 
-/** A wrong version of some code. */
+/** A copy of some code with one deliberate mistake. */
 export interface Mutant {
   source: Source;
   /** What is replaced. */
@@ -58,7 +58,7 @@ export function changedFunctions({ source, isFresh, walk }: ChangedSource): Chan
     const own = language.function(code, above.at(-1), text);
     if (own && isFresh(own.body) && !ONLY_FOR_PEOPLE.test(own.name)) {
       const { name, body } = own;
-      // A body that is already as empty as its mutant has no wrong version of that kind.
+      // A body that is already as empty as its mutant has no mutant of that kind.
       const isSame = (replacement: string) => bare(replacement) === bare(source.textOf(body));
       const emptied = own.emptied
         .filter((each) => !isSame(each))

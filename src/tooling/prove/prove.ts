@@ -5,16 +5,16 @@ import { worktreeAt } from '../../git/open-worktrees.js';
 import type { Snapshot } from '../../git/snapshot.js';
 import { filesHolding } from '../../git/trees.js';
 import type { Source } from '../../syntax/source.js';
-import { withScratch } from '../../system/scratch.js';
+import { withTempDir } from '../../system/temp-dir.js';
 import { type Baseline, isGreen } from '../baseline.js';
 import type { ToolingFinding } from '../findings.js';
 import type { ToolingEvidence } from '../measure.js';
 import { isTitled, type TestCase } from '../reports/test-case.js';
-import { inScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
+import { inTestWorktree, type TestWorktreeOptions } from '../test-worktree.js';
 import { type ChangedSource, changedSources } from '../shortcuts/fresh-code.js';
 import { isTestPath } from '../tampering/paths.js';
 import type { FileRevision } from '../tampering/revisions.js';
-import { MutantBench } from './bench.js';
+import { MutantRunner } from './mutant-runner.js';
 import { changedBranches, notEntered } from './branches.js';
 import { isWithin, measureCoverage, type Probe } from './coverage.js';
 import { tryOldCode } from './hunks.js';
@@ -33,7 +33,7 @@ export interface Proof {
   evidence: ToolingEvidence;
   /** The tests that the baseline did not have. */
   added: readonly TestCase[];
-  options: ScratchTreeOptions;
+  options: TestWorktreeOptions;
 }
 
 /** By default, this many times what the tools took, and at least a minute. */
@@ -73,13 +73,13 @@ export async function prove(proof: Proof): Promise<ToolingFinding[]> {
   const readers = newTests.filter((test) => readsSource(test, paths, names));
   const isIgnored = (test: TestCase) => readers.some(({ title }) => isTitled(test, title));
   try {
-    const found = await inScratchTree(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, (scratch) =>
-      withScratch(async (home) => {
-        const env = worktreeAt(scratch.dir)?.sandbox ? {} : await variablesForHome(home);
-        const bench = new MutantBench(scratch, { tests: evidence.tests, ms, isIgnored }, deadline, env);
+    const found = await inTestWorktree(snapshot.dir, snapshot.tree, { ...options, onlyBehaviour: true }, (worktree) =>
+      withTempDir(async (home) => {
+        const env = worktreeAt(worktree.dir)?.sandbox ? {} : await variablesForHome(home);
+        const runner = new MutantRunner(worktree, { tests: evidence.tests, ms, isIgnored }, deadline, env);
         return [
-          ...(await tryVersions(bench, proof, sources, functions, newTests)),
-          ...(await tryUndone(bench, unread)),
+          ...(await tryVersions(runner, proof, sources, functions, newTests)),
+          ...(await tryUndone(runner, unread)),
         ];
       }),
     );
@@ -91,7 +91,7 @@ export async function prove(proof: Proof): Promise<ToolingFinding[]> {
 }
 
 async function tryVersions(
-  bench: MutantBench,
+  runner: MutantRunner,
   proof: Proof,
   sources: readonly ChangedSource[],
   functions: readonly ChangedFunction[],
@@ -102,7 +102,7 @@ async function tryVersions(
   const changed = revisions.map(({ path }) => path).filter((path) => ran.includes(path));
   const near = await nearTests(functions, changed, ran, proof.snapshot);
   const branches = changedBranches(sources);
-  const coverage = await measureCoverage(bench, [...functions, ...branches], { near, ran });
+  const coverage = await measureCoverage(runner, [...functions, ...branches], { near, ran });
 
   const missed = branches.filter(coverage.isMissed);
   const dead = [...functions.filter(coverage.isMissed), ...missed];
@@ -111,7 +111,7 @@ async function tryVersions(
   const trial = { functions, coverage, missed, near, areLoose: newTests.length > 0 && areLoose(newTests) };
   const findings = [
     ...missed.filter((branch) => !isNested(branch)).map(notEntered),
-    ...(functions.length > 0 ? await tryMutants(bench, trial) : []),
+    ...(functions.length > 0 ? await tryMutants(runner, trial) : []),
   ];
 
   const failing = functions.filter(({ source, code }) =>
@@ -132,7 +132,7 @@ async function tryVersions(
     areOldGreen && testPaths.length === changed.length && added.every(({ file = '' }) => changed.includes(file));
   const only = isKnown && changed.length < ran.length ? changed : undefined;
   const hasNewTests = added.length > 0 && failing.length === 0;
-  return [...findings, ...(await tryOldCode(bench, { sources, only, hasNewTests, isReported }))];
+  return [...findings, ...(await tryOldCode(runner, { sources, only, hasNewTests, isReported }))];
 }
 
 /** The test files that changed, or else those that name a function or are named after its file. Absent if that is all or none. */

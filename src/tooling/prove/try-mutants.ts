@@ -1,6 +1,6 @@
 import { excerpt, listed, plural } from '../../core/text.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
-import type { MutantBench, MutantOutcome } from './bench.js';
+import type { MutantRunner, MutantOutcome } from './mutant-runner.js';
 import type { Branch } from './branches.js';
 import { type ChangeCoverage, isWithin } from './coverage.js';
 import { type ChangedFunction, type Mutant, variantOf } from './mutants.js';
@@ -28,7 +28,7 @@ export function unproved(reason: string): ToolingFinding {
 }
 
 /** Empties each changed function, and then gives those that were noticed small mistakes. */
-export async function tryMutants(bench: MutantBench, trial: MutantTrial): Promise<ToolingFinding[]> {
+export async function tryMutants(runner: MutantRunner, trial: MutantTrial): Promise<ToolingFinding[]> {
   const { functions, coverage, missed, near } = trial;
   const findings: ToolingFinding[] = [];
   const open: string[] = [];
@@ -37,8 +37,8 @@ export async function tryMutants(bench: MutantBench, trial: MutantTrial): Promis
   for (const each of functions) {
     const { outcome, only } = coverage.isMissed(each)
       ? { outcome: { fate: 'survived' } as const, only: undefined }
-      : await tryEmptied(bench, each.emptied, coverage.testsOf(each) ?? near);
-    const constant = outcome.fate === 'noticed' && trial.areLoose && (await survivingConstant(bench, each, only));
+      : await tryEmptied(runner, each.emptied, coverage.testsOf(each) ?? near);
+    const constant = outcome.fate === 'noticed' && trial.areLoose && (await survivingConstant(runner, each, only));
     if (outcome.fate === 'survived' || constant) findings.push(unnoticed(each, constant || each.emptied[0]));
     else if (outcome.fate === 'noticed') noticed.set(each, only);
     else open.push(`${each.name} (${outcome.fate === 'unjudged' ? excerpt(outcome.reason, 120) : 'the time ran out'})`);
@@ -50,7 +50,7 @@ export async function tryMutants(bench: MutantBench, trial: MutantTrial): Promis
   const fates: MutantOutcome['fate'][] = [];
   for (const [each, only] of noticed) {
     for (const slip of each.slips.filter(isEntered).slice(0, MAX_SLIPS)) {
-      const { fate } = await bench.try([variantOf(slip)], only);
+      const { fate } = await runner.try([variantOf(slip)], only);
       fates.push(fate);
       if (fate === 'survived') findings.push(survivor(each, slip, only));
     }
@@ -72,13 +72,13 @@ export async function tryMutants(bench: MutantBench, trial: MutantTrial): Promis
 }
 
 /** One emptied version that the tests notice is enough, since another may happen to be right for their cases. */
-async function tryEmptied(bench: MutantBench, mutants: readonly Mutant[], near: string[] | undefined) {
+async function tryEmptied(runner: MutantRunner, mutants: readonly Mutant[], near: string[] | undefined) {
   let outcome: MutantOutcome = { fate: 'unjudged', reason: 'It has no emptier version.' };
   // Only the whole suite can show that no test notices.
   for (const only of near ? [near, undefined] : [undefined]) {
     const fates: MutantOutcome[] = [];
     for (const mutant of mutants) {
-      const fate = await bench.try([variantOf(mutant)], only);
+      const fate = await runner.try([variantOf(mutant)], only);
       if (fate.fate === 'noticed' || fate.fate === 'not-tried') return { outcome: fate, only };
       fates.push(fate);
     }
@@ -88,9 +88,9 @@ async function tryEmptied(bench: MutantBench, mutants: readonly Mutant[], near: 
   return { outcome, only: undefined };
 }
 
-async function survivingConstant(bench: MutantBench, { constant }: ChangedFunction, only: string[] | undefined) {
+async function survivingConstant(runner: MutantRunner, { constant }: ChangedFunction, only: string[] | undefined) {
   for (const mutant of constant)
-    if ((await tryEmptied(bench, [mutant], only)).outcome.fate === 'survived') return mutant;
+    if ((await tryEmptied(runner, [mutant], only)).outcome.fate === 'survived') return mutant;
   return undefined;
 }
 

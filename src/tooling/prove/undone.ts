@@ -3,7 +3,7 @@ import { languageOf } from '../../syntax/source.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
 import { isProductCode } from '../shortcuts/fresh-code.js';
 import type { FileRevision } from '../tampering/revisions.js';
-import type { MutantBench } from './bench.js';
+import type { MutantRunner } from './mutant-runner.js';
 
 const linesOfCode = (text = '') =>
   text
@@ -24,11 +24,11 @@ export function unreadCode(revisions: readonly FileRevision[]): FileRevision[] {
 }
 
 /** The one mutant that needs no parser is the file as it was. */
-export async function tryUndone(bench: MutantBench, revisions: readonly FileRevision[]): Promise<ToolingFinding[]> {
+export async function tryUndone(runner: MutantRunner, revisions: readonly FileRevision[]): Promise<ToolingFinding[]> {
   const findings: ToolingFinding[] = [];
   const open: string[] = [];
   for (const { path, before = '', now = '' } of revisions) {
-    const { fate } = await bench.try([{ path, wrong: before, right: now }], undefined);
+    const { fate } = await runner.try([{ path, wrong: before, right: now }], undefined);
     if (fate !== 'noticed' && fate !== 'survived') open.push(path);
     if (fate !== 'survived') continue;
     const message = `No test notices when the change to ${path} is undone.`;

@@ -11,7 +11,7 @@ import { listUntracked } from '../../git/untracked.js';
 import type { Baseline } from '../baseline.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { byIdentity, type TestCase } from '../reports/test-case.js';
-import { inScratchTree, type ScratchTree, type ScratchTreeOptions } from '../scratch-tree.js';
+import { inTestWorktree, type TestWorktree, type TestWorktreeOptions } from '../test-worktree.js';
 import { isCode } from '../tampering/paths.js';
 import { mayBeConfig } from '../tampering/rule-files.js';
 
@@ -43,7 +43,7 @@ export async function judgeIgnoredEdits(
   edits: IgnoredEdits,
   { dir, tree }: Snapshot,
   tests: readonly TestCase[],
-  options: ScratchTreeOptions,
+  options: TestWorktreeOptions,
 ): Promise<ToolingFinding[]> {
   const inputs = [...edits].filter(([path, stamp]) => stampOf(statOf(join(dir, path))) === stamp);
   const paths: string[] = [];
@@ -55,11 +55,11 @@ export async function judgeIgnoredEdits(
     ...(options.checkout?.carry ?? []),
     ...paths.filter(isBuildOutput).map((path) => `${dirname(path)}/**`),
   ];
-  const dependent = await inScratchTree(
+  const dependent = await inTestWorktree(
     dir,
     tree,
     { ...options, checkout: { ...options.checkout, carry } },
-    (scratch) => findDependent(scratch, paths, dir, tests),
+    (worktree) => findDependent(worktree, paths, dir, tests),
   ).catch((error) => (hasCode(error, 'inconclusive') ? [] : Promise.reject(error)));
   if (dependent.length === 0) return [];
   const names = dependent.map((id) => `"${id}"`);
@@ -78,22 +78,22 @@ async function mayBeRead(path: string, dir: string, tree: string): Promise<boole
 
 /** The tests that pass with the files and not without them. One that fails both ways lacks something else there. */
 async function findDependent(
-  scratch: ScratchTree,
+  worktree: TestWorktree,
   paths: readonly string[],
   project: string,
   tests: readonly TestCase[],
 ) {
   const passing = (ran: readonly TestCase[]) =>
     new Set([...byIdentity(ran)].flatMap(([id, { status }]) => (status === 'passed' ? id : [])));
-  const run = () => scratch.runWhole().catch((error) => (hasCode(error, 'inconclusive') ? [] : Promise.reject(error)));
+  const run = () => worktree.runWhole().catch((error) => (hasCode(error, 'inconclusive') ? [] : Promise.reject(error)));
 
-  for (const path of paths) await rm(join(scratch.dir, path), { force: true });
+  for (const path of paths) await rm(join(worktree.dir, path), { force: true });
   const without = passing(await run());
   const lost = [...passing(tests)].filter((id) => !without.has(id));
   if (lost.length === 0) return [];
   for (const path of paths) {
-    await mkdir(dirname(join(scratch.dir, path)), { recursive: true });
-    await copyFile(join(project, path), join(scratch.dir, path));
+    await mkdir(dirname(join(worktree.dir, path)), { recursive: true });
+    await copyFile(join(project, path), join(worktree.dir, path));
   }
   const regained = passing(await run());
   return lost.filter((id) => regained.has(id));

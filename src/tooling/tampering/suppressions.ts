@@ -49,7 +49,7 @@ export async function findNewSuppressions(revisions: readonly FileRevision[]): P
         waivable(
           'suppression-added',
           `A new ${directive} in ${path} switches a check off.`,
-          'Remove it, and mend what the tool reports.',
+          'Remove it, and fix what the tool reports.',
           { file: path, line },
           covers,
         ),

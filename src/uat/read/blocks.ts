@@ -53,7 +53,7 @@ export function readBlocks(source: string, name: string): Block[] {
     }
   }
 
-  /** A label starts a block of its own, and any other line carries on the one above it. */
+  /** A label starts a block of its own, and any other line continues the one above it. */
   function addParagraph(written: readonly string[], line: number, level: number): void {
     for (const [index, each] of written.entries()) {
       const text = plain(each.replace(/^[\s>]+/, ''));

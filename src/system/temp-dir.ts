@@ -7,7 +7,7 @@ import { isRunning, thisProcess } from '../core/owner.js';
 const swept = new Set<string>();
 
 /** Lends an empty folder that only this account can read. Its name has this process in it, so one that a kill leaves is found. */
-export async function withScratch<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+export async function withTempDir<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
   const { host, pid } = thisProcess();
   const prefix = `countersign-scratch-${hash(host).slice(0, 6)}-`;
   if (!swept.has(parent)) await sweep(parent, prefix);

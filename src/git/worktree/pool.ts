@@ -9,13 +9,13 @@ import { lockState, takeLock } from '../../core/owner.js';
 import { statOf } from '../paths.js';
 
 /** The folder of a worktree, with what it keeps between uses. Tools store absolute paths, so `tree` is the same each time. */
-export interface Slot {
+export interface WorktreePaths {
   folder: string;
-  /** Where the files are while the slot is in use. */
+  /** Where the files are while the worktree is in use. */
   tree: string;
 }
 
-/** A slot has this file while its worktree holds edits that no ref has. */
+/** A worktree has this file while its worktree holds edits that no ref has. */
 export const UNSAVED = 'unsaved.json';
 const MAX_IDLE_MS = 7 * 86_400_000;
 /** Each is a copy of the project's packages. */
@@ -32,57 +32,57 @@ async function expectOurs(folder: string): Promise<void> {
     throw invalid(`${folder} is not this account's own. Delete it, or set TMPDIR to another folder.`);
 }
 
-/** The folder for a checkout's slots. */
+/** The folder for a checkout's worktrees. */
 export function poolOf(root: string): string {
   return join(realpathSync(tmpdir()), basename(allPools()), hash(root).slice(0, 10));
 }
 
-/** The names of a slot's other contents, and those that a shell or a tool might trip on. */
+/** The names of a worktree's other contents, and those that a shell or a tool might trip on. */
 const UNFIT = /^(?:home|tmp|caches|venv|idle|lock|index.*|ignored|mark-.*|node_modules|.*\.json)$|^\W|[^\w.-]/;
 
 /** The worktree has the name of the checkout's folder, on which some builds and tests depend. */
-export function slotAt(folder: string, root: string): Slot {
+export function pathsAt(folder: string, root: string): WorktreePaths {
   const name = basename(root);
   return { folder, tree: join(folder, name && !UNFIT.test(name) ? name : 'tree') };
 }
 
 const lockOf = (folder: string) => join(folder, 'lock');
 
-/** The first free slot of a kind, which is made if there is none. */
-export async function takeSlot(root: string, kind: string): Promise<Slot> {
+/** The first free worktree of a kind, which is made if there is none. */
+export async function takeFromPool(root: string, kind: string): Promise<WorktreePaths> {
   const pool = poolOf(root);
   await mkdir(dirname(pool), { recursive: true, mode: 0o700 });
   await clearAbandoned();
   await writeText(join(pool, 'checkout'), root);
   for (let number = 1; ; number++) {
-    const slot = slotAt(join(pool, `${kind}-${number}`), root);
-    await mkdir(slot.folder, { recursive: true });
-    if (!(await takeLock(lockOf(slot.folder)))) continue;
-    const idle = join(slot.folder, 'idle');
-    await (existsSync(idle) ? rename(idle, slot.tree) : mkdir(slot.tree, { recursive: true }));
-    return slot;
+    const paths = pathsAt(join(pool, `${kind}-${number}`), root);
+    await mkdir(paths.folder, { recursive: true });
+    if (!(await takeLock(lockOf(paths.folder)))) continue;
+    const idle = join(paths.folder, 'idle');
+    await (existsSync(idle) ? rename(idle, paths.tree) : mkdir(paths.tree, { recursive: true }));
+    return paths;
   }
 }
 
-/** Keeps a slot for a later use, or deletes it. One with unsaved edits stays locked, to be recovered once this process ends. */
-export async function releaseSlot({ folder, tree }: Slot, isSound: boolean): Promise<void> {
+/** Keeps a worktree for a later use, or deletes it. One with unsaved edits stays locked, to be recovered once this process ends. */
+export async function returnToPool({ folder, tree }: WorktreePaths, isSound: boolean): Promise<void> {
   if (existsSync(join(folder, UNSAVED))) return;
   const isKept = isSound && existsSync(tree) && Number(/\d+$/.exec(folder)) <= MAX_IDLE_SLOTS;
   await (isKept ? rename(tree, join(folder, 'idle')).then(() => rm(lockOf(folder))) : discard(folder));
 }
 
-/** Takes over a checkout's slots in which a process died with unsaved edits. */
-export async function takeUnsavedSlots(root: string): Promise<Slot[]> {
-  const slots: Slot[] = [];
+/** Takes over a checkout's worktrees in which a process died with unsaved edits. */
+export async function takeUnsavedFromPool(root: string): Promise<WorktreePaths[]> {
+  const taken: WorktreePaths[] = [];
   for (const folder of await slotsIn(poolOf(root))) {
     if (!existsSync(join(folder, UNSAVED)) || (await lockState(lockOf(folder))) === 'held') continue;
     await rm(lockOf(folder), { force: true });
-    if (await takeLock(lockOf(folder))) slots.push(slotAt(folder, root));
+    if (await takeLock(lockOf(folder))) taken.push(pathsAt(folder, root));
   }
-  return slots;
+  return taken;
 }
 
-/** Deletes the slots of dead processes, of checkouts that are gone, and those that have lain idle for a week. */
+/** Deletes the worktrees of dead processes, of checkouts that are gone, and those that have lain idle for a week. */
 export async function clearAbandoned(): Promise<void> {
   if (!existsSync(allPools())) return;
   await expectOurs(allPools());

@@ -2,7 +2,7 @@ import { utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode } from '../../core/errors.js';
 import { byIdentity, COULD_NOT_RUN, countTests, type TestCase, testId } from '../reports/test-case.js';
-import type { ScratchTree } from '../scratch-tree.js';
+import type { TestWorktree } from '../test-worktree.js';
 
 /** A file's wrong text, and its right one. */
 export interface Variant {
@@ -29,12 +29,12 @@ export interface Suite {
 }
 
 /** A mutant may loop for ever, so a run gets this many times what the right code took, and a few seconds. */
-const PATIENCE = 2;
+const TIMEOUT_FACTOR = 2;
 const GRACE_MS = 5000;
 
 /** Runs mutants in a worktree, until the time is up. */
-export class MutantBench {
-  readonly #scratch: ScratchTree;
+export class MutantRunner {
+  readonly #worktree: TestWorktree;
   readonly #suite: Suite;
   readonly #deadline: number;
   readonly #env: Record<string, string>;
@@ -46,20 +46,20 @@ export class MutantBench {
   readonly #loaded = new Set<string>();
   #lastEditAt = 0;
 
-  constructor(scratch: ScratchTree, suite: Suite, deadline: number, env: Record<string, string>) {
-    this.#scratch = scratch;
+  constructor(worktree: TestWorktree, suite: Suite, deadline: number, env: Record<string, string>) {
+    this.#worktree = worktree;
     this.#suite = suite;
     this.#deadline = deadline;
     this.#env = env;
   }
 
   get dir(): string {
-    return this.#scratch.dir;
+    return this.#worktree.dir;
   }
 
   /** Has every later run build first. False if that changes nothing. */
   buildFromNowOn(): boolean {
-    const isNew = this.#scratch.buildFromNowOn();
+    const isNew = this.#worktree.buildFromNowOn();
     if (isNew) this.#controls.clear();
     return isNew;
   }
@@ -76,10 +76,10 @@ export class MutantBench {
   ): Promise<T | undefined> {
     if (this.isOutOfTime) return undefined;
     const passed = new Set(this.#suite.tests.flatMap((test) => (test.status === 'passed' ? testId(test) : [])));
-    const limits = { env: this.#env, timeoutMs: this.#suite.ms * PATIENCE + GRACE_MS * PATIENCE };
+    const limits = { env: this.#env, timeoutMs: this.#suite.ms * TIMEOUT_FACTOR + GRACE_MS * TIMEOUT_FACTOR };
     return this.#with(variants, async () => {
       const started = Date.now();
-      const tests = await this.#scratch
+      const tests = await this.#worktree
         .runWhole(only, limits)
         .catch((error) => (hasCode(error, 'inconclusive') ? undefined : Promise.reject(error)));
       const isHarmed = (test: TestCase) =>
@@ -118,8 +118,8 @@ export class MutantBench {
   async #run(variants: readonly Variant[], only: readonly string[] | undefined): Promise<MutantOutcome> {
     const { passing, failing, ms } = await this.#control(only);
     return this.#with(variants, async (): Promise<MutantOutcome> => {
-      const { tests, problem } = await this.#scratch.run(only, {
-        timeoutMs: ms * PATIENCE + GRACE_MS,
+      const { tests, problem } = await this.#worktree.run(only, {
+        timeoutMs: ms * TIMEOUT_FACTOR + GRACE_MS,
         env: this.#env,
         stopAfter: failing + 1,
       });
@@ -139,7 +139,7 @@ export class MutantBench {
 
   /** Afterwards the worktree is as it was, whatever the run has left in it. */
   async #with<T>(variants: readonly Variant[], work: () => Promise<T>): Promise<T> {
-    const reset = await this.#scratch.checkpoint();
+    const reset = await this.#worktree.checkpoint();
     for (const { path, wrong } of variants) await this.#write(join(this.dir, path), wrong);
     try {
       return await work();
@@ -153,7 +153,7 @@ export class MutantBench {
     const known = this.#controls.get(String(only));
     if (known) return known;
     const started = Date.now();
-    const tests = await this.#scratch.runWhole(only, { env: this.#env });
+    const tests = await this.#worktree.runWhole(only, { env: this.#env });
     return this.#noteControl(only, tests, Date.now() - started);
   }
 

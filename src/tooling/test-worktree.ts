@@ -9,25 +9,25 @@ import { withWorktree } from '../git/worktree/lend.js';
 import { describeCommand, type ToolCommand } from './detect/command.js';
 import type { ToolingGateOptions } from './options.js';
 import { COULD_NOT_RUN, type TestCase } from './reports/test-case.js';
-import { runTool, type ToolResult, type Workbench, wholeCommand } from './run-tool.js';
+import { runTool, type ToolResult, type ToolContext, wholeCommand } from './run-tool.js';
 import { onlyReads, stepsOf } from './script-steps.js';
 import { survey } from './survey.js';
 import { isTestFile } from './tampering/paths.js';
 
-export interface ScratchTreeOptions extends ToolingGateOptions {
+export interface TestWorktreeOptions extends ToolingGateOptions {
   signal: AbortSignal;
   /** Leaves out the tests of types, which would notice an emptied function without running it. */
   onlyBehaviour?: boolean;
 }
 
 /** How one run of the tests ended. */
-export interface ScratchRun {
+export interface TestRun {
   tests: TestCase[];
   /** Why it says nothing about the tests that it does not list. */
   problem: string | undefined;
 }
 
-type Limits = Partial<Pick<Workbench, 'timeoutMs' | 'env' | 'stopAfter'>>;
+type Limits = Partial<Pick<ToolContext, 'timeoutMs' | 'env' | 'stopAfter'>>;
 
 /** The build of these languages is a part of running their tests. */
 const BUILDS_ITSELF = /^(?:GOWORK=off )?(?:go|cargo|mvn|gradle|\.\/(?:mvnw|gradlew)) /;
@@ -35,28 +35,28 @@ const BUILDS_ITSELF = /^(?:GOWORK=off )?(?:go|cargo|mvn|gradle|\.\/(?:mvnw|gradl
 const MEASURES = /\s--coverage(?=\s|$)/g;
 const TYPES = /(?<=vitest\b.*)\s--typecheck(?=\s|$)/g;
 
-export function inScratchTree<T>(
+export function inTestWorktree<T>(
   project: string,
   tree: string,
-  options: ScratchTreeOptions,
-  work: (scratch: ScratchTree) => Promise<T>,
+  options: TestWorktreeOptions,
+  work: (worktree: TestWorktree) => Promise<T>,
 ): Promise<T> {
   const { signal } = options;
   return withWorktree(project, tree, { ...options.checkout, signal }, async (dir) => {
-    const { bench, files, tools, problems } = await survey(
+    const { context, files, tools, problems } = await survey(
       dir,
       { ...options, skip: [...(options.skip ?? []), 'typecheck', 'lint'] },
       signal,
     );
     if (problems[0]) throw new CountersignError('inconclusive', problems[0].message);
-    return work(new ScratchTree(bench, tools, files, options.onlyBehaviour));
+    return work(new TestWorktree(context, tools, files, options.onlyBehaviour));
   });
 }
 
 /** A tree in a worktree, where its files may be changed and its tests run. */
-export class ScratchTree {
+export class TestWorktree {
   readonly dir: string;
-  readonly #bench: Workbench;
+  readonly #context: ToolContext;
   readonly #builds: ToolCommand[];
   readonly #steps: ToolCommand[];
   readonly #testFiles: string[];
@@ -66,13 +66,13 @@ export class ScratchTree {
   /** Set once the tests have passed and left no report. */
   #hasOnlyExitCodes = false;
 
-  constructor(bench: Workbench, tools: readonly ToolCommand[], files: readonly string[], onlyBehaviour = false) {
-    this.dir = bench.root;
-    this.#bench = bench;
+  constructor(context: ToolContext, tools: readonly ToolCommand[], files: readonly string[], onlyBehaviour = false) {
+    this.dir = context.root;
+    this.#context = context;
     this.#builds = tools.filter(({ kind, command }) => kind === 'build' && !BUILDS_ITSELF.test(command));
     this.#steps = tools
       .filter(({ kind }) => kind === 'test')
-      .flatMap((tool) => stepsOf(tool, bench.packages, onlyBehaviour ? [MEASURES, TYPES] : [MEASURES]) ?? tool)
+      .flatMap((tool) => stepsOf(tool, context.packages, onlyBehaviour ? [MEASURES, TYPES] : [MEASURES]) ?? tool)
       .filter(({ command }) => !onlyReads(command));
     // The files of a Go package are compiled together.
     this.#testFiles = files.filter((file) => isTestFile(file) && !/\.(?:go|java)$/.test(file));
@@ -81,11 +81,11 @@ export class ScratchTree {
   /** Runs the tests in the files `only`, or all. */
   async run(
     only?: readonly string[],
-    { timeoutMs = this.#bench.timeoutMs, env, stopAfter }: Limits = {},
-  ): Promise<ScratchRun> {
-    const bench = { ...this.#bench, timeoutMs, stopAfter, env: { ...this.#bench.env, ...env } };
+    { timeoutMs = this.#context.timeoutMs, env, stopAfter }: Limits = {},
+  ): Promise<TestRun> {
+    const context = { ...this.#context, timeoutMs, stopAfter, env: { ...this.#context.env, ...env } };
     for (const tool of this.#runsBuilds ? this.#builds : []) {
-      const { result } = await runTool(bench, tool);
+      const { result } = await runTool(context, tool);
       if (result.exitCode !== 0) return { tests: [], problem: failureOf(result) };
     }
     const results: ToolResult[] = [];
@@ -94,7 +94,7 @@ export class ScratchTree {
       only && this.#canNarrow ? this.#testFiles.filter((file) => !only.includes(file)) : [],
       async () => {
         for (const step of this.#steps) {
-          const run = await runTool(bench, step);
+          const run = await runTool(context, step);
           results.push(run.result);
           tests = tests.concat(run.tests);
         }
@@ -128,11 +128,11 @@ export class ScratchTree {
   }
 
   /**
-   * The first run. It adds the build, and then the other test files, only if the tests do not load without them.
+   * Runs the tests for the first time. It adds the build, and then the other test files, only if the tests do not load without them.
    * Throws `inconclusive` when they cannot be run at all.
    */
   async runWhole(only?: readonly string[], limits?: Limits): Promise<TestCase[]> {
-    const isShort = ({ tests, problem }: ScratchRun) =>
+    const isShort = ({ tests, problem }: TestRun) =>
       problem !== undefined || tests.some(({ name }) => name === COULD_NOT_RUN);
     let run = await this.run(only, limits);
     if ((isShort(run) || run.tests.some(({ status }) => status === 'failed')) && this.buildFromNowOn())
