@@ -35,25 +35,17 @@ const program = new Command('countersign')
   .configureOutput({ outputError: (error, write) => write(withReplacement(error)) })
   .exitOverride();
 
-for (const add of [
-  addInitCommand,
-  addCheckCommand,
-  addVerifyCommands,
-  addHookCommand,
-  addRunCommands,
-  addWorkerCommand,
-  addRunsCommand,
-  addApprovalCommands,
-  addMemoryCommands,
-  addDeliverCommand,
-  addEpicCommand,
-  addUatCommand,
-  addChainCommand,
-  addTaskCommands,
-  addWorkCommand,
-  addDashboardCommand,
-])
-  add(program);
+const GROUPS = {
+  'Check work:': [addInitCommand, addVerifyCommands, addCheckCommand, addHookCommand],
+  'Deliver code with a coding agent:': [addDeliverCommand],
+  'Deliver BMad epics:': [addEpicCommand, addChainCommand, addUatCommand],
+  'Run workflows:': [addRunCommands, addRunsCommand, addWorkerCommand, addMemoryCommands],
+  'Decide what waits for a person:': [addApprovalCommands, addDashboardCommand],
+  'Use the task board:': [addTaskCommands, addWorkCommand],
+};
+for (const [heading, commands] of Object.entries(GROUPS))
+  for (const add of commands) add(program.commandsGroup(heading));
+program.commandsGroup('Get help:').helpCommand(true);
 
 // A reader that has seen enough, such as `head`, is no error.
 process.stdout.on('error', () => {});

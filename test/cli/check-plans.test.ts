@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readPlan } from 'countersign/delivery';
 import { expect, test } from 'vitest';
@@ -143,11 +143,11 @@ test('a story that a foundation covers has tasks, and one that was merged into a
   });
 });
 
-test('init installs the skill only when asked, and keeps one that was edited', async () => {
+test('init writes files only when asked, and keeps a skill that was edited', async () => {
   const dir = repository({ 'README.md': '# A' });
   const [agents, claude] = ['.agents', '.claude'].map((folder) => join(dir, folder, 'skills/countersign/SKILL.md'));
-  await cli(dir, ['init']);
-  expect(existsSync(agents)).toBe(false);
+  expect((await cli(dir, ['init'])).stdout).toContain('countersign init --planning');
+  expect(readdirSync(dir)).toEqual(['.git', 'README.md']);
   write(dir, { '.claude/skills/countersign/SKILL.md': 'Mine' });
   expect((await cli(dir, ['init', '--skill'])).stdout).toMatch(/Created \.agents.*\nKept \.claude.*differs/);
   expect([read(agents), read(claude)]).toEqual([read(ROOT, 'skills/countersign/SKILL.md'), 'Mine']);

@@ -62,10 +62,13 @@ test('a YAML workflow on the OpenAI SDK is killed mid-panel, and resumes with no
   });
 });
 
-test('init writes a workflow that runs, keeps its state out of the work tree, and can be budgeted, cancelled and pruned', async () => {
+test('init --planning writes a workflow that runs, keeps its state out of the work tree, and can be budgeted, cancelled and pruned', async () => {
   const { env } = await provider();
   const dir = repository({ 'brief.md': 'Mine' });
-  expect((await cli(dir, ['init', '--json'])).json()).toMatchObject({ created: ['planning.yaml'], kept: ['brief.md'] });
+  expect((await cli(dir, ['init', '--planning', '--json'])).json()).toMatchObject({
+    created: ['planning.yaml'],
+    kept: ['brief.md'],
+  });
   const run = await cli(dir, [...RUN, '--max-calls', '1'], { env });
   expect([run.code, run.stdout]).toEqual([3, expect.stringContaining('The calls budget is spent')]);
   expect(run.stderr).toContain('✗ prd.md/1/prd failed');

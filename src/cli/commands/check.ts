@@ -42,7 +42,7 @@ export function printReports(reports: Report | Report[], { json, format = 'termi
 export function addCheckCommand(program: Command): void {
   program
     .command('check')
-    .description('check planning documents, and the plans that they make up')
+    .description('find the gaps in planning documents and plans, with no model')
     .argument('<files...>', 'files, folders or globs; - is standard input')
     .addOption(
       new Option('--preset <name>', 'the kind of document (default: worked out for each)')

@@ -18,7 +18,7 @@ interface Flags {
 export function addDashboardCommand(program: Command): void {
   program
     .command('dashboard')
-    .description('serve the pages where people decide, on this machine alone')
+    .description('serve web pages for approvals and runs, on localhost')
     .option('--port <n>', 'default: a free one', wholeNumber)
     .option('--reviewer <name>', 'who decides (default: asked with each decision)')
     .option('--role <name>', "one of the reviewer's roles; repeatable", repeated)

@@ -24,7 +24,7 @@ import { withToolFlags } from '../tool-flags.js';
 export function addDeliverCommand(program: Command): void {
   const command = program
     .command('deliver')
-    .description("deliver a plan's items as verified commits on a branch, and leave the checkout alone")
+    .description('turn a plan or a task into verified commits on a new branch')
     .argument('[path]', 'a spec-kit feature, a Kiro spec, an OpenSpec change, a BMad epic or a markdown checklist')
     .option('--task <text>', 'one piece of work, in place of a plan')
     .option('--issue <number>', 'a GitHub issue, in place of a plan', wholeNumber)

@@ -62,15 +62,14 @@ workflow:
 export function addInitCommand(program: Command): void {
   program
     .command('init')
-    .description('look at this project and say how to start. Without a plan, write a workflow that drafts a PRD')
-    .option('--planning', 'write that workflow although there are plans')
+    .description('print the commands that fit this project')
+    .option('--planning', 'write planning.yaml and brief.md, a workflow that drafts a PRD')
     .option('--skill', 'install the skill that teaches a coding agent to use Countersign')
     .action(
       action<{ planning?: boolean; skill?: boolean }>(async (project, options) => {
         const sandbox = await describeSandbox(project.config.checkout?.sandbox);
         const [plans, tools] = await Promise.all([findPlans('.'), findTools()]);
-        // Files that are left beside a plan would only keep `epic` from starting.
-        const wanted = options.planning || (plans.length === 0 && !options.skill) ? Object.entries(FILES) : [];
+        const wanted = options.planning ? Object.entries(FILES) : [];
         const kept = wanted.map(([name]) => name).filter(existsSync);
         const created = wanted.filter(([name]) => !kept.includes(name));
         for (const [name, content] of created) await writeText(name, content);
@@ -86,6 +85,9 @@ export function addInitCommand(program: Command): void {
             wanted.length > 0 &&
               `${wanted.map(([name]) => `${kept.includes(name) ? 'Kept' : 'Created'} ${name}`).join('\n')}
 To have a PRD drafted and reviewed, answer the questions in brief.md, and run:\n  countersign run planning.yaml --model openai:MODEL`,
+            wanted.length === 0 &&
+              plans.length === 0 &&
+              'To start a workflow that drafts and reviews a PRD:\n  countersign init --planning',
             skill.message,
             sandbox,
           ),

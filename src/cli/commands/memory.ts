@@ -25,7 +25,7 @@ function reporting<Options, Argument = string>(
 }
 
 export function addMemoryCommands(program: Command): void {
-  const group = program.command('memory').description('see and steer what runs have taught');
+  const group = program.command('memory').description('list and manage the lessons that earlier runs left');
   const add = (name: string, description: string) => group.command(name).description(description);
 
   add('learn <files...>', "learn conventions from the project's existing documents").action(

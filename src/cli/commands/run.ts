@@ -79,7 +79,7 @@ export function addRunCommands(program: Command): void {
 
   program
     .command('cancel')
-    .description('cancel a run for good, wherever it is running')
+    .description('cancel a run, in whichever process it is running')
     .argument('<run>', "the run's id")
     .action(
       action<object, [string]>(async (project, options, id) => {

@@ -23,7 +23,7 @@ interface CreateFlags {
 }
 
 export function addTaskCommands(program: Command): void {
-  const tasks = program.command('tasks').description('create, inspect, claim and complete tasks');
+  const tasks = program.command('tasks').description("create, inspect, claim and complete the board's tasks");
   tasks
     .command('list', { isDefault: true })
     .description('list tasks, the newest first')

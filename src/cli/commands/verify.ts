@@ -28,13 +28,13 @@ type VerifyOptions = VerifyFlags & FormatOptions & { maxFixAttempts: number };
 
 export function addVerifyCommands(program: Command): void {
   withToolFlags(program.command('baseline').option('--dir <folder>', 'the project', '.'))
-    .description("run the project's tools, and record how things stand before some work")
+    .description("record the project's test results before a change, for `verify`")
     .option('--out <file>', 'where to keep it (default: in the git directory)')
     .addOption(hookOption("act as a coding agent's session-start hook, and keep a baseline that is still in use"))
     .action(hookOr(runStartHook, takeBaseline));
 
   withAgentChoice(withToolFlags(program.command('verify').option('--dir <folder>', 'the project', '.')))
-    .description('run the tools, and check the work against a baseline or a branch')
+    .description("check a change with the project's build, linters and tests")
     .addOption(
       new Option('--base <ref>', 'compare with where HEAD left this branch, with no earlier baseline').conflicts(
         'baseline',

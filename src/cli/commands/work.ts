@@ -13,7 +13,7 @@ import { describeTask } from '../task-output.js';
 
 export function addWorkCommand(program: Command): void {
   withAgentChoice(program.command('work'))
-    .description('do the tasks of triage, architect, developer and qa, until none can be claimed')
+    .description("have a coding agent do the board's open tasks, and then exit")
     .option('--role <name>', "only this assignee's tasks; repeatable", repeated)
     .option('--watch', 'keep waiting for tasks')
     .action(

@@ -17,10 +17,8 @@ interface WorkerFlags {
 export function addWorkerCommand(program: Command): void {
   program
     .command('worker')
-    .description(
-      "resume runs as they become ready, until it is stopped: those of the configuration's workflows, and of these",
-    )
-    .argument('[workflows...]', 'YAML files')
+    .description('keep resuming workflow runs as they become ready, until it is stopped')
+    .argument('[workflows...]', "YAML files, besides the configuration's workflows")
     .option('--concurrency <n>', 'how many runs at once', wholeNumber, 4)
     .option('--model <provider:name>', 'for the YAML files: openai:…, anthropic:… or ollama:…')
     .action(
@@ -42,7 +40,7 @@ export function addWorkerCommand(program: Command): void {
           saving = saving.then(() => report(run)).catch((error) => onError(error, run.id));
         };
         await interruptibly((signal) => {
-          note(`Working on ${workflows.map(({ name }) => name).join(', ')}. Ctrl-C stops it.`);
+          note(`Resuming the runs of ${workflows.map(({ name }) => name).join(', ')}. Ctrl-C stops it.`);
           return work(first, { workflows, concurrency: options.concurrency, signal, onRun, onError });
         });
         await saving;
