@@ -13,8 +13,18 @@ const SECRET_NAME =
 const HARMLESS_NAME = /^GIT_CONFIG_KEY_|INTEGRITY|PUBLIC|PUBLISHABLE/i;
 /** These lead to what holds credentials. */
 const KEY_HOLDERS = ['SSH_AUTH_SOCK', 'GPG_AGENT_INFO', 'DBUS_SESSION_BUS_ADDRESS', 'GIT_ASKPASS', 'SSH_ASKPASS'];
-const SECRET_SHAPE =
-  /\b(?:sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z\d]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{20,})|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]{0,8000}?-----END [A-Z ]*-----/g;
+/** Providers' keys, by their prefixes. secretlint's rules lack several of these, and a comment in the text turns them off. */
+const KEY_SHAPES = [
+  /sk-[\w-]{20,}|AIza[\w-]{35}|gsk_[A-Za-z\d]{52}\b|hf_[A-Za-z]{34}\b/,
+  /gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|npm_[A-Za-z\d]{36}\b/,
+  /AKIA[A-Z\d]{16}|xox[abprs]-[\w-]{20,}|[sr]k_live_[A-Za-z\d]{24,}|SG\.[\w-]{22}\.[\w-]{43}/,
+  /shp(?:at|ca|pa|ss)_[a-f\d]{32}|lin_api_[A-Za-z\d]{40}/,
+];
+const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]{0,8000}?-----END [A-Z ]*-----/;
+const SECRET_SHAPE = new RegExp(
+  `\\b(?:${KEY_SHAPES.map(({ source }) => source).join('|')})|${PRIVATE_KEY.source}`,
+  'g',
+);
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]{0,64}:)[^\s/@"]{1,200}(?=@)/g;
 /** A password such as `postgres`, for a server on this machine. */
 const LOCAL_LOGIN = /:\/\/\w*:[a-z_]{1,12}@(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.-])/g;

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { redactorAt } from '../../src/git/commands.js';
 import { runCommand } from '../../src/system/process.js';
-import { childEnvironment } from '../../src/system/secrets.js';
+import { childEnvironment, findSecrets } from '../../src/system/secrets.js';
 import { linesOf, ROOT, read, startNode, tempDir, until } from '../support/system.js';
 
 const run = (command, options = {}) => runCommand({ command, cwd: ROOT, env: childEnvironment(), ...options });
@@ -72,4 +72,11 @@ test('secrets stay out of the environment, and out of the evidence', async () =>
   expect(
     redact(`provider-value data\x1b[1mbase-value from-the-file true db://u:pw@localhost ghp_${'a'.repeat(36)}`),
   ).toBe('[redacted] [redacted] [redacted] true db://u:[redacted]@localhost [redacted]');
+});
+
+test("a provider's key is known by its shape, and a name with the same prefix is none", () => {
+  const lengths = { npm_: 36, 'glpat-': 20, hf_: 34, gsk_: 52, sk_live_: 24, shpat_: 32, lin_api_: 40 };
+  const keys = Object.entries(lengths).map(([prefix, length]) => prefix + 'b'.repeat(length));
+  const names = 'npm_config_registry_of_the_project_under_a_test hf_hub_download_with_a_cache_of_its_own';
+  expect(findSecrets(`${keys.join(', ')} ${names}`)).toEqual(keys);
 });
