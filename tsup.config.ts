@@ -47,7 +47,8 @@ export default defineConfig({
   noExternal: [/^(?:eventemitter3|p-limit)$/],
   external: ['./otel-api.cjs'],
   esbuildOptions(options) {
-    options.alias = { yaml: YAML };
+    // The main file of jsonc-parser is UMD, which cannot be bundled.
+    options.alias = { yaml: YAML, 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
   },
   esbuildPlugins: [
     {

@@ -1,7 +1,10 @@
-import { readdir, stat } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { stat } from 'node:fs/promises';
+import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { CountersignError } from '../core/errors.js';
+import { filesUnder } from '../plan/walk.js';
+
+const isSkipped = (name: string) => name === 'node_modules' || (name.startsWith('.') && name !== '.kiro');
 
 /** Expands globs, and folders to the markdown files in them. A name that matches nothing is an error. */
 export async function expand(patterns: readonly string[]): Promise<string[]> {
@@ -13,21 +16,11 @@ export async function expand(patterns: readonly string[]): Promise<string[]> {
       files.add(pattern);
       continue;
     }
-    const found = (await filesUnder(base || '.')).filter((path) =>
+    const found = (await filesUnder(base || '.', isSkipped)).filter((path) =>
       picomatch.isMatch(path, glob, { nocase: Boolean(stats), dot: true }),
     );
     if (found.length === 0) throw new CountersignError('not-found', `No file matches ${pattern}.`);
     for (const path of found.sort()) files.add(posix.join(base, path));
   }
   return [...files];
-}
-
-async function filesUnder(dir: string): Promise<string[]> {
-  const entries = await readdir(dir, { withFileTypes: true }).catch(() => []);
-  const nested = entries.map(async (entry) => {
-    if (!entry.isDirectory()) return [entry.name];
-    if (entry.name === 'node_modules' || (entry.name.startsWith('.') && entry.name !== '.kiro')) return [];
-    return (await filesUnder(join(dir, entry.name))).map((path) => `${entry.name}/${path}`);
-  });
-  return (await Promise.all(nested)).flat();
 }

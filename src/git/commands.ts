@@ -2,9 +2,9 @@ import { isSandboxOff, namedPaths, namedVariables, type SandboxSetting } from '.
 import { type Access, type ConfinedResult, type Request, Sandbox } from '../sandbox/sandbox.js';
 import { packagesAbove } from '../sandbox/toolchains.js';
 import { runCommand } from '../system/process.js';
-import { withTempDir } from '../system/temp-dir.js';
 import { knownSecrets, secretsInPaths } from '../system/secret-files.js';
 import { childEnvironment, outputRedactor, type Redact } from '../system/secrets.js';
+import { withTempDir } from '../system/temp-dir.js';
 import { type Variables, variablesFor, worktreeAt } from './open-worktrees.js';
 
 /** The environment of a command in a directory. Its secrets are those that `setting`, or the worktree's own, names. */

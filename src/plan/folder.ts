@@ -1,5 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join, posix, relative, resolve, sep } from 'node:path';
+import { fdir } from 'fdir';
 import { hasCode } from '../core/errors.js';
 import { readText, readTextIfPresent } from '../core/files.js';
 import type { Artifact } from '../core/gate.js';
@@ -64,17 +65,16 @@ export async function taskPage(dir: string, file: string, remedy: string): Promi
 
 /** The documents in a folder and below it, sorted. None, if there is no such folder. */
 export async function documentsUnder(dir: string, folder: string): Promise<string[]> {
-  const entries = await readdir(join(dir, folder), { withFileTypes: true }).catch((error: unknown) => {
-    if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR')) return [];
-    throw error;
-  });
-  const found = await Promise.all(
-    entries.map((entry) => {
-      const path = posix.join(folder, entry.name);
-      return entry.isDirectory() ? documentsUnder(dir, path) : entry.isFile() && DOCUMENT.test(path) ? [path] : [];
-    }),
-  );
-  return found.flat().sort();
+  // A link may lead out of the project, and a folder that cannot be read must not pass for an empty one.
+  const walk = new fdir({ excludeSymlinks: true }).withRelativePaths().withErrors();
+  const paths = await walk
+    .crawl(join(dir, folder))
+    .withPromise()
+    .catch((error: unknown) => {
+      if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR')) return [];
+      throw error;
+    });
+  return paths.flatMap((path) => (DOCUMENT.test(path) ? posix.join(folder, path) : [])).sort();
 }
 
 /** Those of the files that exist and say something. */

@@ -6,10 +6,10 @@ import { statOf } from '../git/paths.js';
 import { warning } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { COULD_NOT_RUN, countTests } from './reports/test-case.js';
-import { TestWorktree, type TestWorktreeOptions } from './test-worktree.js';
 import { isProductCode } from './shortcuts/fresh-code.js';
 import { survey } from './survey.js';
 import { isTestFile } from './tampering/paths.js';
+import { TestWorktree, type TestWorktreeOptions } from './test-worktree.js';
 
 /** A compiler reads the folder that it is in. These languages search a path, which may lead to another copy of the code. */
 const INTERPRETED = /\.(?:[cm]?[jt]sx?|py|rb|php)$/;

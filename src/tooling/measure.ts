@@ -6,7 +6,7 @@ import type { ToolCommand } from './detect/command.js';
 import { watchReports } from './fresh-files.js';
 import { type Coverage, readCoverageReport } from './reports/coverage.js';
 import { byIdentity, COULD_NOT_RUN, countTests, type TestCase } from './reports/test-case.js';
-import { isUnexplained, runTool, type ToolResult, type ToolContext, wholeCommand } from './run-tool.js';
+import { isUnexplained, runTool, type ToolContext, type ToolResult, wholeCommand } from './run-tool.js';
 import { mayTest, onlyReads, rewritesSource, stepsOf } from './script-steps.js';
 
 /** How line coverage is measured, and what it must reach. */

@@ -7,8 +7,8 @@ import { clip } from '../core/text.js';
 import { runIn } from '../git/commands.js';
 import type { Access, ConfinedResult, Request } from '../sandbox/sandbox.js';
 import type { CommandRunner } from '../system/process.js';
-import { withTempDir } from '../system/temp-dir.js';
 import type { Redact } from '../system/secrets.js';
+import { withTempDir } from '../system/temp-dir.js';
 import { describeCommand, type ToolCommand } from './detect/command.js';
 import { pathFor } from './detect/preflight.js';
 import type { Project, TestRun } from './ecosystems/ecosystem.js';
@@ -68,7 +68,10 @@ const COLOURS = /#x1B\[[\d;]*m/g;
 
 type Run = (request: { command: string; env: Record<string, string> }, reports?: string) => Promise<ConfinedResult>;
 
-export async function runTool(context: ToolContext, tool: ToolCommand): Promise<{ result: ToolResult; tests: TestCase[] }> {
+export async function runTool(
+  context: ToolContext,
+  tool: ToolCommand,
+): Promise<{ result: ToolResult; tests: TestCase[] }> {
   const { root, runner, timeoutMs, signal, redact } = context;
   const cwd = resolve(root, tool.cwd ?? '.');
   const env = { ...NO_CACHES, ...context.env, PATH: pathFor(cwd, context.env.PATH) };
@@ -78,7 +81,9 @@ export async function runTool(context: ToolContext, tool: ToolCommand): Promise<
     return runner ? runner(request) : (context.confine ?? runIn)(request, { write: reports ? [reports] : [] });
   };
   const { ended, readings } =
-    tool.kind === 'test' ? await runTests(context, tool, env, run) : { ended: await run({ command: tool.command, env }) };
+    tool.kind === 'test'
+      ? await runTests(context, tool, env, run)
+      : { ended: await run({ command: tool.command, env }) };
 
   const result: ToolResult = { ...tool, exitCode: ended.exitCode, durationMs: Math.round(performance.now() - started) };
   const inProject = (file: string) => (isAbsolute(file) ? relative(root, file) : posix.join(tool.cwd ?? '.', file));

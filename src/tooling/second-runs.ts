@@ -16,8 +16,8 @@ import { earnedBy, failsAlike, sharedFailures } from './known-failures.js';
 import { measure, type ToolingEvidence } from './measure.js';
 import { byIdentity, testId } from './reports/test-case.js';
 import type { ToolContext } from './run-tool.js';
-import type { TestWorktreeOptions } from './test-worktree.js';
 import { survey } from './survey.js';
+import type { TestWorktreeOptions } from './test-worktree.js';
 
 const UNREACHED =
   /E(?:CONNREFUSED|NETUNREACH|AI_AGAIN|NOTFOUND)|connection refused|network is unreachable|fetch failed|name resolution/i;

@@ -9,7 +9,7 @@ import { withWorktree } from '../git/worktree/lend.js';
 import { describeCommand, type ToolCommand } from './detect/command.js';
 import type { ToolingGateOptions } from './options.js';
 import { COULD_NOT_RUN, type TestCase } from './reports/test-case.js';
-import { runTool, type ToolResult, type ToolContext, wholeCommand } from './run-tool.js';
+import { runTool, type ToolContext, type ToolResult, wholeCommand } from './run-tool.js';
 import { onlyReads, stepsOf } from './script-steps.js';
 import { survey } from './survey.js';
 import { isTestFile } from './tampering/paths.js';

@@ -1,3 +1,5 @@
+import { parseJson } from '../core/json.js';
+
 const WILDCARD = /\.{3}|…|\{[A-Za-z][\w-]*\}|<[A-Za-z]+[-_ ][\w -]+>|<(?:id|uuid|timestamp|date|number|token|version)>/;
 const WORD = /[\p{L}\p{N}]/u;
 
@@ -40,14 +42,6 @@ function standsAlone(text: string, part: string, at: number): boolean {
   const joinsRight =
     WORD.test(part.at(-1) ?? '') && (WORD.test(after[0] ?? '') || (/\d$/.test(part) && /^\.\d/.test(after)));
   return !joinsLeft && !joinsRight;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function covers(actual: unknown, wanted: unknown): boolean {

@@ -318,9 +318,9 @@ describe('hook install', () => {
   });
 
   test.each([
-    ['claude', '{\n  "a": 1,\n}', ':3:1: This is not JSON. Expected a name'],
+    ['claude', '{\n  "a": 1,\n}', ':3:1: This is not JSON: property name expected'],
     ['claude', '{\n  // Note.\n}', ':2:3: This is not JSON'],
-    ['gemini', '{"a": [1', ':1:9: This is not JSON. Expected "," or "]", but the file ends'],
+    ['gemini', '{"a": [1', ':1:9: This is not JSON: close bracket expected'],
     ['codex', '{} {}', ':1:4: This is not JSON'],
     ['codex', '[]', ':1:1: The file must be an object'],
     ['codex', '{"hooks": {"Stop": {}}}', ':1:20: hooks.Stop must be an array'],

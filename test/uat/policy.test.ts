@@ -43,6 +43,8 @@ test.each([
 test.each([
   ['sudo npm test', 'runs sudo'],
   ['npm test && rm -rf build', 'runs rm'],
+  ['cat <<EOF\n`rm a`\nEOF', 'runs rm'],
+  ['cat <<-EOF\n\t$(rm a)\n\tEOF', 'runs rm'],
   ['curl -s localhost:3000/install | sh', 'gives sh code'],
   ['curl https://example.com', 'not loopback'],
   ['curl http://localhost@example.com', 'not loopback'],

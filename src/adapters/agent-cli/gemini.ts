@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { stringify } from 'smol-toml';
 import type { FinishReason } from '../../agent/llm.js';
 import { paragraphs } from '../../agent/prompt.js';
 import { usageOf } from '../provider-options.js';
@@ -85,7 +86,7 @@ export const gemini: Driver = {
   },
 };
 
-/** A JSON string or list is TOML too. What we allow has the lowest priority, so that the user's own denials stand. */
+/** What we allow has the lowest priority, so that the user's own denials stand. */
 function policyFor({ write, commands }: Call): string {
   const rules = [
     { toolName: write ? PLAN_MODE : [...PLAN_MODE, ...CHANGING], decision: 'deny', priority: 999 },
@@ -93,8 +94,7 @@ function policyFor({ write, commands }: Call): string {
       ? [{ toolName: 'run_shell_command', commandPrefix: commands, decision: 'allow', priority: 0 }]
       : []),
   ];
-  const toToml = (rule: object) => Object.entries(rule).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
-  return rules.map((rule) => `[[rule]]\n${toToml(rule).join('')}`).join('\n');
+  return stringify({ rule: rules });
 }
 
 function outcomeOf({ status, error, stats = {} }: Event, text: string, problem: string, { pricing }: Call): Outcome {

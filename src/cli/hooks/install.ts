@@ -2,13 +2,14 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import type { Node } from 'jsonc-parser';
 import { invalid, messageOf } from '../../core/errors.js';
 import { writeText } from '../../core/files.js';
 import { repositoryOf } from '../../git/repository.js';
 import { commandLine, launcherFor } from './command-line.js';
 import type { Host } from './host.js';
 import { hostIn } from './hosts.js';
-import { type JsonNode, JsonSource } from './json-source.js';
+import { JsonSource } from './json-source.js';
 
 /** A host lets the agent stop when its hook times out. This is enough for four commands and a retry, at their limit. */
 const TIMEOUT_SECONDS = 3600;
@@ -33,7 +34,7 @@ export async function installHooks(host: Host, dir: string): Promise<Installatio
   let source = await readSettings(file, host);
   const stated = source.find(['version']);
   if (version && stated && stated.value !== version)
-    throw source.errorAt(stated.start, `Only version ${version} of these settings is known.`);
+    throw source.errorAt(stated.offset, `Only version ${version} of these settings is known.`);
   if (version && !stated) source = source.append(source.root, version, 'version');
 
   for (const command of ['baseline', 'verify'] as const) {
@@ -42,7 +43,7 @@ export async function installHooks(host: Host, dir: string): Promise<Installatio
       new RegExp(`(?:countersign|cli\\.js)\\S* (?:\\S+ )*${command}\\b.*--hook\\b`).test(String(value)),
     );
     const foreign = ours.find(({ value }) => hostIn(String(value)) !== host);
-    if (foreign) throw source.errorAt(foreign.start, `This hook answers another host. Give it --hook ${host.name}.`);
+    if (foreign) throw source.errorAt(foreign.offset, `This hook answers another host. Give it --hook ${host.name}.`);
     if (ours.length === 0)
       source = withEntry(source, event, entry(commandLine(host, command, launcher), TIMEOUT_SECONDS, command));
     result[ours.length === 0 ? 'added' : 'kept'].push(event);
@@ -75,14 +76,14 @@ async function readSettings(file: string, { settings }: Host): Promise<JsonSourc
   return source;
 }
 
-function expectKind(source: JsonSource, path: string[], kind: JsonNode['kind']): void {
+function expectKind(source: JsonSource, path: string[], kind: Node['type']): void {
   const node = source.find(path);
-  if (node && node.kind !== kind)
-    throw source.errorAt(node.start, `${path.join('.') || 'The file'} must be an ${kind}.`);
+  if (node && node.type !== kind)
+    throw source.errorAt(node.offset, `${path.join('.') || 'The file'} must be an ${kind}.`);
 }
 
-function stringsIn(node: JsonNode | undefined): JsonNode[] {
-  return typeof node?.value === 'string' ? [node] : (node?.children.flatMap(stringsIn) ?? []);
+function stringsIn(node: Node | undefined): Node[] {
+  return typeof node?.value === 'string' ? [node] : (node?.children?.flatMap(stringsIn) ?? []);
 }
 
 function withEntry(source: JsonSource, event: string, entry: object): JsonSource {

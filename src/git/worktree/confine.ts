@@ -15,7 +15,12 @@ const trustedIn = (folder: string) => join(folder, 'caches');
  * Gives a worktree its sandbox, which hides the user's checkout and every other worktree. `from` is the folder that it was
  * made from, and `read` lists what else of the user's it depends on.
  */
-export function confine(worktree: OpenWorktree, { folder, tree }: WorktreePaths, from: string, read: () => string[]): void {
+export function confine(
+  worktree: OpenWorktree,
+  { folder, tree }: WorktreePaths,
+  from: string,
+  read: () => string[],
+): void {
   const { setting, checkout, gitDir } = worktree;
   if (isSandboxOff(setting)) return;
   const parent = worktreeAt(from);

@@ -6,9 +6,9 @@ import { hash } from '../../core/hash.js';
 import { statOf } from '../paths.js';
 import type { Installed } from './installed.js';
 import { changedSince, copy, setMark, synchronise } from './mirror.js';
+import type { WorktreePaths } from './pool.js';
 import { type Moves, relocate, relocatePackageMap } from './relocate.js';
 import { homeOf, type Mismatch } from './requirements.js';
-import type { WorktreePaths } from './pool.js';
 
 /** What running the tests writes among the packages, and is no change to them. */
 const RUN_TIME_CACHE = /\/(?:\.cache|\.vite(?:st|-temp)?|__pycache__)(?:\/|$)/;
@@ -57,7 +57,8 @@ export async function placeDependencies({
     if (!existsSync(from)) return;
     if (kind === 'cache') {
       const isTrusted =
-        existsSync(to) && (!existsSync(authorsMark(paths)) || (await changedSince(to, authorsMark(paths))).length === 0);
+        existsSync(to) &&
+        (!existsSync(authorsMark(paths)) || (await changedSince(to, authorsMark(paths))).length === 0);
       return isTrusted ? undefined : copy(from, to);
     }
     if (!statOf(from)?.isDirectory()) {

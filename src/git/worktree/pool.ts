@@ -15,7 +15,7 @@ export interface WorktreePaths {
   tree: string;
 }
 
-/** A worktree has this file while its worktree holds edits that no ref has. */
+/** A worktree has this file while it holds edits that no ref has. */
 export const UNSAVED = 'unsaved.json';
 const MAX_IDLE_MS = 7 * 86_400_000;
 /** Each is a copy of the project's packages. */

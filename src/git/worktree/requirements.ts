@@ -1,7 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { readTextIfPresent } from '../../core/files.js';
 import { hash } from '../../core/hash.js';
+import { parseJson } from '../../core/json.js';
+import { readToml } from '../../core/toml.js';
 import { shellQuote } from '../../system/process.js';
 import { listFiles } from '../status.js';
 import type { Installed } from './installed.js';
@@ -73,19 +76,15 @@ export async function findMismatches(root: string, tree: string, installed: read
  * would move every other version too, and the author would be blamed for what that breaks.
  */
 async function onlyDeclaresInstalled(tree: string, root: string, file: string, packages: string): Promise<boolean> {
-  const entriesIn = async (side: string) => (await wantedBy(side, file)).match(/"[^"]+":"[^"]*"/g) ?? [];
-  const [ours, theirs]: [string[], string[]] = [await entriesIn(tree), await entriesIn(root)];
-  const added = ours.filter((entry) => !theirs.includes(entry));
-  const areInstalled = added.map(async (entry) => {
-    const [, name = '', , range = ''] = entry.split('"');
+  const declaredIn = async (side: string) => packagesIn((await readTextIfPresent(join(side, file))) ?? '');
+  const [ours, theirs] = [await declaredIn(tree), await declaredIn(root)];
+  const isIn = (list: typeof ours) => (entry: unknown) => list.some((other) => isDeepStrictEqual(entry, other));
+  const added = ours.filter((entry) => !isIn(theirs)(entry));
+  const areInstalled = added.map(async ([name, range]) => {
     const manifest = await readTextIfPresent(join(packages, name, 'package.json')).catch(() => undefined);
-    return /"version"\s*:\s*"([^"]+)"/.exec(manifest ?? '')?.[1] === range.replace(/^[\^~]/, '');
+    return (parseJson(manifest ?? '') as { version?: string })?.version === String(range).replace(/^[\^~]/, '');
   });
-  return (
-    added.length > 0 &&
-    theirs.every((entry) => ours.includes(entry)) &&
-    (await Promise.all(areInstalled)).every(Boolean)
-  );
+  return added.length > 0 && theirs.every(isIn(ours)) && (await Promise.all(areInstalled)).every(Boolean);
 }
 
 /** The folder whose packages these are. */
@@ -100,18 +99,23 @@ function upFrom(dir: string): string[] {
 /** A manifest also holds scripts and settings, whose changes call for no install. */
 async function wantedBy(root: string, file: string): Promise<string> {
   const text = ((await readTextIfPresent(join(root, file))) ?? '').replaceAll('\r\n', '\n');
-  if (file.endsWith('package.json'))
-    return (
-      text
-        .match(/"\w*[dD]ependencies"\s*:\s*\{[^}]*\}/g)
-        ?.join()
-        .replace(/\s/g, '') ?? ''
-    );
-  if (!file.endsWith('pyproject.toml')) return text;
-  const tables = text.split(/^(?=\[)/m).filter((table) => /^\[[^\]]*dependenc/.test(table));
-  return [...tables, text.match(/^dependencies\s*=\s*\[(?:[^\]"']|"[^"]*"|'[^']*')*\]/m)?.[0]]
-    .join()
-    .replace(/\s/g, '');
+  if (file.endsWith('package.json')) return JSON.stringify(packagesIn(text));
+  return file.endsWith('pyproject.toml') ? JSON.stringify(dependenciesIn(await readToml(text))) : text;
+}
+
+/** The names and ranges that a package.json asks for. One that is not JSON asks for nothing, and npm will say why. */
+function packagesIn(text: string): [string, unknown][] {
+  const manifest = parseJson(text) ?? {};
+  return Object.entries(manifest).flatMap(([key, packages]) =>
+    /dependencies$/i.test(key) ? Object.entries(packages ?? {}) : [],
+  );
+}
+
+/** Each setting, at any depth, that lists dependencies: those of the project, its groups, and Poetry's. */
+function dependenciesIn(table: object): unknown[] {
+  return Object.entries(table).flatMap(([key, value]) =>
+    key.includes('dependenc') ? [[key, value]] : typeof value === 'object' ? dependenciesIn(value) : [],
+  );
 }
 
 function pythonInstall(environment: string, locked: string | undefined, files: readonly string[]): string {

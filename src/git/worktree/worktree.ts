@@ -16,8 +16,8 @@ import { readWorkingFiles, type WorkingFiles } from '../working-files.js';
 import { confine } from './confine.js';
 import { noteAuthorsTurn } from './dependencies.js';
 import { mayDecrypt, objectFolders, readTemplate, type Template, writeInnerRepository } from './inner-repository.js';
+import { returnToPool, takeFromPool, takeUnsavedFromPool, UNSAVED, type WorktreePaths } from './pool.js';
 import { placeFiles, type WorktreeOptions } from './populate.js';
-import { returnToPool, type WorktreePaths, takeFromPool, takeUnsavedFromPool, UNSAVED } from './pool.js';
 import { findEditedSubmodules, placeSubmodules } from './submodules.js';
 import { isWorthCopying, NO_FILES, readUsersFiles, type UsersFiles } from './users-files.js';
 
@@ -213,7 +213,8 @@ export class Worktree {
   release(): Promise<void> {
     return this.inTurn(async () => {
       this.#holds = undefined;
-      if (openWorktrees.delete(this.#open)) await returnToPool(this.#paths, this.#isSound && !mayDecrypt(this.#template));
+      if (openWorktrees.delete(this.#open))
+        await returnToPool(this.#paths, this.#isSound && !mayDecrypt(this.#template));
     });
   }
 

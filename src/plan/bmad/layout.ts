@@ -1,5 +1,5 @@
-import { readdir } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { filesUnder } from '../walk.js';
 import { compareIds } from './ids.js';
 import { readSettings } from './settings.js';
 
@@ -73,13 +73,11 @@ export function mayHoldStories(path: string): boolean {
 
 /** All that is under the folders, in their order, apart from what is hidden or installed. */
 export async function filesIn(dir: string, folders: readonly string[]): Promise<string[]> {
-  const list = async (folder: string): Promise<string[]> => {
-    const entries = await readdir(join(dir, folder), { withFileTypes: true }).catch(() => []);
-    const listed = entries
-      .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
-      .map((entry) => (entry.isDirectory() ? list(posix.join(folder, entry.name)) : posix.join(folder, entry.name)));
-    return (await Promise.all(listed)).flat();
-  };
+  const isSkipped = (name: string) => name.startsWith('.') || name === 'node_modules';
+  const list = async (folder: string) =>
+    (await filesUnder(join(dir, folder), isSkipped))
+      .filter((path) => !isSkipped(posix.basename(path)))
+      .map((path) => posix.join(folder, path));
   const listed = await Promise.all(folders.map(list));
   return [...new Set(listed.flatMap((files) => files.sort(compareIds)))];
 }

@@ -46,16 +46,6 @@ export interface Ecosystem {
   missingIn?(output: string, project: Project): string[] | Promise<string[]>;
 }
 
-/** A file of TOML as data. One that cannot be read has nothing in it, and its own tool will say why. */
-export async function readToml(text: string): Promise<Record<string, unknown>> {
-  const { parse } = await import('smol-toml');
-  try {
-    return parse(text, { integersAsBigInt: false });
-  } catch {
-    return {};
-  }
-}
-
 /** The value under some keys of a manifest. */
 export function at(data: unknown, ...keys: string[]): unknown {
   return keys.reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], data);

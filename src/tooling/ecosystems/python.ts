@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import { readToml } from '../../core/toml.js';
 import { findProgram, shellQuote } from '../../system/process.js';
 import type { ToolCommand } from '../detect/command.js';
-import { at, captured, type Ecosystem, type Project, readToml } from './ecosystem.js';
+import { at, captured, type Ecosystem, type Project } from './ecosystem.js';
 
 const MANIFESTS = [
   'pyproject.toml',

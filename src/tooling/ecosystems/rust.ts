@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import { readToml } from '../../core/toml.js';
 import { shellQuote } from '../../system/process.js';
 import type { ToolCommand } from '../detect/command.js';
-import { at, captured, type Ecosystem, readToml } from './ecosystem.js';
+import { at, captured, type Ecosystem } from './ecosystem.js';
 
 export const rust: Ecosystem = {
   async commands({ has, read }) {

@@ -1,8 +1,8 @@
 import { excerpt, listed, plural } from '../../core/text.js';
 import { type ToolingFinding, waivable, warning } from '../findings.js';
-import type { MutantRunner, MutantOutcome } from './mutant-runner.js';
 import type { Branch } from './branches.js';
 import { type ChangeCoverage, isWithin } from './coverage.js';
+import type { MutantOutcome, MutantRunner } from './mutant-runner.js';
 import { type ChangedFunction, type Mutant, variantOf } from './mutants.js';
 
 const MAX_SLIPS = 2;

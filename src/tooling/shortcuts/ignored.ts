@@ -11,9 +11,9 @@ import { listUntracked } from '../../git/untracked.js';
 import type { Baseline } from '../baseline.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import { byIdentity, type TestCase } from '../reports/test-case.js';
-import { inTestWorktree, type TestWorktree, type TestWorktreeOptions } from '../test-worktree.js';
 import { isCode } from '../tampering/paths.js';
 import { mayBeConfig } from '../tampering/rule-files.js';
+import { inTestWorktree, type TestWorktree, type TestWorktreeOptions } from '../test-worktree.js';
 
 /** The stamps of files, by their paths in the project. */
 export type IgnoredEdits = Map<string, string | undefined>;

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { parseJson } from '../../core/json.js';
 import { KINDS, type ToolCommand } from '../detect/command.js';
 import { captured } from '../ecosystems/ecosystem.js';
 import { ECOSYSTEMS } from '../ecosystems/index.js';
@@ -56,11 +57,7 @@ export const isAmong = (names: ReadonlySet<string>, path: string) =>
   names.has(path) || names.has(path.replace(/\.\w+$/, ''));
 
 export function parseManifest(text: string): Manifest & Record<string, unknown> {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
+  return (parseJson(text) ?? {}) as Manifest & Record<string, unknown>;
 }
 
 /** The scripts that we run, with their hooks and the scripts that they call. */
