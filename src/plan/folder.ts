@@ -68,7 +68,7 @@ export async function documentsUnder(dir: string, folder: string): Promise<strin
   // A link may lead out of the project, and a folder that cannot be read must not pass for an empty one.
   const walk = new fdir({ excludeSymlinks: true }).withRelativePaths().withErrors();
   const paths = await walk
-    .crawl(join(dir, folder))
+    .crawl(resolve(dir, folder))
     .withPromise()
     .catch((error: unknown) => {
       if (hasCode(error, 'ENOENT') || hasCode(error, 'ENOTDIR')) return [];
