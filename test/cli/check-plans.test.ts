@@ -16,6 +16,7 @@ const CRITERIA = {
   1.2: 'Archived customers remain hidden during searches.',
 };
 const OUT = '_bmad-output/implementation-artifacts';
+const EPICS = '_bmad-output/planning-artifacts/epics.md';
 const SOUND = {
   'README.md': '# Shop\n\nAs a visitor, I want to read this.\n',
   'specs/001-cart/spec.md': `# Feature Specification: Cart\n\n${story(1)}${story(2)}## Requirements\n\n- **FR-001**: It MUST add.\n`,
@@ -30,7 +31,7 @@ const SOUND = {
   'openspec/changes/login/proposal.md': '## Why\n\nPeople share one account.\n',
   'openspec/changes/login/specs/auth/spec.md':
     '## ADDED Requirements\n\n### Requirement: Login\n\nIt SHALL ask.\n\n#### Scenario: Good\n\n- **WHEN** it is right\n- **THEN** in\n',
-  '_bmad-output/planning-artifacts/epics.md': `# Epics\n\n## Epic 1: Files\n\n${Object.entries(CRITERIA)
+  [EPICS]: `# Epics\n\n## Epic 1: Files\n\n${Object.entries(CRITERIA)
     .map(([id, text]) => `### Story ${id}: Part\n\n${told(id, text)}`)
     .join('')}`,
   [`${OUT}/sprint-status.yaml`]: 'development_status:\n  epic-1: done\n  1-1-part: done\n  1-2-part: done\n',
@@ -137,11 +138,27 @@ test('a story that a foundation covers has tasks, and one that was merged into a
     faults: [],
   });
   const merged = '\n### Story 1.4: Rest\n\n**Status:** Merged into Story 1.2\n';
-  expect(await check(changed('_bmad-output/planning-artifacts/epics.md', /\n$/, merged))).toMatchObject({
+  expect(await check(changed(EPICS, /\n$/, merged))).toMatchObject({
     code: 0,
-    faults: ['warning story-has-criteria epics.md:21'],
+    faults: [],
   });
 });
+
+test.each([
+  ['an epics file that leaves its criteria to the story files', changed(EPICS, /\*\*Acceptance.*\n\n.*/, '')],
+  [
+    'a story that rewords its criteria',
+    changed(`${OUT}/1-2-part.md`, CRITERIA[1.2], 'Archived customers are not listed.'),
+  ],
+  [
+    'an epic that mostly keeps no story files',
+    {
+      ...without(`${OUT}/1-2-part.md`),
+      [EPICS]: `${SOUND[EPICS]}### Story 1.4: Part\n\n${told('1.4', 'A')}### Story 1.5: Part\n\n${told('1.5', 'B')}`,
+      [`${OUT}/sprint-status.yaml`]: `${SOUND[`${OUT}/sprint-status.yaml`]}  1-4-part: done\n  1-5-part: done\n`,
+    },
+  ],
+])('%s has no fault', async (_what, files) => expect(await check(files)).toMatchObject({ code: 0, faults: [] }));
 
 test('init writes files only when asked, and keeps a skill that was edited', async () => {
   const dir = repository({ 'README.md': '# A' });

@@ -1,7 +1,9 @@
 import { join, relative, resolve } from 'node:path';
 import { CountersignError } from '../../core/errors.js';
 import { type Artifact, type Finding, hasErrors, type Verdict } from '../../core/gate.js';
+import type { Story } from '../../document/document.js';
 import { parseDocument } from '../../document/parse-document.js';
+import { sameId } from '../../plan/bmad/ids.js';
 import { projectFaults } from '../../plan/faults/bmad.js';
 import { error, unfinished } from '../../plan/faults/common.js';
 import { readPage } from '../../plan/rows.js';
@@ -31,13 +33,13 @@ export async function checkFiles(artifacts: readonly Artifact[], settings: Check
     ...settings.severity,
   };
   const kinds = new Map<Artifact, PlanPart | PresetName | undefined>();
+  const stories = new Map<string, readonly Story[]>();
   for (const artifact of artifacts) {
     const { name, content } = artifact;
     const part = name === 'stdin' ? undefined : await planPartOf(name);
-    kinds.set(
-      artifact,
-      part === undefined ? presetOf(artifact, await parseDocument(content, { name }), isAlone) : part || undefined,
-    );
+    const document = part === undefined ? await parseDocument(content, { name }) : undefined;
+    kinds.set(artifact, document ? presetOf(artifact, document, isAlone) : part || undefined);
+    if (document && kinds.get(artifact)) stories.set(name, document.stories);
   }
 
   const wholes = new Map<string, Promise<Finding[]>>();
@@ -75,10 +77,13 @@ export async function checkFiles(artifacts: readonly Artifact[], settings: Check
       const isTraced = /epics\.md$/.test(name) && /\bFR-?\d/.test(artifact.content) && prds.length === 1;
       const inputs = isTraced && settings.inputs.length === 0 ? prds : settings.inputs;
       // A story cites the requirements of its PRD, and restates only some.
-      const relaxed =
-        kind === 'story' && project && inputs.length === 0
-          ? { 'references-exist': 'off' as const, ...severity }
-          : severity;
+      const relaxed = {
+        ...(kind === 'story' && project && inputs.length === 0 && { 'references-exist': 'off' as const }),
+        ...(kind === 'epics' &&
+          project &&
+          hasCriteriaElsewhere(name, stories) && { 'story-has-criteria': 'off' as const }),
+        ...severity,
+      };
       const gate = isStorySpec(name) ? partGate(name, severity) : await settings.gateFor(kind, relaxed);
       const own = await gate.check(artifact, { inputs });
       const faults = project ? await faultsIn(artifact, project, () => projectFaults(project)) : [];
@@ -97,6 +102,14 @@ export async function checkFiles(artifacts: readonly Artifact[], settings: Check
       reports.push({ name, gate: 'bmad', verdict: { status: 'failed', findings } });
     }
   return { reports, unchecked: artifacts.flatMap((artifact) => (kinds.get(artifact) ? [] : artifact.name)) };
+}
+
+/** Whether each story that an epics file only sums up has its criteria in another file of the project. */
+function hasCriteriaElsewhere(file: string, stories: ReadonlyMap<string, readonly Story[]>): boolean {
+  const others = [...stories].flatMap(([name, its]) => (projectOf(name) === projectOf(file) ? its : []));
+  const specified = others.flatMap(({ id, criteria }) => (id && criteria.length > 0 ? id : []));
+  const bare = stories.get(file)?.filter(({ criteria }) => criteria.length === 0) ?? [];
+  return bare.length > 0 && bare.every(({ id = '' }) => specified.some((other) => sameId(id, other)));
 }
 
 /** The format's own reader finds the requirements, in any language. This gate only asks that the file be whole. */

@@ -1,5 +1,5 @@
 import type { Finding } from '../../core/gate.js';
-import { excerpt, plural } from '../../core/text.js';
+import { excerpt } from '../../core/text.js';
 import { readBoards } from '../bmad/boards.js';
 import { epicsIn, isEpicsFile, readEpicsFile } from '../bmad/epics-file.js';
 import { sameId } from '../bmad/ids.js';
@@ -9,12 +9,12 @@ import { type Pointer, placeEpic } from '../bmad/load-epic.js';
 import type { Placed } from '../bmad/place-story.js';
 import { error, warning } from './common.js';
 
-/** A story at one of these has been written out, or built. */
+/** A story with one of these statuses has been written out, or built. */
 const BEGUN = /^(?:ready-for-dev|drafted|in-progress|review|done)$/;
-/** A story file words its criteria anew, so only one that has lost most of its words counts as dropped. */
-const KEPT = 0.5;
+/** A story file rewords its criteria, so only one that keeps less than this share of their words tells another story. */
+const KEPT = 1 / 3;
 
-/** Of every epic in the project `dir`. */
+/** The faults of every epic in the project `dir`. */
 export async function projectFaults(dir: string): Promise<Finding[]> {
   const layout = await readLayout(dir);
   const told = await Promise.all(layout.planning.filter(isEpicsFile).map((file) => readEpicsFile(dir, file)));
@@ -32,11 +32,12 @@ export async function projectFaults(dir: string): Promise<Finding[]> {
 export async function epicFaults(dir: string, epic: string, named?: Pointer): Promise<Finding[]> {
   const { placed, sources } = await placeEpic(dir, epic, named);
   // Some teams keep no story files, or archive an epic's once it is done.
-  const keepsFiles = placed.some(({ file }) => file);
+  const begun = placed.filter(({ file, listed = '' }) => file || BEGUN.test(listed));
+  const keepsFiles = begun.length > 0 && begun.filter(({ file }) => file).length >= begun.length / 2;
   return placed.flatMap((each, index) => [
     ...(keepsFiles ? missingFile(each, placed.slice(index + 1)) : []),
     ...disagreement(each),
-    ...(sources.doubt || sources.rivals.length > 0 ? [] : droppedCriteria(each)),
+    ...(sources.doubt || sources.rivals.length > 0 ? [] : otherCriteria(each)),
   ]);
 }
 
@@ -72,26 +73,23 @@ function disagreement({ file, disagreement: message }: Placed): Finding[] {
   ];
 }
 
-function droppedCriteria({ story: { id }, file, outline }: Placed): Finding[] {
-  if (!file || !outline) return [];
+function otherCriteria({ story: { id }, file, outline }: Placed): Finding[] {
+  const [first] = outline?.story.criteria ?? [];
+  if (!file || !outline || !first) return [];
   const own = file.document.stories[0]?.criteria ?? [];
-  // The reader may have missed a part of the story's criteria, so all of their section counts.
+  // The reader may have missed some of the story's criteria, so their whole section counts.
   const section = file.document.sections.findLast(({ line, depth }) => depth <= 2 && line <= (own[0]?.line ?? 0));
   const words = new Set(wordsOf(section?.text ?? file.text));
-  const dropped = outline.story.criteria.filter(({ text }) => {
-    const told = wordsOf(text).filter((word) => word.length > 3 && !/^(?:given|when|then)$/.test(word));
-    return told.length >= 4 && told.filter((word) => words.has(word)).length < told.length * KEPT;
-  });
-  const [first] = dropped;
-  const share = dropped.length / outline.story.criteria.length;
-  if (!first || share < 1 / 3) return [];
-  const fault = share > 2 / 3 ? error : warning;
+  const planned = wordsOf(outline.story.criteria.map(({ text }) => text).join(' ')).filter(
+    (word) => word.length > 3 && !/^(?:given|when|then)$/.test(word),
+  );
+  if (planned.length < 4 || planned.filter((word) => words.has(word)).length >= planned.length * KEPT) return [];
   return [
-    fault(
+    error(
       'criteria-differ',
       { file: file.path, line: own[0]?.line ?? 1 },
-      `Story ${id} lacks ${plural(dropped.length, 'criterion', 'criteria')} of the ${outline.story.criteria.length} at ${outline.file}:${first.line}, such as "${excerpt(first.text)}"`,
-      'Bring the story and the epics file into line.',
+      `Story ${id} has other criteria than at ${outline.file}:${first.line}, which begin "${excerpt(first.text)}"`,
+      'Correct the story or the epics file.',
     ),
   ];
 }

@@ -7,7 +7,7 @@ import { at, storyName } from '../wording.js';
 const SET_ASIDE =
   /^\W*(?:(?:deferred|future|out of scope|cancell?ed|removed|superseded|archived)(?:\W*$| ?[,:;(–—-]| (?:to|until|by|from|for)\b)|(?:merged|moved|folded) (?:in)?to \D{0,8}\d)/i;
 
-/** A story has no criteria. It only warns if the story is set aside, or if the document keeps all criteria elsewhere. */
+/** A story that is still planned has no criteria. It only warns if the document keeps all its criteria elsewhere. */
 export const storyHasCriteria = defineRule({
   id: 'story-has-criteria',
   examines: 'stories',
@@ -20,12 +20,12 @@ export const storyHasCriteria = defineRule({
       requirements.some(({ id, kind }) => id && kind === 'functional') && stories.every(({ id }) => !id);
     const minor = (criteria.length > 0 || leadToRequirements) && stories.every((story) => story.criteria.length === 0);
     for (const story of stories) {
-      if (story.criteria.length > 0) continue;
       const tags = story.title.split(/[()[\]]| [-–—] |\s(?=[A-Z]{4,}$)/);
+      if (story.criteria.length > 0 || [story.status ?? status, ...tags].some((tag) => SET_ASIDE.test(tag))) continue;
       yield {
         message: `${storyName(story)} has no acceptance criteria${minor ? ' of its own' : ''}.`,
         fix: `Under ${story.id ? `story ${story.id}` : 'the story'}, add "Acceptance Criteria" with a list of outcomes that can be checked.`,
-        minor: minor || [story.status ?? status, ...tags].some((tag) => SET_ASIDE.test(tag)),
+        minor,
         ...at(story),
       };
     }
@@ -40,14 +40,12 @@ export const examples: Examples = {
     '## Story 1: Refund when a class is cancelled',
     '## Purpose\nAs a clerk, I want x.',
   ],
-  minor: [
+  minor: ['## Stories\nAs a clerk, I want x.\n## Requirements\n- FR1: It saves'],
+  good: [
     '# Epic 1\nStatus: archived\n## Story 1: Export\n## Story 2: Print\nGiven a bill, then it prints',
     '## Story 1: Export (deferred to May)',
     '## Story 1: Export (merged into 2.1)',
     '## Story 1: Export\nStatus: cancelled',
-    '## Stories\nAs a clerk, I want x.\n## Requirements\n- FR1: It saves',
-  ],
-  good: [
     '## Story 1: Export\n**Exit Criteria:**\n- A file is saved',
     'As a clerk, I want to export a report.\n\nAcceptance criteria:\n- A file is saved',
     '## Purpose\nAs a clerk, I want x.\n## Requirements\n### Requirement: Saving\nThe app SHALL save.',
