@@ -9,7 +9,7 @@ import type { Policy } from './policy.js';
 /** An operating system's way to confine a process and all that it starts. */
 export interface Backend {
   name: 'Landlock' | 'bubblewrap' | 'Seatbelt';
-  /** The words to put before a program's own. */
+  /** The program and arguments to put before a command, so that it runs confined. */
   launcher(policy: Policy, hasNetwork: boolean): string[];
 }
 
@@ -22,7 +22,7 @@ const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty', 'ptmx', 'pt
 
 const chosen = new Map<string, Promise<Backend>>();
 
-/** @throws with the code `missing-dependency`, and how to get one, when this machine has none. */
+/** @throws with the code `missing-dependency`, and advice on what to install, if this machine has no back end. */
 export function chooseBackend(hasNetwork = true): Promise<Backend> {
   const { COUNTERSIGN_SANDBOX: wanted, PATH } = process.env;
   const key = [wanted, PATH, hasNetwork].join();
@@ -30,7 +30,7 @@ export function chooseBackend(hasNetwork = true): Promise<Backend> {
   return chosen.get(key) as Promise<Backend>;
 }
 
-/** Refuses before any call is paid for. Resolves to the back end's name, or `off`. */
+/** Fails early, before any paid model call, if there is no sandbox. Resolves to the back end's name, or `off`. */
 export async function expectSandbox(setting: SandboxSetting = {}): Promise<Backend['name'] | 'off'> {
   return isSandboxOff(setting) ? 'off' : (await chooseBackend(setting && setting.network !== false)).name;
 }
@@ -42,7 +42,7 @@ async function probe(wanted: string | undefined, hasNetwork: boolean): Promise<B
   if (process.platform === 'darwin' && existsSync(SEATBELT)) return seatbelt;
   const landlock = await import('@deepseek-ai/node-addon-landlock-run');
   const program = findLauncher(landlock.launcherPath);
-  // Landlock confines files alone, and an older kernel's has gaps that bubblewrap lacks.
+  // Landlock confines only files, not the network, and on an older kernel it has gaps that bubblewrap does not.
   const enforcement = program && hasNetwork && !wanted ? landlock.probe(program) : 'unusable';
   const bubblewrap = enforcement !== 'full' && findBubblewrap();
   if (bubblewrap) return bubblewrap;
@@ -57,14 +57,14 @@ async function probe(wanted: string | undefined, hasNetwork: boolean): Promise<B
     name: 'Landlock',
     launcher(policy) {
       const { read, write } = policy.allowLists();
-      // A browser writes its own sandbox's maps in /proc. Root could change the kernel's settings there.
+      // A browser's own sandbox writes its uid maps in /proc. Root is refused: it could change kernel settings.
       const devices = [...DEVICES.filter(existsSync), ...(process.getuid?.() === 0 ? [] : ['/proc'])];
       return [program, ...landlock.grantArgs({ readOnly: read, readWrite: [...write, ...devices] }), '--'];
     },
   };
 }
 
-/** The launcher is a native program, which a bundle does not carry. Only an installed package is trusted to have it. */
+/** Finds Landlock's launcher, a native program that a bundle cannot hold. Only an installed package's is trusted. */
 function findLauncher(launcherPath: (resolve: (name: string) => string) => string): string | undefined {
   try {
     return launcherPath(createRequire(createRequire(import.meta.url).resolve(`${LANDLOCK}/package.json`)).resolve);
@@ -90,7 +90,7 @@ function findBubblewrap(): Backend | undefined {
   };
 }
 
-/** In a profile, the last rule that matches counts. Paths go in as parameters, so none needs quoting. */
+/** In a Seatbelt profile, the last matching rule wins. Paths are passed as parameters, so none needs quoting. */
 export const seatbelt: Backend = {
   name: 'Seatbelt',
   launcher({ rules }, hasNetwork) {

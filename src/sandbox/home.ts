@@ -8,38 +8,38 @@ import { TOOLCHAINS } from './toolchains.js';
 
 type Environment = Readonly<Record<string, string>>;
 
-/** They say which registries to use. Each is copied without its credentials. */
+/** Tools' settings files, which say which registries to use. Each is copied without its credentials. */
 const SETTINGS = [
   '.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml',
   '.config/go/env .cargo/config.toml .cargo/config .m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties',
   '.gradle/init.gradle .bundle/config .gemrc .config/git/ignore',
 ].flatMap((line) => line.split(' '));
 
-/** Each would lead a tool back to the user's own cache or settings. */
+/** Environment variables that would point a tool back to the user's own cache or settings. */
 const LEADS_HOME =
   /^(?:XDG_\w+_(?:HOME|DIR)|(?:CARGO|GRADLE_USER|COREPACK|PNPM|HF|COMPOSER|MAVEN_USER)_HOME|\w+_CACHE(?:_DIR|_FOLDER)?|npm_config_(?:userconfig|store_dir|prefix|local_prefix)|BUN_INSTALL|RUSTC_WRAPPER|GOENV|GOBIN|YARN_GLOBAL_FOLDER)$/i;
 
-/** Gives a private home folder the user's toolchains and registries, and links to whatever of theirs they have allowed. */
+/** Fills a private home with the user's registry settings, and links to their toolchains and `allowed` paths. */
 export async function furnishHome(home: string, users: string, allowed: readonly string[]): Promise<void> {
   for (const name of SETTINGS) {
     const cargo = name.startsWith('.cargo/') && process.env.CARGO_HOME;
     const text = await readTextIfPresent(cargo ? join(cargo, name.slice('.cargo/'.length)) : join(users, name));
     if (text) await putText(home, name, withoutSecretLines(text).replace(/<localRepository>.*<\/localRepository>/, ''));
   }
-  // Tests that commit need an identity. The rest would lead git to keys and files that it cannot have.
+  // Tests that commit need git's [user] section. The other sections may name keys and files that are hidden.
   const identity = /^\[user\][^[]*/m.exec((await readTextIfPresent(join(users, '.gitconfig'))) ?? '')?.[0];
   if (identity) await putText(home, '.gitconfig', identity);
   await linkInHome(home, users, [...TOOLCHAINS.map((name) => join(users, name)), ...allowed]);
 }
 
-/** Has those of some paths that are in the user's home folder found at the same place in the private one. */
+/** Symlinks each path that is in the user's home (`users`) at the same relative place in the private home. */
 export async function linkInHome(home: string, users: string, paths: readonly string[]): Promise<void> {
   const linked = paths.flatMap((path) => (isWithin(path, users) && path !== users ? path.slice(users.length + 1) : []));
   for (const name of linked)
     if (!linked.some((other) => other !== name && isWithin(name, other))) await putLink(home, name, join(users, name));
 }
 
-/** Makes room for a file. A link on the way is removed, since we would follow it out of the sandbox. */
+/** Clears a path for a new file. A symlink along the path is removed, since it could lead out of the sandbox. */
 async function cleared(home: string, name: string): Promise<string> {
   let path = home;
   for (const part of name.split('/')) {
@@ -59,7 +59,10 @@ export async function putLink(home: string, name: string, target: string): Promi
   if (existsSync(target)) await symlink(target, await cleared(home, name));
 }
 
-/** The user's files that a command looked for in its own home folder. A folder that is in both is a tool's cache. */
+/**
+ * The user's files that a command failed to find in its private home. A folder that exists in both homes is a tool's
+ * cache, and is ignored.
+ */
 export function missedInHome(output: string, home: string, users: string): string[] {
   const lines = output.split('\n').filter((line) => /ENOENT|no such file|FileNotFound|NoSuchFile/i.test(line));
   const names = lines.flatMap((line) => /^[^\s'"`:,;()]+/.exec(line.split(`${home}/`)[1] ?? '')?.[0] ?? []);
@@ -101,14 +104,14 @@ export async function movedHome(
       Object.entries(env).filter(([name]) => !LEADS_HOME.test(name) || /^(?:NX|TURBO)_/.test(name)),
     ),
     HOME: home,
-    // Without the last, pnpm 12 keeps its locks in /tmp.
+    // Without XDG_RUNTIME_DIR, pnpm 12 keeps its locks in /tmp.
     ...Object.fromEntries(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'].map((name) => [name, tmp])),
-    // Without it, Yarn 1 puts root's cache in /usr/local.
+    // Without XDG_CACHE_HOME, Yarn 1 puts root's cache in /usr/local.
     XDG_CACHE_HOME: join(home, '.cache'),
     GOPATH: join(home, 'go'),
     GOMODCACHE: join(home, 'go/pkg/mod'),
     GOCACHE: join(home, '.cache/go-build'),
-    // Go makes its modules read-only, and an ordinary account could then not delete them.
+    // By default Go makes its modules read-only, and a user other than root could then not delete them.
     GOFLAGS: words(goSetting('GOFLAGS'), '-modcacherw'),
     ...(go && { GOPROXY: `file://${go},${goSetting('GOPROXY') ?? 'https://proxy.golang.org,direct'}` }),
     // Java reads neither HOME nor TMPDIR.

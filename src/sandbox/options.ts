@@ -5,7 +5,7 @@ import { expectKeys, expectName, expectOption } from '../core/options.js';
 export interface SandboxOptions {
   /** Files and folders that they may read. */
   read?: readonly string[];
-  /** Files and folders that they may write. One that does not exist is made a folder. */
+  /** Files and folders that they may write. A path that does not exist is created as a folder. */
   write?: readonly string[];
   /** The names of variables to pass on although they hold secrets. */
   env?: readonly string[];
@@ -13,7 +13,7 @@ export interface SandboxOptions {
   network?: boolean;
 }
 
-/** `false` switches the sandbox off, on a machine that is already disposable. Secrets are withheld all the same. */
+/** `false` switches the sandbox off, for a machine that is already disposable. Secrets are still withheld. */
 export type SandboxSetting = SandboxOptions | false;
 
 export function checkSandboxOptions(setting: SandboxSetting = {}): void {

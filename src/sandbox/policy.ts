@@ -4,12 +4,12 @@ import { basename, dirname, join } from 'node:path';
 export type Right = 'none' | 'read' | 'write';
 
 const DENIAL = /EACCES|EPERM|EROFS|permission denied|read-only file system|operation not permitted|AccessDenied/i;
-/** Not one that a line number follows, which says where the error was raised. */
+/** An absolute path. A path with a line number is skipped, since it only says where the error was raised. */
 const PATH = /(?<![\w.~/-])\/[^\s'"`:,;()[\]]+(?![^\s'"`:,;()[\]]|: ?(?:line )?\d)/g;
 
 export const isWithin = (path: string, folder: string) => folder === '/' || `${path}/`.startsWith(`${folder}/`);
 
-/** What a confined process may do with each path. All may be read, but for what the rules say. The nearest rule counts. */
+/** What a confined process may do with each path. The default is read-only, and the most specific rule wins. */
 export class Policy {
   readonly #rules = new Map<string, Right>([['/', 'read']]);
 
@@ -19,7 +19,7 @@ export class Policy {
       for (const path of paths) if (existsSync(path)) this.#rules.set(realpathSync(path), right);
   }
 
-  /** The outermost first. */
+  /** The rules in effect, outermost path first. */
   get rules(): [path: string, right: Right][] {
     const written = [...this.#rules].flatMap(([path, right]) => (right === 'write' ? path : []));
     return [...this.#rules]
@@ -31,7 +31,7 @@ export class Policy {
     return this.rules.findLast(([folder]) => isWithin(path, folder))?.[1] ?? 'none';
   }
 
-  /** The same as lists of what is allowed. A folder with something hidden in it is replaced by its other entries. */
+  /** The rules as allow lists. A folder that contains a hidden path is replaced by its other entries. */
   allowLists(): Record<'read' | 'write', string[]> {
     const { rules } = this;
     const having = (wanted: Right) => rules.flatMap(([path, right]) => (right === wanted ? path : []));
@@ -39,14 +39,14 @@ export class Policy {
     function around(path: string): string[] {
       if (!hidden.some((each) => isWithin(each, path))) return [path];
       if (hidden.includes(path) || !may(path, constants.R_OK)) return [];
-      // A link would allow its target, which may be hidden.
+      // Skip symlinks: allowing one would allow its target, which may be hidden.
       const entries = readdirSync(path, { withFileTypes: true }).filter((each) => each.isDirectory() || each.isFile());
       return entries.flatMap(({ name }) => around(join(path, name)));
     }
     return { read: having('read').flatMap(around), write: having('write') };
   }
 
-  /** The paths that a command's output says were denied, and that this account could have used outside the sandbox. */
+  /** The paths that a command's output says were denied, and that this user could have used outside the sandbox. */
   refusedIn(output: string): string[] {
     const isRefused = (given: string) => {
       const found = nearestExisting(given);

@@ -4,7 +4,7 @@ import type { Finding } from '../core/gate.js';
 import { listed } from '../core/text.js';
 import { nearestExisting } from './policy.js';
 
-/** A warning, since it says nothing of the work and its author cannot fix it. */
+/** The finding for paths that the sandbox refused. It is a warning, since the author is not at fault. */
 export function refusalOf(what: string, paths: readonly string[]): Finding & { fix: string } {
   const [first = '/'] = paths;
   const line = (key: string) => `\`sandbox: { ${key}: [${JSON.stringify(nearestExisting(first))}] }\``;

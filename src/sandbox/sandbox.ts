@@ -12,42 +12,45 @@ import { toolchainsOf } from './toolchains.js';
 
 /** Where a sandbox's commands work. */
 export interface Place {
-  /** The folder of their work. */
+  /** The working folder, which commands may write. */
   root: string;
-  /** A folder of ours, which gets their `home` and their `tmp`. */
+  /** The sandbox's own folder, in which the private `home` and `tmp` are created. */
   folder: string;
-  /** The user's own folders, beside their home. */
+  /** The user's folders to hide, in addition to their home. */
   hidden?: readonly string[];
   read?(): readonly string[];
   write?: readonly string[];
-  /** Puts the caches that can be trusted in the home folder. */
+  /** Resets the private home to the caches that can be trusted. */
   restoreHome?(home: string): Promise<void>;
 }
 
-/** What one command needs beyond that. */
+/** What one command needs in addition to the sandbox's own access. */
 export interface Access extends Pick<SandboxOptions, 'read' | 'write'> {
-  /** Programs, and what they load. Unlike `read`, these cannot open a folder that is hidden. */
+  /** Programs to allow, with the files that they load. Unlike `read`, these cannot unhide a hidden folder. */
   programs?: readonly string[];
   isReadOnly?: boolean;
   /** For an agent or an install, which `network: false` does not cover. */
   needsNetwork?: boolean;
-  /** Added to the environment once it has the private home. */
+  /** Variables that are applied last, after the environment is pointed at the private home. */
   env?: Record<string, string | undefined>;
 }
 
 export type Request = Parameters<typeof runCommand>[0];
 
 export interface ConfinedResult extends CommandResult {
-  /** The paths that the sandbox refused, going by what the command said. Absent if it ran in none. */
+  /** The paths that the sandbox refused, judging by the command's output. Absent if the command ran unconfined. */
   refusedIn?(output: string): string[];
 }
 
 const PRIVATE_FOLDERS = ['/home', '/Users', '/root', '/tmp', '/var/tmp', '/run/secrets'];
-/** The launcher and Java print these each time. */
+/** Lines that the launcher and Java print on every run. */
 const NOISE = /^(?:landlock-run: partial enforcement|Picked up JAVA_TOOL_OPTIONS).*\n/gm;
 const VANISHED = /^landlock-run: cannot open rule path: .*No such file/;
 
-/** The one place where a command is confined. It can write its work and its own folders, and read nothing of the user's. */
+/**
+ * The one place where a command is confined. It can write its working folder, private home and temporary folder, and
+ * cannot read the user's files.
+ */
 export class Sandbox {
   readonly home: string;
   readonly tmp: string;
@@ -61,12 +64,12 @@ export class Sandbox {
     this.tmp = join(place.folder, 'tmp');
   }
 
-  /** Has the next command start with an empty temporary folder, and with none of what earlier ones left in the home. */
+  /** Makes the next command start with an empty temporary folder, and without what earlier ones left in the home. */
   reset(): void {
     this.#ready = undefined;
   }
 
-  /** Has `edit` work on the home folder once that is ready. Callers take turns. */
+  /** Runs `edit` on the private home once it is ready. Calls run one at a time. */
   addToHome(edit: (home: string) => Promise<void>): Promise<void> {
     this.#ready = this.#whenReady().then(() => edit(this.home));
     return this.#ready;
@@ -82,9 +85,9 @@ export class Sandbox {
     for (let attempt = 1; ; attempt++) {
       const policy = this.#policyFor(request.env, access);
       const result = await runCommand({ ...request, env, launcher: backend.launcher(policy, hasNetwork) });
-      // A file beside a hidden folder was deleted as the command was about to start.
+      // Retry if a path in the allow list (a sibling of a hidden folder) was deleted just before the launch.
       if (result.exitCode === 125 && VANISHED.test(result.output) && !request.attach && attempt < 3) continue;
-      // That a read-only call cannot write its work is no setting's fault.
+      // Refusals in the working folder are left out: they come from `isReadOnly`, and no setting would fix them.
       const refusedIn = (output: string) => [
         ...policy.refusedIn(output).filter((path) => !isWithin(path, this.place.root)),
         ...missedInHome(output, this.home, homedir()),
@@ -120,7 +123,7 @@ export class Sandbox {
   }
 }
 
-/** An account in a container may have the root as its home. */
+/** In a container, a user's home may be `/`, which cannot be hidden. */
 const isHideable = (path: string) => existsSync(path) && realpathSync(path) !== '/';
 
 function made(given: string): string {

@@ -12,14 +12,14 @@ export const TOOLCHAINS = [
   '.cache/ms-playwright .cache/puppeteer .cache/Cypress Library/Caches/ms-playwright',
 ].flatMap((line) => line.split(' '));
 
-/** These name what a toolchain is, or whom it trusts. */
+/** Environment variables that locate a toolchain or the certificates that it trusts. */
 const LOCATES =
   /^(?:(?:JAVA|RUSTUP|MAVEN|GRADLE|VOLTA|ANDROID|GEM)_HOME|(?:PYENV|RBENV|DOTNET)_ROOT|GOROOT|NVM_DIR|ASDF_DATA_DIR|CONDA_PREFIX|VIRTUAL_ENV|(?:NODE_|LD_LIBRARY_|PLAYWRIGHT_BROWSERS_|PYTHON)PATH|NODE_EXTRA_CA_CERTS|SSL_CERT_(?:FILE|DIR)|\w+_CA_BUNDLE|PIP_CERT|GIT_SSL_CAINFO)$/;
-/** Beside its programs, each of these holds other things of the user's. */
+/** Install prefixes that hold other files of the user's besides programs, and so are not made readable whole. */
 const SHARED_PREFIXES = ['.local', '.cargo', '.bun', '.deno', '.docker', '.config', 'go'];
 const SCRIPT = /\.(?:[cm]?[jt]s|py|sh|rb)$/;
 
-/** Where the programs are that a command with this environment may start. */
+/** The paths of the programs that a command with this environment may start. */
 export function toolchainsOf(env: Environment, home: string): string[] {
   const isShared = (folder: string) => SHARED_PREFIXES.some((name) => folder === join(home, name));
   const onPath = (env.PATH ?? '').split(delimiter).flatMap((folder) => {
@@ -36,7 +36,7 @@ export function toolchainsOf(env: Environment, home: string): string[] {
   ];
 }
 
-/** What the user's own command line or settings name by an absolute path. A script comes with the files that it may load. */
+/** The existing absolute paths in the user's command line or settings, plus the files that each script may load. */
 export function pathsNamedIn(texts: readonly string[], home: string): string[] {
   const words = texts.flatMap((text) => [
     text,

@@ -26,7 +26,7 @@ export class BoundedOutput {
 
   toString(): string {
     if (this.#dropped === 0) return Buffer.concat([...this.#head, ...this.#tail]).toString();
-    // The broken lines at the gap go too, since half of a secret would no longer be recognised as one.
+    // Drop the partial lines around the gap too, since half of a secret would not be recognised and redacted.
     const head = Buffer.concat(this.#head).toString();
     const tail = Buffer.concat(this.#tail).toString();
     return `${head.slice(0, head.lastIndexOf('\n') + 1)}[${this.#dropped} bytes left out]${tail.slice(Math.max(0, tail.indexOf('\n')))}`;

@@ -36,10 +36,10 @@ export interface CommandResult {
 export type CommandRunner = (request: CommandRequest) => Promise<CommandResult>;
 
 /**
- * Leaves a watchdog in the command's process group, reading a pipe from us. When that closes, even through kill -9, it
- * ends the group and, on Linux, whatever left the group but still has this job's marks. One is a variable. The other is a limit
- * on file locks, which the kernel ignores and which outlasts a new environment. It looks more than once, since a process
- * may start another meanwhile.
+ * A shell wrapper that leaves a watchdog in the command's process group, reading a pipe from this process. When the
+ * pipe closes, even through kill -9, the watchdog kills the group and, on Linux, any process that left the group but
+ * still has one of this job's markers: an environment variable, or a limit on file locks, which the kernel ignores and
+ * which survives a new environment. It scans three times, since a process may start another meanwhile.
  */
 const WATCHDOG = `
 ( (trap '' TERM INT HUP; read _ <&3
@@ -65,8 +65,8 @@ const SIGNALS: Readonly<Record<string, number>> = {
 };
 
 /**
- * Runs a command. When it ends, times out or is aborted, what it started is ended. `launcher` goes before its shell.
- * `stop` ends it as `signal` does, but keeps its output. `attach` talks to it as it runs, in place of `input`.
+ * Runs a command, and kills what it started once it exits, times out or is aborted. `launcher` is prefixed to the
+ * shell. `stop` ends the command as `signal` does, but keeps its output. `attach` gets its streams, replacing `input`.
  */
 export async function runCommand({
   command,
@@ -129,7 +129,7 @@ export async function runCommand({
     });
     clearTimeout(timer);
     lifeline.end();
-    // Something out of the watchdog's reach may hold the pipes open for good.
+    // A process that escaped the watchdog may hold the pipes open for ever.
     if (!(await Promise.race([drained, sleep(GRACE_MS, false, { ref: false })]))) signalGroup('SIGKILL');
     signal?.throwIfAborted();
     return {
@@ -150,7 +150,7 @@ function closed(stream: Readable): Promise<unknown> {
   return new Promise((done) => stream.once('close', done));
 }
 
-/** One word for `sh`, whatever is in it. */
+/** Quotes any text as a single word for `sh`. */
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -8,7 +8,7 @@ export const ENV_FILE = /(?:^|\/)\.env(?!\.(?:example|sample|template)$)(?:\..*)
 export const KEY_FILE = /(?:^|\/)(?:id_(?:rsa|ecdsa|ed25519)|credentials\.json|\.netrc)$|\.(?:pem|key|p12|pfx)$/;
 const ALSO_PRIVATE =
   /(?:^|\/)(?:\.?(?:secrets?|credentials?)(?:\/|$|\.(?:ya?ml|json|toml|txt|ini)$)|\.(?:pgpass|git-credentials|ssh\/|aws\/)|kubeconfig)|\.(?:jks|keystore|p8|ppk|kdbx|tfvars|tfstate(?:\.backup)?)$/i;
-/** In code, a name such as `token` says little of the value beside it. */
+/** Paths of settings files. Only these are searched by key name, since in code a name such as `token` proves little. */
 const SETTINGS =
   /(?:^|\/)(?:\.[^/]*|[^/.]*|[^/]*(?:settings|config|secret|local)[^/]*)$|\.(?:env|ya?ml|json|toml|ini|properties|conf|cfg|txt)$/i;
 const SETTING = /([\w.-]{1,80})["']?[ \t]{0,20}[:=][ \t]{0,20}["']?([^\s"',;{[$<][^\s"',;]*)/g;
@@ -74,7 +74,7 @@ export function secretsInPaths(paths: readonly string[]): string[] {
   return files.flatMap((file) => readSecretFile('/', file)?.values ?? []);
 }
 
-/** What stands in for a withheld file: an `.env` file with made-up secrets, or any other with nothing of its own. */
+/** Placeholder text for a withheld file: an `.env` file with its secrets made up, or `{}` for any other file. */
 export function standInFor(dir: string, { path, names }: SecretFile): string {
   const settings = ENV_FILE.test(path)
     ? Object.entries(parseEnv(textOf(join(dir, path))) as Record<string, string>)
@@ -95,7 +95,7 @@ export function withoutSecretLines(text: string): string {
       line.replace(/^\s*\[.*\]\s*$/, ''),
     ) ||
     findSecrets(line).length + findPasswords(line).length > 0 ||
-    // Bundler keeps a login as a host's setting, and git may have a token in place of a user's name.
+    // Bundler stores a login under the host's name, and a git URL may have a token as its user name.
     /^BUNDLE_\w+__\w+: *"?[^\s/]+:|:\/\/[\w-]{20,}@/.test(line);
   return text
     .replace(/<servers>.*<\/servers>/s, '')

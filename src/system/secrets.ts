@@ -4,14 +4,14 @@ import { stripVTControlCharacters } from 'node:util';
 /** A git hook sets these for its own repository and index, and they would redirect every command of ours. */
 export const GIT_REDIRECTS = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_PREFIX', 'GIT_COMMON_DIR'];
 
-/** When we ourselves run under a test runner, these would make the child's runner think that it is a worker. */
+/** Variables of the test runner that we may be running under. They would make a child's runner act as a worker. */
 const RUNNER_STATE =
   /^(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(?:_\w+)?|FORCE_COLOR|COUNTERSIGN_REPORTS|npm_(?:lifecycle|package)_\w+)$/;
 const SECRET_NAME =
   /(?:^|[_.:-])(?:(?:API|ACCESS|SECRET|PRIVATE)?KEYS?|AUTH|PASS|PASSPHRASE|PAT|DSN|WEBHOOK|COOKIE|JWT)(?:$|[_.-])|TOKEN(?![A-Z])|SECRET|PASSW(?:OR)?D|CREDENTIAL|_PWD$|CONNECTION_?STRING/i;
-/** Named like secrets, and none. */
+/** Names that look like those of secrets, but are not. */
 const HARMLESS_NAME = /^GIT_CONFIG_KEY_|INTEGRITY|PUBLIC|PUBLISHABLE/i;
-/** These lead to what holds credentials. */
+/** Variables that give access to a credential store, such as the SSH agent. */
 const KEY_HOLDERS = ['SSH_AUTH_SOCK', 'GPG_AGENT_INFO', 'DBUS_SESSION_BUS_ADDRESS', 'GIT_ASKPASS', 'SSH_ASKPASS'];
 /** Providers' keys, by their prefixes. secretlint's rules lack several of these, and a comment in the text turns them off. */
 const KEY_SHAPES = [
@@ -30,9 +30,9 @@ const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]{0,64}:)[^\s/@"]{1,200}(?=@)/g;
 const LOCAL_LOGIN = /:\/\/\w*:[a-z_]{1,12}@(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.-])/g;
 export const PLAINLY_FAKE =
   /fake|example|placeholder|dummy|sample|mock|test|not.?(?:a.)?real|invalid|redacted|(.)\1{7}|abcdefgh|12345678/i;
-/** A value such as `postgres`, or a key file's path, is in many files for good reasons. */
+/** Matches a value that is random enough to be a real secret. `postgres` or a key file's path is in many files. */
 export const UNGUESSABLE = /^(?![/~.])(?=.*\d)(?=.*[a-z]).{12,}/is;
-/** As in `--api-key X` or `API_KEY=X`. A variable's name in the place of X is no secret. */
+/** A secret in a command line, as in `--api-key X` or `API_KEY=X`. A `$VARIABLE` in place of X is not matched. */
 const ARGUMENT =
   /(?<=(?:--[\w-]*(?:key|token|secret|password)[ =]|\w(?:KEY|TOKEN|SECRET|PASSWORD)=)['"\\]*)[^\s$'"\\][^\s'"\\]{7,}/g;
 
@@ -51,7 +51,7 @@ export function withheldVariables(named: readonly string[] = []): string[] {
   );
 }
 
-/** Our environment, for an agent or a project's commands: without secrets, but for those in `extra` and those `named`. */
+/** The environment for an agent or a project's commands: ours without its secrets, except `named`, plus `extra`. */
 export function childEnvironment(
   extra: Readonly<Record<string, string>> = {},
   named: readonly string[] = [],
@@ -84,14 +84,14 @@ export function outputRedactor(secrets: readonly string[]): Redact {
       .replace(URL_PASSWORD, '[redacted]');
 }
 
-/** A reply may be a document, whose examples and plain words must stay as they are. */
+/** Redacts only likely real secrets, since a reply may be a document whose examples and plain words must not change. */
 export function replyRedactor(secrets: readonly string[]): Redact {
   const isReal = (value: string) => UNGUESSABLE.test(value) && !PLAINLY_FAKE.test(value);
   const known = secrets.filter((value) => !/^(?:[a-z_-]+|[/~.].*)$/.test(value));
   return (text) => without(text, [...known, ...[...findSecrets(text), ...findPasswords(text)].filter(isReal)]);
 }
 
-/** For a command line that is to be stored or shown. */
+/** Redacts a command line that is to be stored or shown. */
 export function redactCommand(line: string): string {
   return replyRedactor(secretsAmong(process.env))(line).replace(ARGUMENT, '[redacted]');
 }

@@ -6,7 +6,10 @@ import { isRunning, thisProcess } from '../core/owner.js';
 
 const swept = new Set<string>();
 
-/** Lends an empty folder that only this account can read. Its name has this process in it, so one that a kill leaves is found. */
+/**
+ * Runs `work` with an empty temporary folder that only this user can read. The folder's name includes the process id,
+ * so that it can be cleaned up later if this process is killed.
+ */
 export async function withTempDir<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
   const { host, pid } = thisProcess();
   const prefix = `countersign-scratch-${hash(host).slice(0, 6)}-`;
@@ -23,7 +26,7 @@ async function sweep(parent: string, prefix: string): Promise<void> {
   swept.add(parent);
   for (const name of await readdir(parent)) {
     const pid = name.startsWith(prefix) && Number.parseInt(name.slice(prefix.length), 10);
-    // Another account's folder cannot be deleted, and is theirs to sweep.
+    // Another user's folder cannot be deleted, and is left for them to clean up.
     if (pid && !isRunning({ ...thisProcess(), pid }))
       await rm(join(parent, name), { recursive: true, force: true }).catch(() => {});
   }
