@@ -41,11 +41,11 @@ export async function checkDraft(
 
   const kept = previous?.suite;
   const again = kept ? (await run(scope, 'kept', kept)).map((test) => asRuledBefore(test, previous.tests)) : [];
-  // A test of a function that has since been renamed would be dropped, and the rename would have got rid of it.
+  // Rewrite the suite after a rename. Otherwise the renamed function's tests would fail and be dropped.
   const isOutdated = kept?.exposed.some((name) => !exposure.names.includes(name)) && again.some(needsRuling);
   let { suite, tests } = kept && !isOutdated ? await settle(kept, again, brief) : await writeAndSettle(brief);
 
-  // One slip that keeps a file from loading would otherwise lose all its tests.
+  // Rewrite the suite once if a file fails to load, since a single mistake would otherwise drop all its tests.
   const unloaded = tests.filter(
     (test) => test.title === COULD_NOT_RUN && test.status === 'dropped' && !previous?.tests.includes(test),
   );
@@ -66,7 +66,7 @@ export async function checkDraft(
 
 const needsRuling = ({ status, ruling }: HiddenTest) => status === 'failed' && ruling === undefined;
 
-/** A ruling holds while its test fails in the same way. A question is put again, since it may have been answered. */
+/** Reuses a ruling while its test fails in the same way. An open question is ruled on again: it may have an answer. */
 function asRuledBefore(test: HiddenTest, earlier: readonly HiddenTest[]): HiddenTest {
   const old = test.status === 'failed' && earlier.find(({ id, status }) => id === test.id && status !== 'open');
   return old && old.ruling !== undefined && gistOf(old.failure) === gistOf(test.failure) ? old : test;

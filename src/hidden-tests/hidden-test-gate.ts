@@ -28,8 +28,8 @@ export interface HiddenTestGateOptions {
 }
 
 /**
- * Checks that a change does what was asked. An agent that sees neither the change nor its author's tests writes tests from
- * the criteria, and each that fails gets a ruling. The author hears of the behaviour, and never of the test.
+ * Checks that a change does what was asked. An agent that sees neither the change nor its author's tests writes tests
+ * from the criteria, and a judge rules on each failure. The author is told the wrong behaviour, never the test.
  */
 export class HiddenTestGate implements Gate<Snapshot, HiddenTestVerdict> {
   readonly name: string;

@@ -34,7 +34,7 @@ const replySchema = z.object({
   ),
 });
 
-/** One call rules on all the failures of a draft. A test that gets no usable ruling stands. */
+/** Rules on all of a draft's failures in one call. A test that gets no usable ruling stays failed. */
 export async function rule(
   judge: Agent,
   failures: readonly HiddenTest[],

@@ -19,7 +19,7 @@ async function runIn(worktree: TestWorktree, files: readonly Artifact[]): Promis
   const titles = (await Promise.all(written.map(titlesIn))).flat();
   const results = await worktree.runWhole(names).catch(async (error): Promise<TestCase[]> => {
     if (!hasCode(error, 'inconclusive')) throw error;
-    // A run without them shows whether they are at fault, or the command gives nothing but an exit code.
+    // Run without the hidden tests, to see whether they broke the run or the command only gives an exit code.
     for (const name of names) await rm(join(worktree.dir, name));
     const without = await worktree.runWhole();
     if (!without.some(({ name }) => name === WHOLE_COMMAND))

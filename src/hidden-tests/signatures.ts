@@ -9,10 +9,10 @@ import { isManifest, parseManifest } from '../tooling/tampering/rule-files.js';
 
 /** What a test would need in order to call a draft, and nothing of how the draft works. */
 export interface Exposure {
-  /** The names of its new functions. */
+  /** The names of the draft's new functions. */
   names: string[];
   text: string;
-  /** What its Go tests newly declare. No call is shown these. */
+  /** The names that the draft's Go tests newly declare. They are never shown to an agent. */
   takenNames: string[];
 }
 
@@ -65,7 +65,7 @@ function signaturesIn(source: Source): { name?: string; line: string }[] {
   return found;
 }
 
-/** How a statement of a script exports a name. Absent if it does not. */
+/** The prefix that exports a name from a JS or TS file, such as `export default `. Absent if it is not exported. */
 function exportOf({ start }: Code, name: string, text: string): string | undefined {
   const lineStart = text.lastIndexOf('\n', start) + 1;
   const [own] = /^(?:export (?:default )?|(?:module\.)?exports\b)/.exec(text.slice(lineStart, lineStart + 20)) ?? [];

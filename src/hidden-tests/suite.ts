@@ -1,19 +1,19 @@
 import type { Artifact } from '../core/gate.js';
 import { isTitled, type TestCase, testId } from '../tooling/reports/test-case.js';
 
-/** An `example` and a `variant` of it fail without the change. A `guard` is behaviour that the change must leave alone. */
+/** An `example` and its `variant` fail without the change. A `guard` tests behaviour that the change must keep. */
 export type HiddenTestKind = 'example' | 'variant' | 'guard';
 
 /** The tests that were written for one change. It is plain JSON, and the author must not see it. */
 export interface HiddenSuite {
   files: Artifact[];
-  /** What the writer says of each test. It may have left any out. */
+  /** The writer's description of each test. The list may be incomplete. */
   declared: { title: string; criterion?: string | undefined; kind: HiddenTestKind }[];
-  /** By test, how it ended on the base. A test whose file does not load there is absent. */
+  /** Each test's result on the base, by `keyOf`. A test whose file does not load there is absent. */
   onBase: Record<string, 'passed' | 'failed'>;
   /** The names of the new functions that the writer was told of. */
   exposed: string[];
-  /** The writer's own account, which says why if there are no tests. */
+  /** The writer's summary. If there are no tests, it says why. */
   summary: string;
 }
 
@@ -32,10 +32,10 @@ export interface HiddenTest {
   ruling?: string | undefined;
 }
 
-/** Without the file, which is renamed if a draft has one of the same name. */
+/** A test's id without its package and file, since the file is renamed if a draft has one of the same name. */
 export const keyOf = (test: TestCase) => testId({ ...test, package: undefined, file: undefined });
 
-/** A result on a draft, with its kind as the base shows it, whatever the writer said. */
+/** Describes a test's result on a draft. A test that passed on the base is a guard, whatever the writer declared. */
 export function describeResult(test: TestCase, suite: HiddenSuite, criteria: readonly string[]): HiddenTest {
   const declared =
     suite.declared.find(({ title }) => isTitled(test, title)) ??

@@ -15,8 +15,8 @@ const MAX_FILES = 20;
 const MAX_BYTES = 200_000;
 
 /**
- * The tests that a writer has left in a worktree of the tree `base`. They are read as text, since an author can read whatever
- * git stores. Tests that were added to an old file become a file of their own.
+ * Reads the tests that the writer left in a worktree of the tree `base`. They are kept as text, not in git, where an
+ * author could read them. Tests that were added to an existing file become a file of their own.
  */
 export async function readNewTests(dir: string, base: string): Promise<Artifact[]> {
   const { root, prefix } = await repositoryOf(dir);
@@ -42,7 +42,7 @@ export async function readNewTests(dir: string, base: string): Promise<Artifact[
   return files;
 }
 
-/** The files of a Go package share their names, and the writer cannot know those that the author's tests have taken. */
+/** Renames identifiers that the author's tests also declare, since the files of a Go package share one namespace. */
 export function avoidingNames(text: string, taken: readonly string[]): string {
   return text.replace(/\w+/g, (word) => (taken.includes(word) ? `${word}Hidden` : word));
 }
@@ -53,7 +53,7 @@ export async function addTests(dir: string, files: readonly Artifact[]): Promise
   for (const file of files) {
     let { name, content } = file;
     const isTaken = () => existsSync(join(dir, name));
-    // A fixture or a helper is found by its name.
+    // A fixture or a helper cannot be renamed, since tests refer to it by name.
     if (isTaken() && !isTestFile(name)) continue;
     while (isTaken()) name = markedName(name);
     if (name.endsWith('.java')) content = content.replaceAll(stemOf(file.name), stemOf(name));
@@ -65,7 +65,7 @@ export async function addTests(dir: string, files: readonly Artifact[]): Promise
 
 const stemOf = (path: string) => path.replace(/^.*\/|\.\w+$/g, '');
 
-/** Runners find a test file by how its name begins or ends, so the mark goes in between. */
+/** Adds "hidden" to a file's name, keeping the prefix and the suffix by which runners find test files. */
 function markedName(path: string): string {
   return path.replace(/(?:([._-])(?:test|spec)|(Tests?|IT))?\.\w+$/, (end, joint = '_', suffix) =>
     suffix ? `Hidden${end}` : `${joint}hidden${end}`,

@@ -87,7 +87,7 @@ function nothingShown({ files, summary }: HiddenSuite, tests: readonly HiddenTes
 
 const hasTitle = (test: HiddenTest, title: string) => isTitled({ name: test.title, status: 'failed' }, title);
 
-/** A test that cannot be cut out of its file, as in a language that we do not parse, takes the whole file with it. */
+/** The suite's files without the tests in `out`. A file is dropped whole if such a test cannot be cut out of it. */
 async function passingFiles({ files }: HiddenSuite, out: readonly HiddenTest[]): Promise<Artifact[]> {
   const isOut = (title: string) => out.some((test) => hasTitle(test, title));
   const titles = (await Promise.all(files.map(titlesIn))).flat();

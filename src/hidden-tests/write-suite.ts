@@ -50,14 +50,14 @@ const declared = z.object({
   criterion: z.int().describe('The number of the criterion that it is about'),
   kind: z.enum(['example', 'variant', 'guard']),
 });
-/** An author's reply is one too. The base then shows what kind each test is. */
+/** An author's reply fits this schema too: without `tests`, the run on the base shows each test's kind. */
 const replySchema = z.object({
   summary: z.string().describe('What you tested, or why you could not'),
   tests: z.array(declared).optional(),
   status: z.enum(['complete', 'blocked', 'failed']),
 });
 
-/** What a call is told of the task, with the part that every item shares first. */
+/** The inputs for the writer or the judge. Those that every item shares come first. */
 export function materialOf({ inputs, criteria, exposure }: Brief): Artifact[] {
   return [
     ...inputs,
@@ -66,7 +66,7 @@ export function materialOf({ inputs, criteria, exposure }: Brief): Artifact[] {
   ];
 }
 
-/** Has the tests written in a worktree of the base, and runs them there. */
+/** Asks the writer for tests in a worktree of the base, and runs them on the base. */
 export async function writeSuite(writer: Agent, brief: Brief): Promise<HiddenSuite> {
   const { dir, base, criteria, tooling, scope } = brief;
   const commands = await scope.step('commands', async ({ signal }) =>
@@ -123,7 +123,10 @@ export async function writeSuite(writer: Agent, brief: Brief): Promise<HiddenSui
   };
 }
 
-/** Where files are compiled together, one that needs the change keeps the guards in another from running. Then each runs alone. */
+/**
+ * Runs the suite on the base. In a compiled language, a file that needs the change breaks the build for the guards in
+ * other files, so each file is then run alone.
+ */
 async function runOnBase(
   files: readonly Artifact[],
   { dir, base, tooling }: Brief,

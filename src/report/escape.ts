@@ -1,7 +1,7 @@
 import { oneLine } from '../core/text.js';
 import { printable } from './report.js';
 
-/** Text that stays text on one line of markdown: it can open no link, image, tag, emphasis or block. */
+/** Escapes text for one line of markdown, so that it cannot start a link, image, tag, emphasis or block. */
 export function inline(text: string): string {
   return oneLine(printable(text))
     .replace(/[\\`*[\]<|~]|(?<![\p{L}\p{N}])_|^[#>+-]/gu, '\\$&')
@@ -25,7 +25,10 @@ export function section(heading: string, body: string | false | undefined): stri
   return body ? `${heading}\n\n${body}` : '';
 }
 
-/** On a forge, `@name` would notify someone and "fixes #1" would close an issue. Code is safe, and reads better unescaped. */
+/**
+ * Defuses `@name` and "fixes #1", which on a forge such as GitHub would notify someone or close an issue. Code spans
+ * are safe there, so they are unescaped.
+ */
 export const forForge = (markdown: string) =>
   markdown.replace(
     /\\\\|\\`((?:[^\\\n]|\\[^`])+)\\`(?!\\`)|@(?=\w)|(?<!&)#(?=\d)|\/issues(?=\/\d)/g,

@@ -18,10 +18,10 @@ const TITLES: Readonly<Record<string, string>> = {
   uat: 'Acceptance tests',
   'hidden-tests': 'Hidden tests',
 };
-/** How much of a fix prompt the findings may take. */
+/** The most characters that findings may take up in the feedback to an author. */
 const FEEDBACK_LENGTH = 16_000;
 
-/** The report that an author revises from. Errors come first, and what does not fit is counted. */
+/** The report that an author revises from. Errors come first, and findings that do not fit are only counted. */
 export function formatFeedback(report: Report): string {
   return formatMarkdown(report, FEEDBACK_LENGTH);
 }
@@ -62,7 +62,7 @@ export function formatMarkdown({ name, gate, verdict, attempt, maxAttempts }: Re
   )}\n`;
 }
 
-/** An author is not shown waivers' ids, which are not theirs to give. */
+/** Lists findings. Waiver ids are hidden by default, since an author may not grant waivers. */
 function list(findings: readonly Finding[], showsWaivers = false): string {
   return findings
     .map((finding, index) => {

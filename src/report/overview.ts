@@ -4,10 +4,10 @@ import { listed, oneLine, plural } from '../core/text.js';
 import { bySeverity, printable, type Report } from './report.js';
 import { findingLines, verdictLine } from './terminal.js';
 
-/** So many findings of one rule in one file are shown, and so many files for one rule's warnings. */
+/** How many findings of one rule are shown per file, and how many files are shown for one rule's warnings. */
 const SHOWN = { inFile: 3, files: 5 };
 
-/** Many documents for a terminal: errors first, repeats folded, and then how each file stands. */
+/** Formats many documents' reports for a terminal: errors first, repeats folded, and then each file's status. */
 export function formatOverview(reports: readonly Report[], unchecked: readonly string[], color: boolean): string {
   const findings = bySeverity(reports.flatMap(({ verdict }) => verdict.findings));
   const found = groupBy(findings, ({ severity, rule }) => `${severity} ${rule}`).flatMap((same) => {

@@ -13,14 +13,14 @@ export interface Report {
 
 const RANK = { error: 0, warning: 1, info: 2 };
 
-/** With repeats folded. Errors first, and otherwise in the gate's own order. */
+/** Folds repeated findings and sorts by severity, errors first. Ties keep the gate's own order. */
 export function bySeverity(findings: readonly Finding[]): Finding[] {
   return folded(findings).toSorted((a, b) => RANK[a.severity] - RANK[b.severity]);
 }
 
 const LEAST_TO_FOLD = 3;
 
-/** One cause can fail a hundred tests with the same words. Findings that take a waiver keep their own lines. */
+/** Merges findings with the same output, since one cause can fail a hundred tests. Waivable findings stay separate. */
 export function folded(findings: readonly Finding[]): Finding[] {
   const groups = new Map<unknown, Finding[]>();
   for (const finding of findings) {
@@ -53,7 +53,7 @@ export function placeOf({ location }: Finding): string {
   return [location?.file, location?.line, location?.line && location.column].filter(Boolean).join(':');
 }
 
-/** Removes what a terminal would obey or use to reorder text. Line breaks and tabs stay. */
+/** Removes control characters and bidirectional overrides, which a terminal would obey. Line breaks and tabs stay. */
 export function printable(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(/(?![\n\t])[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu, '');
 }

@@ -4,7 +4,7 @@ import { folded, type Report, waiverHint } from './report.js';
 
 const LEVELS = { error: 'error', warning: 'warning', info: 'note' };
 
-/** SARIF 2.1.0. GitHub's code scanning drops a result that has no location, so each gets its subject's. */
+/** SARIF 2.1.0. GitHub's code scanning drops a result with no location, so the subject's path is the fallback. */
 export function formatSarif(reports: readonly Report[]): string {
   const findings = reports.flatMap(({ name, verdict }) =>
     folded(verdict.findings).map((finding) => ({ ...finding, name })),
