@@ -44,7 +44,7 @@ export function isData(code: Code): boolean {
   return code.children.every(isData);
 }
 
-/** An assertion by the name of its matcher, which the libraries of all languages choose much alike. */
+/** Classifies an assertion by its matcher's name, since libraries in all languages name matchers much alike. */
 export function matching(code: Code, matcher: string, first: Code | undefined, second: Code | undefined): Assertion {
   const isNegated = NEGATED.test(matcher);
   if (OF_TRUTH.test(matcher)) return holding(code, first, isNegated);
@@ -65,7 +65,7 @@ export function holding(code: Code, condition: Code | undefined, isNegated = fal
   const operator = sign?.text ?? '';
   if (condition?.children.length === 2 && /^(?:!|not)$/.test(left?.text ?? '')) return holding(code, sign, !isNegated);
   if (condition?.children.length === 3 && (isNegated ? /^(?:&&|and)$/ : /^(?:\|\||or)$/).test(operator)) {
-    // Another way to pass.
+    // An `or` gives the assertion a second way to pass, so it is weak at best.
     const [one, other] = [left, right].map((side) => holding(code, side, isNegated)) as [Assertion, Assertion];
     return { ...one, strength: Math.min(one.strength, other.strength, Strength.weak) };
   }

@@ -1,13 +1,13 @@
 /** A node of a syntax tree, without what a formatter or a type annotation changes. */
 export interface Code {
-  /** The grammar's name for it. Every language's calls are `call`, and its literals `string`, `number` or `constant`. */
+  /** The grammar's node type. In every language, calls are `call`, and literals `string`, `number` or `constant`. */
   type: string;
   /** Its role in its parent, such as `body`. */
   field?: string | undefined;
-  /** Of a leaf. A string's is its content, however it was quoted. */
+  /** A leaf's text. For a string, its content without the quotes. */
   text: string;
   children: readonly Code[];
-  /** Equal for code that is the same. */
+  /** A structural hash, which is equal for code that is the same. */
   id: number;
   /** Offsets in the file's text. */
   start: number;
@@ -22,7 +22,7 @@ export function makeCode({
   start,
   end,
 }: Omit<Partial<Code>, 'id'> & Pick<Code, 'type' | 'start' | 'end'>): Code {
-  // Two 32-bit lanes, of which a number holds 53 bits.
+  // The hash has two 32-bit halves, of which 53 bits fit in a number.
   let [low, high] = [0x811c9dc5, 0x9e3779b9];
   function mix(value: number): void {
     low = Math.imul(low ^ value, 0x85ebca6b);
@@ -30,7 +30,7 @@ export function makeCode({
     high = Math.imul(high ^ value ^ low, 0xc2b2ae35);
     high ^= high >>> 16;
   }
-  // A name is the same name wherever it stands, whatever the grammar calls it there.
+  // An identifier is hashed by its text alone, since its node type depends on where it appears.
   const label = children.length === 0 && !isLiteral({ type }) ? text || type : `${type} ${text}`;
   for (let index = 0; index < label.length; index++) mix(label.charCodeAt(index));
   for (const { id } of children) {
@@ -48,7 +48,7 @@ export function fieldOf(code: Code | undefined, field: string): Code | undefined
   return code?.children.find((child) => child.field === field);
 }
 
-/** Visits a node and all below it, in order. A visitor that returns `false` is shown nothing below that node. */
+/** Visits a node and its descendants, in order. If the visitor returns `false`, that node's children are skipped. */
 export function walk(code: Code, visit: (code: Code, above: readonly Code[]) => unknown, above: Code[] = []): void {
   if (visit(code, above) === false || code.children.length === 0) return;
   above.push(code);

@@ -7,7 +7,7 @@ export interface FunctionCode {
   body: Code;
   /** Bodies that compile, and do none of the work. */
   emptied: string[];
-  /** Where no compiler fixes the result's type: bodies that give a made-up value of each common one. */
+  /** For dynamically typed languages: bodies that each return a made-up value of a common type. */
   constant?: string[];
 }
 
@@ -17,7 +17,10 @@ export interface Language {
   grammars: Readonly<Record<string, string>>;
   /** Node types that are leaves, whatever the grammar has below them, with the kind of literal that each is. */
   literals: Readonly<Record<string, 'string' | 'number' | 'constant'>>;
-  /** Brings a node, whose children are done and still have their punctuation, into its one form. Nothing drops it. */
+  /**
+   * Converts a node to its canonical form, or returns `undefined` to drop it. The node's children are already
+   * normalised, and still include punctuation.
+   */
   normalise(code: Code): Code | undefined;
 
   /** Node types that hold statements. */
@@ -27,9 +30,9 @@ export interface Language {
   /** Node types that hold named entries. */
   records: readonly string[];
 
-  /** The title of the test that a node is. */
+  /** The test's title, if the node is a test. */
   testTitle(code: Code): string | undefined;
-  /** The title and the statements of the suite that a node is. */
+  /** The suite's title and statements, if the node is a suite. */
   suite(code: Code): { title: string; body: Code } | undefined;
   /** Whether the code of a test says that it is not to run, or is expected to fail. */
   isSkipped(test: Code): boolean;
@@ -38,22 +41,22 @@ export interface Language {
   assertion(code: Code): Assertion | undefined;
   /** The name that a statement declares. */
   declares(code: Code): string | undefined;
-  /** The names that an import binds, each with its module, and after `#` its name there if that differs. */
+  /** The names that an import binds, each with its module. An aliased name's module is `module#original`. */
   imports(code: Code): [name: string, from: string][] | undefined;
   /** What a mock or a patch replaces: a dotted name, or a module. */
   replaces(code: Code): string | undefined;
 
   /** Finds, in a comment or an attribute, the directive that switches a check off. */
   suppression: RegExp;
-  /** Finds a name or a string by which code can tell that it runs under a test. */
+  /** Matches a name or a string by which code can tell that it runs under a test. */
   testDetection: RegExp;
   /**
-   * An expression that makes the folder `path`, to show that a place in the code was reached. Where it can tell which test
-   * file is running, it makes a folder of that name inside.
+   * An expression that creates the folder `path`, to record that this place in the code was reached. If the running
+   * test file is known, it also creates a subfolder with that file's name.
    */
   probe(path: string): string;
   /** Adds to a file whatever its probes need. */
   withProbeImports?(text: string): string;
-  /** `text` is the file's. */
+  /** Describes the node if it is a function whose body can be replaced. `text` is the whole file's text. */
   function(code: Code, parent: Code | undefined, text: string): FunctionCode | undefined;
 }

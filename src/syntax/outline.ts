@@ -16,7 +16,7 @@ export interface TestPiece extends Piece {
   isSkipped: boolean;
 }
 
-/** A file of tests, taken apart. */
+/** A test file, split into its tests, shared statements and imports. */
 export interface Outline {
   tests: TestPiece[];
   /** Helpers, hooks, constants and mocks. */
@@ -34,7 +34,7 @@ export function outlineOf(source: Source): Outline {
     const suite = language.suite(code);
     if (suite) return void suitesByCode.set(code, suite.title);
     const title = language.testTitle(code);
-    // A call within a test may be a subtest, but no runner looks for a function within a function.
+    // A nested call may be a subtest, but runners do not collect a function that is declared inside another.
     if (title === undefined || (language.declares(code) && above.some(({ type }) => type === code.type))) return;
     const around = above.filter((each) => suitesByCode.has(each));
     const suites = around.map((each) => suitesByCode.get(each) as string);

@@ -7,11 +7,11 @@ import type { Language } from './language.js';
 export interface Parsed {
   root: Code;
   comments: Code[];
-  /** Where the grammar first lost its way. The tree is then a guess. */
+  /** The offset of the first syntax error. If there is one, the tree is only a guess. */
   errorAt: number | undefined;
 }
 
-/** Past this, a tree is not code that a person wrote, and would overflow the stack. */
+/** A deeper syntax tree is not hand-written code, and would overflow the stack. */
 const MAX_DEPTH = 400;
 const PUNCTUATION = new Set([',', ';', ':', '(', ')', '[', ']', '{', '}', '\n', '${', '`']);
 
@@ -20,7 +20,7 @@ const loadRuntime = lazily(async () => {
     import('web-tree-sitter'),
     import('embedded:wasm'),
   ]);
-  // Without `locateFile` it works out the file's URL, even though it has the bytes, and a CommonJS bundle has no URL.
+  // Without `locateFile`, tree-sitter computes the file's URL despite having the bytes, which fails in CommonJS.
   await Parser.init({ wasmBinary: unpack(wasm, 'web-tree-sitter.wasm'), locateFile: (name: string) => name });
   return { Parser, Language, wasm };
 });
@@ -87,7 +87,7 @@ export function withoutPunctuation(children: readonly Code[]): Code[] {
   return children.filter(({ type }) => !PUNCTUATION.has(type));
 }
 
-/** A formatter may swap the quotes, indent the lines of an inline snapshot, and spell a number another way. */
+/** A literal's canonical text, since a formatter may swap quotes, reindent an inline snapshot or respell a number. */
 function spellingOf(kind: string, source: string): string {
   if (kind === 'number')
     return /^\d{16}/.test(source)

@@ -54,7 +54,7 @@ export async function readSource(path: string, text: string): Promise<Source | u
   };
 }
 
-/** A component with all but its scripts blanked out, so that offsets still fit the file. */
+/** A Vue or Svelte component with all but its scripts blanked out, so that offsets still match the file. */
 function scriptsOf(text: string): string {
   const parts = text.split(/(<script\b[^>]*>|<\/script>)/);
   return parts

@@ -96,7 +96,7 @@ export const go: Language = {
     const results = result?.type === 'parameter_list' ? result.children : result ? [result] : [];
     const isNamed = results.some((each) => each.type === 'parameter_declaration' && fieldOf(each, 'name'));
     const types = results.map(({ start, end }) => text.slice(start, end));
-    // The old body stays behind the return, since Go refuses an import that nothing uses.
+    // The old body is kept after the return, since Go rejects an unused import.
     const returning = (values: readonly string[]) =>
       `{ if true { return ${values.join(', ')} };${text.slice(body.start + 1, body.end)}`;
     const zeros = isNamed ? [] : types.map((type) => `*new(${type})`);

@@ -19,7 +19,7 @@ export function imports(code: Code): [string, string][] | undefined {
     ]);
     return [...namesIn(code, from).filter(([name]) => !originals.includes(name)), ...aliases];
   }
-  // A directive, such as 'use strict', binds nothing either.
+  // A directive, such as 'use strict', counts as an import that binds nothing.
   if (code.type === 'string') return [];
   const [declarator] = code.type === 'declaration' && code.children.length === 1 ? code.children : [];
   const value = fieldOf(declarator, 'value');
@@ -29,7 +29,7 @@ export function imports(code: Code): [string, string][] | undefined {
     : undefined;
 }
 
-/** It is run from a string, where it needs no import, and no type checker or bundler sees it. */
+/** The probe's code. It is run from a string, so it needs no import, and no type checker or bundler sees it. */
 export function probeScript(path: string): string {
   return `try {
     const file = globalThis.__vitest_worker__?.filepath ?? globalThis.expect?.getState?.().testPath ?? process.argv[1];

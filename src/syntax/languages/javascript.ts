@@ -33,11 +33,11 @@ const TEST =
 const SUITE = /^(?:test\.)?(?:[xf]?describe|suite|x?context)(?:\.\w+(?:\(\))?)*$/;
 const ASSERT =
   /^(?:t\.|chai\.)?assert(?:\.[\w.]+)?$|^t\.(?:(?:not|strict|deep|not(?:Strict|Deep))?(?:[eE]quals?|[sS]ame|[oO]k|[mM]atch|[tT]hrows\w*)|is|not|true|false|truthy|falsy|like|rejects|resolves|doesNotThrow|fail|error|has|type|snapshot)$/;
-/** A helper that is named as a check is taken for one. */
+/** A helper with a name such as `assertFoo` or `checkFoo` counts as an assertion. */
 const CHECKS = /^(?:assert|expect|check|verify)[A-Z]\w*$/;
 
 const isFunction = (code: Code | undefined) => FUNCTIONS.test(code?.type ?? '');
-/** A title that is made as the tests run shows its variables. */
+/** A test's title. The parts that are computed at run time are shown as `${name}`. */
 function titleOf(code: Code | undefined): string {
   if (code?.type === 'template_string') return code.children.map(titleOf).join('');
   return code?.type === 'string' || code?.type === 'string_fragment' ? code.text : `\${${nameOf(code)}}`;
@@ -134,7 +134,7 @@ export const javascript: Language = {
   suite(code) {
     const { callee = '', args = [] } = callOf(code) ?? {};
     const body = SUITE.test(callee) ? fieldOf(args.find(isFunction), 'body') : undefined;
-    // The table of a `describe.each` must be compared too, so that suite is not taken apart.
+    // A `describe.each` is kept as one statement, not a suite, so that its table is compared too.
     return body?.type === 'statement_block' && !callee.includes('(') ? { title: titleOf(args[0]), body } : undefined;
   },
   isSkipped(code) {
@@ -206,7 +206,7 @@ export const javascript: Language = {
       findAll(body, ({ type }) => type === 'super').length > 0
     )
       return undefined;
-    // Without a return, a function that must answer yes or no would only ever be tried with no.
+    // A function that returns a value also gets `return true`, or a predicate's mutants would all be falsy.
     const answers =
       body.type !== 'statement_block' ||
       findAll(body, ({ type, children }) => type === 'return_statement' && children.length > 1).length > 0;

@@ -34,7 +34,7 @@ function normalise(code: Code): Code | undefined {
   }
 }
 
-/** A macro's arguments are only tokens to the grammar. */
+/** Splits a macro's arguments at the commas, since the grammar gives them as a flat list of tokens. */
 function betweenCommas(tokens: readonly Code[]): Code[] {
   const groups: Code[][] = [[]];
   for (const token of tokens) token.type === ',' ? groups.push([]) : groups.at(-1)?.push(token);
@@ -46,7 +46,7 @@ function betweenCommas(tokens: readonly Code[]): Code[] {
   });
 }
 
-/** The grammar puts an attribute beside its item. */
+/** Moves attributes into the item that they apply to, since the grammar makes them its siblings. */
 function withAttributes(items: readonly Code[]): Code[] {
   let attributes: Code[] = [];
   return items.flatMap((item) => {
@@ -122,7 +122,7 @@ export const rust: Language = {
         : /^(?:\w+::)*Result\b/.test(type)
           ? ['Ok(Default::default())']
           : ['Default::default()'];
-    // The old body stays behind the return, so that no variable or import becomes unused.
+    // The old body is kept after the return, so that no variable or import becomes unused.
     return {
       name: nameOf(fieldOf(code, 'name')),
       body,
