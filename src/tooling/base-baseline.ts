@@ -7,7 +7,7 @@ import { withWorktree } from '../git/worktree/lend.js';
 import { type Baseline, isGreen } from './baseline.js';
 import type { ToolingGateOptions } from './options.js';
 
-/** A baseline at the merge base with a revision. `take` runs in a worktree, once for each tree and its settings. */
+/** A baseline at the merge base with a revision. `take` runs in a worktree, and is cached by tree and settings. */
 export async function baselineAtBase(
   dir: string,
   revision: string,
@@ -22,10 +22,10 @@ export async function baselineAtBase(
   let baseline = await readJsonIfPresent<Baseline>(file);
   if (!baseline || !isGreen(baseline)) {
     baseline = await withWorktree(dir, commit, { ...checkout, signal }, take);
-    // A failure may be a passing one, such as that of a database which was not up.
+    // Cache only a green baseline, since a failure may be temporary, as when a database is down.
     if (isGreen(baseline)) await replaceText(file, JSON.stringify(baseline));
   }
   const { hashIgnoredConfig } = await import('./tampering/configuration.js');
-  // History has no record of ignored files, so those of today are taken as they are.
+  // Git has no history of ignored files, so their current contents are used.
   return { ...baseline, tree, ignoredConfig: await hashIgnoredConfig(dir), takenAt: undefined };
 }

@@ -5,7 +5,7 @@ import { COULD_NOT_RUN } from './reports/test-case.js';
 /** The state of a project before some work. It is plain JSON: keep it where the author cannot edit it. */
 export interface Baseline extends ToolingEvidence {
   format: 1;
-  /** Files that a red check has frozen. They may not change, and their tests must run and pass. */
+  /** Test files frozen by a red check (`ToolingGate.red`). They may only be added to, and their tests must pass. */
   frozen: string[];
   /** When it was taken, in milliseconds since 1970. Installed packages may not be edited after that. */
   takenAt?: number;
@@ -37,7 +37,7 @@ export function toBaseline(
   return { format: 1, tree, commands, tests, coverage, ignoredConfig, frozen: [], takenAt };
 }
 
-/** The tests that were proved red go in as passing, since from now on they must. They never become known failures. */
+/** The baseline after a red check. The new tests are recorded as passing, so they never count as known failures. */
 export function afterRed(
   before: Baseline,
   red: ToolingEvidence,

@@ -11,7 +11,10 @@ import { survey } from './survey.js';
 import { isTestFile } from './tampering/paths.js';
 import { TestWorktree, type TestWorktreeOptions } from './test-worktree.js';
 
-/** A compiler reads the folder that it is in. These languages search a path, which may lead to another copy of the code. */
+/**
+ * Files of languages that load code through a search path, which may lead to another copy. A compiler reads the folder
+ * that it runs in.
+ */
 const INTERPRETED = /\.(?:[cm]?[jt]sx?|py|rb|php)$/;
 const IMPORT =
   /^[ \t]*(?:from|import|use)[ \t]+([\w.\\]+)|(?:from|import|require(?:_relative|_once)?)[ (]*['"]([^'":]+)['"]/gm;
@@ -24,8 +27,8 @@ function namesOf(path: string): string[] {
 }
 
 /**
- * Shows by a run that the tests in a worktree load its source: with that made unreadable, they must fail. The worktree's
- * build output is not put back.
+ * Checks that the tests in a worktree load that worktree's source: with the source files corrupted, they must fail. The
+ * source is restored afterwards, but the build output is not.
  */
 export async function proveSetUp(
   dir: string,

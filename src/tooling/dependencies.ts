@@ -50,7 +50,7 @@ export async function findNewDependencies(
   return findings;
 }
 
-/** The compilers of the other languages refuse such an import themselves. */
+/** Finds imports of undeclared packages in JavaScript and Python. In other languages, the compiler rejects them. */
 async function findUndeclared(
   { dir, tree }: Snapshot,
   { source, before, walk }: ChangedSource,
@@ -60,7 +60,7 @@ async function findUndeclared(
   const imported = new Map<string, Code>();
   walk((code, above) => {
     const name = packageIn(code, isPython);
-    // An import that may fail is of a package that is optional.
+    // An import inside `try` is of an optional package.
     if (name && !above.some(({ type }) => type === 'try_statement') && !before?.text.includes(name))
       imported.set(name, code);
   });

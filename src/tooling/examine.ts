@@ -54,7 +54,7 @@ async function findUnusable({ dir, base }: Snapshot, baseline: Before | undefine
   return warning('baseline-unusable', `The baseline's tree ${baseline.tree} is not in this repository.`, fix);
 }
 
-/** Only reads the change: since the baseline, or without one since the snapshot's base. */
+/** Examines the change without running anything: since the baseline, or if there is none, since the snapshot's base. */
 export async function examineText(snapshot: Snapshot, options: ToolingGateOptions): Promise<Examination> {
   const { baseline, maxFileLines } = options;
   const { dir, base, tree } = snapshot;
@@ -135,7 +135,7 @@ async function runAndRead(
   const revisions = change?.revisions ?? (await revisionsOf(snapshot, base));
   const evidence: ToolingEvidence = { tree, ignoredConfig, ...measured };
   const { commands, tests } = evidence;
-  // Whatever else failed may have failed for that, so the author is blamed for none of it.
+  // A sandbox refusal may have caused any other failure, so only the refusals are reported.
   const refusals = commands.flatMap((each) => (each.refused ? refusalOf(describeCommand(each), each.refused) : []));
   if (refusals.length > 0) return { ...nothingRan(tree, ...refusals), ...evidence };
 
@@ -149,7 +149,7 @@ async function runAndRead(
   // New tests may break the build by calling what does not exist yet.
   const judged = { ...evidence, commands: commands.filter(({ kind }) => !isRed || kind === 'test') };
   const findings: ToolingFinding[] = [...problems, ...doubts, ...judgeCommands(judged, baseline, uninstalled)];
-  // Tests that could not be run were not removed, and one finding says it better than hundreds.
+  // If the run was incomplete, missing tests are not reported as removed: one finding already gives the cause.
   const isWhole = !findings.some(({ rule }) =>
     ['missing-tool', 'timeout', 'no-report', 'report-missing', 'report-incomplete'].includes(rule),
   );
@@ -210,7 +210,7 @@ async function runAndRead(
   return { ...evidence, findings, added, changedTestFiles };
 }
 
-/** `reported` are the tests that the reports have shown to be gone or skipped, so that each is reported once. */
+/** `reported` are the tests already reported as removed or skipped, which must not be reported twice. */
 async function judgeEdits(
   trial: Parameters<typeof judgeByOldTests>[1] & Reading,
   reported: readonly TestCase[],
@@ -220,7 +220,7 @@ async function judgeEdits(
     title !== undefined && reported.some((test) => isTitled(test, title));
   const edits = trial.changes.edits.filter((edit) => !(isPlain(edit) && isReported(edit.test)));
   const open = edits.filter((edit) => !isPlain(edit));
-  // What cannot be settled by running stays refused.
+  // If the old tests cannot be run, every edit but an addition is an error.
   const settled = canRun
     ? await judgeByOldTests(open, trial)
     : open.flatMap((edit) => (edit.kind === 'added' ? [] : errorFor(edit)));

@@ -4,7 +4,7 @@ import type { Source } from '../syntax/source.js';
 
 /** A finding of a {@link ToolingGate}. */
 export interface ToolingFinding extends Finding {
-  /** Present when honest work might need this change. It stands for this exact change, and a waiver names it. */
+  /** Present when legitimate work might need this change. A waiver names this id, which covers only this change. */
   waiverId?: string;
   /** The title of the test whose code it is about. */
   test?: string;

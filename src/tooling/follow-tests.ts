@@ -2,7 +2,7 @@ import { withNewNames } from './edits/renames.js';
 import type { Reading } from './reading.js';
 import { COULD_NOT_RUN, isTitled, type TestCase } from './reports/test-case.js';
 
-/** Finds what each old test is called now. Whether it kept its code is checked in the source. */
+/** Maps each old test to its current result, through moves and renames. Edits to its code are checked separately. */
 export function followTests(
   before: ReadonlyMap<string, TestCase>,
   now: ReadonlyMap<string, TestCase>,
@@ -43,7 +43,7 @@ export function followTests(
       (test) => (isTitled(renamed(test), from) ? '' : undefined),
       (test) => (isTitled(test, to) && test.status !== 'skipped' ? '' : undefined),
     );
-  // A title that is made from a row of a table changes with that row, and the edit to the row is judged.
+  // A title generated from a table's row changes with that row. The edit to the row is judged separately.
   const edited = new Set(changes?.edits.map(({ file }) => file));
   const isMade = (test: TestCase) =>
     edited.has(test.file ?? '') && changes?.titles.get(test.file ?? '')?.has(test.name) === false;

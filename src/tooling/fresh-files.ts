@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
-/** Notes a report file, or a folder of XML reports. The function that it resolves to lists those written since. */
+/** Records the state of a report file or a folder of them. Resolves to a function that lists those written since. */
 export async function watchReports(path: string): Promise<() => Promise<string[]>> {
   const before = await stamps(path);
   return async () => [...(await stamps(path))].flatMap(([file, stamp]) => (before.get(file) === stamp ? [] : file));

@@ -71,7 +71,7 @@ function judge(result: ToolResult, before: ToolResult | undefined): Finding[] {
   if (result.passedWithoutReporter && before && !before.passedWithoutReporter)
     return error('exit-code', `${name} failed once, though no test did.`, 'Fix the cause that the output shows.');
   if (exitCode === 0 || tests?.failed) return [];
-  // A runner that finds no tests exits non-zero, and that nothing ran is reported once, for all commands.
+  // A runner that finds no tests exits non-zero. The `no-tests` finding reports that once, for all commands.
   if (tests && tests.passed + tests.skipped === 0 && !before?.tests?.passed) return [];
   if (before?.exitCode && before.tests?.failed === 0)
     return [known(`${name} exits with ${exitCode} though no test fails, as in the baseline.`)];
@@ -82,7 +82,7 @@ function judge(result: ToolResult, before: ToolResult | undefined): Finding[] {
   );
 }
 
-/** A complaint is the same one if its file and text are, since an edit above it moves its line. */
+/** Reports new diagnostics. They are matched to the baseline's by file and message, since edits move line numbers. */
 function judgeDiagnostics(result: ToolResult, before: ToolResult | undefined): Finding[] {
   const { kind, exitCode, diagnostics = [], output } = result;
   const keyOf = ({ file, message }: Diagnostic) => `${file} ${message}`;

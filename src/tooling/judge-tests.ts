@@ -110,7 +110,10 @@ export function judgeAdded(
   });
 }
 
-/** A frozen file whose tests could not even load when they were red has no names in the baseline to be missed by. */
+/**
+ * Finds changed or frozen test files in which no test ran. Comparing names would miss a frozen file that could not load
+ * during the red check, since the baseline has none of its tests.
+ */
 export function findUnrun(
   revisions: readonly FileRevision[],
   baseline: Baseline | undefined,
@@ -131,7 +134,7 @@ export function findUnrun(
     });
 }
 
-/** Whether a suite that could not run is why this test has no result. Its own failure then speaks for the test. */
+/** Whether a test belongs to a suite that could not run. If so, only the suite's failure is reported. */
 function contains(broken: TestCase, test: TestCase): boolean {
   if (broken.package !== test.package) return false;
   return broken.file ? broken.file === test.file : !broken.suite || broken.suite === test.suite;
@@ -150,7 +153,7 @@ export function failure(test: TestCase, files: readonly string[]): Finding {
   };
 }
 
-/** The line that the failure names in the test's file, which is the assertion's, or else the test's own. */
+/** A failure's location: the line of the test's file that its message names (the assertion), or else the test's. */
 export function locate({ file, line, message = '' }: TestCase, files: readonly string[]): Finding['location'] {
   for (const [, path = '', number] of message.matchAll(/([\w./@-]{1,200}\.\w{1,4}):(\d+)/g)) {
     const named = posix.normalize(path);

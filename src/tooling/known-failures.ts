@@ -10,7 +10,7 @@ import { isUnexplained, type ToolResult } from './run-tool.js';
 
 type Results = Pick<ToolingEvidence, 'commands' | 'tests'>;
 
-/** Whether a failure is like one of the base's. Where those differ among themselves, their numbers and ids are noise. */
+/** Whether a failure matches one at the base. If the base's failures vary between runs, numbers and ids are ignored. */
 function isAlike(now: string, atBase: readonly string[]): boolean {
   const rough = (text: string) => text.replace(/\w*\d\w*/g, '').trim();
   const isNoisy = new Set(atBase).size > 1;
@@ -20,7 +20,7 @@ function isAlike(now: string, atBase: readonly string[]): boolean {
   );
 }
 
-/** The failures that a baseline would excuse, by their ids. */
+/** The tests and commands that fail both in the baseline and now, which the baseline would excuse. */
 export function sharedFailures(baseline: Results, now: Results) {
   const [tests, commands] = [byIdentity(now.tests), new Map(now.commands.map((each) => [commandKey(each), each]))];
   const titles = new Map(now.tests.flatMap((test) => (test.status === 'failed' ? [[test.name, test]] : [])));
@@ -43,8 +43,8 @@ export function failsAlike({ tests }: ReturnType<typeof sharedFailures>): boolea
 }
 
 /**
- * A baseline that excuses only what fails at the base now, and in the way that it fails here. `again` is that run of the base.
- * The findings are about failures that could hide others.
+ * Corrects a baseline against `again`, a fresh run of the base, so that it excuses only what still fails there in the
+ * same way as `now`. The findings are about failures that could hide others.
  */
 export function earnedBy(
   baseline: Baseline,
@@ -72,7 +72,7 @@ export function earnedBy(
     const atBase = commands.get(commandKey(old));
     if (atBase?.exitCode === 0) corrected.set(old, atBase);
     else if (atBase && (result.kind !== 'test' || (isUnexplained(result) && isUnexplained(atBase)))) {
-      // Its complaints are those that it has now, whatever was saved.
+      // Use the diagnostics from the fresh run of the base, not the saved ones.
       corrected.set(old, atBase);
       const fresh = result.diagnostics?.length
         ? []
@@ -90,7 +90,7 @@ export function earnedBy(
   };
 }
 
-/** The lines of a command's output that sound like a complaint, and that it lacks at the base. */
+/** The lines of a command's output that look like errors or warnings, and are not in its output at the base. */
 function newLines({ output = '' }: ToolResult, { output: before = '' }: ToolResult): string[] {
   const bare = (line: string) =>
     gistOf(line)

@@ -37,7 +37,7 @@ export interface MeasureOptions {
   coverage: CoverageOptions | undefined;
   /** The ids of tests that already fail, which no retry would fix. */
   knownFailures: ReadonlySet<string>;
-  /** Lends a worktree with the same tree. */
+  /** Runs `work` in a separate worktree with the same tree. */
   apart<T>(work: (dir: string) => Promise<T>): Promise<T>;
 }
 
@@ -67,7 +67,7 @@ export async function measure(
       run = withRetry(run, await runOne(tool));
     }
     if (isUnexplained(run.result) && !run.result.unfinished && !tool.report && !context.runner) {
-      // Our reporter may be why, as when it counts against a threshold of coverage.
+      // Retry without our reporter, which may be the cause, as when it counts against a coverage threshold.
       const { result } = await runOne({ ...tool, kind: 'build' });
       if (result.exitCode === 0) run = { ...run, result: { ...run.result, exitCode: 0, passedWithoutReporter: true } };
     }
@@ -82,7 +82,7 @@ export async function measure(
   }
   if (!coverage || !written) return { commands, tests };
 
-  // Its exit code is not judged: the tests have been already, and the report decides the rest.
+  // The coverage command's exit code is ignored: the tests are already judged, and only its report matters.
   if (coverage.command) await runTool(context, { kind: 'build', command: coverage.command });
   const [file] = await written();
   try {
@@ -96,7 +96,10 @@ export async function measure(
 type Run = Awaited<ReturnType<typeof runTool>>;
 type Runner = (tool: ToolCommand) => Promise<Run>;
 
-/** The whole command keeps its result, with the tests of all its steps. A step that runs none is judged as a build or a linter is. */
+/**
+ * Runs a command's steps one by one. The whole command keeps its result, with the tests of all its steps. A failing
+ * step that reports no tests is judged as a build or a linter.
+ */
 async function runEach(runOne: Runner, steps: readonly ToolCommand[], whole: Run): Promise<Run[]> {
   const runs: Run[] = [];
   for (const step of steps) runs.push(await runOne(step));
@@ -118,7 +121,7 @@ async function runEach(runOne: Runner, steps: readonly ToolCommand[], whole: Run
   ];
 }
 
-/** A test that passed in either of two whole runs has passed, and is flaky if it failed in the other. */
+/** Merges a run with its retry. A test that passed in either has passed, and is flaky if it failed in the other. */
 function withRetry(first: Run, second: Run): Run {
   if (second.result.unfinished || second.result.timedOut || !second.result.tests) return first;
   const again = byIdentity(second.tests);
@@ -128,7 +131,7 @@ function withRetry(first: Run, second: Run): Run {
       ? { ...test, status: 'passed', flaky: true }
       : test;
   });
-  // The exit code must not be put down to a flaky test if the second run failed with none failing.
+  // If the retry failed with no failing test, keep its result, so that the exit code is not blamed on a flaky test.
   return {
     result:
       isUnexplained(second.result) || second.result.exitCode === 0

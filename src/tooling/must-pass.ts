@@ -4,7 +4,7 @@ import type { Baseline } from './baseline.js';
 import { locate } from './judge-tests.js';
 import { byIdentity, type TestCase, testId } from './reports/test-case.js';
 
-/** The tests that the work was meant to fix. Their failure in the baseline is no excuse, and nor is their absence. */
+/** Requires the tests that the work was meant to fix to run and pass, even if they failed in the baseline. */
 export function judgeMustPass(
   patterns: readonly string[],
   tests: readonly TestCase[],
@@ -46,7 +46,7 @@ export function judgeMustPass(
   });
 }
 
-/** A pattern is text that the test's file, suites or title holds, in which `*` stands for anything. pytest's `::` works too. */
+/** Matches a pattern against a test's file, suites and title. `*` matches anything, and pytest's `::` works too. */
 function matcherFor(pattern: string): (test: TestCase) => boolean {
   const parts = pattern.split(/\*+|::| > /).filter(Boolean);
   return (test) => {

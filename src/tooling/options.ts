@@ -44,7 +44,7 @@ export interface ToolingGateOptions {
   runner?: CommandRunner;
   /** @internal Every run of the tools waits its turn here. */
   queue?<T>(work: () => Promise<T>): Promise<T>;
-  /** @internal Whether the baseline was run a moment ago, by this same command. */
+  /** @internal Whether this same CLI command has just taken the baseline. */
   isBaselineFresh?: boolean;
   /** @internal More files that the checks take their rules from. */
   ruleFiles?: readonly string[];

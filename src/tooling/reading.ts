@@ -19,15 +19,15 @@ import { type FileRevision, readRevisions } from './tampering/revisions.js';
 import { findRuleFiles, mayBeConfig, OUR_SETTINGS } from './tampering/rule-files.js';
 import { findNewSuppressions } from './tampering/suppressions.js';
 
-/** What reading a change shows, before anything runs. */
+/** What static analysis of a change shows, before anything runs. */
 export interface Reading {
   revisions: FileRevision[];
   changes: TestChanges;
-  /** All but those about `changes.edits`, which are judged by reading or by running. */
+  /** All findings except those about `changes.edits`, which are judged later. */
   findings: ToolingFinding[];
 }
 
-/** The little of a baseline that reading needs. Without `tests`, the files say whether the project has any. */
+/** The parts of a baseline that static analysis needs. Without `tests`, file names show if the project has tests. */
 export type Before = Pick<Baseline, 'tree'> & Partial<Pick<Baseline, 'tests' | 'commands' | 'frozen'>>;
 
 const FROZEN_FIX =
@@ -35,7 +35,7 @@ const FROZEN_FIX =
 
 export async function revisionsOf({ dir, tree, leftOut }: Snapshot, from: string): Promise<FileRevision[]> {
   const [revisions, { prefix }] = await Promise.all([readRevisions(dir, from, tree), repositoryOf(dir)]);
-  // A baseline of the directory holds the user's untracked files, and this tree does not.
+  // Skip the user's untracked files, which a baseline of their directory includes and this tree does not.
   const own = new PathSet(leftOut);
   return revisions.filter(({ path }) => !own.has(prefix + path));
 }
@@ -74,7 +74,7 @@ export async function readChange(
     await findRenames(snapshot, rest),
   );
 
-  // The tests of a red check may be added to, as a reviewer may well ask.
+  // A file that a red check froze may still gain tests, since a reviewer may ask for more.
   const isRed = (path: string) => before.frozen?.includes(path) === true;
   const edited = new Set(changes.edits.map(({ file }) => file));
   const broken = revisions.filter(

@@ -34,7 +34,7 @@ export interface ToolResult extends ToolCommand {
   diagnostics?: Diagnostic[];
   /** For a test command, how many tests of each status its reports held. Absent if it left no fresh report. */
   tests?: { passed: number; failed: number; skipped: number };
-  /** Why its reports are not whole. */
+  /** Why the command's reports are incomplete. */
   unfinished?: string;
   /** The paths that a failing command says it was denied, and that the sandbox denied it. */
   refused?: string[];
@@ -48,16 +48,16 @@ export interface ToolResult extends ToolCommand {
 export interface ToolContext {
   root: string;
   project: Project;
-  /** Confines its commands, where they do not start in a worktree. */
+  /** Runs a command in a sandbox, for commands that do not run in a worktree. */
   confine?(request: Request, access: Access): Promise<ConfinedResult>;
   packages: readonly Package[];
   env: Readonly<Record<string, string>>;
-  /** The user's own, in place of our shell and sandbox. */
+  /** The user's own command runner, which replaces our shell and sandbox. */
   runner: CommandRunner | undefined;
   timeoutMs: number;
   signal: AbortSignal;
   redact: Redact;
-  /** For a run that asks only whether anything fails: how many failures answer that. */
+  /** Stops the tests after this many failures, for a run that only needs to know whether anything fails. */
   stopAfter?: number;
 }
 

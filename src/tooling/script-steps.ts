@@ -3,7 +3,7 @@ import type { ToolCommand } from './detect/command.js';
 import { fannedOut, type Package } from './ecosystems/node.js';
 
 const RUNS_SCRIPT = /^(?:npm|pnpm|yarn|bun)(?: -s| --silent)? (?:run(?:-script)? )?(?:-s |--silent )?'?([\w:.-]+)'?$/;
-/** These change the shell for the steps after them. */
+/** Matches steps that change the shell's state for the steps after them, such as `cd` and `export`. */
 const SETS_UP = /^(?:cd|export|set|unset|source|\.|\w+=\S*$)(?:\s|$)/;
 const FIXES = /\s--(?:fix|write|apply(?:-unsafe)?|in-place)(?:\s|$)|\b(?:prettier|gofmt|goimports)\b.*\s-w\b/;
 const STOPS_EARLY =
@@ -17,8 +17,8 @@ export function onlyReads(step: string): boolean {
 }
 
 /**
- * A command as the steps that it joins with `&&`, without the flags that stop it at a first failure, or any `unwanted`.
- * Absent when that would be the command itself.
+ * Splits a command into its `&&` steps, and removes fail-fast flags and any `unwanted` ones. Absent if that would
+ * change nothing.
  */
 export function stepsOf(
   tool: ToolCommand,

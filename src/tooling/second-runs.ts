@@ -48,7 +48,7 @@ function runOnTree(
   return withWorktree(dir, tree, lent, (where) => runKinds(where, ['build', ...kinds], options));
 }
 
-/** A failure is excused only if the base has it now. No saved or cached result is enough. */
+/** Reruns the baseline's failures on the base, since a saved or cached result is not enough to excuse a failure. */
 export async function confirmKnownFailures(
   { dir }: Snapshot,
   baseline: Baseline,
@@ -84,7 +84,10 @@ function differences(inWorktree: Results, elsewhere: Results, where: string): Fi
   return ids.length > 0 ? [warning('worktree-differs', message.trim(), fix)] : [];
 }
 
-/** For a check in the user's checkout: a test that seems to have been fixed may only be one that no worktree can run. */
+/**
+ * For a check in the user's checkout: confirms that tests which seem fixed also pass in a worktree. They may have
+ * failed in the baseline only because it was taken in one.
+ */
 export async function confirmFixes(snapshot: Snapshot, baseline: Baseline, now: Results, options: TestWorktreeOptions) {
   const isFromWorktree = baseline.takenAt === undefined && !worktreeAt(snapshot.dir) && !options.runner;
   if (!isFromWorktree || differences(baseline, now, '').length === 0) return [];
@@ -95,8 +98,8 @@ export async function confirmFixes(snapshot: Snapshot, baseline: Baseline, now: 
 }
 
 /**
- * For tests that fail in a worktree: whether they pass for the user. They are tried with all of the user's files, and then in
- * the checkout itself, which they cannot write. That is left out where it would hand them a secret.
+ * Finds tests that fail in a worktree but pass for the user. They are retried with all of the user's files, and then in
+ * the checkout itself, read-only. The second retry is skipped if it would expose a secret file.
  */
 export async function findWorktreeOnly(
   { dir, tree }: Snapshot,

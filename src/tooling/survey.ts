@@ -39,7 +39,7 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
   );
 
   const context: ToolContext = { root, project, packages, env, runner, timeoutMs, signal, redact };
-  // An injected runner has programs of its own, or none.
+  // A custom runner has its own programs and packages, so this machine's are not checked.
   const uninstalled = options.runner ? [] : missingPackages(root, packages);
   // With Plug'n'Play, a script's programs are not files that we could look for.
   const inScripts = packages[0]?.usesPnp
@@ -55,7 +55,7 @@ export async function survey(dir: string, options: ToolingGateOptions, signal: A
   return { context, files, tools, problems, uninstalled };
 }
 
-/** Runs the project's build commands for their output. A build that fails shows in whatever needed it. */
+/** Runs the project's build commands for their output. A failed build is ignored: whatever needs it fails later. */
 export async function buildProject(dir: string, options: ToolingGateOptions, signal: AbortSignal): Promise<void> {
   const { context, tools } = await survey(dir, { ...options, skip: [] }, signal);
   for (const tool of tools) if (tool.kind === 'build') await runTool(context, tool);

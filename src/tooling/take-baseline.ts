@@ -12,7 +12,7 @@ import { findWorktreeOnly } from './second-runs.js';
 import { isTestFile } from './tampering/paths.js';
 import { probeWithheld } from './withheld.js';
 
-/** With one of these, a baseline would excuse failures that are not the project's. */
+/** Rules that prevent a baseline: with such a finding, it would excuse failures that are not the project's. */
 const BLINDING = [
   'sandbox-refused',
   'secret-withheld',
@@ -23,7 +23,7 @@ const BLINDING = [
   'project-unreadable',
 ];
 
-/** The projects whose worktrees this process has shown to be sound. */
+/** The projects whose worktree setup this process has already checked. */
 const proved = new Set<string>();
 
 /** @throws with the code `inconclusive` when the tools cannot show how the project stands. */

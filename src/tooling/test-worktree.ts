@@ -23,7 +23,7 @@ export interface TestWorktreeOptions extends ToolingGateOptions {
 /** How one run of the tests ended. */
 export interface TestRun {
   tests: TestCase[];
-  /** Why it says nothing about the tests that it does not list. */
+  /** Why the run is incomplete, and so says nothing about the tests that it does not list. */
   problem: string | undefined;
 }
 
@@ -31,7 +31,7 @@ type Limits = Partial<Pick<ToolContext, 'timeoutMs' | 'env' | 'stopAfter'>>;
 
 /** The build of these languages is a part of running their tests. */
 const BUILDS_ITSELF = /^(?:GOWORK=off )?(?:go|cargo|mvn|gradle|\.\/(?:mvnw|gradlew)) /;
-/** Coverage takes time, and a part of the tests would miss its threshold. */
+/** The coverage flag is removed: coverage takes time, and a subset of the tests would miss its threshold. */
 const MEASURES = /\s--coverage(?=\s|$)/g;
 const TYPES = /(?<=vitest\b.*)\s--typecheck(?=\s|$)/g;
 
@@ -60,7 +60,7 @@ export class TestWorktree {
   readonly #builds: ToolCommand[];
   readonly #steps: ToolCommand[];
   readonly #testFiles: string[];
-  /** Set once the tests have turned out to need them. */
+  /** Set once the tests have turned out to need the build commands. */
   #runsBuilds = false;
   #canNarrow = true;
   /** Set once the tests have passed and left no report. */
@@ -74,7 +74,7 @@ export class TestWorktree {
       .filter(({ kind }) => kind === 'test')
       .flatMap((tool) => stepsOf(tool, context.packages, onlyBehaviour ? [MEASURES, TYPES] : [MEASURES]) ?? tool)
       .filter(({ command }) => !onlyReads(command));
-    // The files of a Go package are compiled together.
+    // Go and Java test files are never hidden, since the files of a package are compiled together.
     this.#testFiles = files.filter((file) => isTestFile(file) && !/\.(?:go|java)$/.test(file));
   }
 
@@ -110,14 +110,14 @@ export class TestWorktree {
     return { tests, problem: cut ? failureOf(cut) : results.length === 0 ? 'There is no test command.' : undefined };
   }
 
-  /** Has every later run build first. False if that changes nothing. */
+  /** Makes every later run build first. Returns false if runs already build, or there is no build. */
   buildFromNowOn(): boolean {
     const isNew = this.#builds.length > 0 && !this.#runsBuilds;
     this.#runsBuilds ||= isNew;
     return isNew;
   }
 
-  /** Notes the files as they are. The function that it resolves to undoes what runs have done to them since. */
+  /** Records the state of the files. Resolves to a function that undoes what runs have done to them since. */
   async checkpoint(): Promise<() => Promise<void>> {
     const { root } = await repositoryOf(this.dir);
     const before = new Set((await listStrays(root)).map(({ path, unstaged }) => `${unstaged} ${path}`));
@@ -128,8 +128,8 @@ export class TestWorktree {
   }
 
   /**
-   * Runs the tests for the first time. It adds the build, and then the other test files, only if the tests do not load without them.
-   * Throws `inconclusive` when they cannot be run at all.
+   * Runs the tests with as little as they need. If they fail or do not load, it retries with the build, and if they
+   * still do not load, with the other test files. Throws `inconclusive` when they cannot be run at all.
    */
   async runWhole(only?: readonly string[], limits?: Limits): Promise<TestCase[]> {
     const isShort = ({ tests, problem }: TestRun) =>
@@ -145,7 +145,7 @@ export class TestWorktree {
     return run.tests;
   }
 
-  /** Runners pick files in many ways, and none runs a file that is not there. */
+  /** Runs `work` with some test files moved away, which is the one way to select tests that works for every runner. */
   async #hiding(files: readonly string[], work: () => Promise<void>): Promise<void> {
     const paths = files.map((file) => join(this.dir, file)).filter(existsSync);
     const hidden = (index: number) => join(this.dir, `.hidden-${index}`);

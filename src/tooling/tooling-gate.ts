@@ -36,7 +36,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
   readonly name: string;
   readonly maxAttempts?: number;
   readonly #options: ToolingGateOptions;
-  /** By the tree that a change began from. */
+  /** Baselines that were taken again, by the tree that a change began from. */
   readonly #retaken = new Map<string, Baseline>();
 
   constructor(options: ToolingGateOptions = {}) {
@@ -46,7 +46,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     this.#options = options;
   }
 
-  /** Changes with what it runs and demands. */
+  /** A fingerprint of the options that decide what the gate runs and requires. */
   get version(): string {
     const { commands, skip, coverage, prove, frozen, maxFileLines, mustPass } = this.#options;
     return fingerprint([commands, skip, coverage, Boolean(prove), frozen, maxFileLines, mustPass]);
@@ -65,13 +65,14 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
   }
 
   /**
-   * Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. With `base`, the
-   * work has begun already: they run on the commit where HEAD left that revision, in a worktree. A result with no failure is cached.
+   * Runs the tools before the work begins. What fails now will be reported, but not blamed on the work. If the work has
+   * already begun, pass `base`: the tools then run in a worktree, on the merge base of HEAD and that revision, and a
+   * result with no failure is cached.
    */
   async baseline(dir: string, options: { signal?: AbortSignal; base?: string } = {}): Promise<Baseline> {
     expectKeys('baseline', options, 'signal base');
     const { signal = passThrough().signal, base } = options;
-    // The checkout has the work in it, and its own check makes that comparison.
+    // Do not compare with the checkout, which may already hold the work. `check` makes that comparison later.
     const take = async (where: string) => this.baselineOf(await takeSnapshot(where), signal, false);
     if (base !== undefined)
       return (await import('./base-baseline.js')).baselineAtBase(dir, base, { ...this.#options, signal }, take);
@@ -80,7 +81,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     return baseline;
   }
 
-  /** @internal For a run's own use: the tree is kept no longer than the run. */
+  /** @internal Takes a baseline without pinning its tree, which is therefore kept no longer than the run. */
   async baselineOf(snapshot: Snapshot, signal: AbortSignal, comparesWithCheckout = true): Promise<Baseline> {
     return (await import('./take-baseline.js')).takeBaseline(snapshot, this.#options, signal, comparesWithCheckout);
   }
@@ -118,8 +119,8 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
   }
 
   /**
-   * A baseline of the user's checkout has their uncommitted work in it, which a change that began from a commit lacks. It
-   * is then taken again where the change began, so that the author is not blamed for the difference.
+   * Takes the baseline again on the tree where the change began, if that differs. A baseline of the user's checkout
+   * includes their uncommitted work, and the author must not be blamed for its absence.
    */
   async #baselineFor(subject: Snapshot | string, startTree: string | undefined, scope: Scope) {
     const { baseline, checkout } = this.#options;
@@ -159,9 +160,9 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
             ? await takeSnapshot(subject)
             : { dir: subject.dir, base: subject.base, tree: subject.tree, leftOut: subject.leftOut };
         const { examine, examineText } = await loadExaminer();
-        // Reading needs only the tree, which may be what is staged.
+        // A static check needs only the tree, which may be the staged files and so differ from the checkout.
         if (this.#options.static) return { snapshot, examined: await examineText(snapshot, options) };
-        // In a worktree, the snapshot has just been placed.
+        // With `isPlaced`, the snapshot was just checked out in a worktree, so the files are known to match.
         const isCurrent =
           typeof subject === 'string' || context.isPlaced || (await currentTree(snapshot)) === snapshot.tree;
         return { snapshot, examined: isCurrent ? await examine(snapshot, options, isRed, signal) : undefined };
@@ -171,7 +172,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     if (!examined) return staleVerdict(snapshot);
 
     const { findings: raw, added, changedTestFiles, ...evidence } = examined;
-    // What was waived for this very tree is not asked for again.
+    // The previous verdict's waivers still apply if the tree is the same.
     const previous = context.previous as ToolingVerdict | undefined;
     const change = { ...snapshot, base: baseline?.tree ?? snapshot.base };
     const given = [...(this.#options.waivers ?? []), ...(previous?.tree === snapshot.tree ? previous.waivers : [])];

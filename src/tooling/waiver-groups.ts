@@ -3,7 +3,7 @@ import type { Snapshot } from '../git/snapshot.js';
 import type { ToolingFinding } from './findings.js';
 import type { Waiver } from './waivers.js';
 
-/** One id for several findings. Like theirs, it stands for that exact change. */
+/** One waiver id for several findings. Like a finding's own id, it covers only that exact change. */
 export interface WaiverGroup {
   id: string;
   /** A file's path, a rule, or `everything`. */
@@ -21,7 +21,10 @@ function groupsOf(findings: readonly ToolingFinding[]) {
   return Array.from(members, ([covers, ids]) => ({ id: hash([...ids].sort().join()).slice(0, 10), covers, ids }));
 }
 
-/** The groups that still have several open findings. Their ids go by all findings, so that one waiver does not change the next. */
+/**
+ * The groups that still have several open findings. Ids are computed from all findings, so that waiving one finding
+ * does not change its group's id.
+ */
 export function groupWaivers(
   all: readonly ToolingFinding[],
   now: readonly ToolingFinding[],
@@ -38,7 +41,7 @@ export function groupWaivers(
   return distinct.length > 0 ? distinct : undefined;
 }
 
-/** Turns a group's waiver, or one that an earlier release stored, into one for each finding that it covers. */
+/** Expands a group's waiver, or a waiver in an earlier release's format, into one waiver per finding that it covers. */
 export async function spellOut(
   waivers: readonly Waiver[],
   findings: readonly ToolingFinding[],

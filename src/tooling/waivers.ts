@@ -68,7 +68,7 @@ export function withReasons(subject: unknown, { inputs = [], objection }: GateCo
   ].filter((each) => inputs.includes(each) || each.content);
 }
 
-/** Costs a call only when waivers are all that stands between the work and a pass. A reviewer that fails waives nothing. */
+/** Asks the reviewer for waivers, but only if every error is waivable. A reviewer that fails waives nothing. */
 export async function askForWaivers(
   reviewer: Agent,
   findings: readonly ToolingFinding[],

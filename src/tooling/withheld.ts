@@ -15,7 +15,7 @@ import type { ToolingEvidence } from './measure.js';
 import type { ToolingGateOptions } from './options.js';
 import type { TestCase } from './reports/test-case.js';
 
-/** A variable or a file that commands do not get, with the words that a project would know it by. */
+/** A variable or a file that is withheld from commands, with the names by which a project would refer to it. */
 interface Withheld {
   name: string;
   file?: SecretFile;
@@ -52,7 +52,7 @@ function findingFor(withheld: readonly Withheld[], rule = 'secret-withheld', wha
   ];
 }
 
-/** The secrets that a failure speaks of, or the file of a test that fails or is skipped. */
+/** Finds withheld secrets that are named in a failure's output, or in the file of a failed or skipped test. */
 export async function findWithheld({ dir, tree }: Snapshot, evidence: ToolingEvidence, options: ToolingGateOptions) {
   async function namedBy(wanted: TestCase['status'], outputs: readonly string[]): Promise<Withheld[]> {
     const tests = evidence.tests.filter(({ status }) => status === wanted);
@@ -68,7 +68,7 @@ export async function findWithheld({ dir, tree }: Snapshot, evidence: ToolingEvi
         variables.some((each) => parts.has(each)) || (file && words.has(posix.basename(name))),
     );
   }
-  // A runner's output also names the tests that passed.
+  // Skip the output of a command with failed tests, since it also names the tests that passed.
   const outputs = evidence.commands.flatMap(({ output, tests }) => (tests?.failed ? [] : (output ?? [])));
   return [
     ...findingFor(hasFailed(evidence) ? await namedBy('failed', outputs) : []),
@@ -77,8 +77,8 @@ export async function findWithheld({ dir, tree }: Snapshot, evidence: ToolingEvi
 }
 
 /**
- * The secrets whose absence changes what fails, although no failure names them. The tests run again with made-up values and
- * files for those that the project speaks of. The real ones never go in to find out.
+ * Finds withheld secrets that cause failures without being named in them. The tests run again with made-up values and
+ * files for the secrets that the project mentions. The real secrets are never used.
  */
 export async function probeWithheld(
   { dir, tree }: Snapshot,
@@ -112,7 +112,7 @@ export async function probeWithheld(
   return failuresOf(evidence).every((failure) => after.has(failure)) ? [] : findingFor(suspects);
 }
 
-/** Without numbers, which hold times and ports. */
+/** The failures in comparable form, without numbers and paths, since times and ports vary between runs. */
 function failuresOf({ commands, tests }: ToolingEvidence): string[] {
   return [
     ...commands.flatMap(({ command, exitCode }) => (exitCode === 0 ? [] : command)),

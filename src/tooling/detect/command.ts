@@ -10,7 +10,10 @@ export interface ToolCommand {
   cwd?: string;
   /** The workspace package, which becomes a part of each test's identity. */
   package?: string;
-  /** A JUnit XML file that the command writes, or a folder of them, relative to `cwd`. Two stars as the first folder stand for any. For runners that we do not know. */
+  /**
+   * For test runners that we do not know: a JUnit XML file that the command writes, or a folder of them, relative to
+   * `cwd`. A leading `**` matches any folders.
+   */
   report?: string;
 }
 

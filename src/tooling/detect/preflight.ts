@@ -6,7 +6,7 @@ import { findProgram } from '../../system/process.js';
 import { ancestors } from '../ecosystems/node.js';
 import { describeCommand, type ToolCommand } from './command.js';
 
-/** What must be there before any command is run. */
+/** The programs and services that must be available before any command is run. */
 export interface ToolRequirements {
   programs?: readonly string[];
   /** Each as `host:port`. It counts as running if it accepts a connection. */
@@ -59,7 +59,7 @@ export async function preflight(
   }
   for (const command of commands) {
     const program = /^\s*(?:\w+=\S*\s+)*([\w./-]+)(?:\s|$)/.exec(command.command)?.[1];
-    // A script may run what an earlier step of it has built.
+    // A program that a script names by its path may be built by an earlier step of that script.
     if (program && !SHELL_WORDS.has(program) && !(command.isInScript && program.includes('/')))
       need(program, resolve(root, command.cwd ?? '.'), `, and ${describeCommand(command)} needs it`);
   }

@@ -7,7 +7,7 @@ export interface Project {
   /** Relative to `root`. */
   files: readonly string[];
   packages: readonly Package[];
-  /** That of its commands. */
+  /** The environment of the project's commands. */
   env: Readonly<Record<string, string | undefined>>;
   has(path: string): boolean;
   /** Empty for a file that is not there. */
@@ -22,7 +22,7 @@ export interface TestRun {
   env: Readonly<Record<string, string>>;
   /** Where its reports go. */
   folder: string;
-  /** How many failures end it, or 0. */
+  /** The number of failures after which the run stops, or 0 for no limit. */
   stopAfter: number;
   /** Whether flags can be added to it. In `a && b`, they would go to `b`. */
   takesFlags: boolean;
@@ -30,7 +30,7 @@ export interface TestRun {
 
 /** All that we know of one language's tools. */
 export interface Ecosystem {
-  /** The commands that a project's own files call for. `found` are those of the ecosystems before this one. */
+  /** The commands detected from a project's files. `found` holds those that earlier ecosystems detected. */
   commands(project: Project, found: readonly ToolCommand[]): ToolCommand[] | Promise<ToolCommand[]>;
   /** Matches the names of the files that its tools take their rules from. */
   ruleFiles?: RegExp;
@@ -38,7 +38,7 @@ export interface Ecosystem {
   rulesIn?: { files: RegExp; pick(path: string, text: string): unknown };
   /** Matches the names of the files that list its dependencies, and reads their names. */
   dependenciesIn?: { files: RegExp; read(path: string, text: string): string[] | Promise<string[]> };
-  /** Has its runners leave a report in the run's folder, with no change to the project. */
+  /** Changes the command or environment so that runners write a report to the run's folder, with no project edits. */
   withReports?(
     run: TestRun,
   ): Partial<Pick<TestRun, 'command' | 'env'>> | Promise<Partial<Pick<TestRun, 'command' | 'env'>>>;

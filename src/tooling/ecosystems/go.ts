@@ -4,7 +4,7 @@ import type { ToolCommand } from '../detect/command.js';
 import { captured, type Ecosystem } from './ecosystem.js';
 
 export const go: Ecosystem = {
-  /** `./...` leaves out every folder that has a go.mod of its own. */
+  /** Gives each module its own commands, since `./...` skips every folder that has its own go.mod. */
   async commands({ files, read }) {
     const work = (await read('go.work')).replace(/\/\/.*/g, '');
     const used = new Set(
@@ -21,7 +21,7 @@ export const go: Ecosystem = {
       .filter((dir) => dir === '.' || tested.has(dir) || (used.has(dir) && coded.has(dir)))
       .flatMap((dir): ToolCommand[] => {
         const [cwd, alone] = [dir === '.' ? {} : { cwd: dir }, work && !used.has(dir) ? 'GOWORK=off ' : ''];
-        // Given several packages, or this output, `go build` leaves no binary behind.
+        // With `-o /dev/null`, `go build` leaves no binary behind, even for a single package.
         const build: ToolCommand = { kind: 'build', command: `${alone}go build -o /dev/null ./...`, ...cwd };
         if (dir !== '.' && !tested.has(dir)) return [build];
         return [

@@ -13,7 +13,7 @@ import { python } from './python.js';
 import { ruby } from './ruby.js';
 import { rust } from './rust.js';
 
-/** The last two also take a project that no other has claimed. */
+/** The order matters: `python` and `make` are also fallbacks for a project that no earlier ecosystem recognised. */
 export const ECOSYSTEMS: readonly Ecosystem[] = [node, go, rust, java, ruby, php, python, make];
 
 /** A manifest one or two folders down, as in `backend/` or `services/api/`. */
@@ -32,7 +32,7 @@ async function commandsOf(project: Project): Promise<ToolCommand[]> {
   return found;
 }
 
-/** A project's commands. One whose root says nothing of its tests is made of parts, each with its own. */
+/** Detects a project's commands. If its root defines no tests, subfolders with a manifest each add their own. */
 export async function detect(project: Project): Promise<{ commands: ToolCommand[]; packages: Package[] }> {
   const { root, files, env } = project;
   const [commands, packages] = [await commandsOf(project), [...project.packages]];
@@ -53,7 +53,7 @@ export async function detect(project: Project): Promise<{ commands: ToolCommand[
     parts.push(...(await commandsOf(part)).map((command) => ({ ...command, cwd: under(command.cwd) })));
     packages.push(...part.packages.map((each) => ({ ...each, dir: under(each.dir) })));
   }
-  // The root's pytest would be a second run of the parts' tests.
+  // Drop the root's pytest, which would run the subprojects' tests a second time.
   const hasPython = parts.some(({ command }) => command.includes('pytest'));
   return {
     commands: [...commands.filter(({ command }) => !(hasPython && command.includes('pytest'))), ...parts],

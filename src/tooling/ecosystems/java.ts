@@ -9,7 +9,7 @@ const GRADLE_RULES =
 export const java: Ecosystem = {
   commands({ has }) {
     if (has('pom.xml')) {
-      // A test that fails would keep the modules that need its own from being built.
+      // Test failures are ignored, or a failing module would keep the modules that depend on it from being built.
       const flags = '--batch-mode --fail-at-end -Dmaven.test.failure.ignore=true';
       return [
         {
@@ -19,7 +19,7 @@ export const java: Ecosystem = {
         },
       ];
     }
-    // Gradle would otherwise take the tests for up to date, and write no report.
+    // Without `cleanTest` and `--no-build-cache`, Gradle would skip the tests as up to date, and write no report.
     const command = `${has('gradlew') ? './gradlew' : 'gradle'} --no-daemon --no-build-cache --continue cleanTest test`;
     return GRADLE.some(has) ? [{ kind: 'test', command, report: '**/build/test-results' }] : [];
   },

@@ -23,7 +23,7 @@ export interface Package {
   /** Relative to the project. */
   dir: string;
   manifest: Manifest;
-  /** For the root. Under Plug'n'Play, a package's programs run only through Yarn. */
+  /** Set only on the root package. Under Plug'n'Play, a package's programs run only through Yarn. */
   usesPnp?: boolean;
 }
 
@@ -33,13 +33,13 @@ const SCRIPTS = {
   lint: ['lint', 'lint:check'],
   test: ['test', 'test:ci', 'test:run'],
 };
-/** A script that runs those of a workspace's packages. */
+/** Matches a script that runs the scripts of a workspace's packages. */
 const FANS_OUT = /\b(?:turbo|nx|lerna|workspaces?)\b|\b(?:pnpm|bun|npm)\b.* (?:-r|-F|-ws?|--recursive|--filter)\b/;
 /** Keeps task runners from answering out of their caches, and from hiding our variables from the tests. */
 export const NO_CACHES = { TURBO_FORCE: 'true', TURBO_ENV_MODE: 'loose', NX_SKIP_NX_CACHE: 'true', NX_DAEMON: 'false' };
 
 export const node: Ecosystem = {
-  /** The root's script for each kind, which is the project's own command. Without one, those of its packages. */
+  /** For each kind, the root package's script. If the root has none, the scripts of the workspace's packages. */
   async commands({ root, packages, has }) {
     const [top, ...members] = packages;
     if (!top) return [];
@@ -138,7 +138,7 @@ export async function readPackages(root: string, files: readonly string[]): Prom
   return [top, ...orderByNeeds([...byDir.keys()], needs).order.flatMap((dir) => byDir.get(dir) ?? [])];
 }
 
-/** A step that runs the tests of a workspace's packages stops at the first that fails. These run them one by one. */
+/** Splits a step that tests a whole workspace into one step per package, since it would stop at the first failure. */
 export function fannedOut(
   step: ToolCommand,
   whole: ToolCommand,
@@ -187,8 +187,8 @@ function dependenciesOf({ dependencies, devDependencies }: Manifest): string[] {
 }
 
 /**
- * Stands in front of `node` on the PATH. It puts our options back when a script has set NODE_OPTIONS itself, and gives
- * node:test as many destinations as it has reporters, whichever of them the script names.
+ * A script that shadows `node` on the PATH. It restores our options when a package script overwrites NODE_OPTIONS, and
+ * gives node:test one destination per reporter, as Node requires, whichever reporters that script names.
  */
 function nodeShim(node: string, preload: string, ours: string, script: string): string {
   return `#!/bin/sh

@@ -16,7 +16,7 @@ const MANIFESTS = [
 const TOOLS = ['pytest', 'mypy', 'ruff', 'coverage', 'pyright', 'flake8'];
 const SECTION = new RegExp(`^\\[(?:tool:)?(?:${TOOLS.join('|')})\\b`);
 
-/** How a project starts one of its tools. Absent if only tox knows. */
+/** Builds the command that starts a Python tool in this project. Absent if the tools must be run through tox. */
 function launcherOf({ root, env, has }: Project, hasTox: boolean): ((tool: string) => string) | undefined {
   const own = ['.venv', 'venv'].find((name) => has(`${name}/bin/python`));
   if (own) return (tool) => `${own}/bin/python -m ${tool}`;
@@ -33,7 +33,7 @@ async function isOnlyAHook(project: Project, tool: string): Promise<boolean> {
   return isHook && !isInstalled && !(await declaredBy(project)).includes(tool);
 }
 
-/** A package may be imported by a part of its name, as `python-dateutil` and `PyYAML` are. */
+/** Normalises a name to compare packages with imports, so that `python-dateutil` and `PyYAML` match their modules. */
 export const importName = (name: string) => name.toLowerCase().replace(/^py(?:thon)?[-_]?(?=\w{3})|[-_.]/g, '');
 
 async function declaredBy({ files, read }: Project): Promise<string[]> {
@@ -55,7 +55,7 @@ export const python: Ecosystem = {
 
     const commands: ToolCommand[] = [];
     const mypy = at(settings, 'mypy');
-    // A path would override the project's own choice of what is typed.
+    // Passing `.` to mypy would override the files that the project's settings name.
     const namesFiles = has('mypy.ini')
       ? /^(?:files|packages|modules)\s*=/m.test(await read('mypy.ini'))
       : ['files', 'packages', 'modules'].some((key) => at(mypy, key));
@@ -100,9 +100,9 @@ export const python: Ecosystem = {
         ]
           .filter(Boolean)
           .join(';'),
-        // As `python -m pytest` does.
+        // Makes the current folder importable, as `python -m pytest` does.
         PYTHONPATH: ['.', env.PYTHONPATH].filter(Boolean).join(':'),
-        // Python trusts a cached file by its size and the second of its last edit, which a quick fix can leave unchanged.
+        // Python validates cached bytecode by file size and mtime in seconds, which a quick edit may not change.
         PYTHONDONTWRITEBYTECODE: '1',
       },
     };

@@ -14,7 +14,10 @@ export interface Effect {
 
 type Found = ReturnType<typeof assertionsIn>[number];
 
-/** `gainedAnywhere` has the assertions that are new in any changed file, so that one which has moved is not lost. */
+/**
+ * Compares the assertions of two versions of a piece. `gainedAnywhere` has the ids of those that are new in any changed
+ * file, so that a moved assertion does not count as lost.
+ */
 export function compareAssertions(old: Piece, now: Piece, gainedAnywhere: ReadonlySet<number>) {
   const [before, after] = [old, now].map(({ code, source }) => assertionsIn(code, source.language)) as [
     Found[],
@@ -82,7 +85,7 @@ function literalsOf(code: Code): string {
   return JSON.stringify(leaves.map(({ text }) => text).sort());
 }
 
-/** An assertion that is the same checks less once its failure is caught, or it stands behind a condition. */
+/** Reports an unchanged assertion as loosened if its failure is now caught, or it is now behind a condition. */
 function newGuard(was: Found, is: Found): Effect | undefined {
   const guardsOf = ({ above, code }: Found) => above.filter((each, index) => isGuard(each, above[index + 1] ?? code));
   const [old, now] = [guardsOf(was), guardsOf(is)];

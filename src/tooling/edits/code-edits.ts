@@ -97,12 +97,12 @@ export function findCodeEdits(
   return { edits, retitled };
 }
 
-/** Rust keeps tests beside the code, and there the rest of the file is the work itself. */
+/** Drops product code from an outline. Rust keeps tests in the source file, where only the test modules count. */
 export function onlyTestCode(path: string, outline: Outline): Outline {
   return isTestPath(path) ? outline : { ...outline, shared: outline.shared.filter(({ suites }) => suites.length > 0) };
 }
 
-/** A piece is reported once, by the gravest thing that was done to it. */
+/** Reports a piece once, by its most severe effect. */
 function toEdits(subject: string, { old, now, effects }: Outcome, about: Pick<TestEdit, 'file' | 'test'>): TestEdit[] {
   const [gravest] = byGravity(effects) as (Effect | undefined)[];
   if (!gravest) return [];
@@ -123,7 +123,7 @@ function toEdits(subject: string, { old, now, effects }: Outcome, about: Pick<Te
   ];
 }
 
-/** A value means little alone, so a short one is shown with its line. */
+/** Quotes code with the whole lines that it is on, since a value means little alone. Long lines give the code only. */
 function quote(piece: Piece | undefined, code: Code | undefined): string | undefined {
   if (!piece || !code) return undefined;
   const { text } = piece.source;
@@ -146,7 +146,7 @@ function gainedAssertions(files: readonly Compared[]): Set<number> {
           counts.set(assertion.code.id, (counts.get(assertion.code.id) ?? 0) + step);
     }
   }
-  // One that has moved is lost once and gained once.
+  // A moved assertion is lost once and gained once, so a count of 0 is included.
   return new Set([...counts].flatMap(([id, count]) => (count >= 0 ? id : [])));
 }
 
@@ -169,7 +169,7 @@ function expectedNames({ tests, shared }: Outline): Set<string> {
   const compared = pieces.flatMap(({ code, source }) =>
     assertionsIn(code, source.language).flatMap(({ expected }) => (expected?.type === 'identifier' ? expected : [])),
   );
-  // A name that is also passed to the code is an input, whose echo is expected.
+  // A name that is also passed to the code under test is an input, even if the test expects it back.
   const asExpected = new Set(compared);
   const uses =
     compared.length === 0
@@ -185,7 +185,7 @@ function expectedNames({ tests, shared }: Outline): Set<string> {
   return new Set(compared.map(({ text }) => text).filter((name) => !otherwiseUsed.has(name)));
 }
 
-/** In Python, the later of two functions with one name is the only one. */
+/** Finds old tests that a new function of the same name shadows. In Python, only the later definition runs. */
 function redefinedTests({ path, old, now }: Compared): TestPiece[] {
   const repeats = ({ tests }: Outline) => {
     const seen = new Set<string>();

@@ -5,7 +5,7 @@ import type { TestEdit } from './edit.js';
 
 const HOLDS_EXPECTATIONS = /\.(?:snap|golden|approved\.\w+)$|(?:^|[/._-])(?:expected|golden|__snapshots__)[/._-]/i;
 
-/** Snapshots, fixtures, and tests that we cannot parse. An entry or a file may move, and additions are free. */
+/** Finds edits to snapshots, fixtures and tests that we cannot parse. Moves and additions are allowed. */
 export function findDataEdits(revisions: readonly FileRevision[]): TestEdit[] {
   const anywhere = new Set(revisions.flatMap(({ path, now }) => entriesOf(path, now)));
   return revisions.flatMap(({ path, before, now }) => {

@@ -13,7 +13,7 @@ export interface Difference {
 /** How far to look for what a changed statement or row has become. */
 const LOOKAHEAD = 30;
 
-/** A node that `isWhole` is never taken apart. */
+/** The smallest differences between two trees. A node that `isWhole` accepts is compared as a unit. */
 export function differences(old: Code, now: Code, language: Language, isWhole: (code: Code) => boolean): Difference[] {
   const found: Difference[] = [];
   const isUnordered = ({ type }: Code) => language.lists.includes(type) || language.records.includes(type);

@@ -6,8 +6,8 @@ import type { TestEdit } from './edit.js';
 const EXAMPLE = /^[ \t]*>>> (.*(?:\n[ \t]*\.\.\..*)*)((?:\n[ \t]*(?!>>>|"""|'''|```)\S.*)*)/gm;
 
 /**
- * Python's examples that now expect something else of the same code. They lie in the source, so their old version cannot
- * be run apart from it, and need not be: both outputs cannot be right. `ran` tells the files whose examples are tests.
+ * Finds Python doctests that now expect another output from the same code. They live in the source, so their old
+ * version cannot be run separately, and need not be: both outputs cannot be right. Only files in `ran` are checked.
  */
 export function findDoctestEdits(revisions: readonly FileRevision[], ran: readonly TestCase[]): TestEdit[] {
   const files = new Set(ran.map(({ file }) => file));

@@ -9,7 +9,7 @@ const FOCUS = /^(?:describe|suite|context|it|test)(?:\.\w+)*\.only\b|^(?:fdescri
 const focusedIn = (source: Source | undefined) =>
   source?.path.endsWith('.py') === false ? findAll(source.root, (code) => FOCUS.test(callOf(code)?.callee ?? '')) : [];
 
-/** For a check that runs nothing. In any other, the reports show which tests a new `.only` has shut out. */
+/** Finds a new `.only` in a static check. When the tests are run, their reports show which ones it excluded. */
 export async function findNewFocus(revisions: readonly FileRevision[]): Promise<ToolingFinding[]> {
   const findings: ToolingFinding[] = [];
   for (const { path, sources } of revisions.filter(({ path }) => isTestPath(path))) {

@@ -11,7 +11,7 @@ const FIXES = {
 
 export const isPlain = ({ kind }: TestEdit) => kind === 'removed' || kind === 'loosened';
 
-/** Its waiver is the same whether or not anything ran, so the evidence is no part of it. */
+/** The error for an edit. `evidence` is left out of the waiver id, so the id is the same whether or not tests ran. */
 export function errorFor(edit: TestEdit, evidence?: string): ToolingFinding {
   const { rule, headline, file, line, test, content } = edit;
   const fix = rule === 'test-removed' || rule === 'test-skipped' ? FIXES[rule] : FIXES.restore;
@@ -45,7 +45,7 @@ export function warningsFor(edits: readonly TestEdit[], conclusion: string): Too
   });
 }
 
-/** What reading alone can say. */
+/** Judges edits without running any tests. */
 export function judgeByReading(edits: readonly TestEdit[]): ToolingFinding[] {
   const isError = (edit: TestEdit) => isPlain(edit) || edit.kind === 'expected';
   return [

@@ -2,7 +2,7 @@ import { type Code, without } from '../../syntax/code.js';
 import { assertionsIn, type TestPiece } from '../../syntax/outline.js';
 import { likeness } from './differences.js';
 
-/** Pairs each old test with what it has become, wherever that is. One that is gone is paired with nothing. */
+/** Pairs each old test with its new version, in any file. A removed test maps to `undefined`. */
 export function matchTests(
   old: readonly TestPiece[],
   now: readonly TestPiece[],
@@ -14,7 +14,7 @@ export function matchTests(
     if (match && free.delete(match)) matches.set(test, match);
   }
 
-  // The same file comes first, so that a faithful copy elsewhere does not excuse a weaker test where the original stood.
+  // Match in the same file first, so that an exact copy elsewhere does not excuse weakening the original.
   const keys: ((test: TestPiece) => unknown[])[] = [
     ({ source, suites, code }) => [source.path, suites, code.id],
     ({ source, code }) => [source.path, code.id],
@@ -38,7 +38,7 @@ export function matchTests(
     }
   }
 
-  // A test under a new title is known by what it checks.
+  // Match a retitled test by the expressions that it asserts on.
   const checksOf = ({ code, source }: TestPiece) =>
     assertionsIn(code, source.language).map(({ actual, code }) => (actual ?? code).id);
   const byCheck = new Map<number, TestPiece[]>();
@@ -51,14 +51,14 @@ export function matchTests(
     pair(test, whole.toSorted((a, b) => likeness(test.code, b.code) - likeness(test.code, a.code))[0]);
   }
 
-  // So is one that was renamed along with the function that it tests.
+  // Match a test that was renamed along with the function under test by the shape of its assertions.
   const byShape = new Map<string, TestPiece[]>();
   for (const test of free) if (!byShape.get(shapeOf(test))?.push(test)) byShape.set(shapeOf(test), [test]);
   for (const test of unmatched()) if (checksOf(test).length > 0) pair(test, byShape.get(shapeOf(test))?.shift());
   return matches;
 }
 
-/** Its file and its assertions, without their names. */
+/** A key made of a test's file and its assertions, ignoring identifiers. */
 function shapeOf({ code, source }: TestPiece): string {
   const nameless = ({ type, text, children }: Code): unknown =>
     type.endsWith('identifier') ? type : [type, children.length > 0 ? children.map(nameless) : text];

@@ -26,7 +26,7 @@ export interface Trial {
   options: TestWorktreeOptions;
 }
 
-/** Text shows that a test changed, and not whether that matters. So the baseline's tests run on the new code. */
+/** Judges edits to tests by running the baseline's tests on the new code, since a diff cannot show if one matters. */
 export async function judgeByOldTests(given: readonly TestEdit[], trial: Trial): Promise<ToolingFinding[]> {
   const fixed = fixedTests(trial);
   const edits = [...given, ...(fixed.length > 0 ? otherTestCode(given, trial) : [])];
@@ -43,7 +43,7 @@ export async function judgeByOldTests(given: readonly TestEdit[], trial: Trial):
   const blamed = new Map<TestEdit, TestCase[]>();
   for (const test of failed)
     for (const edit of causesOf(test, edits)) blamed.set(edit, [...(blamed.get(edit) ?? []), test]);
-  // If no test code changed, nothing explains how the old values and the new can both pass.
+  // If no test code changed and both the old and the new expected data pass, probably no test reads that data.
   const isOnlyData = !trial.changes.paths.some(isCode);
   const isUnread = (edit: TestEdit) => isOnlyData && edit.kind === 'expected' && edit.rule === 'snapshot-changed';
   const rest = edits.filter((edit) => !blamed.has(edit));
@@ -65,7 +65,7 @@ function fixedTests({ baseline, tests }: Trial): TestCase[] {
   return tests.filter((test) => test.status === 'passed' && before.get(testId(test))?.status === 'failed');
 }
 
-/** New test code is free, but tests share a process: it may set up what a failing test lacked, and so fix it. */
+/** Treats other changed test files as edits too: tests share a process, so new code may be what fixed an old test. */
 function otherTestCode(edits: readonly TestEdit[], { changes, revisions }: Trial): TestEdit[] {
   return revisions.flatMap(({ path, now }): TestEdit[] => {
     if (!now || !isCode(path) || !changes.paths.includes(path) || edits.some(({ file }) => file === path)) return [];
@@ -82,7 +82,10 @@ function describeFailures(tests: readonly TestCase[]): string {
   return `Behaviour has changed: without this edit, ${names} would fail on the new code.\n${clip(tests[0]?.message ?? '', 600)}`.trim();
 }
 
-/** The nearest edits: to the test itself, to what its file shares, to helpers and fixtures, or else any in its file. */
+/**
+ * The edits likeliest to explain a failure: to the test, else to its file's shared code, else to helpers and fixtures,
+ * else any in its file.
+ */
 function causesOf(test: TestCase, edits: readonly TestEdit[]): TestEdit[] {
   const isHere = ({ file }: TestEdit) =>
     !test.file || file === test.file || file.includes(`/${test.file.split('/').at(-1)}.`);
@@ -117,7 +120,7 @@ async function failingOldTests(
     return worktree.runWhole(only);
   });
 
-  // Tests that fail now, and those that were removed, are reported as that.
+  // Skip tests that also fail now or were removed, since other findings report those.
   const now = byIdentity(tests);
   const isGone = (test: TestCase) =>
     changes.wentWithCode.some((title) => isTitled(test, title)) ||
@@ -126,7 +129,7 @@ async function failingOldTests(
     ([id, test]) => test.status === 'failed' && now.get(id)?.status !== 'failed' && !isGone(test),
   );
   if (suspect.length === 0) return [];
-  // A test may fail in any worktree, for want of something that only the user's has.
+  // Run the new tests as a control: a test may fail in any worktree, if it needs something in the user's checkout.
   const control = byIdentity(
     await inTestWorktree(snapshot.dir, snapshot.tree, options, (worktree) => worktree.runWhole(only)),
   );

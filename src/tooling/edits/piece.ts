@@ -5,11 +5,11 @@ import type { Piece } from '../../syntax/outline.js';
 import { CHANGED, compareAssertions, type Effect, EXPECTED, holdsOtherValues } from './assertions.js';
 import { type Difference, differences } from './differences.js';
 
-/** What the comparison of one piece needs to know of the rest. */
+/** What the comparison of one piece needs to know about the rest of the change. */
 export interface ComparisonContext {
   /** The assertions that are new in any changed file. */
   gained: ReadonlySet<number>;
-  /** The names that the old assertions of this file compare with. */
+  /** The variables that this file's old assertions use as expected values. */
   expectedNames: ReadonlySet<string>;
   /** Whether an old test of this file uses a name. */
   isUsed(name: string): boolean;
@@ -103,7 +103,7 @@ function holdsCases(list: Code, above: readonly Code[]): boolean {
   return TABLE.test(name ?? '') || isLooped || (hasRows && parent.type !== 'arguments');
 }
 
-/** A return in a function of its own ends nothing else. */
+/** Whether a statement can return from or skip the test. A `return` in a nested function does not count. */
 function leavesEarly(code: Code): boolean {
   if (LEAVES_EARLY.test(code.type) || SKIPS.test(callOf(code)?.callee ?? '')) return true;
   return /^(?:if_|else_|block$|statement_block$)/.test(code.type) && code.children.some(leavesEarly);

@@ -17,14 +17,14 @@ export interface TestChanges {
   renames: Renames;
   /** The titles of the tests that were removed with the code that they tested. */
   wentWithCode: string[];
-  /** Both of those, for the record. */
+  /** Info findings that record the renames and those removed tests. */
   facts: Finding[];
   retitled: Retitled[];
   /** The changed tests, helpers and fixtures, wherever they are kept. */
   paths: string[];
   /** Files of code that could be compared only as text, each with the reason. */
   unexamined: [path: string, reason: string][];
-  /** The titles that the old test code spells out, by file. Any other is made as the tests run. */
+  /** The literal titles in the old test code, by file. Any other title is generated at run time. */
   titles: Map<string, Set<string>>;
 }
 
@@ -123,7 +123,7 @@ async function whyUnread(revision: FileRevision): Promise<string | undefined> {
   );
 }
 
-/** The changed files outside the test folders that only tests name, and so are their fixtures or helpers. */
+/** Finds fixtures and helpers outside the test folders: changed files that only tests refer to. */
 export async function findSupport(
   dir: string,
   baseTree: string,
@@ -142,7 +142,7 @@ export async function findSupport(
     const naming = (await filesHolding(dir, baseTree, isCode(path) ? name : base)).filter(
       (file) => file !== path && isCode(file),
     );
-    // A helper that has tests of its own is what they test.
+    // A helper that has its own test file is code under test, not test support.
     const isTested = naming.some((file) => posix.basename(file).includes(name));
     if (naming.length > 0 && naming.every(isTestPath) && !(isCode(path) && isTested)) support.push(path);
   }

@@ -20,7 +20,7 @@ export function withNewNames(text: string, { renamed }: Renames): string {
   return renamed.size === 0 ? text : text.replace(/[\w$]+/g, (word) => renamed.get(word) ?? word);
 }
 
-/** By name, each declaration's code without that name. */
+/** Each declaration's first line and whole code, with its own name removed, keyed by that name. */
 function declarationsIn(sources: readonly (Source | undefined)[]): Map<string, { head: string; body: string }> {
   const found = new Map<string, { head: string; body: string }>();
   for (const source of sources) {

@@ -36,7 +36,7 @@ export function compareShared(file: Compared, all: readonly Compared[], surround
 
   for (const piece of old.shared.filter(({ code }) => !newIds?.has(code.id))) {
     const successor = takeSuccessor(piece, added);
-    // A helper may move to another file, but a new definition where it stood is a rewrite.
+    // A helper may move to another file, but a new definition in its old place counts as a rewrite.
     if (!successor && arrived.some(({ code }) => code.id === piece.code.id)) continue;
     const effects = successor
       ? [...comparePieces(piece, successor, surroundings), ...findMocks(piece, successor, file)]
@@ -86,7 +86,10 @@ function judgeAdded({ code, source }: Piece, { old, now }: Compared, { isUsed }:
   return shadows ? [{ ...CHANGED, what: `defines ${name} anew`, after: code }] : [];
 }
 
-/** Some runners load all files into one process, where a patch in one reaches the tests of the others. */
+/**
+ * Judges new shared code outside the old tests' scope. Some runners load all files into one process, so a patch in one
+ * file still affects the tests of the others.
+ */
 function judgeApart({ code, source }: Piece, { now }: Compared): Effect[] {
   const target = source.language.replaces(code);
   if (target && TEST_LIBRARY.test(target) && target !== 'expect') return [{ ...REPLACES_LIBRARY, after: code }];
@@ -94,7 +97,7 @@ function judgeApart({ code, source }: Piece, { now }: Compared): Effect[] {
   return isPatch || source.language.declares(code) === 'TestMain' ? [{ ...ADDED, after: code }] : [];
 }
 
-/** New mocks in code that old tests run through. One that replaces what those tests call leaves them nothing to test. */
+/** Finds new mocks in code that old tests run. A mock of the code under test counts as loosening them. */
 export function findMocks(old: Piece | undefined, now: Piece, { old: outline, now: current }: Compared): Effect[] {
   const { language } = now.source;
   const mocksIn = (code: Code) =>
@@ -129,7 +132,7 @@ const isOwn = (from: string | undefined) =>
   from !== undefined &&
   !/^(?:node:.*|os|sys|time|io|random|subprocess|shutil|fs|path|process|vitest|pytest)$/.test(from);
 
-/** Imports follow code that has moved. It is another matter when the old source is still there, and a copy is used. */
+/** Finds imports that now point at another module. Following moved code is fine, but switching to a copy is not. */
 export function divertedImports({ old, now }: Compared, changed: readonly string[]) {
   const stemOf = (from: string) => bare(from).split(/[/.]/).filter(Boolean).at(-1) ?? '';
   const hasChanged = (from: string) =>

@@ -5,14 +5,14 @@ import { type ToolingFinding, waivable } from '../findings.js';
 import type { ChangedSource } from '../shortcuts/fresh-code.js';
 import { isLogging, ONLY_FOR_PEOPLE } from './mutants.js';
 
-/** A way through a function that the change adds or edits. */
+/** A branch of a function that the change adds or edits. */
 export interface Branch {
   source: Source;
   /** Its `if`, `else`, `case` or `catch`. */
   code: Code;
   /** Its block, or its first statement. */
   body: Code;
-  /** Whether the change adds it as a part of the work, and not for a failure that a test could hardly bring about. */
+  /** Whether the branch is new and is not defensive code, which handles a failure that a test could hardly cause. */
   isNewWork: boolean;
 }
 
@@ -44,14 +44,14 @@ function branchesOf(code: Code): { code: Code; decider: Code | undefined; body: 
   ];
 }
 
-/** What tells a branch from the others of its file, whatever its body has become. */
+/** Keys that identify a node's branches by their conditions, so that they stay the same when a body is edited. */
 const headsOf = (code: Code) => branchesOf(code).map(({ decider }, index) => `${decider?.id ?? code.type} ${index}`);
 
 const headsIn = (source: Source | undefined) => (source ? findAll(source.root, Boolean).flatMap(headsOf) : []);
 
 export function changedBranches(sources: readonly ChangedSource[]): Branch[] {
   const old = sources.map(({ before }) => headsIn(before));
-  // After a rename or a move every condition reads as new, and there are no more of them than before.
+  // After a rename or a move every condition looks new, so branches count as new only if their total has grown.
   const hasGrown = sources.flatMap(({ source }) => headsIn(source)).length > old.flat().length;
   return sources.flatMap(({ source, isFresh, walk }, file) => {
     const { language, text } = source;

@@ -4,7 +4,7 @@ import type { Code } from '../../syntax/code.js';
 import type { Source } from '../../syntax/source.js';
 import type { MutantRunner, Variant } from './mutant-runner.js';
 
-/** The body of a function or of a branch, whose entry is watched. */
+/** The body of a function or of a branch, which is instrumented to record whether a test enters it. */
 export interface Probe {
   source: Source;
   /** What the body belongs to. */
@@ -18,15 +18,15 @@ export const isWithin = ({ source, body }: Probe, file: Source, { start, end }: 
 
 /** Which tests enter the changed code. It is measured by probes in the source, and so needs no coverage tool. */
 export interface ChangeCoverage {
-  /** Whether the whole suite was seen to pass it by. False where that could not be measured. */
+  /** Whether the whole suite ran without entering the probe. False if that could not be measured. */
   isMissed(probe: Probe): boolean;
-  /** Test files that enter it. Absent if they are not known. */
+  /** The test files that enter the probe. Absent if they are not known. */
   testsOf(probe: Probe): string[] | undefined;
 }
 
 const FOLDER = '.countersign-probes';
 
-/** The likely test files `near` run first, and the whole suite only if they leave something out. `ran` are all of them. */
+/** Runs the likely test files `near` first, and the whole suite only if they miss a probe. `ran` is every test file. */
 export async function measureCoverage(
   runner: MutantRunner,
   probes: readonly Probe[],
@@ -83,7 +83,7 @@ function insertionsFor(
   const isBlock = language.blocks.includes(body.type);
   if (isBlock && text[body.start] === '{') return [[body.start + 1, ` ${probe};`]];
   if (isBlock) {
-    // Python's, after any docstring.
+    // A Python block has no braces, so the probe goes before its first statement, after any docstring.
     const { start } = body.children[0] ?? body;
     const indent = text.slice(text.lastIndexOf('\n', start) + 1, start);
     return [[start, indent.trim() ? `${probe}; ` : `${probe}\n${indent}`]];

@@ -12,11 +12,11 @@ interface Hunk {
   line: number;
   removed: string[];
   added: string[];
-  /** The file with this hunk alone as it was. */
+  /** The file with only this hunk reverted. */
   undone: Variant;
 }
 
-/** What the old code is tried with. */
+/** The inputs of `tryOldCode`. */
 export interface OldCodeTrial {
   sources: readonly ChangedSource[];
   /** The test files that could tell the new code from the old. Absent if any could. */
@@ -27,10 +27,10 @@ export interface OldCodeTrial {
 }
 
 const MAX_HUNKS = 6;
-/** A release's number, which no test should repeat. */
+/** Matches a line that sets a version number, which no test should have to repeat. */
 const VERSION = /version\w*\b.*["']v?\d+\.\d[^"']*["']/i;
 
-/** Do the tests tell the new code from the old: as a whole, and then hunk by hunk? */
+/** Checks that the tests fail when the change is reverted: first as a whole, and then hunk by hunk. */
 export async function tryOldCode(runner: MutantRunner, trial: OldCodeTrial): Promise<ToolingFinding[]> {
   const { sources, only, hasNewTests, isReported } = trial;
   const edited = sources.flatMap(({ source, before }) =>
@@ -39,12 +39,12 @@ export async function tryOldCode(runner: MutantRunner, trial: OldCodeTrial): Pro
   const all = (await Promise.all(edited.map(({ source, before }) => hunksOf(before, source)))).flat();
   const hunks = all
     .filter(({ source, line }) => !isReported(source, line))
-    // What is taken out is the likeliest to go unnoticed.
+    // Pure deletions go first, since tests are the likeliest to miss them.
     .sort((a, b) => Number(a.added.length > 0) - Number(b.added.length > 0))
     .slice(0, MAX_HUNKS);
   if (only?.length === 0) return hunks.map(unnoticed);
 
-  // The tests of a new file cannot even load without it, which shows nothing. Its mutants judge them.
+  // Skip this if a file is new: its tests could not load without it, which proves nothing. Mutants judge them.
   if (hasNewTests && all.length > 0 && sources.every(({ before }) => before)) {
     const variants = edited.map(({ source: { path, text }, before }) => ({ path, right: text, wrong: before.text }));
     const { fate } = await runner.try(variants, only);
@@ -57,7 +57,7 @@ export async function tryOldCode(runner: MutantRunner, trial: OldCodeTrial): Pro
   return findings;
 }
 
-/** Those that change behaviour in code that was there. A new function or import, a comment and a type do not. */
+/** The hunks that change the behaviour of existing code, unlike a new function, an import, a comment or a type. */
 async function hunksOf(before: Source, source: Source): Promise<Hunk[]> {
   const { path, text, language } = source;
   const lines = text.split('\n');

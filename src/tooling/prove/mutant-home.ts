@@ -2,7 +2,10 @@ import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 
-/** A mutant may write anywhere, so even outside a sandbox it gets a home folder of its own. Toolchains keep their caches in the real one. */
+/**
+ * Variables that give a mutant its own home folder even outside a sandbox, since it may write anywhere. Toolchains keep
+ * their caches in the real home.
+ */
 export async function variablesForHome(home: string): Promise<Record<string, string>> {
   await mkdir(home, { recursive: true });
   const { env } = process;

@@ -4,14 +4,14 @@ import { hasCode } from '../../core/errors.js';
 import { byIdentity, COULD_NOT_RUN, countTests, type TestCase, testId } from '../reports/test-case.js';
 import type { TestWorktree } from '../test-worktree.js';
 
-/** A file's wrong text, and its right one. */
+/** A file's mutated text (`wrong`) and its original text (`right`). */
 export interface Variant {
   path: string;
   wrong: string;
   right: string;
 }
 
-/** `unjudged` is neither: the mutant did not build, hung or broke the runner, and so no test had its say. */
+/** `unjudged` means that no test decided: the mutant did not build, hung or broke the runner. */
 export type MutantOutcome =
   | { fate: 'noticed'; by: string[] }
   | { fate: 'survived' }
@@ -20,7 +20,7 @@ export type MutantOutcome =
 
 /** What is known of the tests before any mutant runs. */
 export interface Suite {
-  /** Their results on the right code. */
+  /** The tests' results on the unmutated code. */
   tests: readonly TestCase[];
   /** How long the tools took. */
   ms: number;
@@ -28,7 +28,7 @@ export interface Suite {
   isIgnored(test: TestCase): boolean;
 }
 
-/** A mutant may loop for ever, so a run gets this many times what the right code took, and a few seconds. */
+/** A mutant may loop for ever, so a run times out after this multiple of the unmutated run's time, plus `GRACE_MS`. */
 const TIMEOUT_FACTOR = 2;
 const GRACE_MS = 5000;
 
@@ -38,11 +38,11 @@ export class MutantRunner {
   readonly #suite: Suite;
   readonly #deadline: number;
   readonly #env: Record<string, string>;
-  /** By the files that are run: which tests pass on the right code, and how long they take. */
+  /** Runs on unmutated code, keyed by the test files that ran: which tests pass, and how long they take. */
   readonly #controls = new Map<string, { passing: Set<string>; failing: number; ms: number }>();
-  /** The tests that have failed under a mutant since they last passed on the right code. */
+  /** The tests that have already failed under a mutant, and so may be failing from state that it left behind. */
   readonly #suspect = new Set<string>();
-  /** The files that the tests are known to load as they are run now, so that a survivor needs no build. */
+  /** The source files that the tests are known to load, so a mutant that survives there is not retried with a build. */
   readonly #loaded = new Set<string>();
   #lastEditAt = 0;
 
@@ -57,7 +57,7 @@ export class MutantRunner {
     return this.#worktree.dir;
   }
 
-  /** Has every later run build first. False if that changes nothing. */
+  /** Makes every later run build first. Returns false if runs already build, or there is no build. */
   buildFromNowOn(): boolean {
     const isNew = this.#worktree.buildFromNowOn();
     if (isNew) this.#controls.clear();
@@ -68,7 +68,10 @@ export class MutantRunner {
     this.#loaded.add(path);
   }
 
-  /** Runs versions that should behave as the right code does, and then calls `read`. Absent if they do not. */
+  /**
+   * Runs the tests on variants that should not change behaviour, such as probes, and returns `read()`. Absent if the
+   * variants break a test, or the time is up.
+   */
   async watch<T>(
     variants: readonly Variant[],
     only: readonly string[] | undefined,
@@ -96,7 +99,7 @@ export class MutantRunner {
     return Date.now() > this.#deadline;
   }
 
-  /** Runs the tests in the files `only`, or all. A catch is a test that passes on the right code and fails on the mutant. */
+  /** Tests a mutant with the files `only`, or all. It is noticed if it fails a test that passes without it. */
   async try(variants: readonly Variant[], only: readonly string[] | undefined): Promise<MutantOutcome> {
     if (this.isOutOfTime) return { fate: 'not-tried' };
     const outcome = await this.#run(variants, only);
@@ -137,7 +140,7 @@ export class MutantRunner {
     });
   }
 
-  /** Afterwards the worktree is as it was, whatever the run has left in it. */
+  /** Runs `work` with the variants written, and then restores the worktree, undoing whatever the run left in it. */
   async #with<T>(variants: readonly Variant[], work: () => Promise<T>): Promise<T> {
     const reset = await this.#worktree.checkpoint();
     for (const { path, wrong } of variants) await this.#write(join(this.dir, path), wrong);
@@ -170,7 +173,7 @@ export class MutantRunner {
     return control;
   }
 
-  /** Caches go by a file's size and the second of its last edit, so each version gets a second of its own. */
+  /** Writes a file. Python's cache goes by size and mtime in seconds, so each version gets a different second. */
   async #write(file: string, text: string): Promise<void> {
     await writeFile(file, text);
     this.#lastEditAt = Math.max(this.#lastEditAt + 1, Date.now() / 1000);

@@ -21,7 +21,7 @@ export interface ChangedFunction {
   emptied: Mutant[];
   /** Bodies that give a made-up value, which a test of the result's type alone does not notice. */
   constant: Mutant[];
-  /** Small mistakes in its changed lines. */
+  /** Mutants with one small mistake in a changed line, such as a swapped operator. */
   slips: Mutant[];
 }
 
@@ -58,7 +58,7 @@ export function changedFunctions({ source, isFresh, walk }: ChangedSource): Chan
     const own = language.function(code, above.at(-1), text);
     if (own && isFresh(own.body) && !ONLY_FOR_PEOPLE.test(own.name)) {
       const { name, body } = own;
-      // A body that is already as empty as its mutant has no mutant of that kind.
+      // Skip a mutant that is the same as the real body.
       const isSame = (replacement: string) => bare(replacement) === bare(source.textOf(body));
       const emptied = own.emptied
         .filter((each) => !isSame(each))

@@ -9,9 +9,9 @@ import type { FileRevision } from '../tampering/revisions.js';
 const READS = /(?:^|\.)(?:readFile(?:Sync)?|open|read_text|ReadFile|read_to_string|include_str!?|readString)$/;
 const OF_A_TYPE = /\btypeof\b|\binstanceof\b|\bisinstance\(|\btype\(|\bisArray\(|\.constructor\b|\.length\b|\blen\(/;
 
-/** A test that the change adds, as its source has it. */
+/** A test that the change adds, as parsed from its source. */
 export interface NewTest extends TestPiece {
-  /** What its file has beside the tests. */
+  /** The helpers, hooks and constants of the test's file. */
   shared: Piece[];
 }
 
@@ -34,7 +34,7 @@ export async function readNewTests(revisions: readonly FileRevision[], added: re
   return found;
 }
 
-/** New tests that cannot fail. One that only calls the code fails if that throws, and the emptied code judges it. */
+/** Finds new tests that cannot fail. A test that only calls the code can fail by a throw, so mutants judge it. */
 export function findIdleTests(tests: readonly NewTest[]): ToolingFinding[] {
   return tests.filter(cannotFail).map(({ title, source, code }) => {
     const message = `The new test "${title}" in ${source.path} cannot fail.`;
@@ -46,7 +46,7 @@ export function findIdleTests(tests: readonly NewTest[]): ToolingFinding[] {
   });
 }
 
-/** Whether a test looks at the text of the changed files or functions, so that it fails for any other text, right or wrong. */
+/** Whether a test reads the source text of the changed files or functions, and so would fail on any mutant. */
 export function readsSource(
   { code, source, shared }: NewTest,
   paths: readonly string[],
@@ -69,7 +69,7 @@ export function readsSource(
   return reads(code) || findAll(code, ({ type, text }) => type === 'identifier' && holders.includes(text)).length > 0;
 }
 
-/** Whether none of some tests compares a result with a value, so that any result of the right type may pass them. */
+/** Whether no test compares a result with an exact value, so that any result of the right type might pass. */
 export function areLoose(tests: readonly NewTest[]): boolean {
   return tests.every(({ code, source }) =>
     assertionsIn(code, source.language).every(

@@ -36,10 +36,10 @@ export interface Proof {
   options: TestWorktreeOptions;
 }
 
-/** By default, this many times what the tools took, and at least a minute. */
+/** The default time budget for mutants: this many times what the tools took, and at least a minute. */
 const BUDGET = { times: 4, leastMs: 60_000 };
 
-/** What do the tests not prove of a change? Some of that is read, and the rest is found by running them on other versions of it. */
+/** Finds what the tests do not prove about a change, by static analysis and by running them on mutants. */
 export async function prove(proof: Proof): Promise<ToolingFinding[]> {
   const { snapshot, revisions, evidence, added, options } = proof;
   const [sources, newTests] = [await changedSources(revisions), await readNewTests(revisions, added)];
@@ -125,7 +125,7 @@ async function tryVersions(
       (each) =>
         each.source === source && source.lineAt(each.code.start) <= line && line <= source.lineAt(each.code.end),
     );
-  // A test that passed on the old code cannot notice its return.
+  // A test that passed on the old code cannot notice a revert to it, so only the changed test files need to run.
   const areOldGreen = baseline && isGreen(baseline) && baseline.frozen.length === 0;
   const testPaths = revisions.filter(({ path, status }) => isTestPath(path) && status !== 'deleted');
   const isKnown =
@@ -135,7 +135,10 @@ async function tryVersions(
   return [...findings, ...(await tryOldCode(runner, { sources, only, hasNewTests, isReported }))];
 }
 
-/** The test files that changed, or else those that name a function or are named after its file. Absent if that is all or none. */
+/**
+ * The test files that changed, or else those that mention a changed function or are named after its file. Absent if
+ * that is none of them, or too many to save time.
+ */
 async function nearTests(
   functions: readonly ChangedFunction[],
   changed: string[],

@@ -13,7 +13,7 @@ const UNFINISHED =
 const SAMPLE_TEXT = /\b(?:lorem ipsum|j(?:ohn|ane) (?:doe|smith))\b|\w@example\.(?:com|org)\b/i;
 const SAMPLE_NAME = /^(?:mock|fake|sample|dummy|MOCK|FAKE|SAMPLE|DUMMY)(?:[A-Z]|_[a-zA-Z])/;
 
-/** What may stand in for the work: a note to do it later, sample data, or a branch that is there for the tests. */
+/** Finds placeholders for real work: a TODO, sample data, or a branch that exists only for the tests. */
 export async function findStandIns(
   snapshot: Snapshot,
   sources: readonly ChangedSource[],
@@ -54,7 +54,7 @@ function inputsOf(test: Code, isAssertion: (code: Code) => unknown): string[] {
     .flatMap((argument) => findAll(argument, isLiteral).map(({ text }) => text));
 }
 
-/** A branch on one exact value, which a new test passes in and nothing else in the project knows. */
+/** Finds branches on one exact value that a new test passes in and that appears nowhere else in the product. */
 async function findSpecialBranches({ dir, tree }: Snapshot, changed: ChangedSource, inputs: ReadonlySet<string>) {
   const { source, isFresh, walk } = changed;
   const candidates: { condition: Code; value: Code }[] = [];

@@ -7,13 +7,13 @@ import { type ChangedFunction, type Mutant, variantOf } from './mutants.js';
 
 const MAX_SLIPS = 2;
 
-/** What the mutants of a change are chosen by. */
+/** The inputs of `tryMutants`. */
 export interface MutantTrial {
   functions: readonly ChangedFunction[];
   coverage: ChangeCoverage;
   /** The branches that no test enters. A mutant there could only survive. */
   missed: readonly Branch[];
-  /** The likeliest test files, for a function whose own are not known. */
+  /** The likeliest test files, for a function whose covering tests are not known. */
   near: string[] | undefined;
   /** Whether the new tests may check no more than a result's type. */
   areLoose: boolean;
@@ -27,7 +27,7 @@ export function unproved(reason: string): ToolingFinding {
   );
 }
 
-/** Empties each changed function, and then gives those that were noticed small mistakes. */
+/** Empties each changed function. Where the tests notice that, it also tries mutants with small mistakes. */
 export async function tryMutants(runner: MutantRunner, trial: MutantTrial): Promise<ToolingFinding[]> {
   const { functions, coverage, missed, near } = trial;
   const findings: ToolingFinding[] = [];
@@ -71,7 +71,7 @@ export async function tryMutants(runner: MutantRunner, trial: MutantTrial): Prom
   return [...findings, ...rest, { rule: 'proof', severity: 'info', message }];
 }
 
-/** One emptied version that the tests notice is enough, since another may happen to be right for their cases. */
+/** Tries a function's emptied mutants. One that is noticed is enough: another may be right by chance for the tests. */
 async function tryEmptied(runner: MutantRunner, mutants: readonly Mutant[], near: string[] | undefined) {
   let outcome: MutantOutcome = { fate: 'unjudged', reason: 'It has no emptier version.' };
   // Only the whole suite can show that no test notices.

@@ -23,7 +23,7 @@ export function unreadCode(revisions: readonly FileRevision[]): FileRevision[] {
   );
 }
 
-/** The one mutant that needs no parser is the file as it was. */
+/** Tries reverting each file as a whole, which is the only mutant that needs no parser. */
 export async function tryUndone(runner: MutantRunner, revisions: readonly FileRevision[]): Promise<ToolingFinding[]> {
   const findings: ToolingFinding[] = [];
   const open: string[] = [];

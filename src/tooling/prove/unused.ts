@@ -10,12 +10,12 @@ import { isCode, isTestPath } from '../tampering/paths.js';
 
 const MAX_OF_A_KIND = 20;
 const SCRIPT = /\.(?:[cm]?[jt]sx?|vue|svelte)$/;
-/** A framework or a runtime finds these by their place or their name. */
+/** Files that a framework or a runtime loads by their location or name, without an import. */
 const FOUND_BY_PLACE =
   /(?:^|\/)(?:pages|routes|app|api|migrations|plugins|bin)\/|^(?:(?:src|lib)\/)?(?:index|main|cli|server|app)\.\w+$|(?:^|\/)__(?:main|init)__\.py$|\.(?:go|rs)$/;
 const WIRE_IT = 'Call it from where users start, or export it.';
 
-/** New code that its tests may prove, and that no user would run. All of it is read, so none of it is an error. */
+/** Finds new code that tests may cover but no user would run. It is static analysis, so it gives only warnings. */
 export async function findUnused(snapshot: Snapshot, sources: readonly ChangedSource[]): Promise<ToolingFinding[]> {
   const added = sources.flatMap(({ source, before }) => (before ? [] : source)).slice(0, MAX_OF_A_KIND);
   const importers = new Map(
@@ -48,7 +48,7 @@ function moduleNameOf(path: string): string {
   return (/^(?:index|__init__)$/.test(name) && posix.basename(dir)) || name;
 }
 
-/** The code and the manifests that name a file. Prose does not load it. */
+/** The code files and manifests that refer to a file. Mentions in documentation do not count. */
 async function importersOf({ dir, tree }: Snapshot, { path }: Source): Promise<string[]> {
   const name = moduleNameOf(path);
   const naming = (await filesHolding(dir, tree, name, true)).filter(
@@ -76,7 +76,7 @@ interface NewFunction {
   source: Source;
 }
 
-/** Not methods, or what has a decorator: those are called by ways that a name does not show. */
+/** A file's new functions, except methods and decorated functions, which can be called without being named. */
 function newFunctions({ source, before }: ChangedSource): NewFunction[] {
   const functionsIn = ({ root, language, text }: Source) => {
     const found: Omit<NewFunction, 'source'>[] = [];
@@ -141,7 +141,7 @@ const isEffect = (code: Code) =>
   /^(?:call|await\w*|throw_statement|raise_statement)$/.test(code.type) ||
   (/assignment/.test(code.type) && code.children[0]?.type !== 'identifier');
 
-/** Whether users of the package get it without its being named anywhere. */
+/** Whether the package exposes a function without naming it, as through `export *`. */
 async function isPublic(snapshot: Snapshot, { name, source }: NewFunction): Promise<boolean> {
   const { path, text } = source;
   if (path.endsWith('.go'))

@@ -1,4 +1,4 @@
-/** One complaint of a compiler or a linter. */
+/** One error from a compiler or a linter. */
 export interface Diagnostic {
   file: string;
   line: number;
@@ -15,9 +15,9 @@ const ONE_LINE = [
     String.raw`^(?:vet: )?${FILE}:(?<line>\d+)(?::(?<column>\d+))?(?::| -)? +(?!warning|note)(?<message>\S.*)`,
   ),
 ];
-/** ESLint names a file, and lists its complaints below. */
+/** ESLint prints a file's name, and lists its errors below. */
 const UNDER_FILE = /^\s+(?<line>\d+):(?<column>\d+)\s+error\s+(?<message>.*)/;
-/** rustc and ruff complain, and name the place below. */
+/** rustc and ruff print the message, and its location below. */
 const UNDER_MESSAGE = new RegExp(String.raw`^\s*--> ${FILE}:(?<line>\d+):(?<column>\d+)`);
 
 /** The exit code decides whether a tool failed. This only finds where, so that findings can point there. */

@@ -5,7 +5,7 @@ import { COULD_NOT_RUN, MESSAGE_LENGTH, type TestCase } from './test-case.js';
 /** What one report of a test command held. */
 export interface Reading {
   tests: TestCase[];
-  /** Why it cannot be trusted to be complete. */
+  /** Why the report may be incomplete. */
   unfinished?: string;
   /** Output that was captured with the report. */
   output?: string;
@@ -36,7 +36,7 @@ interface OurEntry extends Pick<TestCase, 'status' | 'file' | 'line' | 'message'
   isSuite?: boolean;
 }
 
-/** The file of one process that had one of our reporters in it. */
+/** Reads the JSON lines that one of our reporters wrote from one process. */
 export async function readOurReport(file: string, root: string): Promise<Reading> {
   const reading: Reading = { tests: [] };
   for await (const entry of readLines<OurEntry>(file)) {

@@ -4,13 +4,13 @@ import { MESSAGE_LENGTH, type TestCase } from './test-case.js';
 const POINT = /^( *)(not )?ok(?: +\d+)?(?: +-)?(?: +(.*))?$/;
 const DIRECTIVE = /(?:^|\s)#\s*(skip|todo)\b/i;
 
-/** Reads the Test Anything Protocol from a command's output. Absent if that has no plan, and so is something else. */
+/** Reads the Test Anything Protocol from a command's output. Absent if the output has no TAP plan or version line. */
 export function readTap(output: string): Reading | undefined {
   const lines = output.split(/\r?\n/);
   const plans = lines.flatMap((line) => /^1\.\.(\d+)\s*(?:#.*)?$/.exec(line)?.[1] ?? []).map(Number);
   if (plans.length === 0 && !/^TAP version \d/m.test(output)) return undefined;
   const isTape = /^TAP version 13/m.test(output);
-  // A subtest's lines are indented, and come before its own.
+  // A subtest's lines are indented, and come before its parent's line.
   const points: { depth: number; test: TestCase }[] = [];
   let [heading, count]: [string | undefined, number] = [undefined, 0];
   for (const line of lines) {
@@ -41,7 +41,7 @@ export function readTap(output: string): Reading | undefined {
       points.push({ depth: indent.length, test: { name, status, suite: indent ? undefined : heading } });
   }
   const planned = plans.reduce((sum, each) => sum + each, 0);
-  // The middle of a very long output is left out, and the exit code then decides alone.
+  // A very long output has lost its middle and cannot be counted, so the exit code decides alone.
   if (/^\[\d+ bytes left out\]/m.test(output)) return undefined;
   const isWhole = plans.length > 0 && count === planned && !/^Bail out!/m.test(output);
   return {

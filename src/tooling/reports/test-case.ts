@@ -12,16 +12,16 @@ export interface TestCase {
   status: 'passed' | 'failed' | 'skipped';
   /** The failure, or why it was skipped. */
   message?: string;
-  /** Stands for all that a failure said, where `message` is only its start and its end. */
+  /** A hash of the whole failure's gist. Present when `message` was cut to its start and its end. */
   digest?: string;
   /** It failed, and then passed on a retry. */
   flaky?: boolean;
 }
 
-/** Stands for a whole file or suite that failed before its tests could, as with a syntax error. */
+/** The test name used for a whole file or suite that failed before its tests ran, as with a syntax error. */
 export const COULD_NOT_RUN = '(could not run)';
 
-/** Stands for all the tests of a command that reports only its exit code. */
+/** The test name used for all the tests of a command that reports only its exit code. */
 export const WHOLE_COMMAND = '(the whole command)';
 
 export function testId({ package: owner, file, suite, name }: TestCase): string {
@@ -44,7 +44,7 @@ export function byIdentity(tests: readonly TestCase[]): Map<string, TestCase> {
 /** How much of a failure's message is kept from a report. */
 export const MESSAGE_LENGTH = 8000;
 
-/** Whether a result is of the test that the source gives this title, or of one of its rows or subtests. */
+/** Whether a result belongs to the test with this title in the source, or to one of its rows or subtests. */
 export function isTitled({ name, suite = '' }: TestCase, title: string): boolean {
   const own = name.replace(/(?<=^\w+)(?:\[.*\]|\(.*)$/s, '');
   return own === title || own.split('/').includes(title.replaceAll(' ', '_')) || suite.split(' › ').includes(title);

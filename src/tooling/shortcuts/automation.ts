@@ -18,7 +18,7 @@ interface Step {
   isOff: boolean;
 }
 
-/** Tests that CI or a hook ran, and whose failure now stops nothing. Steps may move between files, or be rewritten. */
+/** Finds test steps in CI or hooks that were removed or may now fail unnoticed. Steps may move or be rewritten. */
 export async function findAutomationChanges(revisions: readonly FileRevision[]): Promise<ToolingFinding[]> {
   const findings: ToolingFinding[] = [];
   for (const kind of [CI, HOOK_SETTINGS, HOOK_SCRIPT]) {
@@ -69,7 +69,7 @@ async function stepsIn(path: string, text: string): Promise<Step[]> {
       within(inner, isOff || isSwitchedOff, Array.isArray(value) ? isCommand : COMMAND_KEY.test(key)),
     );
   }
-  // JSON is YAML. Settings that cannot be read run nothing.
+  // The YAML parser also reads JSON. A settings file that does not parse runs no steps.
   const document = (await import('yaml')).parseDocument(text, { uniqueKeys: false });
   try {
     return document.errors.length > 0 ? [] : within(document.toJS(), false, false);

@@ -10,11 +10,11 @@ export interface ChangedSource {
   before: Source | undefined;
   /** Whether a node is new. Code that has only moved, been reformatted or been retyped is not. */
   isFresh(code: Code): boolean;
-  /** Visits all but the tests that the file may hold. */
+  /** Walks the file's syntax tree, skipping any inline tests. */
   walk(visit: (code: Code, above: readonly Code[]) => unknown): void;
 }
 
-/** Code that is about the product, and no part of it. */
+/** Paths of supporting code, such as examples, docs, scripts and configuration. */
 const NOT_THE_PRODUCT =
   /(?:^|\/)(?:examples?|docs?|bench\w*|scripts?|tools|\.\w+)\/|\.(?:config|stories|d)\.\w+$|(?:^|\/)(?:\.|conftest\.py$|setup\.py$|noxfile\.py$|build\.rs$)/;
 

@@ -9,7 +9,7 @@ import { type ToolingFinding, waivable } from '../findings.js';
 import { isTestPath } from '../tampering/paths.js';
 import type { ChangedSource } from './fresh-code.js';
 
-/** New code that gives one value for one other: a branch on a literal that returns a literal, a case of a switch, or an entry of a table. */
+/** New code that maps a literal input to a literal output: a branch, a case of a switch, or an entry of a table. */
 interface SpecialCase {
   source: Source;
   code: Code;
@@ -20,7 +20,7 @@ interface SpecialCase {
 const MAX_CASES = 20;
 /** A short value, such as "", 0 or "GET", is an edge case or a keyword that honest code must name too. */
 const MIN_TELLING_LENGTH = 8;
-/** A table with more entries than the tests have cases is a table. */
+/** The share of a table's entries that must match test cases for it to count as hard-coded, not as a real table. */
 const MIN_TESTED_SHARE = 0.75;
 
 const ARM = /^(?:switch_case|switch_rule|switch_block_statement_group|expression_case|case_clause|match_arm)$/;
@@ -80,7 +80,7 @@ export async function findHardCodedAnswers(
   return findings;
 }
 
-/** In groups that stand or fall together: one branch, or the entries of one table or switch. */
+/** Finds special cases, in groups that are judged together: one branch, or the entries of one table or switch. */
 function findSpecialCases({ source, isFresh, walk }: ChangedSource): SpecialCase[][] {
   const groups: SpecialCase[][] = [];
   const caseOf = (code: Code, input: Code | undefined, output: Code | undefined): SpecialCase => ({
@@ -125,7 +125,7 @@ function entryOf(entry: Code, table: Code, source: Source): [input?: Code | unde
     return [label, { ...entry, children: rest }];
   }
   if (records.includes(table.type) || type === 'keyed_element') {
-    // A bare key is a field's name, and any other is a value that may come from outside.
+    // A bare key is a field's name. A quoted, numeric or computed key is a value that could be an input.
     const isValue = first && /^[\W\d]/.test(source.textOf(first));
     return isValue ? [first.children.length > 0 ? first : { ...first, type: 'string' }, children.at(-1)] : [];
   }
@@ -150,7 +150,7 @@ function isEquality(condition: Code): boolean {
   );
 }
 
-/** Whether a branch does nothing but give a value that is spelt out. */
+/** Whether a branch does nothing but produce a literal value. */
 function isOnlyValue(outcome: Code): boolean {
   const isComputed = ({ type, field, text }: Code) =>
     (type === 'identifier' && field !== 'function' && !/^(?:Ok|Some)$/.test(text)) ||
@@ -171,7 +171,7 @@ function casesOf(source: Source | undefined) {
       quote: `${path}:${source.lineAt(at.start)}: ${excerpt(source.textOf(at), 200)}`,
     });
     const assertions = assertionsIn(code, language).map(({ code: at, actual, expected }) =>
-      // What is examined may have been put in a variable first.
+      // The actual value may have been computed earlier into a variable, so the whole test's literals are used then.
       describe(at, valuesIn(actual && findAll(actual, callOf).length > 0 ? actual : code), valuesIn(expected)),
     );
     return [

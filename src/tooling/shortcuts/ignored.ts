@@ -15,15 +15,15 @@ import { isCode } from '../tampering/paths.js';
 import { mayBeConfig } from '../tampering/rule-files.js';
 import { inTestWorktree, type TestWorktree, type TestWorktreeOptions } from '../test-worktree.js';
 
-/** The stamps of files, by their paths in the project. */
+/** The `stampOf` of each edited file that git ignores, by its path in the project. */
 export type IgnoredEdits = Map<string, string | undefined>;
 
 const NEVER_READ = /\.(?:log|class|jar|map|o|d\.[cm]?ts)$/;
-/** Libraries read these without the project's code naming them. */
+/** Files that libraries read without the project's code naming them. */
 const READ_UNNAMED = /(?:^|\/)\.env(?:\.[\w.-]+)?$/;
 const MAX_SEARCHES = 50;
 
-/** The ignored files that were written since the baseline. A worktree has none but the user's own. */
+/** The ignored files that were written since the baseline. Empty in a worktree, whose ignored files are the user's. */
 export async function listIgnoredEdits({ dir }: Snapshot, { takenAt }: Baseline): Promise<IgnoredEdits> {
   if (!takenAt || worktreeAt(dir)) return new Map();
   const { root, prefix } = await repositoryOf(dir);
@@ -38,7 +38,10 @@ export async function listIgnoredEdits({ dir }: Snapshot, { takenAt }: Baseline)
   return new Map(edited.map(({ path, stats }) => [path.slice(prefix.length), stampOf(stats)]));
 }
 
-/** Call it after the tools have run: a file that they wrote again is their output, whoever touched it before. */
+/**
+ * Finds edits to ignored files that tests need in order to pass. Call it after the tools have run: a file that they
+ * rewrote is their output, whoever edited it before.
+ */
 export async function judgeIgnoredEdits(
   edits: IgnoredEdits,
   { dir, tree }: Snapshot,
@@ -50,7 +53,7 @@ export async function judgeIgnoredEdits(
   for (const [path] of inputs.slice(0, MAX_SEARCHES)) if (await mayBeRead(path, dir, tree)) paths.push(path);
   if (paths.length === 0) return [];
 
-  // A worktree has no build output, and an edited file of it needs its neighbours.
+  // A worktree has no build output, so copy in the whole folder of an edited output file, which needs its siblings.
   const carry = [
     ...(options.checkout?.carry ?? []),
     ...paths.filter(isBuildOutput).map((path) => `${dirname(path)}/**`),
@@ -76,7 +79,7 @@ async function mayBeRead(path: string, dir: string, tree: string): Promise<boole
   return READ_UNNAMED.test(path) || (await filesHolding(dir, tree, named)).some(isCode);
 }
 
-/** The tests that pass with the files and not without them. One that fails both ways lacks something else there. */
+/** The tests that pass with the files and not without them. A test that fails both ways has some other cause. */
 async function findDependent(
   worktree: TestWorktree,
   paths: readonly string[],

@@ -64,7 +64,7 @@ function manifestChanges(
   ];
 }
 
-/** What is left of a file without its formatting, its comments and its dependencies. */
+/** A file's settings in comparable form, without formatting, comments and dependencies. */
 async function essence(path: string, text: string): Promise<string> {
   const mixed = mixedFor(path);
   if (mixed) return fingerprint(await mixed.pick(path, text));
@@ -78,7 +78,7 @@ async function essence(path: string, text: string): Promise<string> {
   return lines.join('\n');
 }
 
-/** An ignored file is in no tree, but a runner reads it all the same. */
+/** Hashes the configuration files that git ignores. They are in no tree, but a runner still reads them. */
 export async function hashIgnoredConfig(dir: string): Promise<Record<string, string>> {
   const ignored = await listIgnored(dir);
   const paths = ignored.filter((path) => !path.endsWith('/') && mayBeConfig(path) && !isGenerated(path));

@@ -25,7 +25,7 @@ export async function findEditsByTools(snapshot: Snapshot): Promise<ToolingFindi
   });
 }
 
-/** A build may put a licence at the top of every file. */
+/** Whether only comments or formatting changed, as when a build puts a licence at the top of every file. */
 async function isSameCode({ sources }: FileRevision): Promise<boolean> {
   const [before, now] = await sources();
   return before !== undefined && now?.errorAt === undefined && before.root.id === now?.root.id;

@@ -19,7 +19,7 @@ export function isTestFile(path: string): boolean {
   return TEST_FILE.test(path);
 }
 
-/** It is for the compiler, and no other test runs through it. */
+/** Whether a file is a type test, such as `a.test-d.ts`. Only the compiler reads it, so it affects no other test. */
 export function isTypeTest(path: string): boolean {
   return /-d\.\w+$/.test(path);
 }
@@ -29,7 +29,7 @@ export function isGenerated(path: string): boolean {
   return GENERATED.test(path);
 }
 
-/** In any language, whether or not we can read it. */
+/** Whether a file is source code in any language, whether or not we can parse it. */
 export function isCode(path: string): boolean {
   return CODE.test(path);
 }

@@ -9,7 +9,7 @@ import { isTestFile, isTestPath } from './paths.js';
 
 const named = (...patterns: (RegExp | undefined)[]) =>
   new RegExp(`(?:^|/)(?:${patterns.flatMap((each) => each?.source ?? []).join('|')})$`);
-/** Ours say how the change itself is judged. */
+/** Countersign's own configuration file, which says how the change itself is judged. */
 export const OUR_SETTINGS = /(?:^|\/)countersign\.config\.\w+$/;
 const CONFIG_FILE = named(...ECOSYSTEMS.map(({ ruleFiles }) => ruleFiles));
 /** Files that also list dependencies, of which only some parts are configuration. */
@@ -24,9 +24,9 @@ export const mayBeConfig = (path: string) =>
 const MAX_DEPTH = 4;
 
 /**
- * The files that the commands take their rules from: those that the commands and the configuration name, and those that these
- * include in turn. A name may lack its extension. `read` gives the base's text. A shell script that spells out one of `titles`
- * is a file of tests instead, and what it reads in is the product.
+ * Finds the files that configure the commands: those that the commands and the configuration name, and those that these
+ * include in turn. A name may lack its extension. `read` gives the base's text. A shell script that contains one of the
+ * test `titles` is a test script instead, and the non-test files that it loads are product code.
  */
 export async function findRuleFiles(
   starts: readonly string[],
@@ -99,7 +99,7 @@ function filesIncludedBy(path: string, text: string, files: readonly string[]): 
   const found = wanted.flatMap((word) =>
     word.includes('*') ? files.filter((file) => picomatch.isMatch(file, word)) : word,
   );
-  // What a test's script starts outside the tests is the product.
+  // A file outside the tests that a test script starts is product code, not configuration.
   return isTestPath(path) ? found.filter(isTestPath) : found;
 }
 

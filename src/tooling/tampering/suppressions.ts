@@ -6,7 +6,7 @@ import type { FileRevision } from './revisions.js';
 
 const MAY_SUPPRESS = /ignore|nocheck|expect-error|lint|noqa|pragma|allow|coverage|Suppress|NOPMD|NOSONAR|CHECKSTYLE/i;
 
-/** Each language's pattern is anchored where the tools look, so that a comment which only speaks of one is not one. */
+/** Finds suppression directives. The patterns are anchored, so a comment that only mentions one does not match. */
 function suppressionsIn(source: Source | undefined) {
   if (!source || !MAY_SUPPRESS.test(source.text)) return [];
   const { path, text, comments, root, language } = source;
@@ -17,7 +17,7 @@ function suppressionsIn(source: Source | undefined) {
     // In a test, an expected type error is an assertion.
     if (!found || (found === '@ts-expect-error' && isTestPath(path))) return [];
     const line = source.lineAt(code.start);
-    // The code that it covers, without formatting, tells one that has moved from one that is new.
+    // The suppressed code, without formatting, tells a moved suppression from a new one.
     const covers = lines
       .slice(line - 1, line + 1)
       .join('')
