@@ -12,14 +12,17 @@ import type { Waiver } from '../tooling/waivers.js';
 import { placeCandidate } from './in-worktree.js';
 import { without } from './verdicts.js';
 
-/** Only a run shows these, so a clean merge can cause them. Other waivable findings are about lines that a gate has read. */
+/**
+ * Rules that only a test run reveals, so a clean merge can trigger them. Other waivable findings are about lines that a
+ * gate has already read.
+ */
 export const LOST_TESTS = ['test-removed', 'test-skipped'];
 
 const passesIn = ({ tests }: Baseline) => tests.filter(({ status }) => status === 'passed').length;
 const failuresIn = ({ commands, tests }: Baseline) =>
   commands.filter(({ exitCode }) => exitCode !== 0).length + tests.filter(({ status }) => status === 'failed').length;
 
-/** Runs the project's tools on the commits of a branch, and remembers what they said of each tree. */
+/** Runs the project's tools on the commits of a branch, and caches each tree's results as its baseline. */
 export class BranchTools {
   /** Whether commits are checked without the user's ignored files. The first baseline settles it. */
   isBare: boolean | undefined;
@@ -31,7 +34,7 @@ export class BranchTools {
     private readonly isIgnored: (finding: Finding) => boolean = () => false,
   ) {}
 
-  /** @throws with the code `inconclusive` when the tools cannot be run on it. */
+  /** @throws with the code `inconclusive` when the tools cannot be run on the commit. */
   async baselineAt(commit: string | undefined, worktree: Worktree, signal: AbortSignal): Promise<Baseline> {
     const tree = await treeOf(worktree.repository.checkout, commit);
     const take = async (isBare: boolean) => {
@@ -47,7 +50,10 @@ export class BranchTools {
     });
   }
 
-  /** The user's ignored files join the checks only if the project already needs them, so that no new work can lean on one. */
+  /**
+   * Takes the first baseline. The user's ignored files are included in checks only if the project already needs them,
+   * so that new work cannot come to depend on one.
+   */
   async #takeFirst(take: (isBare: boolean) => Promise<Baseline>, worktree: Worktree): Promise<Baseline> {
     const first = take(true);
     const bare = await first.catch((error) => (hasCode(error, 'inconclusive') ? undefined : Promise.reject(error)));
@@ -58,7 +64,7 @@ export class BranchTools {
     return baseline;
   }
 
-  /** What the tools said of a tree, if this process has run them on it. */
+  /** A tree's cached baseline, if this process has run the tools on it. */
   known(tree: string): Promise<Baseline> | undefined {
     return this.#baselines.get(tree);
   }
@@ -67,7 +73,10 @@ export class BranchTools {
     this.#baselines.set(baseline.tree, Promise.resolve(baseline));
   }
 
-  /** Whether a commit installs and does no worse than a baseline. `tampering` is what a gate would have refused in its diff. */
+  /**
+   * Checks that a commit installs and does no worse than a baseline. Waivable errors in its diff, such as a weakened
+   * test, do not fail it, and are returned as `tampering`.
+   */
   async check(
     contents: Contents,
     { baseline, waivers = [] }: { baseline: Baseline; waivers?: readonly Waiver[] },
@@ -98,7 +107,7 @@ export class BranchTools {
   }
 }
 
-/** The first things that are wrong, in a line. */
+/** A verdict's first three errors, or warnings if it did not fail, on one line. */
 export function problemsIn({ findings, status }: Verdict): string {
   const worst = findings.filter(({ severity }) => severity === (status === 'failed' ? 'error' : 'warning'));
   return worst

@@ -17,7 +17,7 @@ export type EditFunction = (
 export interface CodeAuthor {
   author: Agent | EditFunction;
   task?: string | undefined;
-  /** Passed to the agent's client. Default: `implement`. A revision's is always `fix`. */
+  /** Passed to the agent's client. Default: `implement`. A draft that answers feedback always uses `fix`. */
   purpose?: string;
   /** Lessons from earlier runs. */
   advice?: readonly string[];
@@ -39,7 +39,7 @@ export function authorIn(workspace: Workspace, options: CodeAuthor, from: CodeDr
     name: author instanceof Agent ? author.name : 'author',
     async write({ scope, ...assignment }) {
       const start = assignment.previous ?? from;
-      // An author that was blocked gave no draft, and a person who sends it back means it to go on from its edits.
+      // A blocked author returned no draft. When a person sends the work back, it continues from the saved edits.
       const saved = assignment.notes.length > 0 && (await scope.step('saved', () => workspace.savedTree()));
       const work = { draft: { ...start, tree: saved || start.tree } };
       const turns = workspace.editing(scope.child('turn'), work);
@@ -65,7 +65,7 @@ export function authorIn(workspace: Workspace, options: CodeAuthor, from: CodeDr
   };
 }
 
-/** A function that edits some other folder would get "accepted" for edits that no gate has seen. */
+/** Calls an edit function, and throws if it never read `dir`: edits elsewhere would be accepted unchecked. */
 async function callFunction(edit: EditFunction, assignment: Omit<Parameters<EditFunction>[0], 'dir'>, dir: string) {
   let isUsed = assignment.draft > 1;
   const result = await edit({
@@ -86,7 +86,7 @@ function promptFor(
   const material: Artifact[] = [...inputs];
   if (advice.length > 0) material.push({ name: 'lessons from earlier runs', content: advice.join('\n') });
   if (feedback) material.push({ name: 'feedback', content: formatFeedback({ name: 'your change', ...feedback }) });
-  // These may be why a later gate failed, and its own findings would not say so.
+  // The last draft's warnings may explain why a later gate failed, which that gate's findings would not say.
   const warnings = previous?.findings?.filter((finding) => finding.severity === 'warning') ?? [];
   if (warnings.length > 0)
     material.push({ name: 'about your last turn', content: bullets(warnings.map(({ message }) => message)) });

@@ -25,15 +25,15 @@ import { type BranchTools, problemsIn } from './branch-tools.js';
 /** Where a delivery's commits go. It is journalled as the delivery begins. */
 export interface Target {
   branch: string;
-  /** The commit that the user vouches for, and that the branch starts from if it does not exist. */
+  /** The commit that is trusted without a check, and that the branch starts from if it does not exist. */
   base: string | undefined;
-  /** The user's ref, which is fast-forwarded after each landing. The branch then lasts only while it has more than that. */
+  /** The user's ref, fast-forwarded after each landing. `branch` then exists only while it is ahead of this ref. */
   follows?: string;
-  /** In place of that, puts the work in the user's files at the end, uncommitted. */
+  /** Puts the work in the user's files at the end, uncommitted, instead of fast-forwarding `follows`. */
   leavesUncommitted?: boolean;
 }
 
-/** Where the work ended up, and why that is not where it was meant to. */
+/** The branch that has the work, with a warning if the work could not reach the user's branch. */
 export interface Closing {
   branch: string;
   warning?: string;
@@ -41,7 +41,7 @@ export interface Closing {
 
 export type Watch = Pick<Scope, 'signal' | 'emit'>;
 
-/** The target of work that belongs on the branch that the user is on. */
+/** The target for work that should land on the user's current branch. */
 export async function currentTarget(dir: string, branch: string): Promise<Target> {
   const [follows, base] = await Promise.all([branchOf(dir), headOf(dir)]);
   return { branch, base, follows };
@@ -60,16 +60,16 @@ export const describeCommits = (commits: readonly MarkedCommit[]) =>
     10,
   );
 
-/** The branch that a delivery's work lands on. Nothing is built on a commit of it that has not been checked. */
+/** The branch that a delivery's work lands on. Each of its commits is checked before anything is built on it. */
 export class DeliveryBranch {
-  /** Work lands through here, one piece at a time. */
+  /** Serialises landings, and reads of the tip. */
   readonly queue = pLimit(1);
   /** The last tip that this process made or checked. */
   #checked: string | undefined;
   /** The branch's own tip when it was last read. */
   #own: string | undefined;
 
-  /** Without `tools` a merge could not be checked, so the work never takes in the user's new commits. */
+  /** Without `tools` a merge cannot be checked, so the work is never merged with the user's new commits. */
   constructor(
     readonly repository: Repository,
     readonly target: Target,
@@ -92,7 +92,7 @@ export class DeliveryBranch {
     return !last || (await isAncestor(root, last, theirs)) ? theirs : last;
   }
 
-  /** The commit that a step made since `head`, if its process died before the journal had it. */
+  /** Finds the commit that a step made after `head`, in case its process died before journalling it. */
   async find(step: string, head: string | undefined): Promise<string | undefined> {
     const { branch, follows } = this.target;
     const commits = await commitsOn(this.repository.root, [branchRef(branch), follows], [head]);
@@ -108,7 +108,7 @@ export class DeliveryBranch {
     this.#checked = commit;
   }
 
-  /** Brings the user's branch up to a commit of this one, or resolves to why not. */
+  /** Fast-forwards the user's branch to `commit`. Resolves to a warning if it cannot. */
   async follow(commit: string): Promise<string | undefined> {
     const { follows, leavesUncommitted } = this.target;
     if (!follows || leavesUncommitted) return undefined;
@@ -124,7 +124,7 @@ export class DeliveryBranch {
     return commits.filter(({ trailers }) => !trailers.Step);
   }
 
-  /** Hands over what has not yet reached the user, and lets go of the drafts. */
+  /** Moves any remaining work to the user's branch or files, and deletes the draft refs. */
   close(worktree: Worktree, watch: Watch): Promise<Closing> {
     const { root } = this.repository;
     const { branch, base, follows, leavesUncommitted } = this.target;
@@ -156,7 +156,7 @@ export class DeliveryBranch {
       await updateRefs(root, { [branchRef(branch)]: undefined });
   }
 
-  /** Names the commits under `tip` that we did not make, and throws unless the tools pass them. */
+  /** Reports the commits up to `tip` that this delivery did not make, and throws unless the tools pass them. */
   async #vouchFor(tip: string, worktree: Worktree, { signal, emit }: Watch): Promise<void> {
     const { root } = this.repository;
     const { branch, base, follows } = this.target;
@@ -166,7 +166,8 @@ export class DeliveryBranch {
         `The branch ${branch} was moved from ${this.#checked.slice(0, 10)}, and has lost work that had landed. Move it back, or resume without that work.`,
       );
     const commits = await commitsOn(root, [tip], [base, follows, this.#checked], OWN_LINE);
-    // This process knows its own commits. Those of an earlier one are told by their trailers, which a rebase outdates.
+    // This process's commits end at `#checked`. An earlier process's are recognised by their trailers, unless a rebase
+    // has made the `Tree` trailer stale.
     const ours = this.#checked
       ? -1
       : commits.findIndex(({ tree, trailers }) => trailers.Step && (trailers.Tree ?? tree) === tree);

@@ -5,7 +5,7 @@ import type { Snapshot } from '../git/snapshot.js';
 export interface AuthorClaim {
   status: 'complete' | 'blocked' | 'failed';
   summary: string;
-  /** The commit message that it proposes. */
+  /** The commit message that the agent proposes. */
   commit?: string | undefined;
   /** What stops working for the project's users. */
   breaking?: string | undefined;
@@ -16,6 +16,6 @@ export interface AuthorClaim {
 /** A draft of code: the tree that its author left. */
 export interface CodeDraft extends Snapshot {
   claim?: AuthorClaim;
-  /** @internal What the author did that a commit cannot or may not hold. */
+  /** @internal Findings about edits that cannot be committed, or that the author may not make. */
   findings?: Finding[];
 }

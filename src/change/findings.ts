@@ -10,7 +10,7 @@ import type { Edits } from '../git/worktree/worktree.js';
 import type { CodeDraft } from './draft.js';
 
 const MAX_OF_A_KIND = 20;
-/** A shorter file can be the same as another by chance. */
+/** The smallest file that counts as a copy of a user's file. Shorter files can be identical by chance. */
 const MIN_COPY_BYTES = 16;
 
 function each(files: readonly string[], rule: string, what: string, fix: string): Finding[] {
@@ -24,7 +24,7 @@ export function verdictOn(findings: Finding[]): Verdict {
   return { status: hasErrors(findings) ? 'failed' : 'passed', summary, findings };
 }
 
-/** What an author left that its tree does not hold. */
+/** Findings for edits that a git tree cannot hold: nested repositories, oversized or ignored files, and submodules. */
 export function judgeUnheld(repository: Repository, { nested, oversized, submodules, ignored }: Edits): Finding[] {
   const own = (paths: string[]) => inProject(repository, paths);
   const message = `Git ignores ${listed(own(ignored), 10)}, so the commit lacks that and the checks run without it.`;
@@ -52,7 +52,10 @@ export function judgeUnheld(repository: Repository, { nested, oversized, submodu
   ];
 }
 
-/** What a tree in a worktree has changed since the tree `from`, and may not. */
+/**
+ * Findings for forbidden changes since the tree `from`: edits outside the project, and copies of the user's ignored
+ * files.
+ */
 export async function judgeChanges(worktree: OpenWorktree, from: string, tree: string): Promise<Finding[]> {
   const { root, checkout, prefix, provided } = worktree;
   const sizeOf = (path: string, folder = root) => {
@@ -98,7 +101,7 @@ export function judgePlanEdits(files: readonly string[]): Finding[] {
   );
 }
 
-/** Reports what was found when the draft was read. Most drafts have nothing, and then it is not run. */
+/** Reports the findings made when the draft was read from its worktree. Skipped for a draft that has none. */
 export const worktreeGate: Gate<CodeDraft> = {
   name: '(worktree)',
   appliesTo: ({ findings }) => findings !== undefined,

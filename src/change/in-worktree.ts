@@ -7,7 +7,7 @@ import type { Contents, Worktree } from '../git/worktree/worktree.js';
 import { SandboxRefusal } from '../sandbox/refusal.js';
 import { verdictOn } from './findings.js';
 
-/** Puts exactly a commit in a worktree, with its packages. Resolves to a failure if they cannot be installed. */
+/** Resets a worktree to `contents` and installs its packages. Resolves to a verdict only if the install fails. */
 export function placeCandidate(
   worktree: Worktree,
   contents: Contents,
@@ -26,7 +26,7 @@ export function placeCandidate(
     );
 }
 
-/** A gate that finds its subject freshly placed in a worktree, whatever an author or an earlier gate left there. */
+/** Wraps a gate to check a fresh copy of its subject in a worktree, free of what an author or earlier gate left. */
 export function inWorktree<Subject extends Snapshot>(
   gate: Gate<Subject>,
   worktree: Worktree,
@@ -37,7 +37,7 @@ export function inWorktree<Subject extends Snapshot>(
     const place = async () => placeCandidate(worktree, await contentsOf(subject), scope.signal);
     const failure = await announced(place());
     if (failure) return failure;
-    // A request outlasts the worktree, so it names the project.
+    // An approval request outlives the worktree, so its subject must point at the project's directory.
     const lasting = (shown: unknown) =>
       isSnapshot(shown) && shown.dir === worktree.dir ? { ...shown, dir: subject.dir } : shown;
     const asking = overriding(scope, ({ ask }) => ({

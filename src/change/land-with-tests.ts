@@ -8,7 +8,7 @@ const BROKEN_BY_MERGE: Finding = {
   message: 'The work met its criteria alone, and does not once it is merged with what has landed since.',
 };
 
-/** Lands work with its hidden tests. If only the tests are at fault, it lands without them, and says why. */
+/** Lands work with its hidden tests. If only the test files are at fault, lands it without them, and says why. */
 export async function landWithTests(
   candidate: Candidate,
   landAs: (candidate: Candidate) => Promise<Landing>,
@@ -29,7 +29,7 @@ export async function landWithTests(
       names.some((name) => name === location?.file || message.includes(name)),
     );
     if (own.length === 0) return first;
-    // The real report would show the author the tests.
+    // The real report would reveal the hidden tests to the author.
     if (own.some(({ rule }) => rule === 'test-failed'))
       return { mergeFailure: { ...mergeFailure, findings: [BROKEN_BY_MERGE], report: BROKEN_BY_MERGE.message } };
     why = excerpt(own[0]?.message ?? '', 300);

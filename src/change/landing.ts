@@ -17,17 +17,17 @@ import { problemsIn } from './branch-tools.js';
 import { type DeliveryBranch, draftRefs, type Watch } from './delivery-branch.js';
 import { landWithTests } from './land-with-tests.js';
 
-/** Files that go into a commit beside the work, such as a plan's ticks. */
+/** Bookkeeping files that are committed with the work, such as a plan with its boxes ticked. */
 export interface Records {
-  /** Edits them in `dir`. After a crash it is called again. */
+  /** Edits the files in `dir`. It is called again after a crash. */
   write(dir: string): unknown;
-  /** Whether it does more than edit files, such as close a ticket, and so must wait until a merge has passed. */
+  /** Whether `write` has side effects, such as closing a ticket, and so must wait until a merge has passed. */
   hasEffects?: boolean;
-  /** Files that it may write. No commit can take those that git ignores to the user's checkout, so they are copied there. */
+  /** The files that `write` may edit. Git-ignored ones cannot be committed, so are copied to the user's checkout. */
   paths?: readonly string[];
 }
 
-/** What a commit says, and what else it holds. */
+/** A commit's message and trailers, and what it holds besides the work. */
 export interface CommitPlan {
   message: string;
   trailers?: Record<string, string>;
@@ -40,15 +40,15 @@ export interface CommitPlan {
   merges?: string | undefined;
 }
 
-/** What is to land. Without `work`, it is records alone. */
+/** A commit that is ready to land. Without `work`, it holds only `records`. */
 export interface Candidate extends CommitPlan {
-  /** Names its commit, so that a crash cannot have it land twice. */
+  /** The value of the commit's `Step` trailer, which keeps it from landing twice after a crash. */
   step: string;
-  /** The commit that it was made on. */
+  /** The commit that the work was based on. */
   head: string | undefined;
-  /** The tree that has passed its gates, with the verdict of the tools if they were among them. */
+  /** The tree that passed its gates, with the tooling gate's verdict if that gate ran. */
   work?: { tree: string; verdict: ToolingVerdict | undefined };
-  /** Whether the records are the user's own files, which later work is compared with and not checked against. */
+  /** Whether the records are the user's own files. Such a commit is not checked: it is the base for later work. */
   isBase?: boolean;
 }
 
@@ -58,7 +58,7 @@ export interface MergeFailure {
   tree: string;
   conflicts: string[];
   findings: Finding[];
-  /** For the author. */
+  /** The failure as text for the author's prompt. */
   report: string;
 }
 
@@ -66,16 +66,19 @@ export interface MergeFailure {
 export interface Landed {
   /** Absent when no file changed. */
   commit?: string;
-  /** Why the hidden tests are not in it. */
+  /** Why the hidden tests were left out of the commit. */
   testsLeftOut?: string;
-  /** What the tools said of that very commit, and how many more tests it has than its parent. */
+  /** The tools' summary for the landed commit, and how many more tests it has than its parent. */
   tools?: { summary: string | undefined; testsAdded: number };
 }
 
 export type Landing =
   Landed | { mergeFailure: MergeFailure } | { refusal: string; tree: string; parent: string | undefined };
 
-/** The one way in which a commit is made: merge with the tip, add the records, check that very commit, move the branch. */
+/**
+ * Lands a candidate: merges it with the tip, adds the records, commits, checks that commit, and moves the branch. Every
+ * commit lands through here.
+ */
 export function land(branch: DeliveryBranch, candidate: Candidate, worktree: Worktree, watch: Watch): Promise<Landing> {
   const step = asTrailer(candidate.step);
   async function attempt(): Promise<Landing> {
@@ -85,7 +88,7 @@ export function land(branch: DeliveryBranch, candidate: Candidate, worktree: Wor
     if (made) return { commit: made };
     const landAs = (each: Candidate) => landOn(tip, branch, each, worktree, watch.signal);
     return landWithTests({ ...candidate, step }, landAs).catch(async (error) => {
-      // Git refuses to move a branch to which someone has committed meanwhile.
+      // Git refuses to move the branch if someone has committed to it meanwhile. In that case, retry on the new tip.
       if (!hasCode(error, 'git') || (await branch.tip(worktree, watch)) === tip) throw error;
       return attempt();
     });
@@ -131,11 +134,11 @@ async function landOn(
     );
 
   let passed = isMerged ? undefined : work?.verdict;
-  /** Resolves to why a tree may not land. The tools do not run twice on the same one. */
+  /** Resolves to a merge failure or a refusal if the tools reject a tree. They never run twice on the same tree. */
   async function check(tree: string, commit?: string): Promise<Landing | undefined> {
     if (!tools || candidate.isBase) return undefined;
     if (passed?.tree === tree) return void tools.remember(toBaseline(passed));
-    // Records change no code, so in a project whose tools cannot be run at all they still land.
+    // Records change no code, so they land even in a project whose tools cannot be run.
     const baseline =
       (passed && toBaseline(passed)) ??
       (await tools
@@ -212,7 +215,7 @@ function addRecords(
 ) {
   const { dir } = worktree;
   return worktree.inTurn(async () => {
-    // Writing files takes no packages, and the check that follows reports those that cannot be installed.
+    // Writing records needs no packages, so ignore a failed install. The check that follows reports it.
     await worktree.place(contents, signal).catch((error) => hasCode(error, 'inconclusive') || Promise.reject(error));
     const ignored = paths.length > 0 ? await ignoredAmong(dir, paths) : [];
     const read = () => Promise.all(ignored.map((path) => readTextIfPresent(join(dir, path))));
@@ -222,7 +225,7 @@ function addRecords(
     async function copyIgnored(): Promise<void> {
       for (const [index, path] of ignored.entries()) {
         const [file, text] = [join(project, path), after[index]];
-        // One that the user has edited meanwhile stays as they left it.
+        // Do not overwrite a file that the user has edited meanwhile.
         if (text !== undefined && text !== before[index] && (await readTextIfPresent(file)) === before[index])
           await writeText(file, text);
       }

@@ -21,13 +21,16 @@ export interface VerifiedChangeOptions {
   message: string;
   /** Given to the author and to the gates. */
   inputs?: readonly Artifact[];
-  /** Globs of the files that say what is to be done, or a test of an edit. The author's edit to one is undone, and is a finding. */
+  /**
+   * Globs of the plan's files, or a predicate that picks edits to the plan. An author's edit to the plan is undone and
+   * reported as a finding.
+   */
   plan?: readonly string[] | ((edit: { path: string; before?: string; after?: string }) => boolean | Promise<boolean>);
   /** How many drafts each gate may fail. Default: 3. */
   maxAttempts?: number;
-  /** When the author cannot go on, `ask` a person, if the scope has one, or `fail`. Default: `ask`. */
+  /** When the author cannot continue, `ask` a person, if the scope has one, or `fail`. Default: `ask`. */
   onExhausted?: 'ask' | 'fail';
-  /** For made-up keys that look like secrets. */
+  /** Waivers for fake keys that look like secrets. */
   waivers?: readonly Waiver[];
   /** An agent, other than the author, that may waive a plainly fake key. */
   waiverReviewer?: Agent;

@@ -16,14 +16,14 @@ import { type Rules, type Stage, Workspace } from './workspace.js';
 
 /** One piece of work that is to become one commit. */
 export interface Change {
-  /** Names it in its commit. */
+  /** Identifies the change in its commit's `Step` trailer. */
   id: string;
   branch: DeliveryBranch;
   worktree: Worktree;
-  /** The ref for its work until that lands. */
+  /** The ref that holds the change's edits until they land. */
   shelf: string;
   rules: Rules;
-  /** Files in which the author's edits count for nothing, such as its own ticks in a plan. */
+  /** Files whose edits by the author are dropped from the commit, such as a plan that it ticked itself. */
   discardsEditsTo?: readonly string[];
   commit(passed: Revision<CodeDraft>, filesChanged: string[]): CommitPlan;
 }
@@ -32,17 +32,17 @@ export interface Change {
 export interface Start {
   head: string | undefined;
   headTree: string;
-  /** The same tree, or after a merge failure that of the merge. */
+  /** The first draft: `headTree`, or the merged tree after a merge failure. */
   draft: CodeDraft;
   baseline?: Baseline | undefined;
-  /** Whether its drafts are checked without the user's ignored files. */
+  /** Whether the round's drafts are checked without the user's ignored files. */
   isBare?: boolean | undefined;
   mergeFailure?: MergeFailure | undefined;
   /** The files in which the author will find the markers of a conflict. */
   conflicts?: string[] | undefined;
 }
 
-/** How a round ended. With a `mergeFailure` it is to have another, and otherwise it has landed if it was accepted. */
+/** How a round ended. A `mergeFailure` calls for another round. Otherwise, accepted work has landed. */
 export interface Round extends Revision<CodeDraft>, Landed {
   shelved?: string;
   filesChanged: string[];
@@ -59,7 +59,7 @@ export function mergeBriefing({ report }: MergeFailure): { task: string; input: 
   return { task: MERGE_TASK, input: { name: 'what the merge showed', content: report } };
 }
 
-/** Finds the commit to build on, and what the tools say of it. Call it in a step. */
+/** Finds the commit to build on, and takes its baseline. Call it in a step. */
 export async function startRound(
   { branch, worktree }: Pick<Change, 'branch' | 'worktree'>,
   mergeFailure: MergeFailure | undefined,
@@ -80,7 +80,7 @@ export async function startRound(
   };
 }
 
-/** Has the work done in the worktree, and lands it if it passes. Work that does not land stays on its shelf. */
+/** Runs `work` in the worktree, and lands the result if it passes. Work that does not land stays shelved. */
 export async function runRound(
   scope: Scope,
   change: Change,
@@ -127,7 +127,10 @@ export async function runRound(
   return { ...revision, ...ended };
 }
 
-/** Takes a change with one revision loop to its end. Each merge failure means that other work has landed, so they need no limit. */
+/**
+ * Runs rounds of one revision loop each, until one ends without a merge failure. Rounds need no limit, since each merge
+ * failure means that other work has landed.
+ */
 export async function deliverChange(
   outer: Scope,
   change: Change,
@@ -152,7 +155,7 @@ export async function deliverChange(
   }
 }
 
-/** These are faults of the work, and any other error is one of its surroundings. */
+/** Turns an error that is the work's fault into an unaccepted revision. Rethrows errors of the environment. */
 function asRevision(error: unknown): Revision<CodeDraft> {
   const isFault =
     error instanceof CountersignError &&

@@ -18,7 +18,10 @@ const isSecretFile = (file: string) => ENV_FILE.test(file) || KEY_FILE.test(file
 
 type Waivers = Pick<ToolingGateOptions, 'waivers' | 'waiverReviewer'>;
 
-/** Leaving such a file out of the commit would commit a tree that was never checked, so the author must deal with it. */
+/**
+ * Fails a draft that adds secrets or installed packages. The author must remove them, since dropping the files here
+ * would commit a tree that was never checked.
+ */
 export function secretsGate(
   name: string,
   { waivers = [], waiverReviewer }: Waivers,
@@ -38,7 +41,10 @@ export function secretsGate(
   };
 }
 
-/** A key that looks real is for a person to waive, and one that this machine really uses is for nobody. */
+/**
+ * Finds the files that may not be committed. Only a person may waive a key that looks real, and nobody may waive one
+ * that this machine uses.
+ */
 async function findUnfit(
   { dir, base, tree }: Snapshot,
   secrets: readonly string[],

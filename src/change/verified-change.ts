@@ -37,7 +37,7 @@ export async function verifiedChange(options: VerifiedChangeOptions): Promise<Ch
   const { checkout, scope: outer = passThrough(options.signal) } = options;
   return outer.checkpoint('(change)', async (scope) => {
     const worktrees = new Worktrees(checkout.repository, checkout.options);
-    // A run that suspends never comes back to this call, and says so through its signal.
+    // A suspended run never returns to this call, so release the worktrees when its signal aborts.
     const release = () => void worktrees.release().catch(() => {});
     if (options.scope) scope.signal.addEventListener('abort', release);
     try {
@@ -49,12 +49,12 @@ export async function verifiedChange(options: VerifiedChangeOptions): Promise<Ch
   });
 }
 
-/** Whether the gates can do without the user's ignored files. Only a project's tools can show that they cannot. */
+/** Whether the gates can run without the user's ignored files. True unless the project's tools need those files. */
 async function checksBare(gates: readonly object[], head: string | undefined, worktree: Worktree, signal: AbortSignal) {
   const tooling = gates.find((gate) => gate instanceof ToolingGate);
   if (!tooling || tooling.options.static || !(await worktree.getsIgnoredFiles())) return true;
   const tools = new BranchTools(tooling.options);
-  // The gate itself says why its tools cannot be run.
+  // If the tools cannot be run, the tooling gate reports that later.
   await tools
     .baselineAt(head, worktree, signal)
     .catch((error) => hasCode(error, 'inconclusive') || Promise.reject(error));
@@ -96,7 +96,7 @@ async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktree
     { ...start, headTree: start.draft.tree },
     (workspace) => workspace.revise({ ...stage, from: start.draft, isFinal: true }),
   ).catch(async (error) => {
-    // A run can be resumed. Nothing would come back for these.
+    // A run can resume from the draft refs. Without a scope, nothing would use or delete them.
     if (!options.scope) await freeDrafts(dir, branch.target.branch);
     if (!options.scope && (await resolveRevision(dir, change.shelf)))
       warn('work-saved', `The change was cut short. Its edits are in ${change.shelf}`);

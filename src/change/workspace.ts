@@ -17,29 +17,29 @@ import { inWorktree } from './in-worktree.js';
 import type { VerifiedChangeOptions } from './options.js';
 import { secretsGate } from './secrets-gate.js';
 
-/** What every draft of a change is held to. */
+/** The rules that apply to every draft of a change. */
 export interface Rules
   extends Pick<VerifiedChangeOptions, 'plan'>,
     Pick<ToolingGateOptions, 'waivers' | 'waiverReviewer'> {
-  /** Checks of the final draft that read its tree alone. They come before the others, and need no worktree. */
+  /** Gates that read only the final draft's tree. They run before the stage's gates, and need no worktree. */
   treeGates?: readonly Gate<CodeDraft>[];
-  /** Whether the gates were made without knowing the commit that the change begins from. */
+  /** Whether a gate's baseline may be of another tree than the change's start, and so may need to be retaken. */
   hasForeignBaseline?: boolean;
 }
 
 /** Where a change is made, and where its drafts are kept. */
 export interface Site {
   worktree: Worktree;
-  /** The commit that it is built on, and that commit's tree. */
+  /** The commit that the change is built on, and that commit's tree. */
   head: string | undefined;
   headTree: string;
-  /** Whether gates see its drafts without the user's ignored files. */
+  /** Whether gates see the drafts without the user's ignored files. */
   isBare: boolean | undefined;
-  /** Whether it begins with a conflict, which may be in a manifest. */
+  /** Whether the change begins with a merge conflict. One in a manifest can break the install. */
   hasConflicts: boolean;
   /** The ref that holds the latest draft until the change lands. */
   shelf: string;
-  /** The refs under this prefix keep git from collecting the earlier ones. */
+  /** The prefix of the refs that keep earlier drafts from git's garbage collection. */
   drafts: string;
 }
 
@@ -48,13 +48,13 @@ export interface Stage extends Omit<ReviseOptions<CodeDraft>, 'author' | 'allowU
   author: CodeAuthor;
   /** What the author's first draft starts from. */
   from: CodeDraft;
-  /** Whether what it accepts is to be committed. */
+  /** Whether the accepted draft is the one to commit. */
   isFinal: boolean;
 }
 
 /**
- * A change under way. Its drafts are trees in the journal and in the user's repository. Each step puts the draft that it
- * needs in the worktree, so after a crash there is nothing to repair.
+ * A change in progress. Its drafts are trees in the journal and in the user's repository. Each step puts the draft that
+ * it needs in the worktree, so after a crash there is nothing to repair.
  */
 export class Workspace {
   readonly #site: Site;
@@ -82,7 +82,10 @@ export class Workspace {
     });
   }
 
-  /** A scope whose steps each start from `work.draft`, and journal their edits with their result as its next value. */
+  /**
+   * A scope whose steps each start with `work.draft` in the worktree. A step's edits are journalled with its result,
+   * and become the next `work.draft`.
+   */
   editing<S extends Scope>(scope: S, work: { draft: CodeDraft }): S {
     const unwrap = <T>({ value, draft }: { value: T; draft: CodeDraft }) => {
       work.draft = draft;
@@ -111,7 +114,7 @@ export class Workspace {
     return worktree.inTurn(() => worktree.prepare({ tree, head }, signal).catch(this.#unlessAuthorsFault(tree)));
   }
 
-  /** The draft, with the edits that its author may not make to the plan undone and reported. */
+  /** Undoes the author's forbidden edits to the plan, and adds a finding to the draft for each. */
   async withPlanAsIn(start: CodeDraft, draft: CodeDraft): Promise<CodeDraft> {
     const edited = await this.#editsToPlan(start, draft);
     if (edited.length === 0) return draft;
@@ -125,7 +128,7 @@ export class Workspace {
     return resolveRevision(this.#checkout, `${this.#site.shelf}^{tree}`);
   }
 
-  /** Where git is asked. `dir` may not exist until a draft is placed. */
+  /** The directory for git commands. `dir` may not exist until a draft is placed. */
   get #checkout(): string {
     return this.#site.worktree.repository.checkout;
   }
@@ -167,7 +170,10 @@ export class Workspace {
     });
   }
 
-  /** An author must be able to fix a draft whose packages cannot be installed. If the start's cannot, no call is paid for. */
+  /**
+   * Ignores a failed install, so that the author can fix its draft. Rethrows if the starting tree itself cannot be
+   * installed, before a call to the agent is paid for.
+   */
   #unlessAuthorsFault(tree: string) {
     return (error: unknown) => {
       const { headTree, hasConflicts } = this.#site;

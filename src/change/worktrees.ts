@@ -37,7 +37,7 @@ export class Worktrees {
   }
 }
 
-/** Saves what authors had written when their processes died. */
+/** Saves to refs the edits that dead processes left in their worktrees. */
 export async function recoverEdits(repository: Repository): Promise<void> {
   for (const ref of await Worktree.recover(repository))
     warn('work-saved', `The edits of a call that was cut short are in ${ref}`);

@@ -1,9 +1,9 @@
 import { hasCode } from '../core/errors.js';
 
-/** Reads a path under a repository's own in GitHub's REST API. It throws `not-found` for a 404. */
+/** Fetches a path under `repos/{owner}/{repo}/` in GitHub's REST API. Throws `not-found` for a 404. */
 export type Get = <T>(path: string) => Promise<T>;
 
-/** An account, as the API gives it. One that was deleted is `null`. */
+/** A GitHub account, as the API gives it. A deleted account is `null`. */
 export type User = { login: string; type: string } | null | undefined;
 
 const PAGE = 100;
@@ -15,7 +15,7 @@ export async function getAll<T>(get: Get, path: string): Promise<T[]> {
   return all;
 }
 
-/** Makes the test for a person with write access. A bot may repeat what anyone has told it, so none passes. */
+/** Returns a cached predicate for people with write access. Bots never pass, since they may repeat anyone's words. */
 export function writersOf(get: Get): (user: User) => Promise<boolean> {
   const known = new Map<string, Promise<boolean>>();
   const ask = (login: string) =>

@@ -41,7 +41,7 @@ export const restIn =
   async (path) =>
     JSON.parse(await gh(dir, ['api', `repos/{owner}/{repo}/${path}`]));
 
-/** The open pull request of a branch. A fork may have a branch of the same name, and that one is not ours. */
+/** The open pull request of a branch, ignoring any from a fork's branch of the same name. */
 export async function findPullRequest(dir: string, branch: string) {
   const fields = 'number,url,body,isCrossRepository';
   const found: { number: number; url: string; body?: string; isCrossRepository?: boolean }[] = JSON.parse(

@@ -8,7 +8,10 @@ import { getAll, writersOf } from './api.js';
 import { restIn } from './gh.js';
 import { type Remark, sortRemarks } from './remarks.js';
 
-/** An issue as a plan: the open checkboxes that people with write access have put in it, or else one item. Nothing is written to it. */
+/**
+ * Reads an issue as a plan: an item for each open checkbox written by someone with write access, or else a single item.
+ * The issue is never edited.
+ */
 export const githubIssue: PlanSource = {
   async load(dir, number) {
     const get = restIn(dir);
@@ -24,7 +27,7 @@ export const githubIssue: PlanSource = {
     const { instructions, context } = await sortRemarks(remarks, mayPush, `the conversation in ${name}`);
     const text = paragraphs(...instructions);
     const page = readPage(name, text);
-    // An issue's template may have boxes of its own, such as "I have searched for duplicates", and those are ticked.
+    // Only open boxes make a checklist: a template's own, such as "I have searched for duplicates", are ticked.
     if (readCheckboxes(page.rows).some(({ done }) => !done)) {
       const { files: _, items, ...plan } = readChecklist(page);
       return { ...plan, name, items: items.map(({ file: _file, line: _line, ...item }) => ({ ...item, context })) };

@@ -6,18 +6,18 @@ import { branchOf, resolveRevision } from '../git/repository.js';
 import { shellQuote } from '../system/process.js';
 import { findGh, findPullRequest, gh } from './gh.js';
 
-/** Our text stands between these, so that an update keeps what people have written around it. */
+/** Markers around the generated text, so that an update keeps what people have written outside them. */
 const [START, END] = ['<!-- countersign -->', '<!-- /countersign -->'];
 
-/** What {@link openPullRequest} publishes. A delivery's result is one. */
+/** What {@link openPullRequest} publishes. A delivery's result has this shape. */
 export interface Publication {
   branch: string;
   pullRequest?: { title: string; body: string; isDraft?: boolean } | undefined;
 }
 
 /**
- * Pushes a delivered branch, never by force, and opens its pull request through `gh` or updates the text of the open one.
- * Resolves to its address. `base` is the branch that it is for. Default: the current one, if the remote has that.
+ * Pushes a delivered branch, never by force, and opens its pull request through `gh` or updates the open one's text.
+ * Resolves to its URL. `base` is the branch to merge into. Default: the current branch, if the remote has it.
  */
 export async function openPullRequest(
   dir: string,
@@ -48,7 +48,7 @@ export async function openPullRequest(
   return printed.trim().split('\n').at(-1) ?? '';
 }
 
-/** Refuses now what would fail only after the work. */
+/** Throws before any work if publishing would fail: `gh` is missing or unusable, or there is no remote. */
 export async function expectPublishable(dir: string, branch: string): Promise<void> {
   findGh();
   await remoteFor(dir, branch);

@@ -9,8 +9,8 @@ export interface Remark {
 }
 
 /**
- * Splits a conversation into the words of people with write access, which are instructions, and the whole of it as data, if it
- * has any others. What a writer quotes, or what the page does not show, is not their word.
+ * Returns the words of people with write access as `instructions`, without quotations and HTML comments. If the
+ * conversation has anyone else's words, also returns all of it as `context`, which is only data.
  */
 export async function sortRemarks(
   remarks: readonly Remark[],

@@ -29,8 +29,8 @@ const THREADS = `query($owner: String!, $name: String!, $number: Int!, $after: S
 const HUNK_LINES = 12;
 
 /**
- * The review of a branch's pull request as a plan: an item for each unresolved thread in which someone with write access has
- * spoken, and for each of their reviews that still asks for changes.
+ * Reads the review of a branch's pull request as a plan: an item for each unresolved thread in which someone with write
+ * access has commented, and for each of their reviews that still requests changes.
  */
 export const reviewComments: PlanSource = {
   async load(dir, branch) {
