@@ -1,4 +1,4 @@
-/** The command that a run was started with, made to take only what has not landed. */
+/** A run's original command, adjusted to deliver only the items that have not landed. */
 export function againCommand(workflow: string, command: string): string {
   const rechecksDone = (workflow === 'epic' || workflow === 'chain') && !command.includes(' --skip-done');
   return rechecksDone ? `${command} --skip-done` : command;

@@ -18,13 +18,13 @@ export interface Passed {
   result: ItemResult;
   claims: ItemLog['claims'];
   final: readonly Check[];
-  /** The items that have ended before it. */
+  /** The results of the items that ended before this one. */
   others(): ItemResult[];
 }
 
-/** How a plan is kept up to date, which is all that the kinds of delivery differ in. */
+/** How a plan's files are kept up to date. This is what differs between the kinds of delivery. */
 export interface Bookkeeping {
-  /** The first line of an item's commit, where that is not its author's to write. `filesChanged` are its author's. */
+  /** A fixed first line for an item's commit, in place of the author's. `filesChanged` are the author's changes. */
   headerOf?(item: CheckedItem, filesChanged: readonly string[]): string;
   /** Which edits to the plan an item's author may not make. */
   planOf(item: CheckedItem): Rules['plan'];
@@ -33,37 +33,37 @@ export interface Bookkeeping {
   recordsOf(passed: Passed): Records;
 }
 
-/** A plan under way. */
+/** A plan whose delivery is in progress. */
 export interface PlanRun extends Delivery {
   opening: Opening;
   phases: readonly Phase[];
   books: Bookkeeping;
-  /** Whether its items get hidden tests. An epic's have tests that are written first. */
+  /** Whether the items get hidden tests. An epic's items get tests written before the code instead. */
   hasHiddenTests?: boolean;
-  /** Whether a call sums up the branch for its pull request. */
+  /** Whether an agent summarises the branch for its pull request. */
   hasSummary?: boolean;
   /** The revision that the branch is to be merged into. Default: HEAD. */
   base?: string | undefined;
-  /** Whether that is merged into the branch after the last item. */
+  /** Whether `base` is merged into the branch after the last item. */
   updates?: boolean | undefined;
-  /** What has gone amiss outside the run since it began. */
+  /** Warnings about what has changed outside the run since it began. */
   warnAtEnd?(): Promise<string[]>;
 }
 
-/** One item of it. */
+/** One item to deliver, with the run that it belongs to. */
 export interface Assignment extends PlanRun {
   item: CheckedItem;
   worktreeNumber: number;
-  /** The criteria that it must prove. */
+  /** The criteria that the item must prove. */
   due: readonly string[];
   /** Set for a round that is no item of the plan, and has no code to write unless a check fails. */
   kind?: 'together' | 'update' | undefined;
   /** The commit that an update merges. */
   merges?: string | undefined;
-  /** Its own digest, and that of each of the plan's items by id. */
+  /** The item's digest. `digests` has that of every item in the plan, by id. */
   digest: string;
   digests: ReadonlyMap<string, string>;
-  /** How each item has ended so far. It is ahead of the journal, so only records may read it. */
+  /** The results so far, by id. They may not be journalled yet, so read them only to write record files. */
   ended: Map<string, ItemResult>;
 }
 
@@ -103,7 +103,7 @@ export function briefingOf(assignment: Assignment, { answers, decisions }: Recal
   });
 }
 
-/** What a gate would otherwise teach the author at the price of a draft. */
+/** Tells the author the delivery's rules up front, so that it does not lose a draft to learn them from a gate. */
 export function termsOf({
   resources: { input, tooling },
   opening: { plan, files, convention },
@@ -132,7 +132,7 @@ export function termsOf({
   };
 }
 
-/** What the author alone is told of an item's past. Whoever writes its hidden tests must not learn of the code. */
+/** An item's earlier tries and wording, for the author only: the hidden tests' writer must not learn of the code. */
 export function historyOf({ lastTry, formerWords }: Recalled, saved: SavedWork | undefined): Artifact[] {
   const terms = [
     formerWords &&

@@ -13,35 +13,35 @@ import { mergedItems } from './record/merged.js';
 export interface Backlog {
   plan: CheckedPlan;
   branch: string;
-  /** Names the plan in its commits. */
+  /** Identifies the plan in its commits' `Plan` trailer. */
   mark: string;
   /** The items that are on the branch already, as they are worded now. */
   landed: [id: string, commit: string][];
-  /** Those that the user has merged. */
+  /** The items that the user has merged. */
   merged?: [id: string, commit: string][];
-  /** Those that were delivered in other words. */
+  /** The ids of the items that have been reworded since they were delivered. */
   reworded?: string[];
-  /** The names under which the record has those whose titles have changed. */
+  /** For each item whose title has changed, its former name in the branch's record. */
   formerNames?: [id: string, name: string][];
   /** The names of all the items on the branch, of whatever plan. */
   onBranch?: string[];
-  /** The items that are not to be delivered, with why, and whether those that need them can go ahead. */
+  /** The items to skip, each with the reason and whether its dependents may still start. */
   passedOver: [id: string, why: { reason: string; isMet: boolean }][];
   warnings: string[];
 }
 
 /** Which of a plan's items a run is to take. */
 export interface Selection extends Pick<Backlog, 'branch' | 'mark'> {
-  /** The id or the key of the first. */
+  /** The id or key of the first item to take. */
   startFrom?: string | undefined;
-  /** Whether to check those that are done again. */
+  /** Whether to check items that are done again. */
   rechecksDone?: boolean;
-  /** Whether to look for its items in the user's history. An epic's own statuses say what is there. */
+  /** Whether to skip items found in the user's git history. An epic relies on its stories' statuses instead. */
   skipsMerged?: boolean;
   record?: BranchRecord | undefined;
 }
 
-/** It writes nothing. */
+/** Works out which of a plan's items are left to deliver. It writes nothing. */
 export async function backlogOf(dir: string, plan: CheckedPlan, selection: Selection): Promise<Backlog> {
   const { branch, mark, record, skipsMerged } = selection;
   const digests = digestsOf(plan, mark);
@@ -74,7 +74,8 @@ export async function backlogOf(dir: string, plan: CheckedPlan, selection: Selec
   const names = new Set([...[...digests.values()].map(nameIn), ...formerNames.values()]);
   const warnings = [
     ...found.reworded.map((id) => `Item ${id} has changed since it was delivered, so it is delivered again.`),
-    // A tracker's source may list only what is open, and without the record a reworded item would seem to be gone.
+    // Dropped items are reported only for a plan in files, since a tracker may list only open items, and only with the
+    // record, without which a reworded item would look dropped.
     ...(record && plan.files?.length ? describeDropped(commits, names, record) : []),
   ];
   const left = passedOver(plan, found, selection);
@@ -94,7 +95,7 @@ function findFormerNames(plan: CheckedPlan, digests: ReadonlyMap<string, string>
       ({ score }) => score > 0,
     );
   });
-  // The closest pair first, so that no item takes a name which suits another better.
+  // Match the most similar pair first, so that no item takes a name that fits another better.
   for (const { id, name } of pairs.sort((a, b) => b.score - a.score))
     if (!names.has(id) && gone.delete(name)) names.set(id, name);
   return names;

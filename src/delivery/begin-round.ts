@@ -14,18 +14,18 @@ import { recall } from './record/recall.js';
 import { savedWork } from './saved-work.js';
 import { startUpdate } from './update.js';
 
-/** In characters. */
+/** How many characters of an item's text the branch's record keeps. */
 const WORDS_KEPT = 4000;
 
 interface RoundPlace {
   worktree: Worktree;
   shelf: string;
-  /** Names its commit. */
+  /** The value of the `Step` trailer of the round's commit. */
   step: string;
   mergeFailure: MergeFailure | undefined;
 }
 
-/** Finds what a round of an item builds on and what it is to be told, and notes it in the record. Call it in a step. */
+/** Finds a round's starting commit, saved work and history, and notes the try in the record. Call it in a step. */
 export async function beginRound(
   ctx: WorkflowContext,
   assignment: Assignment,
@@ -55,7 +55,7 @@ export async function beginRound(
   };
 }
 
-/** Adds to what the record has of an item in this run. */
+/** Creates or updates the record's entry for this run's try at an item. */
 export function noteTry(
   runId: string,
   { resources, opening, item, digest }: Assignment,

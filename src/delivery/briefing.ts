@@ -7,10 +7,13 @@ import { projectDir, type Repository } from '../git/repository.js';
 import type { CheckedItem } from '../plan/read-plan.js';
 import { excerptsFor } from './excerpts.js';
 
-/** In characters. Each of a piece of work's calls repeats the briefing, and an agent can read the rest for itself. */
+/** In characters. Every call for an item repeats the briefing, and an agent can read the rest from the files. */
 const LIMITS = { guidance: 4000, goal: 1200, story: 8000, background: 6000, decisions: 1500, handoffs: 3000 };
 
-/** What a project tells every coding agent. Each agent reads only one of these by itself, and none when it reviews. */
+/**
+ * Reads the project's instructions for coding agents. An agent loads only one of these files by itself, and neither
+ * when it reviews.
+ */
 export async function readGuidance(repository: Repository): Promise<Artifact[]> {
   const guidance: Artifact[] = [];
   for (const name of ['AGENTS.md', 'CLAUDE.md']) {
@@ -27,14 +30,14 @@ export async function readGuidance(repository: Repository): Promise<Artifact[]> 
 export interface BriefingInput {
   guidance: readonly Artifact[];
   goal: string | undefined;
-  /** The criteria of the whole plan. They are never cut. */
+  /** The criteria of the whole plan. They are never truncated. */
   rules: readonly string[];
-  /** Unless it is still to be drafted, its `file`, if it has one, holds the whole of it. */
+  /** The item's `file`, if it has one, holds its full text, unless the item is still an outline. */
   item: CheckedItem;
   criteria: readonly string[];
   background: readonly Artifact[];
   handoffs?: readonly Artifact[];
-  /** An epic's log of decisions, of which the end is shown. */
+  /** An epic's decision log. Only its end is shown. */
   earlierDecisions?: string | undefined;
   decisions: string;
   answers: string;
@@ -76,7 +79,7 @@ export function briefingFor(situation: BriefingInput): Artifact[] {
   ];
 }
 
-/** What the item goes by in a prompt. The phases' tasks speak of "the story". */
+/** The item's label in a prompt. The phases' tasks call it "the story". */
 export const storyLabel = (file: string | undefined) => (file ? `the story, from ${file}` : 'the story');
 
 /** Tells the author which files it may not change, before a gate has to. */

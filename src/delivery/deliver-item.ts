@@ -30,8 +30,8 @@ export interface Progress {
 }
 
 /**
- * Takes an item to the branch, or to a saved ref. Each time that the landing queue sends it back, its author gets a round on
- * the new tip. There is no limit to those, since each means that other work has landed.
+ * Runs rounds until an item lands or is shelved. After each merge failure, its author gets another round on the new
+ * tip. Rounds have no limit, since each merge failure means that other work has landed.
  */
 export async function deliverItem(ctx: WorkflowContext, assignment: Assignment, earlier: Progress): Promise<Progress> {
   const { item, opening, digest } = assignment;
@@ -90,7 +90,7 @@ async function deliverRound(
     };
   };
 
-  /** After a merge failure, the author's word is about the merge, so the first round's message stands. */
+  /** After a merge failure, the author's proposal describes only the merge, so the first round's message is kept. */
   async function writeMessage(tree: string): Promise<typeof written> {
     const { message, breaking } = before.result;
     if (before.mergeFailure && message) return { message, breaking };

@@ -15,7 +15,7 @@ import { type Outcome, schedule } from './schedule.js';
 import { isTogetherDue, TOGETHER, togetherBooks, togetherItem } from './together.js';
 import { UPDATE, updateBooks, updateItem } from './update.js';
 
-/** Delivers a plan's items in the order of their needs. A blocked one goes to a person at once, and the others go on. */
+/** Delivers a plan's items in dependency order. A blocked item goes to a person at once, while the rest continue. */
 export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<PlanResult> {
   const { resources, opening, phases } = run;
   const { record, input } = resources;
@@ -92,7 +92,7 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
   };
 
   const met = opening.passedOver.flatMap(([id, { isMet }]) => (isMet ? id : []));
-  // Whoever comes to answer should find the pull request of what has landed.
+  // Report whenever the run only waits for people, so that they find a pull request for what has landed.
   let pauses = 0;
   const options = { slots: input.parallel ?? 1, met, onIdle: () => reportAs(`report ${++pauses}`) };
   await schedule(taken, options, (item, worktreeNumber) => deliver(item, worktreeNumber));

@@ -22,7 +22,7 @@ import { BranchRecord } from './record/branch-record.js';
 import { takeAnswers } from './record/questions.js';
 import { RunResources } from './run-resources.js';
 
-/** What makes one kind of delivery. */
+/** The hooks that define one kind of delivery. */
 interface Preset<Input, Output> {
   name: string;
   /** Throws when no run should be created for an input, and otherwise gives the input to store. */
@@ -31,7 +31,7 @@ interface Preset<Input, Output> {
   run(ctx: WorkflowContext, input: Input, resources: RunResources): Promise<Output>;
   /** Why a run that came to its end has failed, if it has. */
   failure(output: Output): string | undefined;
-  /** The parts of a run's journal that no longer hold, as when its plan has changed. They are done again. */
+  /** The journal's scopes that are stale, as when the plan has changed. A resume runs them again. */
   outdated?(run: Run<Input, Output>, resources: RunResources): Promise<string[]>;
   /** Called whenever a run stops before its end, and can be resumed. */
   stopped?(run: Run<Input, Output>): Promise<void>;
@@ -39,7 +39,7 @@ interface Preset<Input, Output> {
 
 /** A workflow whose agents work in worktrees, and whose commits land on a branch that one run at a time may have. */
 export abstract class DeliveryWorkflow<Input extends object, Output> extends Workflow<Input, Output> {
-  /** The project. Its runs can be resumed only where it is. Absent when they commit nothing. */
+  /** The project's directory, the only place where its runs can be resumed. Absent when runs commit nothing. */
   readonly dir: string | undefined;
   /** @internal */
   override readonly canBeChild = false;
@@ -64,8 +64,8 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
   }
 
   /**
-   * Refuses bad input, a plan that cannot be read and a branch that has a run in progress, before there is a run. A run
-   * on the same branch is given up if it has failed, or if it only waits for people and had another input.
+   * Refuses bad input, an unreadable plan and a branch that has a run in progress, before creating a run. An earlier
+   * run on the branch is abandoned if it has failed, or if it only waits for people and had a different input.
    */
   override async create(given: Input, options: CreateOptions = {}): Promise<Run<Input, Output>> {
     const { dir, store } = this;
@@ -137,7 +137,7 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
     });
   }
 
-  /** What has landed stays, and a warning names the ref of any work that has not. */
+  /** Cancels a run. Landed work stays, and a warning names the ref of any work that has not landed. */
   override async cancel(id: string): Promise<Run<Input, Output>> {
     const run = await super.cancel(id);
     const { dir } = this;
@@ -155,7 +155,7 @@ export abstract class DeliveryWorkflow<Input extends object, Output> extends Wor
 export const waitsForPeople = ({ status, waiting }: Run) =>
   status === 'suspended' && waiting.every(({ reason }) => reason === 'approval');
 
-/** A process that is still working on the run does this itself, as it stops. */
+/** Cleans up after a cancelled run. If a process still holds the branch, that process cleans up as it stops. */
 export async function clearAfterCancel(store: Store, dir: string, run: Run): Promise<void> {
   if (run.status !== 'cancelled') return;
   const repository = await repositoryOf(dir);

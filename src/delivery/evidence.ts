@@ -16,7 +16,7 @@ import type { TraceVerdict } from './traceability-gate.js';
 
 const MAX_DOUBTS = 100;
 
-/** One round of an item. `final` are the verdicts on the code that passed, and so none for work that did not. */
+/** One round of an item. `final` holds the verdicts on the accepted draft, and is empty if none was accepted. */
 export interface RoundRecord extends ItemLog, Pick<Landed, 'testsLeftOut' | 'tools'> {
   final: readonly Check[];
   baseline: Baseline | undefined;
@@ -44,7 +44,7 @@ export function addRound(earlier: ItemResult, round: RoundRecord): ItemResult {
   const decisions = claims.flatMap(({ phase, decisions }) => decisions.map((decision) => ({ ...decision, phase })));
   return {
     ...earlier,
-    // An epic's records are written before the commit is checked.
+    // `round.tools` is absent when an epic's records are written, which is before the commit is checked.
     testsAdded:
       round.tools?.testsAdded ??
       (after && baseline ? Math.max(0, after.tests.length - baseline.tests.length) + hiddenAdded : 0),
@@ -153,7 +153,7 @@ export function evidenceIn(
   };
 }
 
-/** "It failed the tooling gate 3 times" does not say what to fix. */
+/** Why an item did not land. Adds the last error, since "It failed the tooling gate 3 times" names nothing to fix. */
 export function whyNot(given: string, checks: readonly Check[]): string {
   const reason = given.replace(/^The work was not accepted\. /, '').replace(/^\w+ is blocked:/, 'Its author says:');
   const last = checks.at(-1)?.verdict;

@@ -1,21 +1,21 @@
 import type { Artifact } from '../core/gate.js';
 import { stems } from '../quality/wording.js';
 
-/** A longer section is judged, and shown, in pieces. */
+/** In characters. A longer section is split into pieces, which are ranked and shown separately. */
 const PIECE_LENGTH = 1500;
 const MAX_LISTED = 40;
 
 interface Piece {
   document: Artifact;
   line: number;
-  /** The heading that it stands under. */
+  /** The nearest heading above the piece. */
   title: string;
   text: string;
 }
 
 /**
- * The parts of some documents that bear most on a piece of work, in about `limit` characters. Documents that fit are
- * given whole. Otherwise each excerpt names its file and line, where an agent can read on.
+ * The parts of `documents` most relevant to `work`, in about `limit` characters. Documents that fit are given whole.
+ * Otherwise each excerpt names its file and line, so that an agent can read more.
  */
 export function excerptsFor(work: string, documents: readonly Artifact[], limit: number): Artifact[] {
   if (documents.reduce((sum, { content }) => sum + content.length, 0) <= limit) return [...documents];
@@ -55,7 +55,7 @@ function piecesOf(document: Artifact): Piece[] {
   return pieces.map((piece) => ({ ...piece, text: piece.text.trim() })).filter(({ text }) => /\n|^[^#]/.test(text));
 }
 
-/** A word counts for more when few pieces have it, and when it is in the heading. A piece that shares none is left out. */
+/** Ranks pieces by the words that they share with `work`, weighting rare words and headings. Drops those with none. */
 function byRelevance(work: string, pieces: readonly Piece[]): Piece[] {
   const wanted = stems(work);
   const sharedBy = (text: string) => [...stems(text)].filter((stem) => wanted.has(stem));

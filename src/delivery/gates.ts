@@ -8,7 +8,7 @@ async function workIn({ dir, base, tree }: CodeDraft, planFiles: readonly string
   return (await listChanges(dir, base, tree)).map(({ path }) => path).filter((path) => !planFiles.includes(path));
 }
 
-/** The tools pass on an unchanged project, and that shows nothing. */
+/** Fails a draft that changes nothing outside the plan, since the tools would pass an unchanged project. */
 export function changeMade(planFiles: readonly string[]): Gate<CodeDraft> {
   const finding: Finding = {
     rule: 'nothing-changed',
@@ -23,8 +23,8 @@ export function changeMade(planFiles: readonly string[]): Gate<CodeDraft> {
 }
 
 /**
- * Two verdicts that prove nothing are the author's business here. A project with no test needs one, and an item that
- * only asks for a check may leave nothing to review.
+ * Settles two inconclusive verdicts. `no-tests` fails, so that the author adds a test. `nothing-to-review` passes for
+ * an item that may change nothing.
  */
 export function forItem(gate: Gate<CodeDraft>, { mayChangeNothing }: { mayChangeNothing: boolean }): Gate<CodeDraft> {
   return wrapGate(gate, async (draft, context) => {

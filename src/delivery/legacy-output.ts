@@ -3,7 +3,10 @@ import { clip } from '../core/text.js';
 
 const SIGNAL = /^(IMPLEMENTATION (?:COMPLETE|BLOCKED)|REVIEW (?:PASSED|FAILED))(?:: .*)?$/;
 
-/** For agents that cannot give JSON: an exact signal on the last line stands for the result. Anywhere else, it is only text. */
+/**
+ * For agents that cannot give JSON: turns an exact signal, such as `REVIEW PASSED`, on a reply's last line into the
+ * JSON result. A signal anywhere else is ignored.
+ */
 export function withLegacyOutput(client: LlmClient): LlmClient {
   return {
     async complete({ schema, ...request }) {

@@ -20,7 +20,7 @@ import type { RunResources } from './run-resources.js';
 export interface Delivery {
   resources: RunResources;
   branch: DeliveryBranch;
-  /** What was amiss in the branch as the run began. */
+  /** Problems found with the branch as the run began. */
   warnings: string[];
 }
 
@@ -55,7 +55,7 @@ async function openBranch(
   const hasWork = own.some(({ trailers }) => trailers.Item || !trailers.Plan);
   const isMerged = staysApart && (!tip || hasWork) && (await noteIfMerged(repository.root, tip, head, record));
   if (staysApart && !tip) await forgetUnmerged(repository.root, head, record);
-  // A branch of ours with no work of its own starts again, so that it has what the user has fixed or merged.
+  // A branch that we made restarts from HEAD unless it has unmerged work, to pick up the user's fixes and merges.
   const isReused = tip && (staysApart && !isOurs ? true : hasWork && !isMerged);
   const warnings: string[] = [];
   if (isReused && head && !staysApart && !(await isAncestor(dir, head, tip)))
@@ -72,7 +72,7 @@ async function openBranch(
       warnings,
     };
   await record.set('head', '', { ...record.get('head'), isOurs: true });
-  // The next pull request counts none of the last one's plans or costs.
+  // The next pull request must not include the previous one's plans or costs.
   if (!tip || isMerged || record.values('try').some(({ result }) => result?.commit === tip))
     for (const kind of ['plan', 'usage'] as const) await record.delete(kind);
   if (head && head !== tip) {
@@ -82,7 +82,7 @@ async function openBranch(
   return { branch, base: head, warnings };
 }
 
-/** Lends a worktree that holds the branch's tip, for reading. Call it in a step. */
+/** Calls `read` with a worktree that holds the branch's tip. Call it in a step. */
 export async function readingTip<T>(
   ctx: WorkflowContext,
   { resources, branch }: Delivery,
@@ -95,7 +95,7 @@ export async function readingTip<T>(
   return read(worktree.dir, head, tree);
 }
 
-/** Records that are whole files. */
+/** Makes `Records` that write each of `files` whole. */
 export function asRecords(files: readonly Artifact[]): Records {
   return {
     paths: files.map(({ name }) => name),
@@ -103,7 +103,7 @@ export function asRecords(files: readonly Artifact[]): Records {
   };
 }
 
-/** Commits records alone, once for each scope. Resolves to a warning if the tools refuse them. */
+/** Commits record files without any work, once per scope. Resolves to a warning if the tools reject them. */
 export function commitRecords(
   ctx: WorkflowContext,
   { resources, branch }: Delivery,

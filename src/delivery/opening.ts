@@ -25,9 +25,9 @@ export interface Opening extends Backlog {
   since: string;
   /** Absent for an epic, whose commits are always conventional. */
   convention?: Convention;
-  /** Whether the plan has a document that its code must keep to. */
+  /** Whether the plan has an architecture or design document that the code must follow. */
   hasArchitecture: boolean;
-  /** What earlier plans have left for this one, and the log of their decisions. */
+  /** The handoffs from earlier epics to this one. `earlierDecisions` is this epic's decision log so far. */
   handoffs?: Artifact[];
   earlierDecisions?: string;
 }
@@ -61,7 +61,10 @@ export async function commitPlan(
   );
 }
 
-/** Completes a backlog. The tools run on the tip first, so that a project that cannot be checked costs no call. */
+/**
+ * Builds an `Opening` from a backlog. Takes the tip's baseline first, so that a project whose tools cannot run fails
+ * before any call to an agent.
+ */
 export async function openingOf(
   ctx: WorkflowContext,
   { resources, branch }: Delivery,

@@ -11,11 +11,14 @@ export interface DeliveryOptions
   /** The project, in a git repository. */
   dir: string;
   /**
-   * A client that can edit files, or a function that picks one by the phase's name. Of a list, the first that is not at its
-   * usage limit writes the code, and another checks it.
+   * A client that can edit files, or a function that picks one by the phase's name. Given a list, the first client that
+   * is not at its usage limit writes the code, and another checks it.
    */
   llm: LlmClient | readonly LlmClient[] | ((phase: string) => LlmClient | readonly LlmClient[]);
-  /** The phases of an item. Default: `STORY_PHASES`, of which a plan has only `implement`, the tools and one review unless it is `full`. */
+  /**
+   * The phases of an item. Default: `STORY_PHASES`. Unless it is `full`, a plan runs only `preflight`, `story`,
+   * `implement`, `static-analysis` and `review` of those.
+   */
   phases?: readonly Phase[];
   tooling?: ToolingGateOptions;
   /** How a worktree is made ready. */
@@ -44,9 +47,9 @@ export interface DeliveryInput {
 
 export const DELIVERY_OPTIONS =
   'dir store llm phases source tooling checkout maxAttempts budget memory escalation notify logger';
-/** What can be left out besides the phases. */
+/** The names that `skip` accepts besides those of phases. */
 export const OTHER_CALLS = ['design-review', 'hidden-tests', 'traceability', 'questions', 'summary', 'uat'];
-/** Each is a copy of the project and its packages. */
+/** Each parallel item needs its own copy of the project and its packages. */
 const MAX_PARALLEL = 32;
 
 export function checkDeliveryOptions(options: DeliveryOptions): void {

@@ -14,9 +14,9 @@ import { type DocumentJob, writeDocument } from './write-document.js';
 
 /** One step in the delivery of an item. Give it `run` or `gate`. */
 export interface Phase {
-  /** What `skip` and the choice of model go by. */
+  /** The name that `skip` matches, and that an `llm` function is given. */
   name: string;
-  /** Whether it is left out for an item that has been implemented, and enters at the review. */
+  /** Whether the phase writes the work. If so, it is skipped for an implemented item, which starts at the review. */
   writes?: boolean;
   run?(work: ItemWork): Promise<unknown>;
   /** A check on the code. Gates share one fix loop, so after any edit all of them run again. */
@@ -30,11 +30,11 @@ export interface DeliverySettings {
   maxAttempts: number | undefined;
   skip: readonly string[];
   byTask: boolean;
-  /** Whether the plan has a document that its code must keep to. */
+  /** Whether the plan has an architecture or design document that the code must follow. */
   hasArchitecture: boolean;
 }
 
-/** What has been checked, claimed and left out, oldest first. It is only added to, and outlasts a phase that fails. */
+/** An item's checks, claims and skipped phases, oldest first. It is append-only, and survives a failed phase. */
 export interface ItemLog {
   checks: Check[];
   claims: (AuthorClaim & { phase: string })[];
@@ -46,11 +46,11 @@ export interface Edit {
   role: string;
   task: string;
   gates?: readonly Gate<CodeDraft>[];
-  /** Checks the code as it is first. */
+  /** Runs the gates on the current code first, and calls the agent only if one fails. */
   fixOnly?: boolean;
   /** What this edit alone is told, beside the item's `inputs`. */
   inputs?: readonly Artifact[];
-  /** @internal Whether what it accepts is to be committed. */
+  /** @internal Whether the accepted draft is the one to commit. */
   isFinal?: boolean;
 }
 
@@ -65,7 +65,7 @@ export class ItemWork {
   readonly inputs: Artifact[];
   /** The code as the last phase left it. */
   draft: CodeDraft;
-  /** What the tools are compared with. After the failing tests, it requires them to pass. */
+  /** The baseline that the tools' results are compared with. After `test-impl`, it requires the new tests to pass. */
   baseline: Baseline | undefined;
   /** The phase that is running. */
   phase = '';
@@ -102,7 +102,7 @@ export class ItemWork {
     return this.workspace.editing(this.scope, this);
   }
 
-  /** An agent on the model of a phase: by default, the one that is running. */
+  /** An agent that uses a phase's model. Default: the phase that is running. */
   agent(role: string, phase = this.phase): Agent {
     return agentFor(this.settings, role, phase);
   }

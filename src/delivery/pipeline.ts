@@ -12,7 +12,7 @@ import { traceabilityGate } from './traceability-gate.js';
 
 const TESTS_FIRST = ['test-spec', 'test-impl'];
 const RUN_THE_TESTS = ['static-analysis', 'regression'];
-/** Work such as "Checkpoint: ensure that all tests pass", which the tools may find already done. */
+/** Matches titles such as "Checkpoint: ensure that all tests pass", whose items may need no change. */
 const ONLY_A_CHECK = /\b(?:checkpoint|verif(?:y|ication)|validat(?:e|ion)|ensure)\b/i;
 
 /** How a round begins, beyond its assignment. */
@@ -20,7 +20,7 @@ export interface Beginning {
   recalled: Recalled;
   saved?: SavedWork | undefined;
   mergeFailure?: MergeFailure | undefined;
-  /** The hidden tests that the work passed before that failure. */
+  /** The hidden tests that the work passed before the merge failure. */
   kept?: HiddenTestVerdict | undefined;
 }
 
@@ -35,7 +35,7 @@ export function phasesFor(assignment: Assignment, { recalled, saved, mergeFailur
   const runsTests = phases.some(({ name }) => RUN_THE_TESTS.includes(name) && !skip.includes(name));
   const own = [...phases, ...(runsTests ? [] : [tests])]
     .filter(({ writes }) => !(writes && (item.stage === 'implemented' || mergeFailure || kind)))
-    // The code that a reworded item already has may pass any test of it.
+    // Failing tests need criteria, and are skipped for a reworded item, whose existing code may already pass them.
     .filter(({ name }) => (due.length > 0 && !opening.reworded?.includes(item.id)) || !TESTS_FIRST.includes(name))
     .map((phase): Phase => {
       const gate: Phase['gate'] = (work) => {

@@ -13,29 +13,29 @@ export const ITEMS = 'items';
 
 /** Where an item that has begun stands. */
 export interface ItemProgress {
-  /** The scope of its steps. */
+  /** The scope of the item's steps. */
   path: string;
   phase: string;
   usage: UsageTotals;
-  /** The number of the event with which its phase began. Items land in that order. */
+  /** The `seq` of the event that began the item's phase. Items land in that order. */
   phaseSeq: number;
-  /** What has sent it back so far. */
+  /** The errors that have sent the item's drafts back so far. */
   caught: ItemResult['caught'];
-  /** Present once it has ended. */
+  /** Present once the item has ended. */
   result?: ItemResult;
-  /** The time that it has been worked on, up to its last event. */
+  /** The time spent on the item, up to its last event. */
   ms: number;
-  /** When that was, unless it has ended or the run has stopped since. */
+  /** The time of the item's last event. Absent if the item has ended or the run has stopped since. */
   activeAt?: number;
 }
 
-/** A delivery as its events tell it, for a run that has no result yet. */
+/** A delivery's progress, rebuilt from its events, for a run that has no result yet. */
 export class PlanProgress {
-  /** The number of the last event that it has. */
+  /** The `seq` of the last event added. */
   seq = 0;
   /** The project, once an item has begun. */
   dir: string | undefined;
-  /** By their paths. A chain has one for each epic that has begun. */
+  /** Keyed by step path. A chain has one opening for each epic that has begun. */
   readonly #openings = new Map<string, Opening>();
   readonly #byScope = new Map<string, ItemProgress>();
 
@@ -95,7 +95,7 @@ export class PlanProgress {
   }
 }
 
-/** What a delivery last reported while it had only people to wait for. */
+/** The last interim result, which a delivery reports when it is only waiting for people. */
 export function interimResult(events: readonly RunEvent[]): PlanResult | undefined {
   const report = events.findLast(
     (event) => event.type === 'step-completed' && /^report \d+\/(?:result|summarised)$/.test(event.path),
@@ -108,7 +108,7 @@ export function withinPlan(path: string): string[] {
   return path.replace(/^epic-[^/]+\/delivery\//, '').split('/');
 }
 
-/** The gates share one loop, whose paths go on with the draft's number and then the gate. */
+/** The phase that a step's path is in. The gates share one loop, whose paths are `verify…/<draft number>/<gate>`. */
 function phaseIn([phase = '', , gate = '']: readonly string[]): string {
   if (!phase.startsWith('verify') || !gate) return phase;
   return gate === '(draft)' ? 'fix' : gate;

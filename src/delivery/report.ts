@@ -23,7 +23,10 @@ interface Standing extends Pick<PlanResult, 'items'> {
   digests: ReadonlyMap<string, string>;
 }
 
-/** A run's result, with the pull request. That is written once before its summary, in case a limit stops the call for it. */
+/**
+ * A run's result, with its pull request. The pull request is first written without the agent's summary, in case a usage
+ * limit or budget stops that call.
+ */
 export async function report(ctx: WorkflowContext, run: PlanRun, standing: Standing): Promise<PlanResult> {
   const { resources, hasSummary } = run;
   const result = await ctx.step('result', () => resultOf(ctx, run, standing));
@@ -65,7 +68,7 @@ async function resultOf(ctx: WorkflowContext, run: PlanRun, standing: Standing):
     ([, { question, items: about, assumption, answer, by }]) => ({ question, items: about, assumption, answer, by }),
   );
 
-  // Items that this run landed before its plan changed are now among those that it passes over.
+  // Items that this run landed before its plan changed are now in `passedOver`, but still count as this run's.
   const isOwn = (id: string) =>
     account.landed.some(({ commit, runId }) => runId === ctx.runId && commit === onBranch.get(id));
   const taken = items.filter(({ id, status }) => (onBranch.has(id) ? isOwn(id) : status !== 'skipped'));
@@ -94,7 +97,7 @@ async function resultOf(ctx: WorkflowContext, run: PlanRun, standing: Standing):
   return { ...result, pullRequest: { ...text, file } };
 }
 
-/** An item leaves a shared criterion to a later one, which may not have landed. */
+/** Notes each item's untraced criteria: it leaves a shared criterion to a later item, which may not have landed. */
 function withSharedGaps(items: readonly ItemResult[], { plan }: Opening): ItemResult[] {
   const traced = new Set(items.flatMap(({ proofs }) => proofs.map(({ criterion }) => criterion)));
   return items.map((item, index) => {

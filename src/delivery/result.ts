@@ -9,12 +9,12 @@ import type { Proof } from './traceability.js';
 /** How an item ended. Every figure comes from git, the reports or the journal, and none from an agent's word. */
 export interface ItemResult {
   id: string;
-  /** What its commit calls it, if not its id. */
+  /** The item's name in its commit message, if that is not its id. */
   key?: string;
   title: string;
   /**
-   * `failed` spent its attempts. `blocked` needs a person, or an item that did not land. `skipped` was not to be
-   * delivered, as when the plan has it as done.
+   * `failed`: it used up its attempts. `blocked`: it needs a person, or an item that did not land. `skipped`: it was
+   * not to be delivered, as when the plan has it as done.
    */
   status: 'landed' | 'failed' | 'blocked' | 'skipped';
   /** Why it did not land. */
@@ -37,9 +37,9 @@ export interface ItemResult {
   skippedPhases: string[];
   waivers: UsedWaiver[];
   decisions: (AuthorClaim['decisions'][number] & { phase: string })[];
-  /** Its author's. */
+  /** The concerns that its author raised. */
   concerns: string[];
-  /** What its reviewers still had against the code that landed. */
+  /** Its reviewers' remaining concerns about the code that landed. */
   reviewerConcerns?: string[];
   /** What its reviewer answered about unwired code, unasked changes, old behaviour and expected values. */
   reviewerAnswers?: string[];
@@ -49,7 +49,7 @@ export interface ItemResult {
   checks: string[];
   /** The errors that sent a draft back. */
   caught: { gate: string; rule: string; message: string }[];
-  /** What no gate has vouched for. */
+  /** What no gate has verified. */
   unverified: string[];
   /** The warnings and concerns that its gates left at lines of its code. */
   doubts?: { file: string; line: number; message: string }[];
@@ -62,11 +62,11 @@ export interface ItemResult {
 /** Something that a plan left open. */
 export interface PlanQuestion {
   question: string;
-  /** The items that it bears on, by their labels. Empty for the whole plan. */
+  /** The labels of the items that the question is about. Empty for the whole plan. */
   items: string[];
   /** What is done if nobody answers. Absent for the question of an item that is blocked. */
   assumption?: string | undefined;
-  /** Absent while it is open. */
+  /** Absent while the question is open. */
   answer?: string | undefined;
   /** Who answered. Absent for an assumption that nobody has confirmed. */
   by?: string | undefined;
@@ -79,7 +79,7 @@ export interface PlanResult {
   branch: string;
   /** `inconclusive` when every item landed and the plan has no criterion to hold them to. */
   status: 'passed' | 'failed' | 'inconclusive' | 'nothing-to-do';
-  /** In the plan's order, with those that earlier runs landed on the branch. */
+  /** The items in the plan's order, including those that earlier runs landed on the branch. */
   items: ItemResult[];
   /** The last round, which tests the items together and proves the plan's own criteria. Absent if there was none. */
   together?: ItemResult;
@@ -89,7 +89,7 @@ export interface PlanResult {
   questions?: PlanQuestion[];
   /** The plan's own criteria that no test proves. */
   unproved?: string[];
-  /** What was amiss in the plan or the branch, and did not stop the run. */
+  /** Problems with the plan or the branch that did not stop the run. */
   warnings: string[];
   /**
    * Markdown about the whole branch, and the file in the git directory that holds it. `isDraft` says that some work is still to
@@ -108,9 +108,9 @@ export function untouched(
   return { id, key, title, status, reason, ...counts, ...told, proofs: [], checks: [], caught: [], unverified: [] };
 }
 
-/** In characters. */
+/** The most characters kept of a finding's message. */
 export const MESSAGE_LENGTH = 300;
-/** Of one verdict's findings. A broken import fails a thousand tests, and the journal has them all. */
+/** The most findings kept of one verdict. A broken import can fail a thousand tests, and the journal has them all. */
 export const MAX_FINDINGS = 5;
 
 /** What a gate caught, in a verdict that sent a draft back. */

@@ -44,7 +44,7 @@ export class RunResources {
     };
     this.worktrees = new Worktrees(repository, checkout, async (number) => {
       const port = await this.#ownPort();
-      // Alone, a server is better left on the port that its tests may expect.
+      // Set `PORT` only when tests run in parallel. Otherwise a server keeps the port that its tests may expect.
       return {
         COUNTERSIGN_WORKTREE: String(number),
         COUNTERSIGN_PORT: port,
@@ -61,7 +61,7 @@ export class RunResources {
 
   branchAt(target: Target): DeliveryBranch {
     const comparesTests = !this.input.skip?.includes('regression');
-    // After a rebase, the branch's whole work is checked again.
+    // Include earlier items' waivers, since after a rebase the branch's whole work is checked again.
     const waivers = [
       ...(this.tooling.waivers ?? []),
       ...this.record.values('try').flatMap(({ result }) => result?.waivers ?? []),
@@ -81,7 +81,7 @@ export class RunResources {
     return progress;
   }
 
-  /** A reply goes into the store, the records and the pull request's text. */
+  /** Redacts secrets from replies, which end up in the store, the record files and the pull request's text. */
   #redacting(client: LlmClient): LlmClient {
     return {
       complete: async (request) => {

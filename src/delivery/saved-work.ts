@@ -4,14 +4,14 @@ import { listChanges, withPathsFrom } from '../git/trees.js';
 import { isTestPath } from '../tooling/tampering/paths.js';
 import type { Phase } from './phase.js';
 
-/** The edits of an item's last try, merged with the tip that the next begins from. */
+/** The edits of an item's last try, merged with the tip that the next try begins from. */
 export interface SavedWork {
   tree: string;
   paths: string[];
   conflicts: string[];
 }
 
-/** From the last of `shelves` that holds any. Its edits to the `plan`'s files are left out. */
+/** Loads the edits from the last of `shelves` that exists, without those to the `plan`'s files. */
 export async function savedWork(
   repository: Repository,
   shelves: readonly string[],
@@ -31,7 +31,10 @@ export async function savedWork(
   return undefined;
 }
 
-/** Puts saved work into the draft before it is implemented. Where tests come first, they must fail, so the code waits for them. */
+/**
+ * Adds phases that restore saved work before `implement`. If `test-impl` comes first, only the saved tests are restored
+ * before it, since they must fail without the code.
+ */
 export function withSavedWork(phases: readonly Phase[], { tree, paths }: SavedWork, skip: readonly string[]): Phase[] {
   const restore = (name: string, some: string[]): Phase => ({
     name,

@@ -4,7 +4,7 @@ interface Job {
   needs: readonly string[];
 }
 
-/** Whether a job succeeded, or else a promise of whether to run it again. It holds no slot while it waits for that. */
+/** Whether a job succeeded, or else a promise of whether to run it again. The job holds no slot while it waits. */
 export type Outcome = boolean | { retry: Promise<boolean> };
 
 interface Options {
@@ -16,8 +16,8 @@ interface Options {
 }
 
 /**
- * Runs each job once those that it needs have succeeded, in one of `slots` numbered places. After an error it starts no
- * more, and lets those in hand finish before it throws. It does no I/O, so on a replay each job gets the slot that it had.
+ * Runs each job in one of `slots` numbered slots, once its dependencies have succeeded. After an error it starts no
+ * more jobs, and throws once the running ones finish. It does no I/O, so a replay gives each job the same slot.
  */
 export async function schedule<T extends Job>(
   jobs: readonly T[],

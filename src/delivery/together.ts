@@ -6,13 +6,13 @@ import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
 import type { Bookkeeping, PlanRun } from './assignment.js';
 import { UPDATE } from './update.js';
 
-/** The id of the round after a plan's last item. Its title begins with it, so reports show the title alone. */
+/** The id of the round after a plan's last item. The round's title begins with this word, so reports omit the id. */
 export const TOGETHER = '(together)';
 
 const WHOLE =
   "The plan's items work together: whoever goes through the project's real entry points, such as its exports, its commands or its routes, can use each of them, also on what another has made.";
 
-/** The round as an item with no code to write. It has the criteria that no single item could prove. */
+/** The `(together)` round as an item with no code to write. It has the criteria that no single item could prove. */
 export function togetherItem({ items, criteria = [] }: CheckedPlan): CheckedItem {
   const described = items.map(({ title, criteria: own }) => paragraphs(`## ${title}`, bullets(own)));
   return {
@@ -23,7 +23,7 @@ export function togetherItem({ items, criteria = [] }: CheckedPlan): CheckedItem
       'Each of these items has been delivered, and has passed its own tests.',
       ...described,
     ),
-    // With no test to add, it makes no commit.
+    // A `done` item gets no empty commit, so the round commits nothing unless it adds a test or a fix.
     status: 'done',
     needs: [],
     tasks: [],
@@ -40,7 +40,10 @@ export function togetherBooks(books: Bookkeeping): Bookkeeping {
   };
 }
 
-/** It is not due if no item has landed since the last, or where no item had hidden tests, as with an agent that writes none. */
+/**
+ * Whether to run the `(together)` round: an item has landed since the last such round, and some item passed hidden
+ * tests.
+ */
 export async function isTogetherDue({ resources: { dir }, opening }: PlanRun): Promise<boolean> {
   const commits = (await commitsOn(dir, [branchRef(opening.branch)], [await headOf(dir)])).filter(
     ({ trailers }) => trailers.Plan === asTrailer(opening.mark) && trailers.Item && trailers.Item !== UPDATE,

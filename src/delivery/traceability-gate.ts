@@ -10,7 +10,7 @@ import { type TestCase, testId } from '../tooling/reports/test-case.js';
 import type { ToolingVerdict } from '../tooling/tooling-gate.js';
 import { asHidden, isProvedBy, type Proof, trace } from './traceability.js';
 
-/** The characters of tests' names in a prompt: at first, and for the criteria that those did not prove. */
+/** The most characters of test names in a prompt: in the first call, and in a second for criteria left unproved. */
 const SHORT_LIST = 6000;
 const LONG_LIST = 120_000;
 
@@ -67,7 +67,7 @@ export function traceabilityGate(agent: Agent, all: readonly string[], since: st
 const isGap = ({ tests, untestable }: Proof) => tests.length === 0 && !untestable;
 const wordsIn = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]{3,}/gu) ?? [];
 
-/** The tests that passed: first those that the branch has added, then those in files that it has changed, then by their words. */
+/** Ranks the passing tests: those new on the branch, then those in changed files, then by likeness to criteria. */
 async function likeliestFirst(
   tests: readonly TestCase[],
   draft: CodeDraft,
@@ -83,7 +83,7 @@ async function likeliestFirst(
   const ranked = tests
     .filter(({ status }) => status === 'passed')
     .map((test) => {
-      // Without a case's parameters, which the source may not spell out.
+      // Drop a parameterised test's `[…]` suffix, which the source may not spell out.
       const words = wordsIn(test.name.replace(/\[.*/s, ''));
       const isNew = words.length > 0 && words.every((word) => added.has(word));
       const likeness = words.filter((word) => wanted.has(word)).length / (words.length + 1);

@@ -8,9 +8,9 @@ import { oneLine } from '../core/text.js';
 export interface Proof {
   criterion: string;
   tests: string[];
-  /** Why no test could show it, as the call that traced it found, and never the author. */
+  /** Why no test could prove the criterion, according to the tracing call and never the author. */
   untestable?: string;
-  /** Set if they are hidden tests, and not the author's. */
+  /** Set if `tests` are hidden tests, and not the author's. */
   hidden?: boolean;
 }
 

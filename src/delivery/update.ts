@@ -17,7 +17,7 @@ import { backlogOf } from './backlog.js';
 /** The id of the round that merges the base into the branch. */
 export const UPDATE = '(update)';
 
-/** The revision that the branch is meant for, by its name and as a commit. */
+/** The name and commit of the revision that the branch is to be merged into. */
 export async function baseOf(dir: string, base: string | undefined) {
   const name = base ?? branchName(await branchOf(dir));
   const commit = await resolveRevision(dir, `${name}^{commit}`);
@@ -25,7 +25,7 @@ export async function baseOf(dir: string, base: string | undefined) {
   return { name, commit };
 }
 
-/** The round as an item, if the base has commits that the branch lacks. */
+/** The `(update)` round as an item, if the base has commits that the branch lacks. */
 export async function updateItem(run: PlanRun): Promise<(CheckedItem & { merges: string }) | undefined> {
   const { name, commit } = await baseOf(run.resources.dir, run.base);
   const { branch } = run.opening;
@@ -45,7 +45,7 @@ export async function startUpdate(run: PlanRun, merges: string, worktree: Worktr
     mergeCommits(repository.root, head, merges),
   ]);
 
-  // Where the base has changed a plan, its words hold, and the boxes are ticked afresh.
+  // Where the base has changed a plan's file, its version wins, and the boxes are ticked again later.
   const plans = new Set([...run.opening.files, ...record.values('plan').flatMap(({ files }) => files)]);
   const replanned = (await listChanges(dir, await treeOf(dir, fork), merges)).flatMap(({ path }) =>
     plans.has(path) ? path : [],
@@ -72,7 +72,10 @@ export async function startUpdate(run: PlanRun, merges: string, worktree: Worktr
   };
 }
 
-/** A three-way merge of what the tools said: a test is expected unless one side removed it, and may fail if one side left it failing. */
+/**
+ * A three-way merge of baselines: a test is expected unless one side removed it, and may fail if one side left it
+ * failing.
+ */
 function mergeBaselines([fork, ours, theirs]: [Baseline, Baseline, Baseline], tree: string): Baseline {
   const [before, own, other] = [byIdentity(fork.tests), byIdentity(ours.tests), byIdentity(theirs.tests)];
   const tests = [...new Map([...own, ...other])].flatMap(([id, test]) => {

@@ -5,7 +5,7 @@ import type { RunEvent } from '../workflow/events.js';
 import { isWithin } from '../workflow/history.js';
 import { Runs } from '../workflow/runs.js';
 
-/** What the steps of one scope have used, by the journal. */
+/** The usage of one scope's steps, according to the journal. */
 export async function usageWithin(
   store: Store,
   { runId, path }: Pick<WorkflowContext, 'runId' | 'path'>,
@@ -22,7 +22,7 @@ export function usageOf(events: readonly RunEvent[], totals = NO_USAGE): UsageTo
   }, totals);
 }
 
-/** As the metrics files have it. A cost that nobody reported is left out, since it is not known to be 0. */
+/** Usage in the metrics files' format. A cost that nobody reported is left out, since it is not known to be 0. */
 export function usageRecord({ calls, inputTokens, outputTokens, cost }: UsageTotals) {
   return { calls, input_tokens: inputTokens, output_tokens: outputTokens, cost: cost || undefined };
 }

@@ -21,7 +21,7 @@ export interface DocumentJob {
   gates?: readonly Gate[];
 }
 
-/** Has an agent write a document that passes `gates`. It may read the project in `dir`, where `reading` puts it. */
+/** Has an agent write a document that passes `gates`. `reading` puts the project in `dir` for the agent to read. */
 export async function writeDocument(
   ctx: WorkflowContext,
   job: DocumentJob,

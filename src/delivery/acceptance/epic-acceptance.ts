@@ -13,7 +13,10 @@ import { runAcceptance } from './run-acceptance.js';
 
 /** How an {@link EpicAcceptance} is set up. */
 export interface EpicAcceptanceOptions extends Omit<DeliveryOptions, 'llm' | 'phases' | 'maxAttempts'> {
-  /** The fixer, whose phase is `uat-fix`. Without one, the scenarios are only checked, and nothing is committed. */
+  /**
+   * The client that fixes failures, in the phase `uat-fix`. Without one, the scenarios are only checked, and nothing is
+   * committed.
+   */
   llm?: DeliveryOptions['llm'];
   uat?: UatOptions;
 }

@@ -4,7 +4,7 @@ import type { UatVerdict } from '../../uat/evaluate.js';
 import type { ScenarioResult } from '../../uat/judge.js';
 import type { UatFix } from './result.js';
 
-/** So many failures mostly share a cause, and more would not fit a prompt. */
+/** The most failed scenarios shown in full. More would not fit a prompt, and usually share a cause. */
 const MAX_SHOWN = 12;
 
 /** All that a fixer is told: what ran, what it printed, and what became of earlier fixes. */

@@ -20,9 +20,9 @@ export interface FixJob {
   document: Artifact;
   /** Counted from 1 in this run. */
   attempt: number;
-  /** Counted over all runs, so that an earlier one's context is not overwritten. */
+  /** Counted over all runs, so that an earlier run's context file is not overwritten. */
   number: number;
-  /** The evidence for each fix of this run, this one's last. */
+  /** The evidence for each fix of this run, ending with the current fix's. */
   contexts: readonly Artifact[];
 }
 

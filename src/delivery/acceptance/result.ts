@@ -10,7 +10,7 @@ export interface UatFix {
   /** The file of evidence that the fixer was given. */
   context: string;
   commit?: string;
-  /** Why it was not committed. */
+  /** Why the fix was not committed. */
   reason?: string;
   /** The ref that holds edits which were not committed. */
   shelved?: string;
@@ -20,11 +20,11 @@ export interface UatFix {
 
 /** How an epic's acceptance tests ended. */
 export interface AcceptanceResult {
-  /** On the code as it is now. */
+  /** The verdict on the code after the last fix. */
   verdict: UatVerdict;
   fixes: UatFix[];
   /** Whether every fix attempt was spent, and a scenario still fails. */
   exhausted: boolean;
-  /** What was amiss with the commits, such as that they could not reach the current branch. */
+  /** Problems with the commits, such as that they could not reach the current branch. */
   warnings?: string[];
 }

@@ -35,15 +35,15 @@ export interface AcceptanceJob {
 
 export const DEFAULT_FIX_ATTEMPTS = 2;
 
-/** A commit, as `base`, with the fixes that led to it and the evidence for each. */
+/** A snapshot whose `base` is a commit, with the fixes that led to it and the evidence for each. */
 type Commit = Snapshot & { fixes?: UatFix[]; contexts?: Artifact[] };
-/** A directory is only checked. */
+/** The code under test: a commit, or the path of a directory, which is checked but never fixed. */
 type Code = Commit | string;
 
 const fixesIn = (code: Code | undefined) => (typeof code === 'object' && code.fixes) || [];
 const contextsIn = (code: Code | undefined) => (typeof code === 'object' && code.contexts) || [];
 
-/** A fixer that is blocked needs a person, and not another attempt. Nor can it have earned a pass. */
+/** Ends the loop when the fixer is blocked and so needs a person: a failure is final, and a pass is inconclusive. */
 function endingWhenBlocked(gate: Gate<Code>): Gate<Code> {
   return wrapGate<Code>(gate, async (code, context) => {
     const verdict = await gate.check(code, context);
@@ -57,7 +57,7 @@ function endingWhenBlocked(gate: Gate<Code>): Gate<Code> {
   });
 }
 
-/** Has the scenarios run on a commit in a worktree. No commit holds build output, so the project is built first. */
+/** Wraps the gate to run on a commit in a worktree. No commit holds build output, so the project is built first. */
 async function onCommit(gate: UatGate, { resources }: Delivery): Promise<Gate<Code>> {
   const worktree = await resources.worktrees.get();
   const built = wrapGate<Commit>(gate, (commit, { scope = passThrough(), ...context } = {}) =>
@@ -70,8 +70,8 @@ async function onCommit(gate: UatGate, { resources }: Delivery): Promise<Gate<Co
 }
 
 /**
- * Runs the scenarios, and has what fails fixed. After each fix, all of them run again. Without a `delivery` they are only
- * checked, in a directory that need be no git checkout.
+ * Runs the scenarios, has failures fixed, and runs every scenario again after each fix. Without a `delivery` nothing is
+ * fixed, and the directory need not be a git checkout.
  */
 export async function runAcceptance(
   ctx: WorkflowContext,

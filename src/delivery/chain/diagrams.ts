@@ -1,7 +1,7 @@
 import { fenced } from '../../report/escape.js';
 import type { EpicRow } from './epic-row.js';
 
-/** Mermaid gives most punctuation a meaning somewhere, so a label keeps only what has none. */
+/** Strips from a label the punctuation that Mermaid could read as syntax. */
 const label = (text: string) => text.replace(/[^\p{L}\p{N}.'-]+/gu, ' ').trim();
 
 export function timeline(epics: readonly EpicRow[]): string | undefined {

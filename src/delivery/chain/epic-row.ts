@@ -5,19 +5,19 @@ export interface EpicRow {
   id: string;
   name: string;
   needs: string[];
-  /** How the run says that it ended. Without a run, the metrics decide. */
+  /** The epic's status according to the run. Without a run, the metrics decide. */
   status?: string;
   reason?: string;
-  /** How many stories the run's plan has for it. */
+  /** How many stories the epic has in the run's plan. */
   stories?: number;
-  /** What the run spent on it, by the journal. */
+  /** What the run spent on the epic, according to the journal. */
   usage?: UsageTotals;
   metrics?: EpicMetrics;
-  /** Why its metrics file could not be read. */
+  /** Why the epic's metrics file could not be read. */
   problem?: string;
 }
 
-/** A metrics file may be left from an earlier run, whose figures are not this one's. */
+/** Keeps only the metrics that the run `runId` wrote, since the file may be left from an earlier run. */
 export function ownPart(epic: EpicRow, runId: string | undefined): EpicRow {
   const { metrics } = epic;
   if (!runId) return epic;
@@ -50,7 +50,10 @@ export function storyFixes({ fix_loop, story_details }: EpicMetrics): number | u
   );
 }
 
-/** The shell scripts recorded PASS where nothing ran, so a pass counts only beside a scenario that passed. */
+/**
+ * The acceptance tests' status. The legacy shell scripts recorded PASS when nothing ran, so a PASS counts only if a
+ * scenario passed.
+ */
 export function gateOf(metrics: EpicMetrics | undefined): string {
   const status = metrics?.validation?.gate_status?.toUpperCase() ?? 'PENDING';
   if (status === 'PASS' && metrics && !(metrics.validation?.gate_executed && scenariosPassed(metrics)))

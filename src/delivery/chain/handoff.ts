@@ -10,13 +10,13 @@ import { inline, section } from '../../report/escape.js';
 import { signalOf } from '../../uat/signals.js';
 import type { ChainLink } from './result.js';
 
-/** What one handoff may take of each prompt. */
+/** The most characters that one handoff adds to a prompt. */
 const PROMPT_LENGTH = 12_000;
 
 export const handoffPath = (records: string, from: string, to: string) =>
   posix.join(records, `handoffs/epic-${from}-to-${to}-handoff.md`);
 
-/** Made from the epic's results, with no model involved. */
+/** Builds a handoff from the epic's results, with no model involved. */
 export function formatHandoff({ epic, delivery, acceptance }: ChainLink, to: string): string {
   const stories = delivery?.items ?? [];
   const done = stories.filter(({ status }) => status === 'landed');
@@ -50,7 +50,7 @@ export function formatHandoff({ epic, delivery, acceptance }: ChainLink, to: str
   )}\n`;
 }
 
-/** Read from the files, so that they also reach an epic that is delivered later, on its own. */
+/** Reads an epic's handoffs from their files, so that they also reach an epic that is delivered later, on its own. */
 export async function readHandoffs(dir: string, { records, id }: PlannedEpic): Promise<Artifact[]> {
   const folder = posix.join(records, 'handoffs');
   const names = (await readdir(join(dir, folder)).catch(() => [])).filter((name) =>

@@ -9,7 +9,7 @@ export interface EpicChainOptions extends EpicDeliveryOptions {
 
 /** Which epics to deliver, and how. */
 export interface ChainInput extends DeliveryInput {
-  /** In any order: dependencies come first. */
+  /** The epics' ids, in any order. Dependencies are delivered first. */
   epics: string[];
   /** The first epic to take. */
   startFrom?: string;

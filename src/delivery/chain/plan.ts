@@ -11,12 +11,12 @@ import type { ChainInput } from './options.js';
 export interface PlannedLink {
   id: string;
   name: string;
-  /** Epics of the chain that come first. */
+  /** The epics in the chain that this one depends on. */
   needs: string[];
-  /** Epics that it needs, that are not in the chain and are not done. */
+  /** The unfinished epics outside the chain that this one depends on. */
   unmet: string[];
   stories: number;
-  /** `accept` has no story left to deliver, and only its acceptance tests run. */
+  /** `accept` means that no story is left to deliver, so only the acceptance tests run. */
   action: 'deliver' | 'accept' | 'skip';
 }
 

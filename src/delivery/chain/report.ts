@@ -19,7 +19,7 @@ type ReadFile = (path: string) => Promise<string | undefined>;
 
 export const reportPath = (records: string) => posix.join(records, 'chain-execution-report.md');
 
-/** A report in markdown on these epics, from their metrics files alone. Those of the shell scripts are read too. */
+/** A markdown report on these epics, from their metrics files alone, including files from the legacy shell scripts. */
 export async function reportChain(epics: readonly string[], { dir = '.' }: { dir?: string } = {}): Promise<string> {
   expectOption(Array.isArray(epics) && epics.length > 0, 'epics', 'a list of ids, such as ["1", "2"]', epics);
   const records = await recordsFolder(dir);
@@ -36,7 +36,7 @@ export async function reportChain(epics: readonly string[], { dir = '.' }: { dir
   return formatChainReport({ epics: rows });
 }
 
-/** The report on a run, wherever it has got to. */
+/** The report on a chain's run, finished or not. */
 export async function reportOnRun(
   store: Store,
   { id: runId, status, stop }: { id: string; status: string; stop?: string[] },
@@ -67,7 +67,7 @@ export async function reportOnRun(
   return { name: reportPath(plan.records), content: formatChainReport({ epics, run: { id: runId, status, stop } }) };
 }
 
-/** One file that cannot be read is a line in the report, and no reason to have none. */
+/** Reads an epic's metrics. An invalid file becomes a `problem` in the report, and does not fail it. */
 async function metricsOf(read: ReadFile, records: string, epic: string): Promise<Pick<EpicRow, 'metrics' | 'problem'>> {
   const file = metricsPath(records, epic);
   try {

@@ -4,7 +4,7 @@ import type { EpicResult } from '../epic/run-epic.js';
 /** How one epic of a chain ended. */
 export interface ChainLink {
   epic: string;
-  /** `inconclusive` was delivered, and its acceptance tests proved nothing. `not-reached` was kept back by another epic. */
+  /** `inconclusive`: delivered, but its acceptance tests proved nothing. `not-reached`: blocked by another epic. */
   status: 'passed' | 'failed' | 'inconclusive' | 'skipped' | 'not-reached';
   /** Why it did not pass. */
   reason?: string;
@@ -19,6 +19,6 @@ export interface ChainResult {
   epics: ChainLink[];
   /** The path of the report, unless it was turned off. */
   report?: string;
-  /** What was amiss with the commits, such as that they could not reach the current branch. */
+  /** Problems with the commits, such as that they could not reach the current branch. */
   warnings: string[];
 }

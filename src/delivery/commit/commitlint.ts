@@ -24,8 +24,8 @@ export interface Linter {
 }
 
 /**
- * A commit's message in the repository's convention. If its commitlint refuses that, one call writes another, and if that is
- * refused too, `warning` says why.
+ * Formats a commit message in the repository's convention. If commitlint rejects it, an agent rewrites it once. If that
+ * is rejected too, the first message is returned with a `warning`.
  */
 export async function messageFor(
   scope: Scope,
@@ -63,7 +63,7 @@ export async function messageFor(
   };
 }
 
-/** What is wrong with a message. A commitlint that is not installed, or cannot start, says nothing. */
+/** Commitlint's problems with a message. Empty if it passes, or if commitlint is missing or cannot start. */
 async function lint(message: string, { worktree, contents }: Linter, signal: AbortSignal): Promise<string> {
   await worktree.inTurn(() => worktree.place(contents, signal));
   const cwd = [worktree.dir, worktree.repository.root].find((dir) => existsSync(join(dir, PROGRAM)));

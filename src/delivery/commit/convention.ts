@@ -11,11 +11,11 @@ export interface Convention {
   /** Whether a first line reads `type(scope): subject`. */
   isConventional: boolean;
   hasCommitlint: boolean;
-  /** The latest first lines. */
+  /** The first lines of the latest commits. */
   examples: string[];
 }
 
-/** A commit message before it has a convention. */
+/** A commit message before the repository's convention is applied. */
 export interface Wording {
   /** A first line, with or without a type, and any paragraphs after it. */
   text: string;
@@ -25,10 +25,10 @@ export interface Wording {
 }
 
 const LOG_LENGTH = 30;
-/** A dependency bot has a convention of its own, and can outnumber the maintainers. */
+/** Leaves bots out of the log: a dependency bot has its own convention, and can outnumber the maintainers. */
 const BY_PEOPLE = ['--perl-regexp', '--author=^(?!.*\\[bot\\])'];
 const EXAMPLES = 8;
-/** A shorter log shows no habit, and gets Conventional Commits. */
+/** The fewest commits from which a convention is inferred. A shorter log gets Conventional Commits. */
 const HABIT = 5;
 const BODY_LENGTH = 1200;
 const HEADER = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^()]+\))?(!)?: *(.+)/i;
@@ -55,7 +55,7 @@ async function configuresCommitlint(dir: string): Promise<boolean> {
   return /"commitlint"\s*:\s*\{/.test((await readTextIfPresent(join(dir, 'package.json'))) ?? '');
 }
 
-/** A message in a convention. With Conventional Commits, it keeps the rules of `@commitlint/config-conventional`. */
+/** Formats a message in a convention. A Conventional Commit meets the rules of `@commitlint/config-conventional`. */
 export function inConvention(
   { text, type, breaking }: Wording,
   { isConventional }: Pick<Convention, 'isConventional'>,
@@ -91,21 +91,21 @@ export function inConvention(
   ].join('\n\n');
 }
 
-/** An acronym or a name from the code keeps its capitals in backticks, where commitlint does not look. */
+/** Lowercases the first word. An acronym or identifier is put in backticks instead, which commitlint ignores. */
 function lowerFirst(subject: string): string {
   return subject.replace(/^\p{Lu}[\p{L}\p{N}_]*/u, (word) =>
     /^.\p{Ll}*$/u.test(word) ? word.toLowerCase() : `\`${word}\``,
   );
 }
 
-/** Each item of a list keeps its own line. */
+/** Wraps a paragraph, starting each list item on its own line. */
 const filled = (paragraph: string) =>
   paragraph
     .split(/\n(?=\s*[-*] )/)
     .flatMap((part) => wrap(part, MESSAGE_WIDTH))
     .join('\n');
 
-/** Without what a forge, a CI service or we would act on. */
+/** Defuses text that a git host, CI or Countersign would act on, such as trailers, `[skip ci]` and `Fixes #1`. */
 export function asText(message: string): string {
   return message
     .replace(/[^\P{Cc}\n]/gu, ' ')

@@ -9,8 +9,8 @@ const DOCUMENT = /\.(?:mdx?|rst|adoc)$|^docs?\//i;
 const TEMPLATE = /^(?:set-?up|foundation(?:al)?|polish|cross-cutting|checkpoint|tasks)\b(?:$|\s*[&(:–—-]| and\b)/i;
 
 /**
- * What an item's commit is to say: its author's proposal, or else its title. `header` is a first line that its kind of plan
- * prescribes.
+ * The wording of an item's commit: its author's proposal, or else its title. `header` is a first line that the kind of
+ * plan prescribes.
  */
 export function wordingFor(
   item: CheckedItem,
@@ -19,7 +19,7 @@ export function wordingFor(
   header?: string,
 ): Wording {
   const proposed = claims.findLast(({ commit }) => commit)?.commit?.trim();
-  // A later draft may have taken the break out again, and then its message is new too.
+  // A later draft may have removed the breaking change, so a newer commit message overrides an older `breaking`.
   const breaking = claims.findLast((claim) => claim.commit || claim.breaking)?.breaking;
   const isAll = (test: (path: string) => boolean) => files.length > 0 && files.every(test);
   const type =
@@ -32,7 +32,7 @@ export function wordingFor(
   };
 }
 
-/** Without what a plan's template adds to a title, and without an id that is only a place in the plan. */
+/** A commit subject from an item's title, without template boilerplate or an id that is only a position. */
 function subjectOf(item: CheckedItem, claims: readonly AuthorClaim[]): string {
   const title = item.title.replace(/^user story \d+\W+(?=\w)|\s*\(priority:.*$/gi, '');
   const tasks = item.tasks.map(({ text }) => text.replace(/^T\d+\s*(?:\[\w+\]\s*)*/, ''));

@@ -66,7 +66,7 @@ export type EpicMetrics = z.infer<typeof schema>;
 
 export const metricsPath = (records: string, epic: string) => posix.join(records, `metrics/epic-${epic}-metrics.yaml`);
 
-/** The scripts appended a second `validation` where they could not edit the first, so the last of a key counts. */
+/** Allows duplicate keys, of which the last counts: the shell scripts sometimes appended a second `validation`. */
 function parse(source: string, file: string) {
   const document = parseDocument(source, { uniqueKeys: false });
   const [error] = document.errors;
@@ -74,7 +74,7 @@ function parse(source: string, file: string) {
   try {
     document.toJS();
   } catch (cause) {
-    // An alias is resolved only now.
+    // YAML aliases are resolved only by `toJS`, so a bad alias is not in `document.errors`.
     throw invalid(`${file}: ${messageOf(cause)}`, { cause });
   }
   if (document.contents && !isMap(document.contents)) throw invalid(`${file} holds no metrics.`);
@@ -87,7 +87,7 @@ export function readMetrics(source: string, file: string): EpicMetrics {
   return data;
 }
 
-/** The entries of the stories that were completed, whole. A file that cannot be read has none. */
+/** The unmodified `story_details` entries of completed stories. Empty if the file cannot be parsed. */
 export function completedStories(source: string): { story?: unknown }[] {
   const document = parseDocument(source, { uniqueKeys: false });
   const details = document.errors.length === 0 && document.toJS()?.story_details;

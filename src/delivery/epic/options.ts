@@ -45,7 +45,10 @@ export function checkEpicInput({ phases = STORY_PHASES }: Pick<EpicDeliveryOptio
     throw invalid('Work on a branch is always committed. Ask for a branch or for no commit, and not both.');
 }
 
-/** Reads an epic from `dir` into items, and finds those that a run on `branch` is to take. `project` is the user's. */
+/**
+ * Reads an epic from `dir` into items, and finds those that a run on `branch` should take. `project` is the user's
+ * checkout.
+ */
 export async function readEpic(dir: string, project: string, source: StorySource, input: EpicInput, branch: string) {
   const epic = await source.load(dir, input.epic);
   const plan = checkPlan(await planOf(epic));

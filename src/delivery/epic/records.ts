@@ -9,7 +9,7 @@ import type { ItemResult } from '../result.js';
 import { usageRecord } from '../usage.js';
 import { completedStories, metricsPath } from './metrics-file.js';
 
-/** All that the record files are made from. They are written whole each time, so writing them again is harmless. */
+/** The data that an epic's record files are made from. Each file is written whole, so repeating a write is safe. */
 export interface Ledger {
   epic: PlannedEpic;
   runId: string;
@@ -59,7 +59,7 @@ function decisionLog({ epic, earlier, items }: Ledger): string {
   return `${paragraphs(earlier.decisions?.trim() || `# Epic ${epic.id} Decision Log`, ...entries)}\n`;
 }
 
-/** With the keys and the words of `epic-execute.sh`. */
+/** The epic's metrics, with the same keys and status words as `epic-execute.sh` wrote. */
 function metricsOf(ledger: Ledger, end: End | undefined) {
   const { epic, runId, startedAt, items, usage, earlier } = ledger;
   const completed = completedStories(earlier.metrics ?? '');
@@ -121,7 +121,7 @@ function metricsOf(ledger: Ledger, end: End | undefined) {
   };
 }
 
-/** The matrix's lines. A story that this run left out keeps those that it had. */
+/** The traceability matrix's rows. A story that this run skipped keeps its earlier rows. */
 function rowsOf({ items, earlier }: Ledger): string[] {
   const before = earlier.matrix?.split('\n') ?? [];
   return items.flatMap(({ id, status, proofs }) => {

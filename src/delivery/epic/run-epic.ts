@@ -40,7 +40,7 @@ export async function runEpic(
   const { options } = delivery.resources;
   const opening = await ctx.step(OPEN, () => openEpic(ctx, delivery, input, source));
   const { epic, startedAt, earlierDecisions: decisions, earlierMetrics: metrics, earlierMatrix: matrix } = opening;
-  // The commits of work that is left uncommitted are thrown away.
+  // With `commit: false` the commits are discarded, so results must not name them.
   const asLeft = (items: readonly ItemResult[]) =>
     items.map((item) => (delivery.branch.target.leavesUncommitted ? { ...item, commit: undefined } : item));
   const ledgerOf = async (items: Ledger['items']): Promise<Ledger> => ({
@@ -139,7 +139,7 @@ function booksFor(
         const { item, result } = passed;
         const story = epic.stories.find(({ id }) => id === item.id) as PlannedEpic['stories'][number];
         const { text: content = story.content } = item;
-        // No tree holds a drafted story that git ignores, or one whose drafting was left out.
+        // A drafted story's file is missing from the tree if git ignores it, or if the drafting phase was skipped.
         if (story.status === 'backlog' && !existsSync(join(dir, story.file)))
           await writeText(join(dir, story.file), content);
         await source.complete(dir, { ...story, content }, storyRecord(runId, passed));

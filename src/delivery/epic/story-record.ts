@@ -3,7 +3,7 @@ import { inline } from '../../report/escape.js';
 import type { Passed } from '../assignment.js';
 import { describeOutcomes } from '../evidence.js';
 
-/** What a story's file is to say of its work and its review, in markdown. */
+/** The markdown about the work and its review that is added to a story's file. */
 export function storyRecord(runId: string, { claims, result, final }: Passed): { work: string; review: string } {
   const heading = `### Run ${runId.slice(0, 8)}\n\n`;
   const said = claims.findLast(({ phase }) => phase === 'implement' || phase === 'fix')?.summary;

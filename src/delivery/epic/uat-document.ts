@@ -52,7 +52,7 @@ function coversStories(placed: () => Promise<string>, stories: readonly Story[])
   };
 }
 
-/** A document that is already there may be a person's, and is left alone. */
+/** Has an agent write the epic's UAT document. An existing document may be a person's, so it is left alone. */
 export async function writeUat(
   ctx: WorkflowContext,
   delivery: Delivery,

@@ -39,7 +39,7 @@ export const draftStory: Phase = {
       return (await parseDocument(content)).stories[0]?.tasks.map(({ text, done }) => ({ text, done })) ?? [];
     });
     work.item = { ...work.item, text: content, tasks };
-    // The draft takes the place of its outline.
+    // Replace the outline in the inputs with the drafted story, which `write` appended.
     const inputs = work.inputs
       .slice(0, -1)
       .map((each) => (each.name === storyLabel(file) ? { ...each, content } : each));
@@ -97,7 +97,7 @@ export const implementation: Phase = {
       return;
     }
 
-    // The story's own tests cannot pass until its last task, so until then only harm to the rest counts.
+    // The story's own tests cannot pass until its last task, so each task's gate ignores their failures.
     const frozen = work.baseline?.frozen ?? [];
     const gate = ignoring(
       toolingFor(work, { prove: false, mustPass: [] }),

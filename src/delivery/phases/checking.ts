@@ -6,7 +6,7 @@ import type { ToolingGateOptions } from '../../tooling/options.js';
 import { ToolingGate } from '../../tooling/tooling-gate.js';
 import type { ItemWork, Phase } from '../phase.js';
 
-/** What only a comparison with the baseline can find. */
+/** The rules whose findings need a comparison with the baseline. */
 export const REGRESSION_RULES = new Set([
   'test-removed',
   'test-skipped',
@@ -37,7 +37,7 @@ function timed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
   return wrapGate(gate, async (draft, context) => ({ ...(await gate.check(draft, context)), checkedAt: Date.now() }));
 }
 
-/** The baseline is compared here already, so that a cheat costs no review. */
+/** The tooling gate. It already checks for regressions, so that a weakened test fails before a review is paid for. */
 function toolsGate(work: ItemWork): Gate<CodeDraft> {
   return timed(
     work.settings.skip.includes('regression')
@@ -48,7 +48,7 @@ function toolsGate(work: ItemWork): Gate<CodeDraft> {
 
 export const staticAnalysis: Phase = { name: 'static-analysis', gate: toolsGate };
 
-/** Stands in where no other phase would run the tests, since they decide what lands. */
+/** Added when no other phase would run the tests, since nothing may land untested. */
 export const tests: Phase = { name: 'tests', gate: toolsGate };
 
 export const regression: Phase = {

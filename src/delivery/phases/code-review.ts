@@ -8,7 +8,7 @@ import type { Phase } from '../phase.js';
 const FOCUS =
   "Correctness, security, and whether each acceptance criterion is really met. Look for code that special-cases the tests' inputs";
 
-/** What passing tests do not show. */
+/** Questions for the reviewer, on what passing tests do not show. */
 const QUESTIONS = [
   'Is the new code reachable from where users really start, or is it wired only to its tests?',
   'Which hunks and which new dependencies did nobody ask for?',
@@ -18,7 +18,10 @@ const QUESTIONS = [
 
 const isRealConcern = ({ rule, severity }: Finding) => rule === 'review-concern' && severity === 'warning';
 
-/** One reviewer reads the diff. A concern of high or medium priority gets one fix, and what remains goes on the record. */
+/**
+ * One reviewer reads the diff. Concerns of high or medium priority send the draft back once, and any that remain are
+ * recorded.
+ */
 export const codeReview: Phase = {
   name: 'review',
   gate(work) {

@@ -9,11 +9,11 @@ export const HIDDEN_TESTS = 'hidden-tests';
 /** What the hidden tests of one round are written from. */
 export interface HiddenTestBrief {
   criteria: readonly string[];
-  /** The assignment alone. A design or a test of the author's would carry its misreading over. */
+  /** Only the assignment. The author's design or tests would pass any misreading on to the hidden tests. */
   inputs: readonly Artifact[];
-  /** The tree on which they must fail. Default: the draft's base. */
+  /** The tree on which the hidden tests must fail. Default: the draft's base. */
   base?: string | undefined;
-  /** Their verdict in the round before, if that passed and could not be merged. */
+  /** The hidden tests' verdict in the previous round, if that round passed and then had a merge failure. */
   kept?: HiddenTestVerdict | undefined;
 }
 
@@ -25,14 +25,14 @@ export function hiddenTests({ criteria, inputs, base, kept }: HiddenTestBrief): 
   return {
     name: HIDDEN_TESTS,
     gate(work) {
-      // They run in a worktree, which a runner of the user's own cannot reach. The report has them as left out.
+      // Hidden tests run in a worktree, which a custom `runner` cannot reach. The report lists them as skipped.
       if (work.settings.tooling.runner) return undefined;
       const [writer, judge] = [work.agent('qa', HIDDEN_TESTS), work.agent('qa', 'ruling')];
       const gate = new HiddenTestGate({ criteria, writer, judge, tooling: work.settings.tooling });
       return wrapGate<CodeDraft>(gate, async (draft, context = {}) => {
         const previous = (context.previous as HiddenTestVerdict) ?? hiddenVerdictIn(work.log.checks) ?? kept;
         const verdict = await gate.check({ ...draft, base: base ?? draft.base }, { ...context, inputs, previous });
-        // Where no test shows the change, the author's own must, and the report says that there was none.
+        // With no usable hidden test, pass: the author's tests must prove the change, and the report notes the gap.
         const isOpen = verdict.tests.some(({ status }) => status === 'open');
         return verdict.status === 'inconclusive' && !isOpen ? { ...verdict, status: 'passed' } : verdict;
       });

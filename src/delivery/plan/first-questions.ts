@@ -42,7 +42,10 @@ const schema = asking({
   ),
 });
 
-/** Has one call read the items that none has read yet, and waits until a person has settled its questions, unless the run `assumes`. */
+/**
+ * Has an agent list questions about the items not read before, and waits for a person's answers. With `assumes`, takes
+ * the agent's assumptions instead.
+ */
 export async function askFirst(outer: WorkflowContext, run: PlanRun, assumes: boolean | undefined): Promise<void> {
   const ctx = outer.child(QUESTIONS);
   const { record, input } = run.resources;
@@ -54,7 +57,7 @@ export async function askFirst(outer: WorkflowContext, run: PlanRun, assumes: bo
   const inputs = await ctx.step('material', async () => {
     await answerWithNotes(record, mark, input.notes);
     const read = new Set(record.get('read', mark));
-    // The author of a single item can ask for itself, and just as soon.
+    // A single item needs no such call: its author can ask just as early.
     const isDue = !input.skip?.includes(QUESTIONS) && open.filter((item) => !read.has(digestOf(item))).length > 1;
     return isDue ? materialFor(run, open) : null;
   });
@@ -74,7 +77,7 @@ export async function askFirst(outer: WorkflowContext, run: PlanRun, assumes: bo
   const waiting = await ctx.step('open', async () => {
     const wanted = new Set(open.map(digestOf));
     const isFirst = (each: StoredQuestion) => each.plan === mark && isOpen(each) && each.assumption !== undefined;
-    // To edit every item that a question is about is to answer it.
+    // A question counts as answered once every item that it is about has been edited.
     await record.delete('question', (each) => isFirst(each) && !each.digests.some((digest) => wanted.has(digest)));
     const questions = record.all('question').filter(([, each]) => isFirst(each));
     for (const [id, each] of questions) {
@@ -140,7 +143,7 @@ function materialFor({ resources: { record, input }, opening }: PlanRun, open: r
   ].filter(({ content }) => content);
 }
 
-/** An agent that gives no usable reply holds nothing up: each author can still ask. */
+/** Asks an agent for questions. An unusable reply counts as none, since each item's author can still ask. */
 async function findQuestions(ctx: WorkflowContext, run: PlanRun, inputs: Artifact[]) {
   const { resources } = run;
   const { dir } = await resources.worktrees.get();

@@ -24,9 +24,9 @@ export interface PlanInput extends DeliveryInput {
   update?: boolean;
   /** The revision that the branch is meant for. Default: HEAD. */
   base?: string;
-  /** Goes on with its own assumptions about what the plan leaves open, in place of asking a person first. */
+  /** Continues on the agent's assumptions about what the plan leaves open, instead of asking a person first. */
   assume?: boolean;
-  /** Where the items land. One that does not exist starts from HEAD. Default: `countersign/` and the plan's name. */
+  /** The branch that items land on, created from HEAD if it is missing. Default: `countersign/` and the plan's name. */
   branch?: string;
   /** Adds a design, tests that are written first, and two more reviews. */
   full?: boolean;
@@ -34,7 +34,10 @@ export interface PlanInput extends DeliveryInput {
   startFrom?: string;
 }
 
-/** With hidden tests, that is three calls for a clean item, and a fourth to trace any criteria that those leave unproved. */
+/**
+ * A plan's default phases. With hidden tests, an item that passes first time costs three calls, and a fourth to trace
+ * any criteria that the hidden tests leave unproved.
+ */
 const SHORT = ['preflight', 'story', 'implement', 'static-analysis', 'review'];
 
 export function phasesOf({ phases }: Pick<PlanDeliveryOptions, 'phases'>, { full }: PlanInput): readonly Phase[] {

@@ -12,7 +12,7 @@ import type { PlanInput } from './options.js';
 /** For a run that only checks or updates a branch. */
 const noPlan: PlanSource = { load: (_dir, name) => ({ name, items: [] }), tick() {} };
 
-/** Where an input's plan comes from, and what to ask there. No source means the project's files. */
+/** The source of an input's plan, and the path to load from it. No source means the project's files. */
 function sourceFor({ path, task, issue, comments, branch = '' }: PlanInput, own: PlanSource | undefined) {
   if (path !== undefined) return { source: own, path };
   if (task !== undefined) return { source: singleTask, path: task };
@@ -25,19 +25,19 @@ export function readInputPlan(dir: string, input: PlanInput, own: PlanSource | u
   return readPlan(dir, path, source);
 }
 
-/** What ticks a plan's items. */
+/** The source whose `tick` marks the plan's items as done. */
 export function tickerOf({ format }: CheckedPlan, input: PlanInput, own: PlanSource | undefined): PlanSource {
   return FORMATS.find(({ name }) => name === format) ?? sourceFor(input, own).source ?? noPlan;
 }
 
-/** It reads the user's checkout and writes nothing. */
+/** A plan's backlog on the input's branch. It reads the user's checkout and writes nothing. */
 export function backlogFor(
   dir: string,
   plan: CheckedPlan,
   { task, startFrom, branch }: PlanInput,
   record?: BranchRecord,
 ): Promise<Backlog> {
-  // Two tasks may begin with the same words.
+  // Two tasks may begin with the same words, so a task's branch name ends in a hash.
   const digest = task && hash(task.trim());
   return backlogOf(dir, plan, {
     branch: branch ?? branchFor(plan.name, digest && `-${digest.slice(0, 4)}`),

@@ -12,10 +12,10 @@ import type { RunResources } from '../run-resources.js';
 import type { PlanInput } from './options.js';
 import { readInputPlan } from './read-backlog.js';
 
-/** The steps that hold whatever the plan says. */
+/** The top-level steps that stay valid when the plan changes. */
 const LASTING = ['branch', 'sandbox', '(phases)', ITEMS];
 
-/** The plan as it reads now. A tracker may have dropped or closed an item because this very run ticked it, and that one stays. */
+/** Reads the plan again. Keeps any item that a tracker has dropped or closed because this run ticked it. */
 export async function currentPlan(
   dir: string,
   input: PlanInput,
@@ -66,7 +66,7 @@ export function describeChange(before: CheckedPlan, now: CheckedPlan): string | 
 
 type Titles = Map<string, { title: string; digest: string | undefined }>;
 
-/** What a run must do again if its plan has changed: its reading of it, and each item that is no longer as it was. */
+/** The scopes that a run must redo if its plan has changed: those of changed items, and all that read the plan. */
 export async function outdatedIn(
   runId: string,
   input: PlanInput,

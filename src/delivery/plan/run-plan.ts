@@ -39,7 +39,7 @@ export async function runPlan(
       hasSummary: true,
       base: input.base,
       updates: input.update,
-      // A run that is under way does not follow the user's files, since they may have switched to another branch.
+      // A run in progress only warns of a changed plan, since the user may just have switched branches.
       async warnAtEnd() {
         const now = opening.plan.format && (await readInputPlan(resources.dir, input, source).catch(() => undefined));
         const change = now && describeChange(opening.plan, now);
@@ -82,7 +82,7 @@ async function openPlan(
     contents,
     agent: agentFor(resources, 'developer', 'fix'),
   };
-  // With nothing to do, the branch's copy may still have an open item that the plan has since lost.
+  // Even with nothing to deliver, the branch's copy of the plan may list an open item that has since been removed.
   const isCommitted =
     (passedOver.length < plan.items.length || (hadWorkLeft && backlog.landed.length > 0)) &&
     Boolean(plan.files?.length);
@@ -90,7 +90,7 @@ async function openPlan(
 
   return ctx.step(OPEN, async () => {
     const { files, ignored } = await planFilesIn(dir, plan);
-    // The user's copy knows nothing of what earlier runs have landed.
+    // The user's copy of the plan lacks the ticks for items that earlier runs landed.
     const tickDone = async (worktree: string) => {
       for (const item of plan.items)
         if (done.has(item.id) && !ignored.includes(item.file ?? ''))

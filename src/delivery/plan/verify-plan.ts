@@ -37,14 +37,14 @@ const replySchema = z.object({
 });
 
 /**
- * Checks a change against a plan, whoever made it. The items that it marks as done, or all open ones if it ticks nothing,
- * get hidden tests. Another call says which of its ticks the files do not bear out.
+ * Checks anyone's change against a plan. The items that the change marks as done, or all open items if it ticks
+ * nothing, get hidden tests. Another call finds ticked tasks that the files do not show to be done.
  */
 export async function verifyPlan(change: Snapshot, options: VerifyPlanOptions): Promise<HiddenTestVerdict> {
   expectKeys('verifyPlan', options, 'path source writer judge tooling signal');
   const { path, source, writer, judge = writer, tooling, signal } = options;
   const now = await readPlan(change.dir, path, source);
-  // The base's copy says what was asked, so that rewording a criterion changes nothing.
+  // Take the criteria from the base's copy of the plan, so that the change cannot pass by rewording them.
   const before = await withWorktree(change.dir, change.base, { sourceOnly: true }, (dir) =>
     readPlan(dir, path, source),
   ).catch((error) => (hasCode(error, 'not-found') ? undefined : Promise.reject(error)));

@@ -20,26 +20,29 @@ import { baseOf, UPDATE } from '../update.js';
 /** Work on the branch, with the run and the plan that it came from. */
 export type LandedItem = ItemResult & { commit: string; runId?: string; plan?: string };
 
-/** Whether it is an item of a plan, and not one of the rounds after them. */
+/** Whether a result is of a plan's item, and not of the `(together)` or `(update)` round. */
 export const isWork = ({ id }: Pick<ItemResult, 'id'>) => id !== TOGETHER && id !== UPDATE;
 
-/** A whole branch as it stands, whichever runs and plans made it. */
+/** A report on a whole branch, across all the runs and plans that made it. */
 export interface Account {
-  /** Its last commit, and the one that its changes are measured from. */
+  /** The branch's last commit. `fork` is the commit that its changes are measured from. */
   tip?: string | undefined;
   fork?: string | undefined;
   /** Oldest first. Work on an earlier wording of an item counts with the later. */
   landed: LandedItem[];
-  /** What the tools say of the tip. */
+  /** The test counts at the tip. */
   tests?: Record<'passed' | 'failed' | 'skipped', number>;
-  /** The tests that proved a criterion, and no longer pass there. */
+  /** The tests that proved a criterion, and no longer pass at the tip. */
   lostTests: string[];
   /** What a person must know of the branch before they merge it. */
   alerts: string[];
   usage: UsageTotals;
 }
 
-/** Call it in a step, while no item is being worked on. Commits that were rewritten or added by hand are checked first. */
+/**
+ * Builds the report on a branch, after checking any commits that were rewritten or added by hand. Call it in a step,
+ * while no item is in progress.
+ */
 export async function accountOf(watch: Watch & { runId: string }, run: PlanRun): Promise<Account> {
   const { resources, branch } = run;
   const { dir, record, repository } = resources;
@@ -100,7 +103,7 @@ function landedIn(commits: readonly MarkedCommit[], record: BranchRecord): Lande
     }
     const all = triesOf(record, [nameIn(own.digest)]);
     const earlier = all.slice(0, all.indexOf(own));
-    // An earlier round of the same name, or a delivery that has been merged, has an account of its own.
+    // An earlier landed try is reported separately if it was a `(together)` or `(update)` round, or has been merged.
     const isApart = (each: Try) => each.result?.status === 'landed' && !(trailers.Digest && steps.has(each.step));
     const before = earlier.slice(earlier.findLastIndex(isApart) + 1);
     for (const each of before) counted.add(each);
@@ -109,7 +112,7 @@ function landedIn(commits: readonly MarkedCommit[], record: BranchRecord): Lande
   return newestFirst.reverse();
 }
 
-/** An item, with what its tries since it last landed have spent and caught. */
+/** Adds to an item's result the usage, time and caught errors of its tries since it last landed. */
 export function withEarlierTries(item: ItemResult, tries: readonly Try[]): ItemResult {
   return tries.slice(tries.findLastIndex(({ result }) => result?.status === 'landed') + 1).reduceRight(addTry, item);
 }
@@ -137,7 +140,7 @@ function addTry(item: ItemResult, { result: earlier }: Try): ItemResult {
   };
 }
 
-/** A hidden test's file may have been renamed as it landed, so a test goes by its own title. */
+/** The proving tests that no longer pass. Matched by title, since landing may rename a hidden test's file. */
 function lostAmong(landed: readonly ItemResult[], { tests }: Baseline): string[] {
   const titleOf = (id: string) => id.split(' › ').at(-1);
   const passing = new Set(tests.flatMap((test) => (test.status === 'passed' ? titleOf(testId(test)) : [])));

@@ -1,7 +1,7 @@
 import { LOCK_FILE } from '../../git/paths.js';
 import { isTestPath } from '../../tooling/tampering/paths.js';
 
-/** Some lines of a file as the branch has it. */
+/** A range of lines in the branch's version of a file. */
 export interface Place {
   file: string;
   from: number;
@@ -13,7 +13,10 @@ export type ChangedLines = [file: string, lines: number[]][];
 
 const FILE_HEADER = /^diff --git "?a\/.*? "?b\/(.*?)"?$/;
 
-/** A diff without some files and lock files: with line numbers, tests last, and as the lines that it changes. */
+/**
+ * Returns a diff's text, with line numbers and test files last, and its changed lines. Omits lock files and the files
+ * in `without`.
+ */
 export function readDiff(diff: string, without: readonly string[]): { text: string; changed: ChangedLines } {
   const files = diff.split(/^(?=diff --git )/m).flatMap((part) => {
     const [header = '', ...rows] = part.replace(/\n$/, '').split('\n');
@@ -34,7 +37,7 @@ export function readDiff(diff: string, without: readonly string[]): { text: stri
   return { text: files.map(({ text }) => text).join('\n'), changed: files.map(({ file, lines }) => [file, lines]) };
 }
 
-/** How many changed lines lie in some places, or in all. */
+/** Counts the changed lines within `places`, or all of them if it is absent. */
 export function countLines(changed: ChangedLines, places?: readonly Place[]): number {
   const isIn = (file: string, line: number) =>
     !places || places.some((place) => place.file === file && place.from <= line && line <= place.to);

@@ -5,7 +5,7 @@ import { forForge, inline, section, table } from '../../report/escape.js';
 import { type ItemResult, labelOf, type PlanQuestion, UNCONFINED } from '../result.js';
 import type { Account } from './account.js';
 
-/** The tests that are named for one criterion. */
+/** The most tests to name for one criterion. */
 const MAX_TESTS = 5;
 
 interface Facts {
@@ -19,7 +19,10 @@ interface Facts {
 export const lines = (texts: readonly string[]) => bullets(texts.map(inline));
 const folded = (title: string, body: string) => `<details>\n<summary>${title}</summary>\n\n${body}\n\n</details>`;
 
-/** What was proved, what was caught, and what nobody has checked, folded. Parts that would make it longer than `limit` are left out. */
+/**
+ * A collapsed section on what was proved, what was caught, and what nobody has checked. Parts that would make it longer
+ * than `limit` are left out.
+ */
 export function describeProof(account: Account, facts: Facts, limit: number): string {
   const { landed, lostTests, usage, alerts } = account;
   const { goals, left, questions, unproved } = facts;

@@ -13,18 +13,18 @@ import type { RunResources } from '../run-resources.js';
 import { type Account, isWork, type LandedItem } from './account.js';
 import { type ChangedLines, countLines, type Place, readDiff } from './changed-lines.js';
 
-/** What a call that wrote none of a branch says of it. */
+/** A summary of a branch, from an agent call that wrote none of its code. */
 export interface Summary {
   title?: string | undefined;
   /** `items` are the numbers, from 1, of the landed items that make the change. */
   changes: { text: string; isBreaking: boolean; items: number[] }[];
   decisions: string[];
   read: (Place & { why: string })[];
-  /** How many changed lines `read` has, and the branch. */
+  /** How many changed lines are in `read`, and in the whole branch. */
   lines: [toRead: number, changed: number];
 }
 
-/** What that call is given. */
+/** The input of the call that summarises a branch. */
 export interface Material {
   tip: string;
   tree: string;
@@ -32,7 +32,7 @@ export interface Material {
   changed: ChangedLines;
 }
 
-/** In characters. The call can read the rest in its directory. */
+/** In characters. The agent can read the rest in its worktree. */
 const DIFF_LENGTH = 150_000;
 /** The share of the changed lines that a reviewer is asked to read, unless that is fewer than `FEW_LINES`. */
 const SHARE = 0.2;
@@ -55,7 +55,7 @@ const schema = asking({
   title: optional("The pull request's title, in the style of the items' commits"),
 });
 
-/** Absent if the record has a summary of this tip, or for a single item, which its commit describes. */
+/** Gathers the summary's input. Absent if this tip has a summary, or for a single item, which its commit describes. */
 export async function materialFor(
   { tip, fork, landed }: Account,
   { dir, record }: RunResources,
@@ -93,7 +93,7 @@ function describeItem(item: LandedItem, index: number): string {
     .join('\n');
 }
 
-/** Absent if the call gives no usable reply. The pull request then has what the commits say. */
+/** Has an agent summarise the branch. Absent if its reply is unusable: the pull request then uses commit messages. */
 export async function summarise(
   scope: Scope,
   { tip, tree, inputs, changed }: Material,

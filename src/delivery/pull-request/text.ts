@@ -12,7 +12,7 @@ import type { Summary } from './summary.js';
 
 /** GitHub takes 65,536 characters, and a person may add some of their own. */
 const MAX_LENGTH = 60_000;
-/** Of one kind, on the first screen. The proof has the rest. */
+/** The most entries of one kind in the pull request's opening. The proof section has the rest. */
 const SHOWN = 8;
 
 const isUnfinished = ({ status }: ItemResult) => status !== 'skipped';
@@ -23,8 +23,8 @@ const capped = (texts: string[], what: string) =>
     : texts;
 
 /**
- * The pull request for a whole branch: what changes, what needs a decision, what is worth reading, and folded below, the proof.
- * `left` is what the run did not land, unless the record has that with its plan.
+ * The pull request for a whole branch: what changes, what needs a decision, what is worth reading, and the collapsed
+ * proof. `left` lists the items that the run did not land, unless the record's entry for the plan already does.
  */
 export function describePullRequest(
   account: Account,
@@ -97,7 +97,7 @@ export function describePullRequest(
   };
 }
 
-/** What an author calls breaking is listed even if the summary does not. */
+/** The list of changes. One that its author calls breaking is listed even if the summary omits it. */
 function changesIn(landed: readonly LandedItem[], summary: Summary | undefined): Outline['changes'] {
   const { changes = [] } = summary ?? {};
   const breaking = changes.filter(({ isBreaking }) => isBreaking);
@@ -135,7 +135,7 @@ function describeWaivers(landed: readonly ItemResult[], record: BranchRecord): s
 }
 
 function describeAssumption({ question, answer, by }: PlanQuestion): string[] {
-  // The proof has the question's background.
+  // Show the text only up to the first question mark. The proof section has the rest.
   const [asked] = oneLine(question).split(/(?<=\?) /);
   return answer && !by ? [`${asked} Assumed, and not confirmed: ${answer}`] : [];
 }

@@ -9,7 +9,7 @@ const ITEM_SCOPE = new RegExp(`^(?:.*/)?${ITEMS}/[^/]+(?=/\\d+(?:/|$))`);
 
 const idOf = (runId = '', path = '') => `${runId} ${ITEM_SCOPE.exec(path)?.[0] ?? ''}`;
 
-/** Shares a run's calls among a list of agents: an item's author keeps it while it can, and another checks it. */
+/** Spreads a run's calls over a list of agents: an item keeps its author while it can, and another agent checks it. */
 export class Agents {
   readonly #fallback = new Fallback();
 
@@ -22,7 +22,7 @@ export class Agents {
         const id = idOf(request.runId, request.path);
         const known = () => this.record.get('agents', id) ?? { authors: [], checkers: [] };
         const { authors } = known();
-        // Of two that both wrote some of it, the one that was cut off wrote less.
+        // Prefer a checker that wrote none of the item, and then an earlier author, which was cut off and wrote less.
         const byShare = [...clients.keys()].sort((a, b) => authors.indexOf(a) - authors.indexOf(b));
         const order =
           role === 'checkers'
@@ -38,7 +38,7 @@ export class Agents {
     };
   }
 
-  /** Whether usage limits left the last author of the item in a scope to check it too. */
+  /** Whether the last author of the scope's item also checked it, as usage limits can force. */
   checkedItself({ runId, path }: { runId: string; path: string }): boolean {
     const { authors = [], checkers = [] } = this.record.get('agents', idOf(runId, path)) ?? {};
     return checkers.some((each) => each === authors.at(-1));

@@ -8,12 +8,12 @@ import type { Summary } from '../pull-request/summary.js';
 import type { ItemResult, PlanQuestion } from '../result.js';
 import type { Review, WaiverAnswer } from './review.js';
 
-/** What one run made of one wording of an item. */
+/** One run's attempt at one wording of an item. */
 export interface Try {
   runId: string;
   /** When it began, in milliseconds since 1970. */
   at: number;
-  /** The plan's mark, and the item's digest and words. */
+  /** The plan's mark, as in its commits' `Plan` trailer. `digest` and `words` are the item's. */
   plan: string;
   digest: string;
   words: string;
@@ -21,7 +21,7 @@ export interface Try {
   formerName?: string | undefined;
   /** The refs that may hold its edits, oldest first. */
   shelves: string[];
-  /** The trailer by which its commit is found, also after a rebase. */
+  /** The `Step` trailer that identifies the try's commit, even after a rebase. */
   step?: string | undefined;
   /** Absent until it has ended. */
   result?: ItemResult | undefined;
@@ -31,11 +31,11 @@ export interface Try {
 export interface StoredQuestion extends PlanQuestion {
   at: number;
   plan: string;
-  /** The digests of the items that it bears on. */
+  /** The digests of the items that the question is about. */
   digests: string[];
-  /** The run's notes when it was asked. Other notes are its answer. */
+  /** The run's notes when the question was asked. Different notes in a later run count as its answer. */
   notes?: string | undefined;
-  /** Where a run last put it to the approval queue. */
+  /** The run and path of the question's latest approval request. */
   asked?: { runId: string; path: string };
 }
 
@@ -44,10 +44,10 @@ export interface StoredPlan {
   at: number;
   name: string;
   goal?: string | undefined;
-  /** Where it can be read again, if it is files. */
+  /** The path to read the plan from again, if it is made of files. */
   path?: string | undefined;
   files: string[];
-  /** The GitHub issue that it is. */
+  /** The number of the GitHub issue that the plan came from. */
   issue?: number | undefined;
   /** The items that are still to do, and the plan's own criteria that no test proves. */
   left: ItemResult[];
@@ -61,12 +61,12 @@ export interface Merged {
   commit: string;
 }
 
-/** Each kind of entry. `head`, `summary` and `review` have one, whose id is empty. */
+/** The type of each kind of entry. `head`, `summary` and `review` each have a single entry, whose id is empty. */
 interface Entries {
   head: { isOurs?: boolean; lastRun?: string | undefined };
   try: Try;
   question: StoredQuestion;
-  /** By its mark. */
+  /** By the plan's mark. */
   plan: StoredPlan;
   /** By a plan's mark, the digests of the items that have been read for questions. */
   read: string[];
@@ -74,7 +74,7 @@ interface Entries {
   merged: Merged;
   /** By the run's id. */
   usage: UsageTotals;
-  /** By a run and an item's scope, the places in the list of agents of those that wrote it and those that checked it. */
+  /** By a run and an item's scope, the indexes in the `llm` list of the item's authors and checkers. */
   agents: { authors: number[]; checkers: number[] };
   summary: Summary & { tip: string };
   review: Review;
@@ -84,7 +84,7 @@ interface Entries {
 
 type Kind = keyof Entries;
 
-/** For a reader that has no repository. An `id` of `''` also makes the prefix of a kind. */
+/** An entry's store key, for a reader that has no repository. An empty `id` also gives the prefix of a kind. */
 export const entryKey = (checkout: string, branch: string, kind: Kind, id = '') =>
   keyOf('branch', checkout, branch, kind, id);
 
@@ -115,7 +115,7 @@ export class BranchRecord {
     return this.#of(kind).get(id) as Entries[K] | undefined;
   }
 
-  /** With their ids. Those that have a time come oldest first. */
+  /** The entries of a kind, with their ids. Entries that have an `at` come oldest first. */
   all<K extends Kind>(kind: K): [id: string, entry: Entries[K]][] {
     const timeOf = (entry: unknown) => (entry as { at?: number }).at ?? 0;
     return [...this.#of(kind)].sort(([, a], [, b]) => timeOf(a) - timeOf(b)) as [string, Entries[K]][];

@@ -2,7 +2,7 @@ import { hash } from '../../core/hash.js';
 import { oneLine } from '../../core/text.js';
 import type { CheckedItem, CheckedPlan } from '../../plan/read-plan.js';
 
-/** What changes in a line when a plan is ticked, renumbered or reformatted, and asks for nothing new. */
+/** Patterns for the text that changes when a plan is ticked, renumbered or reformatted, and is no new requirement. */
 const LAYOUT = [
   /^[#*\s]*status[:*\s]+(?:backlog|draft|approved|ready[ -]for[ -]\w+|in[ -]?progress|review|done)[*\s]*$/gim,
   /\((?:depends on|blocked by|after task) (?:[A-Z-]*[\d.]+|tasks?|and|[, ])+\)/gi,
@@ -10,7 +10,7 @@ const LAYOUT = [
   /\*\*/g,
 ];
 const NO_CRITERIA = '-';
-/** The share of their words that two wordings of an item have in common. */
+/** The share of words that two texts must have in common to count as wordings of one item. */
 const REWORDED = 0.6;
 
 /** A line's dotted number is layout only where it counts the item's own tasks, as 2.1 does in item 2. */
@@ -23,12 +23,15 @@ function withoutLayout(text: string, id: string): string {
 
 const short = (text: string) => hash(text).slice(0, 10);
 
-/** All that a plan says of an item by itself. */
+/** An item's title, text and tasks on one line, without layout. */
 export function wordsOf({ id, title, text, tasks }: CheckedItem): string {
   return withoutLayout([title, text ?? '', ...tasks.map((task) => task.text)].join('\n'), id);
 }
 
-/** Stands for an item of a plan whatever its id, which may be a mere position. Two may have one title. */
+/**
+ * An item's name: a hash that identifies it without its id, which may be only a position. `repeat` tells apart items
+ * with the same title.
+ */
 export const nameFor = (mark: string, title: string, repeat = 0) => short(`${mark}\n${title}\n${repeat}`);
 
 /** By its id, each item's digest: its name, and the hashes of its words and of the criteria that it must prove. */
@@ -49,7 +52,10 @@ export function digestsOf({ items }: CheckedPlan, mark: string): Map<string, str
 
 export const nameIn = (digest: string) => digest.split(' ')[0] ?? '';
 
-/** Whether work on one wording does for another. Criteria that have passed to a later item ask for nothing more. */
+/**
+ * Whether work on the digest `delivered` satisfies `wanted`. It still does if the criteria have all moved to a later
+ * item.
+ */
 export function covers(delivered: string, wanted: string): boolean {
   return delivered.startsWith(wanted.endsWith(NO_CRITERIA) ? wanted.slice(0, -1) : wanted);
 }
@@ -64,8 +70,8 @@ export function likeness(first: string, second: string): number {
 }
 
 /**
- * How close two wordings of one item are, or 0 if they are of two items. One has all the words of the other, or they share most. Two
- * that name code, and none of the same, are about different things however alike they read.
+ * How similar two wordings of one item are, or 0 for different items. They match if one has all the other's words or
+ * they share most, unless both name code in backticks and have no such name in common.
  */
 export function asRewording(first: string, second: string): number {
   const [a = [], b = []] = [first, second].map((text) =>
@@ -77,7 +83,7 @@ export function asRewording(first: string, second: string): number {
   return score >= REWORDED || (fewer.length > 1 && fewer.every((word) => more.includes(word))) ? score : 0;
 }
 
-/** An item's criteria, without those that a later one of `open` shares: only that one can complete them. */
+/** An item's criteria, without those that it shares with a dependent item in `open`, which alone can complete them. */
 export function dueCriteria(item: CheckedItem, open: readonly CheckedItem[]): string[] {
   const dependents = new Map<string, CheckedItem[]>();
   for (const other of open)

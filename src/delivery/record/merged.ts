@@ -5,8 +5,8 @@ import type { BranchRecord, Merged } from './branch-record.js';
 import { nameIn } from './digest.js';
 
 /**
- * The items that the history of `head` has and has not reverted, newest first. A squash usually keeps
- * the messages of its commits, and the record knows of one that does not.
+ * The items merged into `head` and not reverted, newest first. A squash usually keeps its commits' trailers, and the
+ * record covers a squash that does not.
  */
 export async function mergedItems(dir: string, head: string | undefined, record: BranchRecord | undefined) {
   const entries = head ? await commitsSaying(dir, head, ['Countersign-Digest: ', 'This reverts commit ']) : [];
@@ -41,7 +41,7 @@ export async function noteIfMerged(
   return true;
 }
 
-/** Forgets a branch that was deleted. What was decided about work that has been merged still holds. */
+/** Clears the record of a deleted branch, except for the tries and questions of work that has been merged. */
 export async function forgetUnmerged(root: string, head: string | undefined, record: BranchRecord): Promise<void> {
   if (record.all('try').length + record.all('read').length === 0) return;
   const merged = new Set((await mergedItems(root, head, record)).map(({ digest }) => nameIn(digest)));

@@ -8,12 +8,12 @@ export const HOW_TO_ANSWER = 'Approve to agree, or send it back with your answer
 
 export const isOpen = ({ answer }: PlanQuestion) => answer === undefined;
 
-/** The questions that bear on any of some items, in whatever wording. */
+/** The questions about any of the named items, in any wording of those items. */
 export function questionsAbout(record: BranchRecord, names: ReadonlySet<string>): [string, StoredQuestion][] {
   return record.all('question').filter(([, { digests }]) => digests.some((digest) => names.has(nameIn(digest))));
 }
 
-/** Copies what people have told a run through the approval queue. An approval or a deadline leaves an assumption standing. */
+/** Copies a run's answers from the approval queue to the record. An approval or a timeout accepts the assumption. */
 export async function takeAnswers(record: BranchRecord, runId: string): Promise<void> {
   const open = record.all('question').filter(([, question]) => isOpen(question) && question.asked?.runId === runId);
   const decided = open.length > 0 ? await new Approvals(record.store).list({ runId, status: 'decided' }) : [];

@@ -11,9 +11,9 @@ import { questionsAbout } from './questions.js';
 const DECISIONS_LENGTH = 6000;
 const ERRORS_SHOWN = 8;
 
-/** What a branch's record holds that bears on one item. */
+/** The parts of a branch's record that are relevant to one item. */
 export interface Recalled {
-  /** People's answers and the assumptions that stand, each with its question. They are never cut. */
+  /** People's answers and the accepted assumptions, each with its question. They are never truncated. */
   answers: string;
   /** What the authors of landed work decided and warned of. */
   decisions: string;
@@ -21,7 +21,7 @@ export interface Recalled {
   lastTry?: string | undefined;
   /** The refs that may hold the edits of its tries, oldest first. */
   shelves: string[];
-  /** The words in which it was delivered before. */
+  /** The item's wording when it was last delivered, if it has been reworded since. */
   formerWords?: string | undefined;
 }
 
@@ -40,7 +40,7 @@ export function triesOf(record: BranchRecord, given: readonly (string | undefine
   return record.values('try').reverse().filter(isOwn).reverse();
 }
 
-/** The items of the plan and of the branch. For other work that has been merged, the code speaks. */
+/** The names of the items in the plan or on the branch. Other merged work is left out, since the code shows it. */
 export function namesInPlay({ formerNames = [], onBranch = [] }: Subject['opening'], digests: Subject['digests']) {
   return new Set([...[...digests.values()].map(nameIn), ...formerNames.map(([, name]) => name), ...onBranch]);
 }
@@ -73,7 +73,7 @@ export function recall(record: BranchRecord, { item, digest, digests, opening }:
   };
 }
 
-/** Where not all fit, those of the items that it needs come first, and then those nearest to its own words. */
+/** Lists landed items' decisions. If not all fit, prefers those of `needed` items, then those most like `words`. */
 function decisionsFor(words: string, landed: readonly Try[], needed: ReadonlySet<string>): string {
   const lines = landed.flatMap(({ digest, result }) => {
     const label = result && excerpt(labelOf(result), 60);

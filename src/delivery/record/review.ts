@@ -12,12 +12,12 @@ export interface Outline {
   read: Summary['read'];
 }
 
-/** A branch's account as a run last gave it, for a page that has only the store. */
+/** The latest report on a branch, saved for a dashboard page that can read only the store. */
 export interface Review extends Account {
   runId: string;
   /** The project, whose repository has the diff. */
   dir: string;
-  /** The files of the plans that were delivered onto it. */
+  /** The files of the plans that were delivered onto the branch. */
   planFiles: string[];
   /** Absent for work that gets no pull request. */
   outline?: Outline | undefined;
