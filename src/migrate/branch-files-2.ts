@@ -12,7 +12,10 @@ import { headOf, type Repository } from '../git/repository.js';
 import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
 import { upgradeItem } from './results-2.js';
 
-/** Format 2 kept a branch's record in files of the git directory. They stay, since another store may yet want them. */
+/**
+ * Imports a branch's record from the files that format 2 kept in the git directory. The files stay, since another store
+ * may still need them.
+ */
 export async function importBranchFiles(record: BranchRecord, repository: Repository, branch: string): Promise<void> {
   const folder = branchFolder(repository, branch);
   const [isOurs, lastRun] = [existsSync(join(folder, 'made-here')), await readTextIfPresent(join(folder, 'run'))];
@@ -45,7 +48,10 @@ async function readAll<T>(folder: string, pattern: RegExp): Promise<T[]> {
   return files.filter((each) => each !== undefined);
 }
 
-/** A commit of format 2 has its item's title and size, and no digest. It does for that item unless the item has grown. */
+/**
+ * Adds a digest to format 2 commits, which have only their item's title and size. Such a commit counts as delivering
+ * the item unless the item has grown.
+ */
 export function withDigests(commits: readonly MarkedCommit[], plan: CheckedPlan, digests: ReadonlyMap<string, string>) {
   const sizeOf = (item: CheckedItem) => [item.tasks.length, dueCriteria(item, plan.items).length];
   return commits.map((commit): MarkedCommit => {

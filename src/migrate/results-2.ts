@@ -38,8 +38,8 @@ function upgradeEpic({ stories, traceability = [], withoutCriteria = [], ...epic
 }
 
 /**
- * The result of a plan, an epic, a chain or one of its links, as it is now. It goes by shape, since a workflow of the user's may
- * have the name of one of ours.
+ * Upgrades the result of a plan, an epic, a chain or a chain's link. The kind is detected by shape, since a user's
+ * workflow may have the name of a built-in one.
  */
 export function upgradeOutput(output: unknown): unknown {
   if (has(output, 'stories', 'issues') && 'epic' in output) return upgradeEpic(output as unknown as EpicResult);

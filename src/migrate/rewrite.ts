@@ -3,7 +3,7 @@ import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 
 const WRITES_PER_COMMIT = 200;
 
-/** Makes some writes for each record under a prefix. They must bear repeating, after a conflict or a crash. */
+/** Commits `writesFor` each record under a prefix. The writes must be idempotent: a conflict or crash repeats them. */
 export async function rewrite(
   store: Store,
   prefix: string,

@@ -6,8 +6,8 @@ type Request = Record<'id' | 'status' | 'requestedAt' | 'summary', string> &
   Partial<Record<'runId' | 'workflow' | 'author', string>> & { decision?: { reviewer: string; decidedAt: string } };
 
 /**
- * Builds the indexes that format 2 adds. It spells out the keys of both formats, which must not follow later changes.
- * Each write can be repeated, so a crash or a second process that does the same is harmless.
+ * Builds the indexes that format 2 adds. The keys of both formats are hard-coded, so that later changes do not affect
+ * them. Each write is idempotent, so a crash or a concurrent upgrade is harmless.
  */
 export async function upgradeFormat1(store: Store): Promise<void> {
   await rewrite(store, 'approval/', (record) => {
@@ -15,7 +15,7 @@ export async function upgradeFormat1(store: Store): Promise<void> {
     const { id, runId, status, requestedAt, decision, summary, workflow, author } = request;
     const text = [id, summary.slice(0, 300), workflow, runId, author, decision?.reviewer].join(' ').toLowerCase();
     return [
-      // A process that has finished upgrading may decide it meanwhile.
+      // A process that has finished upgrading may decide the request meanwhile.
       { type: 'check', key: record.key, expect: record.version },
       put(keyOf('approvals', status, ascending(Date.parse(requestedAt)), id), text),
       ...(decision ? [put(keyOf('approvals', 'decisions', newestFirst(decision.decidedAt), id), text)] : []),

@@ -19,11 +19,14 @@ type Run = Record<'id' | 'workflow' | 'status' | 'createdAt', string> & { metada
     Record<'input' | 'output' | 'checkoutId' | 'asking', unknown>
   >;
 
-/** Takes a store from format 2 to format 3. It spells out the keys, which must not follow later changes, save those of searches. */
+/**
+ * Upgrades a store from format 2 to format 3. Keys are hard-coded, so that later changes do not affect them, except for
+ * those of the search indexes.
+ */
 export async function upgradeFormat2(store: Store): Promise<void> {
-  // These named the steps that a branch had come to after its run had suspended.
+  // Delete the `late` keys, which named the steps that a parallel branch reached after its run had suspended.
   await rewrite(store, 'ready/', ({ key }) => (/^ready\/[^/]+\/[^/]+\/late$/.test(key) ? [remove(key)] : []));
-  // One damaged run must not keep the others from opening. Reading it says what is wrong.
+  // One damaged run must not keep the store from opening. Reading that run later reports the damage.
   const unlessDamaged = (error: Error) =>
     hasCode(error, 'store') && /damaged/.test(error.message) ? [] : Promise.reject(error);
   for (const upgrade of [upgradeRun, indexMetadata, indexForSearch])
@@ -31,7 +34,7 @@ export async function upgradeFormat2(store: Store): Promise<void> {
   await rewrite(store, 'approval/', (record) => indexRequest(record).catch(unlessDamaged));
 }
 
-/** A process that has finished upgrading may change the record meanwhile. */
+/** Fails the commit if the record has changed. A process that has finished upgrading may change it meanwhile. */
 const unchanged = ({ key, version }: StoreRecord): StoreWrite => ({ type: 'check', key, expect: version });
 
 async function indexRequest(record: StoreRecord): Promise<StoreWrite[]> {
@@ -41,7 +44,10 @@ async function indexRequest(record: StoreRecord): Promise<StoreWrite[]> {
   ];
 }
 
-/** Runs are found by their words and by what they wait for. A delivery used to complete even if its work had failed. */
+/**
+ * Indexes a run by its words and by what it waits for. Also lists a delivery as failed if its work failed, since format
+ * 2 marked those completed.
+ */
 async function indexForSearch(store: Store, record: StoreRecord): Promise<StoreWrite[]> {
   const run = await new Blobs(store, parseRecord<Run>(record).value.id).unpack<RunFields>(record);
   const { id, workflow, status, createdAt } = run;
@@ -54,7 +60,7 @@ async function indexForSearch(store: Store, record: StoreRecord): Promise<StoreW
   ];
 }
 
-/** Runs are listed by their metadata, and their requests carry it. */
+/** Indexes a run by its metadata, and copies the metadata to its approval requests. */
 async function indexMetadata(store: Store, record: StoreRecord): Promise<StoreWrite[]> {
   const {
     id,

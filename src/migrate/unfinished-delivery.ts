@@ -32,9 +32,9 @@ interface Upgrade {
 }
 
 /**
- * Has a delivery that an engine of format 1 or 2 left unfinished go on after its last landed item. The journal is only added
- * to: the steps of the work in hand are cleared, and each item that had ended gets the checkpoint that it would have now.
- * Resolves to the run's input, or to nothing while it only waits for people, whose requests then stay as they are.
+ * Upgrades an unfinished delivery of format 1 or 2, so that it resumes after its last landed item. The journal is only
+ * appended to: steps in progress are cleared, and each ended item gets a checkpoint in the current format. Resolves to
+ * the run's input, or to nothing while it only waits for people, whose requests then stay as they are.
  */
 export async function upgradeDelivery(store: Store, repository: Repository, run: Run): Promise<unknown> {
   const mark = await store.get(formerEngineKey(run.id));
@@ -58,7 +58,7 @@ export async function upgradeDelivery(store: Store, repository: Repository, run:
   const upgrade: Upgrade = {
     run,
     history,
-    // The first also tells the replay that the code may rightly take another way.
+    // The first `steps-cleared` event also tells the replay that the code may diverge from the journal.
     events: ['opening', 'report', ...state.escaped].map(cleared),
     notes: [],
     commitOf: (scope) => commits.find(({ trailers }) => trailers.Step?.startsWith(`${run.id}/${scope}/`))?.commit,
@@ -73,7 +73,7 @@ export async function upgradeDelivery(store: Store, repository: Repository, run:
   const input = { ...(run.input as object), ...(upgrade.notes.length > 0 && { notes: upgrade.notes.join('\n\n') }) };
   const at = new Date().toISOString();
   const writes: StoreWrite[] = [remove(mark.key), saveState({ ...state, input, escaped: [] }, blobs, version)];
-  // A run that has not begun opens its journal itself.
+  // Append nothing to an empty journal: a run that has not begun writes its own first event.
   for (let index = 0; history.lastSeq > 0 && index < upgrade.events.length; index += EVENTS_PER_RECORD) {
     const entries = upgrade.events.slice(index, index + EVENTS_PER_RECORD).map((event) => ({ ...event, at }));
     writes.push({
@@ -125,7 +125,7 @@ function upgradePlan(upgrade: Upgrade, head: string | undefined): void {
     { type: 'step-completed', path: 'branch', result: { branch: opening.branch, base: head, warnings: [] } },
     { type: 'step-completed', path: 'plan', result: { backlog: { ...opening, ...added } } },
     { type: 'step-completed', path: 'open', result: { ...opening, ...added } },
-    // It is under way, so it is too late for the first questions.
+    // The run is in progress, so skip the questions that come before the first item.
     { type: 'step-completed', path: 'questions/material', result: null },
   );
   for (const { id, title } of plan.items) {
@@ -159,7 +159,7 @@ async function upgradeEpic(upgrade: Upgrade, scope: string): Promise<void> {
       });
     else if (decision?.decision === 'revise')
       notes.push(...(decision.notes ? [`On story ${id}: ${decision.notes}`] : []));
-    // Without commits, a finished story's work was among the checkout's edits.
+    // With `commit: false`, a finished story's work was among the checkout's shelved edits, so the story runs again.
     else if (known && !(known.status === 'landed' && (run.input as { commit?: boolean }).commit === false))
       endItem(upgrade, scope, decision ? { ...known, status: 'failed' } : known);
   }

@@ -18,7 +18,7 @@ import type { Store } from '../store/store.js';
 import { type History, isWithin } from '../workflow/history.js';
 import type { Run } from '../workflow/run.js';
 
-/** The records that a run left uncommitted when it stopped. */
+/** Matches the record files that a run left uncommitted when it stopped. */
 const RECORD =
   /(?:^|\/)(?:metrics\/epic-[\w.-]+-metrics\.yaml|uat-fixes\/[\w.-]+-fix-context-\d+\.md|chain-plan\.yaml|chain-execution-report\.md)$/;
 
@@ -38,7 +38,10 @@ async function shelve(root: string, ref: string, tree: string, parent: string | 
   warn('work-saved', `The work that was in progress starts again. Its edits are in ${ref}`);
 }
 
-/** A plan's items were worked on in folders that their run kept. Those are handed to the recovery of dead processes' worktrees. */
+/**
+ * Earlier formats edited a plan's items in folders that the run kept. Marks those as unsaved, so that the recovery of
+ * dead processes' worktrees saves their edits.
+ */
 export async function saveWorktreeEdits({ root, prefix }: Repository, run: Run, history: History): Promise<void> {
   for (const { path } of history.landmarks().filter((each) => /^items\/[^/]+\/\d+\/start$/.test(each.path))) {
     const { head, tipTree, draft } =
@@ -59,8 +62,8 @@ export async function saveWorktreeEdits({ root, prefix }: Repository, run: Run, 
 }
 
 /**
- * Epics were worked on in the user's checkout. A file there that is exactly as the run recorded it is the run's, and moves to
- * a ref. Any other may be the user's, and stays.
+ * Earlier formats edited epics in the user's checkout. A file there that is exactly as the run recorded it moves to a
+ * ref. Any other file may be the user's, and stays.
  */
 export async function saveCheckoutEdits(
   store: Store,

@@ -1,9 +1,9 @@
 import { after, type Language, type Token } from './tokens.js';
 
-/** Code without its formatting. Assertions and table rows are kept apart from the rest, since adding one is free. */
+/** Code without its formatting. Assertions and table rows are kept apart, since adding one needs no waiver. */
 export interface Shape {
   skeleton: string;
-  /** Each with its place in the skeleton. */
+  /** The assertions and table rows, each prefixed with its position in the skeleton. */
   parts: string[];
 }
 
@@ -73,7 +73,7 @@ function endOfAssertion(tokens: readonly Token[], start: number, to: number, lan
     return index;
   }
   while (index < to && /^[.(!]$/.test(textAt(index))) index = textAt(index) === '.' ? index + 2 : after(tokens, index);
-  // A mock set up inside an assertion is no mere assertion.
+  // An assertion that sets up a mock counts as ordinary code.
   const isPlain = !tokens
     .slice(first, index)
     .some(

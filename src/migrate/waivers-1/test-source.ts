@@ -18,7 +18,10 @@ export interface TestSource {
 
 const CONTINUES_LINE = /^(?:[.,=?:&|+*/<-]|=>)$/;
 const CONTINUES_STATEMENT = /^(?:[.?:&|+*=)\]}{]|else|catch|finally)$/;
-/** A report shows whether a test was skipped. Where it does not show `failing`, that stays a part of the code. */
+/**
+ * Modifiers that are left out of a test's shape, since a test report shows skips. `failing` stays in the shape, since a
+ * report may not show it.
+ */
 const REPORTED = /^(?:skip|only|todo|concurrent|sequential)$/;
 
 export function readTestSource(text: string, language: Language): TestSource {

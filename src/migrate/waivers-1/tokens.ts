@@ -4,7 +4,7 @@ export interface Token {
   /** A string is `"` and its content, however it was quoted. */
   text: string;
   line: number;
-  /** Its indentation, if it is the first on its line. */
+  /** The token's indentation, if it is the first on its line. */
   indent?: number | undefined;
   /** For an opening bracket, how many tokens further on it is closed. */
   span?: number;
@@ -83,7 +83,7 @@ function endOfTemplate(text: string, start: number): number {
   return index;
 }
 
-/** A formatter may swap the quotes, and indent the lines of a docstring or an inline snapshot. */
+/** Normalises a string literal, since a formatter may swap quotes, and indent a docstring or an inline snapshot. */
 function unquote(raw: string): string {
   const [, prefix = '', quote = ''] = /^(\w*#*)("""|'''|.)/.exec(raw) ?? [];
   const content = raw.slice(prefix.length + quote.length, -quote.length);

@@ -9,7 +9,7 @@ import { shapeOf } from './shape.js';
 import { readTestSource } from './test-source.js';
 import { languageOf, tokenize } from './tokens.js';
 
-/** A waiver for each of the `open` findings that one of format 1 covers. */
+/** A current waiver for each of the `open` findings that a stored format 1 waiver covers. */
 export async function upgradeWaivers(
   stored: readonly Waiver[],
   open: readonly ToolingFinding[],
@@ -24,8 +24,8 @@ export async function upgradeWaivers(
 }
 
 /**
- * Format 1 made a waiver's id from a lexer's view of the change, and users have such ids stored. This folder keeps that
- * lexer only to compute them: it gives each id that format 1 could have given, with a test for the findings that it covers.
+ * Maps each waiver id that format 1 could have given to a predicate for the findings that it covers. Those ids came
+ * from a lexer's view of the change, and users have them stored, so this folder keeps that lexer.
  */
 function formerWaivers(revisions: readonly FileRevision[]): Map<string, (finding: ToolingFinding) => boolean> {
   const covers = new Map<string, (finding: ToolingFinding) => boolean>();
@@ -83,7 +83,7 @@ function formerWaivers(revisions: readonly FileRevision[]): Map<string, (finding
         ([name, from]) => `${path} now takes ${name} from ${from}, in place of ${old.imports.get(name)}.`,
       ),
     ];
-    // Each of these is bound to the whole of the file's new text.
+    // The waiver id for each of these messages depends on the file's whole new text.
     for (const message of messages)
       add(
         'test-changed',
