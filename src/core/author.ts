@@ -27,7 +27,7 @@ export interface Author<Subject> {
   answer?(question: string, subject: Subject, scope: Scope): Promise<string>;
 }
 
-/** Returned by an author in place of a draft: the honest way out, which goes to a person. */
+/** Returned by an author in place of a draft when the work cannot honestly be done. It is escalated to a person. */
 export class Blocked {
   static {
     recogniseAcrossCopies(Blocked, 'Blocked');

@@ -5,7 +5,7 @@ import { isQuota } from './step.js';
 
 const STATUSES: readonly unknown[] = ['passed', 'failed', 'inconclusive'];
 
-/** Runs a gate, and takes not even its word: a crash or a malformed verdict proves nothing, and an error fails. */
+/** Runs a gate defensively: a crash or malformed verdict is inconclusive, and a pass with an error finding fails. */
 export async function checkGate<Subject>(
   gate: Gate<Subject>,
   subject: Subject,
@@ -25,7 +25,7 @@ export async function checkGate<Subject>(
   return verdict.status === 'passed' && hasErrors(verdict.findings) ? { ...verdict, status: 'failed' } : verdict;
 }
 
-/** Lets through what is not a checker's own fault: an abort, a spent quota, a git that failed, or a mistake in the calling program. */
+/** Rethrows errors that are not the checker's fault: an abort, a spent quota, a git failure, or a caller's mistake. */
 export function rethrowUnlessFault(error: unknown, scope: Scope): void {
   if (
     scope.signal.aborted ||

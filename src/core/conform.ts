@@ -2,7 +2,7 @@ import type { ZodType } from 'zod';
 import { announced } from './announce.js';
 import { invalid } from './errors.js';
 
-/** The value as the schema gives it back. The error starts with `complaint`, and names each place that is wrong. */
+/** Parses `value` with the schema, if any. The error starts with `complaint`, and lists each invalid path. */
 export async function conform<T>(schema: ZodType<T> | undefined, value: unknown, complaint: string): Promise<T> {
   const parsed = await schema?.safeParseAsync(value);
   if (!parsed) return value as T;

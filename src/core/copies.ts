@@ -1,6 +1,6 @@
 /**
- * Has `instanceof` accept this class's instances from another copy of the package, as when a plugin or a bundle brings its own.
- * A user's subclass is still told by its prototype.
+ * Makes `instanceof` accept this class's instances from another copy of the package, as when a plugin or a bundle
+ * brings its own. A user's subclass is still checked by its prototype.
  */
 export function recogniseAcrossCopies(type: { prototype: object }, name: string): void {
   const brand = Symbol.for(`countersign.${name}`);

@@ -10,7 +10,7 @@ export type Choice = 'approved' | 'approved_with_conditions' | 'rejected' | 'rev
 export interface Decision {
   decision: Choice;
   reviewer: string;
-  /** The roles that they gave. */
+  /** The roles that the reviewer gave with the answer. */
   roles?: string[];
   notes?: string;
   conditions?: string[];
@@ -22,9 +22,9 @@ export interface Decision {
   votes?: Decision[];
   /** Others' approvals of the text before an edit. Their conditions still stand, and are among `conditions`. */
   carried?: Decision[];
-  /** Set when the deadline decided, and no person. */
+  /** Set when the deadline made the decision instead of a person. */
   timedOut?: boolean;
-  /** With an edit of a request that had been escalated, the policy under which the others are asked again. */
+  /** Set on an edit of an escalated request: the policy under which the other approvers are asked again. */
   escalatedTo?: ApprovalPolicy;
 }
 
@@ -38,9 +38,12 @@ export interface ApprovalPolicy {
   quorum?: number;
   /** The names of people who may not approve. */
   exclude?: readonly string[];
-  /** How long they have. Default: for ever. */
+  /** How long people have to decide. Default: for ever. */
   timeoutMs?: number;
-  /** What happens then. `escalate` hands the request to others, whose own policy starts afresh. Default: `reject`. */
+  /**
+   * What happens at the timeout. `escalate` hands the request to other people, whose policy starts afresh. Default:
+   * `reject`.
+   */
   onTimeout?: 'reject' | 'approve' | { escalate: ApprovalPolicy };
   /** When to send one reminder. */
   remindAfterMs?: number;
@@ -54,7 +57,7 @@ export interface Question extends ApprovalPolicy {
   summary: string;
   /** The content that the decision applies to: an artifact, or any JSON. */
   subject?: unknown;
-  /** What the gates said of it. */
+  /** The gates' verdicts on the subject. */
   checks?: readonly Check[];
   /** Who made the subject, and so may not approve it. */
   author?: string;
@@ -62,13 +65,13 @@ export interface Question extends ApprovalPolicy {
   choices?: readonly Choice[];
   /** Whether every answer must come with a reason. */
   needsNotes?: boolean;
-  /** Whether an approval may come with `content`. Whoever asks must then go on with that text. */
+  /** Whether an approval may come with edited `content`. The caller must then continue with that text. */
   isEditable?: boolean;
   /** The subject as it was when people were last asked about it. */
   before?: unknown;
   /** The approvals so far, which count toward the quorum. */
   votes?: readonly Decision[];
-  /** @internal Set if an approval would overrule a veto, with those who sign the work off, if they are known. */
+  /** @internal Set if an approval would overrule a veto. `signOff` says who signs the work off, if that is known. */
   veto?: { signOff: ApprovalPolicy | undefined } | undefined;
 }
 
@@ -87,7 +90,7 @@ export function isApproval(decision: Pick<Decision, 'decision'> | undefined): bo
   return decision?.decision === 'approved' || decision?.decision === 'approved_with_conditions';
 }
 
-/** An approval that keeps the conditions of earlier ones, each under the name of whoever set it. */
+/** Adds the conditions of earlier approvals to `approval`. `carried` records who set each condition. */
 export function carrying(approval: Decision, earlier: readonly Decision[]): Decision {
   const others = earlier.flatMap((each) => (each.votes ?? [each]).flatMap(apart)).filter((each) => each.conditions);
   if (others.length === 0) return approval;
@@ -96,7 +99,7 @@ export function carrying(approval: Decision, earlier: readonly Decision[]): Deci
   return { ...approval, decision: 'approved_with_conditions', conditions, carried };
 }
 
-/** The decisions that one carries, and last its own part. */
+/** Splits a decision into the approvals that it carries, followed by the reviewer's own part. */
 function apart({ carried = [], ...own }: Decision): Decision[] {
   if (carried.length === 0) return [own];
   const conditions = own.conditions?.filter((text) => !carried.some((each) => each.conditions?.includes(text)));

@@ -58,7 +58,10 @@ export class LlmError extends CountersignError {
   readonly retryAfterMs?: number;
   /** What the call used before it failed. It counts against the budget. */
   readonly usage?: Usage;
-  /** @internal A coding agent died or fell silent. That is tried again only once, since it may have worked for an hour. */
+  /**
+   * @internal A coding agent crashed or stopped responding. The call is retried only once, since it may have run for an
+   * hour.
+   */
   readonly isCrash?: boolean;
 
   constructor(

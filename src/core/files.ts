@@ -35,7 +35,7 @@ export async function replaceText(path: string, text: string): Promise<void> {
   await rename(draft, path);
 }
 
-/** For files of our own, whose shape is known. */
+/** Does not validate the result, so use it only for the library's own files. */
 export async function readJsonIfPresent<T>(path: string): Promise<T | undefined> {
   try {
     return (await readJson(path)) as T;

@@ -5,8 +5,8 @@ import { fingerprint } from './hash.js';
 const outputs = new WeakMap<ZodType, ZodType | undefined>();
 
 /**
- * A schema for what `schema` gives. A stored value has been through a schema already, so parsing it with that again would apply
- * each transform twice. Absent where JSON Schema cannot say it.
+ * A schema for the output of `schema`, or `undefined` if JSON Schema cannot express it. A stored value has already been
+ * parsed, so parsing it with `schema` again would apply each transform twice.
  */
 async function outputOf(schema: ZodType): Promise<ZodType | undefined> {
   if (outputs.has(schema)) return outputs.get(schema);
@@ -16,9 +16,9 @@ async function outputOf(schema: ZodType): Promise<ZodType | undefined> {
   return output;
 }
 
-/** Makes the test of whether a stored value, exactly as it is, has the type that `schema` gives now. */
+/** Returns a predicate for whether a stored value, unchanged, matches the current output type of `schema`. */
 export async function fitFor(schema: ZodType): Promise<(value: unknown) => boolean> {
-  // The schema itself knows what JSON Schema loses, such as a pattern's flags.
+  // Try the original schema too, since JSON Schema loses details such as a pattern's flags.
   const schemas = [await outputOf(schema), schema];
   return (value) =>
     schemas.some((each) => {

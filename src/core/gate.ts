@@ -44,7 +44,7 @@ export interface Verdict {
   summary?: string;
   /** Set on a failure that no revision can fix, such as a person's rejection. It ends the loop. */
   final?: boolean;
-  /** Set on a failure that is one move in an exchange which the gate itself will end. It costs no attempt. */
+  /** Set on a failure that is one turn in a discussion which the gate itself will end. It costs no attempt. */
   ongoing?: boolean;
   /** The reviewers whose veto stands against the subject. Not everyone may overrule that. */
   vetoedBy?: string[];
@@ -63,19 +63,19 @@ export interface GateContext<V extends Verdict = Verdict> {
   earlier?: readonly Verdict[];
   /** This gate's verdict on the last draft that reached it. */
   previous?: V;
-  /** @internal The last verdict that sent the work back and was not the tools'. */
+  /** @internal The last failed verdict from a gate other than the tooling gate. */
   objection?: Verdict;
-  /** @internal The tree that a change began from, when its gates were set up by someone who may not know it. */
+  /** @internal The git tree that a change started from, when its gates may have a baseline from another tree. */
   startTree?: string;
   /** @internal Whether the subject has just been put in a worktree, which therefore matches it. */
   isPlaced?: boolean;
-  /** @internal What a gate needs in order to ask a person well. */
+  /** @internal The context that a gate needs to ask a person for a decision. */
   forPeople?: {
     checks: readonly Check[];
     isEditable: boolean;
     /** The subject as it was when someone last decided at this gate. */
     before: unknown;
-    /** The approval of whoever made this very draft, by an edit at this gate. */
+    /** The approval of the person whose edit at this gate produced the current draft. */
     editor: Decision | undefined;
     escalation: ApprovalPolicy | undefined;
     /** Who signs the work off, if that is known. */
@@ -90,13 +90,16 @@ export interface Gate<Subject = Artifact, V extends Verdict = Verdict> {
   readonly name: string;
   /** How many drafts this gate may fail before the loop gives up. Overrides the loop's own limit. */
   readonly maxAttempts?: number;
-  /** Change it with the gate's settings. A run that is waiting then has its work checked again. Ours set it by themselves. */
+  /**
+   * Change it whenever the gate's settings change, so that a waiting run has its work checked again. Built-in gates set
+   * it automatically.
+   */
   readonly version?: string | undefined;
-  /** @internal Set by a gate that is people. */
+  /** @internal The approval policy of a gate that asks people. */
   readonly signOff?: ApprovalPolicy | undefined;
-  /** @internal Whether it has a model read code, and runs none. */
+  /** @internal Whether the gate only has a model read the code, and never runs it. */
   readonly onlyReads?: boolean;
-  /** @internal A gate that has this runs only where it says so, and a stored run need not have known of it. */
+  /** @internal Skips the gate when it returns false. Such a gate is not pinned, so stored runs need not have had it. */
   appliesTo?(subject: Subject): boolean;
   check(subject: Subject, context?: GateContext<V>): V | Promise<V>;
 }
@@ -113,8 +116,8 @@ export interface Check {
 }
 
 /**
- * A gate that checks in its own way and is otherwise `gate`: it keeps the name, the limit and the condition. A spread
- * would not do, since it drops the methods and getters of a class. `toInner` is for a subject of another type.
+ * Copies `gate` with another `check`, keeping its name, attempt limit and `appliesTo`. A spread would drop the methods
+ * and getters of a class. `toInner` converts a subject of another type.
  */
 export function wrapGate<Subject>(gate: Gate<Subject>, check: Gate<Subject>['check']): Gate<Subject>;
 export function wrapGate<Subject, Inner>(
@@ -128,7 +131,7 @@ export function wrapGate(
   toInner = (subject: unknown) => subject,
 ): Gate<unknown> {
   const appliesTo = gate.appliesTo?.bind(gate);
-  // The type makes a new field of `Gate` an error here until it is passed on.
+  // `satisfies` makes a new field of `Gate` a type error until it is copied here.
   return {
     name: gate.name,
     version: gate.version,

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { announced } from './announce.js';
 
-/** Tests whether one of the globs names a path, or a folder above it. */
+/** Returns a predicate for whether any of the globs matches a path or one of its parent directories. */
 export async function matcherOf(globs: readonly string[]): Promise<(path: string) => boolean> {
   if (globs.length === 0) return () => false;
   const tidy = globs.map((glob) => posix.normalize(glob).replace(/\/$/, ''));

@@ -6,7 +6,7 @@ export function orderByNeeds(ids: readonly string[], needs: (id: string) => read
   const state = new Map<string, 'new' | 'open' | 'done'>(ids.map((id) => [id, 'new']));
   const order: string[] = [];
   const cycles: string[][] = [];
-  // A stack of our own, since a chain of stories can be longer than the call stack.
+  // An explicit stack, since a dependency chain can be deeper than the call stack.
   const stack: { id: string; waiting: string[] }[] = [];
   const open = (id: string) => {
     state.set(id, 'open');

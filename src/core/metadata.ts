@@ -1,9 +1,12 @@
 import { expectOption } from './options.js';
 
-/** What a run's creator attaches to it, such as its tenant. */
+/** Key-value pairs that a run's creator attaches to it, such as its tenant. */
 export type Metadata = Readonly<Record<string, string>>;
 
-/** Makes the test for a filter's `metadata`. A value that is missing by mistake must not match every tenant, so it is refused. */
+/**
+ * Returns a predicate for a filter's `metadata`. An `undefined` value throws, so that it cannot match every tenant by
+ * mistake.
+ */
 export function matcherFor({ metadata: wanted = {} }: { metadata?: Metadata }) {
   expectOption(typeof wanted === 'object' && wanted !== null, 'metadata', 'an object of strings', wanted);
   const entries = Object.entries(wanted);

@@ -1,7 +1,7 @@
 import { messageOf } from './errors.js';
 import { warn } from './warn.js';
 
-/** Calls code that only observes. Whether it throws or rejects, that is a warning and no more. */
+/** Calls a listener. If it throws or rejects, the error is only reported as a warning. */
 export function observe(what: string, call: () => unknown): void {
   const report = (error: unknown) => warn('listener-failed', `${what} threw: ${messageOf(error)}`);
   try {

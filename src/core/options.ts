@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { invalid } from './errors.js';
 import { suggestion } from './text.js';
 
-/** Throws an error that names the option, what was expected and what came. */
+/** Unless `ok`, throws an error that names the option, what was expected and what was received. */
 export function expectOption(ok: unknown, option: string, expected: string, got: unknown): asserts ok {
   if (!ok) throw invalid(`\`${option}\` must be ${expected}, but got ${show(got)}.`);
 }
@@ -17,7 +17,7 @@ export function expectCount(option: string, value: number | undefined, least = 1
   expectOption(ok, option, `a whole number, ${least} or more`, value);
 }
 
-/** For a wait that the store keeps, and no timer. */
+/** The limit for a wait that is kept in the store rather than in a timer. */
 export const LONGEST_WAIT_MS = 100 * 365 * 86_400_000;
 
 /** Accepts an option that was left out. */
@@ -26,7 +26,7 @@ export function expectWait(option: string, ms: number | undefined): void {
   expectOption(ok, option, 'a number of milliseconds, up to 100 years', ms);
 }
 
-/** Node fires a longer timer at once. */
+/** The longest delay that `setTimeout` supports. Node fires a longer timer immediately. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Accepts an option that was left out. */

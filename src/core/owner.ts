@@ -2,7 +2,7 @@ import { readlink, symlink } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { hasCode } from './errors.js';
 
-/** The process that holds something. */
+/** The process that holds a lock or a lease. */
 export interface Owner {
   host: string;
   pid: number;
@@ -12,7 +12,7 @@ export function thisProcess(): Owner {
   return { host: hostname(), pid: process.pid };
 }
 
-/** A process on another host cannot be asked, and counts as running. */
+/** A process on another host cannot be checked, so it counts as running. */
 export function isRunning({ host, pid }: Owner): boolean {
   if (host !== hostname()) return true;
   try {
@@ -22,7 +22,7 @@ export function isRunning({ host, pid }: Owner): boolean {
   }
 }
 
-/** Takes a lock file for this process, unless it exists. A link is made in one step, together with the text that it holds. */
+/** Takes a lock file for this process, unless it exists. A symlink is created atomically with the text it holds. */
 export async function takeLock(path: string): Promise<boolean> {
   try {
     await symlink(JSON.stringify({ ...thisProcess(), startedAt: performance.timeOrigin }), path);
@@ -33,7 +33,7 @@ export async function takeLock(path: string): Promise<boolean> {
   }
 }
 
-/** The state of a lock that {@link takeLock} made. Absent for any other file, or none. */
+/** The state of a lock that {@link takeLock} made, or `undefined` if the file is missing or is not such a lock. */
 export async function lockState(path: string): Promise<'held' | 'abandoned' | undefined> {
   const text = await readlink(path).catch(() => undefined);
   if (!text) return undefined;

@@ -1,8 +1,8 @@
 const WORD = /[\p{L}\p{N}]+/gu;
 
 /**
- * The line on which `text` really says `quote`. Only the words count, since a model that quotes faithfully still drops
- * markup and changes quotation marks and line breaks.
+ * The number of the line where `quote` starts in `text`. Only the words are compared, since a model that quotes
+ * faithfully still drops markup and changes quotation marks and line breaks.
  */
 export function findQuotation(text: string, quote: string): number | undefined {
   const wanted = wordsOf(quote);

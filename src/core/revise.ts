@@ -24,9 +24,9 @@ export interface ReviseOptions<Subject> {
   gates: readonly Gate<Subject>[];
   /** How many drafts each gate may fail. Default: 3. */
   maxAttempts?: number;
-  /** When the loop cannot go on, `ask` a person, if the scope has one, or `fail`. Default: `ask`. */
+  /** When the loop cannot continue, `ask` a person, if the scope has one, or `fail`. Default: `ask`. */
   onExhausted?: 'ask' | 'fail';
-  /** Who is asked then, and by when. Default: the workflow's. */
+  /** Who is asked when the loop cannot continue, and by when. Default: the workflow's `escalation`. */
   escalation?: ApprovalPolicy;
   inputs?: readonly Artifact[];
   /** Lessons from earlier runs, for the gates. */
@@ -36,7 +36,7 @@ export interface ReviseOptions<Subject> {
   signOff?: ApprovalPolicy | undefined;
   /** @internal Lets `produce` take a draft that the workflow chose not to gate. */
   allowUnchecked?: boolean;
-  /** @internal The number of `initial`, where it follows earlier drafts. */
+  /** @internal The draft number of `initial`, when it follows earlier drafts. */
   firstDraft?: number;
 }
 
@@ -54,7 +54,7 @@ export interface Revision<Subject> {
   reason?: string;
   /** Every verdict on every draft, oldest first. */
   checks: Check[];
-  /** @internal The check that proved nothing, which is worth running again if the run fails and is resumed. */
+  /** @internal The path of the inconclusive check, which runs again if the run fails and is resumed. */
   retryPath?: string;
 }
 
@@ -79,7 +79,7 @@ export async function revise<Subject>(options: ReviseOptions<Subject>): Promise<
   return new Loop(options).run();
 }
 
-/** The error for work that was not accepted. Resuming a run that it fails repeats a check that proved nothing. */
+/** The error for work that was not accepted. If it fails a run, resuming repeats the inconclusive check, if any. */
 export function notAccepted(name: string, revision: Revision<unknown>): Error {
   const { status, reason, subject, checks, retryPath } = revision;
   const error = new NotAcceptedError(
@@ -104,7 +104,7 @@ export function checkGates(gates: readonly Gate<never>[]): void {
   );
 }
 
-/** What follows a round: another draft, another look at the same one, or the end. */
+/** What follows a round: a new draft, a recheck of the same draft, or the final result. */
 type Next<Subject> = 'write' | 'recheck' | Revision<Subject>;
 
 class Loop<Subject> {
@@ -195,7 +195,7 @@ class Loop<Subject> {
     return { status, accepted: true, subject, drafts: this.#drafts, checks: this.#checks };
   }
 
-  /** Notes a decision. An edit that came with it is the next draft, which starts again at the first gate. */
+  /** Records a decision, and returns whether its edit became the next draft, which starts again at the first gate. */
   #takeEdit(gate: string, { content, ...approval }: Decision): boolean {
     const subject = this.#subject as Subject;
     this.#decidedOn.push({ gate, subject });
@@ -230,7 +230,7 @@ class Loop<Subject> {
     };
     const verdict = await round.checkpoint(gate.name, (scope) => checkGate(gate, subject, { ...context, scope }), {
       input: subject,
-      // A failure stands, since the draft that followed from it is the better one.
+      // Only a pass is rechecked when the gate's version changes. A failure has already led to a better draft.
       version: ({ status }: Verdict) => (status === 'passed' ? gate.version : undefined),
     });
     const limit = gate.maxAttempts ?? maxAttempts;
@@ -241,7 +241,7 @@ class Loop<Subject> {
     return check;
   }
 
-  /** Puts a verdict to a person. The verdict keeps its status, and the decision is recorded beside it. */
+  /** Asks a person to overrule a verdict. The verdict keeps its status, and the decision is recorded on it. */
   async #overrule(check: Check, round: Scope, reason: string): Promise<Decision | undefined> {
     const choices: Choice[] = ['approved', 'approved_with_conditions', 'rejected', 'recheck'];
     if (this.#options.author) choices.push('revise');
@@ -275,7 +275,7 @@ class Loop<Subject> {
     return decision;
   }
 
-  /** Another gate's decision on this very draft is no earlier sight of it. */
+  /** The subject as a person last saw it, ignoring decisions on the current draft at other gates. */
   #lastSeen(name: string): Subject | undefined {
     return this.#decidedOn.findLast(({ gate, subject }) => gate === name || subject !== this.#subject)?.subject;
   }
@@ -289,7 +289,7 @@ class Loop<Subject> {
   }
 }
 
-/** A typed draft's text is only the JSON of its value. */
+/** A typed draft is not editable, since its text is only the JSON of its value. */
 function isEditable(subject: unknown): boolean {
   return isArtifact(subject) && (subject as { value?: unknown }).value === undefined;
 }
@@ -297,7 +297,7 @@ function isEditable(subject: unknown): boolean {
 function describeStop({ gate, attempt, verdict }: Check): string {
   const outcome =
     verdict.status === 'failed' ? `failed after ${plural(attempt, 'attempt')}` : 'could not reach a verdict';
-  // What kept a gate from its verdict is its first finding, and a summary only counts.
+  // An inconclusive verdict's first finding gives the cause, whereas its summary only has counts.
   const [first] = verdict.status === 'inconclusive' ? verdict.findings : [];
   const cause = first?.fix && `${excerpt(first.message, 400)} ${first.fix}`;
   const detail = cause || (verdict.summary ?? verdict.findings[0]?.message);

@@ -5,22 +5,22 @@ import type { Decision, Question } from './decision.js';
 import type { Check } from './gate.js';
 import { runAttempts, type StepFunction, type StepOptions } from './step.js';
 
-/** What the primitives report as they work. */
+/** The events that gates, agents and other primitives emit as they work. */
 export type ScopeEvent = ({ type: 'gate-checked' } & Check) | { type: 'progress'; message: string; data?: unknown };
 
 /** What a checkpoint's result depends on. */
 export interface CheckpointOptions<T = unknown> {
   /** As JSON. When it changes, the work is done again. */
   input?: unknown;
-  /** @internal A stored result that fails this counts as that of another input. */
+  /** @internal Validates a stored result. If it returns false, the result is treated as if the input had changed. */
   accepts?(result: T): boolean;
   /** @internal The version of what made a result. When it changes while the run waits for a person, the work is done again. */
   version?(result: T): string | undefined;
 }
 
 /**
- * The little that a primitive needs from its surroundings. Inside a {@link Workflow} it is journalled. Left out, calls
- * pass straight through and there is nobody to ask.
+ * The interface through which gates and agents take steps and ask people. Inside a {@link Workflow} it is journalled.
+ * Without a scope, steps run directly and there is nobody to ask.
  */
 export interface Scope {
   /** Where this scope is in the run, such as `prd.md/2/panel`. Empty at the top. */
@@ -35,7 +35,10 @@ export interface Scope {
   child(name: string, options?: { input?: unknown }): Scope;
   /** Waits for a person. Resolves to `undefined` when there is nobody to ask. */
   ask(name: string, question: Question): Promise<Decision | undefined>;
-  /** Records a list that the run must keep, such as its gates. A replay that finds another list stops, and says so. */
+  /**
+   * Records a list that must not change during the run, such as its gates. A replay with a different list stops with an
+   * error.
+   */
   pin(name: string, items: readonly string[]): Promise<void>;
   /** Reports an event once, however often the run is replayed. */
   emit(event: ScopeEvent): void;
@@ -69,7 +72,7 @@ export function passThrough(signal: AbortSignal = new AbortController().signal, 
   };
 }
 
-/** A scope with some of its methods replaced, in every scope inside it too. */
+/** Wraps a scope to override some of its methods, in all nested scopes too. */
 export function overriding<S extends Scope>(scope: S, replace: (scope: S) => Partial<Scope>): S {
   return {
     ...scope,
@@ -80,7 +83,7 @@ export function overriding<S extends Scope>(scope: S, replace: (scope: S) => Par
   };
 }
 
-/** A scope in which each step that runs begins with `prepare`. A step that is replayed does not. */
+/** Wraps a scope so that `prepare` runs before each step's work. A replayed step skips it. */
 export function beforeEachStep<S extends Scope>(scope: S, prepare: (signal: AbortSignal) => Promise<unknown>): S {
   return overriding(scope, ({ step }) => ({
     step: (name, work, options) => step(name, (context) => prepare(context.signal).then(() => work(context)), options),
@@ -95,7 +98,7 @@ export function raisedAt<E>(path: string, error: E): E {
   return error;
 }
 
-/** The paths behind `error`, even when user code has wrapped it. */
+/** The journal paths that {@link raisedAt} recorded for `error`, even when user code has wrapped it. */
 export function originsOf(error: unknown, depth = 0): string[] {
   if (!(error instanceof Error) || depth > 16) return [];
   const own = origins.get(error);

@@ -50,7 +50,7 @@ export interface StepOptions {
   calls?: number;
   /** @internal The agent whose call this is. */
   agent?: string;
-  /** @internal The tool that it calls, in place of its model. */
+  /** @internal The tool that the agent calls in this step, instead of its model. */
   tool?: string;
 }
 

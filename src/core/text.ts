@@ -58,7 +58,7 @@ export function clip(text: string, limit: number): string {
   return `${trimmed.slice(0, limit / 2)}\n[${trimmed.length - limit} characters left out]\n${trimmed.slice(-limit / 2)}`;
 }
 
-/** In the one unit that suits it, such as `340 ms` or `2.5 h`. */
+/** Formats a duration in the largest unit that fits, such as `340 ms` or `2.5 h`. */
 export function duration(ms: number): string {
   const units = [
     ['d', 86_400_000],

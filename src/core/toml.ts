@@ -1,6 +1,6 @@
 import { announced } from './announce.js';
 
-/** Parses a TOML file. One that is not valid reads as empty, since the tool that it belongs to will say what is wrong. */
+/** Parses TOML. Invalid text gives an empty object, since the tool that owns the file will report the error. */
 export async function readToml(text: string): Promise<Record<string, unknown>> {
   const { parse } = await announced(import('smol-toml'));
   try {

@@ -24,7 +24,7 @@ export function addUsage(totals: UsageTotals, more: Partial<UsageTotals>): Usage
   };
 }
 
-/** What nobody reported is left out, since it is not known to be 0. */
+/** Omits tokens and cost when they are 0, since that may only mean that they were not reported. */
 export function describeUsage({ calls, inputTokens, outputTokens, cost }: UsageTotals): string {
   const tokens = inputTokens + outputTokens;
   const spent = [plural(calls, 'LLM call'), tokens > 0 && `${tokens} tokens`, cost > 0 && `cost ${cost.toFixed(4)}`];

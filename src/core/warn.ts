@@ -17,21 +17,21 @@ export type WarningCode =
   | 'work-saved'
   | 'work-on-branch';
 
-/** Something that went wrong, and failed nothing. */
+/** A problem that did not make anything fail. */
 export interface Warning {
   code: WarningCode;
   message: string;
-  /** The workflow and the run that it arose in, if it did in one. */
+  /** The workflow and the run in which the warning arose, if any. */
   workflow?: string | undefined;
   runId?: string | undefined;
 }
 
-/** Takes warnings in place of `process.emitWarning`: a function, or an object such as `console` or a pino logger. */
+/** Receives warnings in place of `process.emitWarning`: a function, or an object such as `console` or a pino logger. */
 export type Logger = ((warning: Warning) => unknown) | { warn(warning: Warning): unknown };
 
 type Origin = Pick<Warning, 'workflow' | 'runId'>;
 
-/** It is entered only where there is a logger, since each one in use slows every promise. */
+/** Entered only when there is a logger, since each active AsyncLocalStorage slows every promise. */
 const current = sharedByCopies('logger', () => new AsyncLocalStorage<Origin & { logger: Logger }>());
 
 export function checkLogger(logger: Logger | undefined): void {
@@ -39,7 +39,7 @@ export function checkLogger(logger: Logger | undefined): void {
   expectOption(isValid, 'logger', 'a function, or an object with a `warn` method', logger);
 }
 
-/** Sends the warnings of `work`, and of all that it starts, to `logger`, or else to that of the code around it. */
+/** Sends the warnings of `work`, and of everything it starts, to the `given` logger, or else to the enclosing one. */
 export function logging<T>(given: Logger | undefined, origin: Origin, work: () => T): T {
   const logger = given ?? current.getStore()?.logger;
   return logger ? current.run({ logger, ...origin }, work) : work();

@@ -16,7 +16,7 @@ export function expectStore(store: Store): void {
   expectOption(ok, 'store', `a Store, with get, list and commit methods${hint}`, store);
 }
 
-/** Refuses a format that this release can neither read nor upgrade. It writes nothing. */
+/** Reads the store's format stamp, without writing. Throws if this release can neither read nor upgrade that format. */
 export async function readFormat(store: Store) {
   const stamp = await read<unknown>(store, KEY);
   if (!stamp || stamp.value === FORMAT || UPGRADES.has(stamp.value)) return stamp;

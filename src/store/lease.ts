@@ -9,13 +9,13 @@ const RENEW_AFTER_MS = 5000;
 /** How soon an owner in another process learns that its lease was revoked. */
 const WATCH_MS = 500;
 
-/** Made once, since a stack for each release costs more than its commit. */
+/** Shared, since capturing a stack trace for each release would cost more than the commit. */
 const RELEASED = new CountersignError('lease-lost', 'The lease was given up.');
 
 interface Holder extends Owner {
   token: string;
   expiresAt: number;
-  /** How many holders in a row before this one never gave the lease up. */
+  /** How many consecutive earlier holders died without releasing the lease. */
   deaths?: number;
 }
 
@@ -63,7 +63,7 @@ export class Lease {
     }
   }
 
-  /** Whether a process that is alive holds it. */
+  /** Whether a live process holds the lease. */
   static async isHeld(store: Store, key: string): Promise<boolean> {
     const holder = (await read<Holder | null>(store, key))?.value;
     return Boolean(holder && isAlive(holder));
@@ -97,7 +97,7 @@ export class Lease {
     return this.#deaths;
   }
 
-  /** Starts that count again. It is stored at once, since the progress may be a child's, under another lease. */
+  /** Resets `deaths`. The reset is stored at once, since a child run's progress is committed under another lease. */
   forgetDeaths(): void {
     if (this.#deaths === 0) return;
     this.#deaths = 0;
@@ -125,7 +125,7 @@ export class Lease {
     });
   }
 
-  /** Gives the lease up if the store allows, and otherwise leaves it to expire. */
+  /** Releases the lease. If the store fails, the lease is left to expire. */
   async abandon(): Promise<void> {
     if (!this.lost.aborted) await this.release().catch(() => this.#lose());
   }
@@ -138,7 +138,7 @@ export class Lease {
     return false;
   }
 
-  /** Renewals change the version that commits expect, so the two take turns. */
+  /** Serialises commits and renewals, since a renewal changes the version that commits expect. */
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#inFlight++ === 0 ? work() : this.#queue.then(work);
     const done = () => void this.#inFlight--;
@@ -163,7 +163,7 @@ export class Lease {
     return this.#hold((own) => this.#commitWith(writes, own));
   }
 
-  /** `write` commits the record that makes the lease ours from now on. */
+  /** Takes or renews the lease. `write` must commit the holder record that it is given. */
   async #hold(write: (own: StoreWrite) => Promise<boolean>): Promise<boolean> {
     const now = Date.now();
     const deaths = this.#deaths;

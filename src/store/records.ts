@@ -16,7 +16,7 @@ export function keyOf(...parts: string[]): string {
     .join('/');
 }
 
-/** Sorts as the number does. */
+/** Zero-pads a number so that keys sort numerically. */
 export function ascending(number: number): string {
   return String(number).padStart(13, '0');
 }
@@ -30,7 +30,7 @@ export function put(key: string, value: unknown, expect?: number): StoreWrite {
   return { type: 'put', key, value: JSON.stringify(value), expect };
 }
 
-/** A commit with this write is acknowledged only once it is on the disk. */
+/** Marks a put as durable: its commit is acknowledged only once it is on the disk. */
 export function synced(write: StoreWrite): StoreWrite {
   return write.type === 'put' ? { ...write, sync: true } : write;
 }
@@ -66,7 +66,7 @@ export async function* scan(store: Store, prefix: string, start?: string, first 
 
 const RETRY_DELAYS_MS = [10, 100, 500, 2000, 5000];
 
-/** Tries again, for about eight seconds, whatever a store throws that is not one of our own errors. */
+/** Retries `work` for about eight seconds when the store throws anything but a `CountersignError`. */
 export async function ridingOut<T>(work: (failures: number) => Promise<T>): Promise<T> {
   for (let failures = 0; ; failures++) {
     try {
@@ -81,8 +81,8 @@ export async function ridingOut<T>(work: (failures: number) => Promise<T>): Prom
 }
 
 /**
- * A commit that threw may still have been applied, so the first conditional put is read back as a witness: its value
- * must be one that no other writer would put there.
+ * Commits with retries. A commit that threw may still have been applied, so the first conditional put is read back to
+ * find out. Its value must be one that no other writer would store.
  */
 export function commit(store: Store, writes: readonly StoreWrite[]): Promise<boolean> {
   return ridingOut((failures) =>

@@ -6,13 +6,16 @@ import type { Store, StoreWrite } from './store.js';
 /** Reads and writes that take effect together, and only if nothing that was read has changed. */
 export interface Transaction {
   get<T>(key: string): Promise<T | undefined>;
-  /** `undefined` deletes. Write first what only this transaction would write: it is the witness of an uncertain commit. */
+  /**
+   * `undefined` deletes. Set first a value unique to this transaction: it is read back to see whether a commit that
+   * threw was applied.
+   */
   set(key: string, value: unknown): void;
   /** Adds writes that carry their own expectations, to keys that `get` and `set` do not touch. */
   add(writes: readonly StoreWrite[]): void;
 }
 
-/** Runs `work` again for as long as another writer gets in between, so it must have no other effects. */
+/** Runs `work` in a transaction, and reruns it after each write conflict, so it must have no other side effects. */
 export async function transact<T>(store: Store, work: (transaction: Transaction) => Promise<T>): Promise<T> {
   await openFormat(store);
   for (let conflicts = 0; ; conflicts++) {
