@@ -56,14 +56,14 @@ export function toDecision(answer: Answer, request: Asked): Decision {
   return { ...result, content };
 }
 
-/** An editor's line ends and byte-order mark are no part of an edit. */
+/** Strips the byte-order mark and uses the original's line endings, so that a text editor's changes are not an edit. */
 function savedLike(original: string, text: string): string {
   return text.replace(/^\uFEFF/, '').replace(/\r\n?|\n/g, original.includes('\r\n') ? '\r\n' : '\n');
 }
 
 /**
- * The request after one person's answer. Approvals add up to the quorum, and any other answer ends it. So does an edit,
- * which the others have not seen: the run asks them about the new text.
+ * The request after one person's answer. Approvals add up to the quorum, and any other answer ends the request. So does
+ * an edit, which the other approvers have not seen: the run asks them about the new text.
  */
 export function withAnswer(request: ApprovalRequest, answer: Answer): ApprovalRequest {
   const own = toDecision(answer, request);

@@ -22,7 +22,7 @@ import {
 export interface ApprovalFilter {
   status?: ApprovalStatus;
   runId?: string;
-  /** Only those whose run's metadata has each of these values. */
+  /** Only the requests whose run's metadata has each of these values. */
   metadata?: Readonly<Record<string, string>>;
   limit?: number;
 }
@@ -90,7 +90,7 @@ export class Approvals {
       if (request.status !== 'pending') throw new CountersignError('already-decided', describeClosed(request));
 
       const now = Date.now();
-      // The deadline holds even if no worker has come to it yet.
+      // The deadline applies even if no worker has processed it yet.
       const current = pastDeadline(request, now);
       const answered = current.decision ? current : withAnswer(current, answer);
       lastDecidedAt = Math.floor(lastDecidedAt) === now ? lastDecidedAt + 0.001 : now;

@@ -2,28 +2,28 @@ import type { ApprovalPolicy, Decision } from '../core/decision.js';
 import { policyIn } from './policy.js';
 import type { ApprovalRequest } from './request.js';
 
-/** A policy's times, for a request that is put to its people at `now`. */
+/** The deadline and reminder time of a request that is made at `now`. */
 export function timesFrom({ timeoutMs, remindAfterMs }: ApprovalPolicy, now: number) {
   const after = (ms: number | undefined) =>
     ms === undefined ? undefined : new Date(now + Math.ceil(ms)).toISOString();
   return { deadline: after(timeoutMs), remindAt: after(remindAfterMs) };
 }
 
-/** When a pending request next needs its run to look at it. */
+/** When a pending request's next deadline or reminder is due. */
 export function dueAt({ deadline, remindAt }: ApprovalRequest): string | undefined {
   return [deadline, remindAt].filter((time) => time !== undefined).sort()[0];
 }
 
 const hasCome = (time: string | undefined, now: number) => time !== undefined && Date.parse(time) <= now;
 
-/** A pending request once its deadline has had its effect. Before the deadline, it is the same object. */
+/** Applies `onTimeout` to a pending request whose deadline has passed. Before the deadline, returns the same object. */
 export function pastDeadline(request: ApprovalRequest, now: number): ApprovalRequest {
   const { deadline = '', onTimeout = 'reject', votes, quorum = 1, exclude = [] } = request;
   if (!hasCome(request.deadline, now)) return request;
   if (typeof onTimeout === 'object') {
     const others = policyIn(onTimeout.escalate);
     const policy = { ...others, exclude: [...exclude, ...(others.exclude ?? [])] };
-    // The others get their whole time, however late the deadline was noticed.
+    // The people escalated to get their full timeout, however late the deadline was noticed.
     return {
       ...request,
       ...policy,
@@ -45,7 +45,7 @@ export function pastDeadline(request: ApprovalRequest, now: number): ApprovalReq
   return { ...request, status: 'decided', decision };
 }
 
-/** The same for a deadline or a reminder, whichever has come. */
+/** Like `pastDeadline`, but also clears a reminder that is due. */
 export function pastDue(request: ApprovalRequest, now: number): ApprovalRequest {
   const later = pastDeadline(request, now);
   return later === request && hasCome(request.remindAt, now) ? { ...request, remindAt: undefined } : later;

@@ -3,11 +3,11 @@ import { ascending, keyOf, newestFirst } from '../store/records.js';
 import { wordPrefixes } from '../store/words.js';
 import type { ApprovalRequest, ApprovalStatus } from './request.js';
 
-/** The most words by which a request is found, and the most that its answers add. */
+/** The most words indexed for a request. Its answers may add as many again. */
 const WORDS = 60;
 
 export const indexPrefix = (status: ApprovalStatus) => keyOf('approvals', status, '');
-/** The decided ones again, with the latest decision first, and the withdrawn ones, with the latest request first. */
+/** Two more indexes: decided requests, latest decision first, and withdrawn requests, latest request first. */
 export const DECISIONS = keyOf('approvals', 'decisions', '');
 export const WITHDRAWALS = keyOf('approvals', 'withdrawals', '');
 
@@ -19,7 +19,10 @@ export function documentOf({ subject }: Pick<ApprovalRequest, 'subject'>): strin
   return isArtifact(subject) && typeof subject.name === 'string' ? subject.name : undefined;
 }
 
-/** The keys that list a request, by its status and by its words. A withdrawal moves no words, since it may take thousands at once. */
+/**
+ * A request's index keys, by status and by word. Withdrawal leaves the word keys unchanged, since thousands of requests
+ * may be withdrawn in one commit.
+ */
 export function listingKeys(request: ApprovalRequest): string[] {
   const { id, status, requestedAt, decision, votes = [] } = request;
   const asked = keyOf(ascending(Date.parse(requestedAt)), id);

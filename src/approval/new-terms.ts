@@ -5,15 +5,15 @@ import { timesFrom } from './deadline.js';
 import { policyIn, whyNotApprove, whyNotAsked } from './policy.js';
 import type { ApprovalRequest } from './request.js';
 
-/** Who may decide under a policy, now and after each deadline. Its times are left out, since code may work those out afresh. */
+/** Who may decide under a policy, now and after each deadline. Timeouts are omitted, since code may recompute them. */
 function peopleOf({ approvers, roles, quorum = 1, exclude = [], onTimeout = 'reject' }: ApprovalPolicy): unknown {
   const sorted = [approvers, roles, exclude].map((names) => names?.toSorted());
   return [sorted, quorum, typeof onTimeout === 'object' ? peopleOf(onTimeout.escalate) : onTimeout];
 }
 
 /**
- * A stored request under the terms that the code has now. It is the same object unless those differ. The approvals that they
- * still allow are kept, and if those are too few, it is pending again. Any other answer stands.
+ * Applies the code's current policy and choices to a stored request, or returns the same object if they are unchanged.
+ * Approvals that are still allowed are kept, and if too few remain, the request is pending again. Other answers stand.
  */
 export function underTerms(stored: ApprovalRequest, wanted: ApprovalRequest, now: number): ApprovalRequest {
   const { decision, escalatedAt, escalatedFrom = escalatedAt ? wanted : stored } = stored;
@@ -50,7 +50,7 @@ export function underTerms(stored: ApprovalRequest, wanted: ApprovalRequest, now
   };
 }
 
-/** A request that was withdrawn and is asked again, with the approvals that it had and that still count. */
+/** Reopens a withdrawn request, keeping those of its approvals that are still allowed. */
 export function reopened({ votes = [] }: ApprovalRequest, wanted: ApprovalRequest): ApprovalRequest {
   const kept = votes.filter(
     ({ reviewer, roles }) => !whyNotAsked(wanted, reviewer, roles) && !whyNotApprove(wanted, reviewer),

@@ -15,17 +15,17 @@ export interface Notification {
   /** For a task's request, `task-board`. */
   workflow: string;
   runId?: string;
-  /** That run's, if it has any. */
+  /** The run's metadata, if it has any. */
   metadata?: Record<string, string>;
   taskId?: number;
   /** How a run ended. */
   status?: 'completed' | 'failed' | 'cancelled';
   approvalId?: string;
-  /** The request as it stands when this is sent. */
+  /** The state of the request when the notification is sent. */
   request?: Pick<ApprovalRequest, 'status' | 'approvers' | 'roles' | 'quorum' | 'deadline'>;
 }
 
-/** Tells people. If it throws, or takes more than ten seconds, it is called again later. */
+/** Delivers a notification. If it throws, or takes more than ten seconds, it is called again later. */
 export type Notifier = (notification: Notification, options: { signal: AbortSignal }) => unknown;
 
 /** Posts each notification as JSON, signed as the Standard Webhooks specification says. Any answer but a 2xx is a failure. */

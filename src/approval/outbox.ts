@@ -8,7 +8,7 @@ import type { Notification, Notifier } from './notification.js';
 import { readRequest } from './request.js';
 
 const SEND_MS = 10_000;
-/** If the sender dies, another takes the notification up after this. */
+/** How long a sender's claim on a notification lasts. If that sender dies, another then takes over. */
 const CLAIM_MS = SEND_MS + 2000;
 const RETRY = { leastMs: 1000, mostMs: 3_600_000 };
 const AT_ONCE = 8;
@@ -24,7 +24,7 @@ const prefixOf = (source: string) => keyOf('outbox', source, '');
 const keyFor = (source: string, { at, notification }: Letter) =>
   prefixOf(source) + keyOf(ascending(at), notification.id);
 
-/** For the commit that stores what the notification tells of, so that a crash can part neither from the other. */
+/** The write that queues a notification. Commit it with the change that it reports, so a crash cannot separate them. */
 export function enqueue(notification: Notification, source = notification.workflow): StoreWrite {
   const letter = { notification, failures: 0, at: Date.now() };
   return put(keyFor(source, letter), letter);
@@ -85,7 +85,7 @@ export class Outbox {
     return commit(store, [release]);
   }
 
-  /** Who is asked, as it stands now. The subject stays in the store. */
+  /** Adds the request's current status and approvers to a notification, but not its subject. */
   async #withRequest(notification: Notification): Promise<Notification> {
     const request = notification.approvalId && (await readRequest(this.store, notification.approvalId))?.value.request;
     if (!request) return notification;

@@ -16,7 +16,7 @@ export function samePerson(a: string, b: string | undefined): boolean {
   return b !== undefined && plain(a) === plain(b);
 }
 
-/** The part of some options that is a policy. It refuses one that nobody could ever meet. */
+/** Extracts and validates the approval policy in `options`. Throws if the policy could never be met. */
 export function policyIn(options: ApprovalPolicy | undefined, prefix = ''): ApprovalPolicy {
   const { approvers, roles, quorum, exclude, timeoutMs, onTimeout, remindAfterMs } = options ?? {};
   for (const [name, list] of Object.entries({ approvers, roles, exclude })) {
@@ -65,7 +65,7 @@ function timeoutAction(action: ApprovalPolicy['onTimeout'], timeoutMs: number | 
   return { escalate: policyIn(others, `${option}.escalate.`) };
 }
 
-/** Why someone may not decide at all, if they may not. */
+/** Why `name` may not answer the request at all, or `undefined` if they may. */
 export function whyNotAsked({ approvers, roles }: ApprovalPolicy, name: string, ownRoles: readonly string[] = []) {
   const isAsked = approvers?.some((each) => samePerson(each, name)) || roles?.some((role) => ownRoles.includes(role));
   return isAsked || !(approvers ?? roles)
@@ -73,7 +73,7 @@ export function whyNotAsked({ approvers, roles }: ApprovalPolicy, name: string, 
     : `${name} may not decide this. It is for ${describeAsked({ approvers, roles })}.`;
 }
 
-/** Why someone who may decide still cannot approve, if they cannot. They can reject. */
+/** Why someone who may answer the request still cannot approve it, or `undefined` if they can. They can reject. */
 export function whyNotApprove({ exclude = [], author }: ApprovalPolicy & { author?: string }, name: string) {
   if (samePerson(name, author)) return `${name} made this work, and so cannot approve it.`;
   const isExcluded = exclude.some((each) => samePerson(each, name));
@@ -84,7 +84,7 @@ export function describeAsked({ approvers = [], roles = [] }: ApprovalPolicy): s
   return [...approvers, ...roles.map((role) => `anyone with the role ${role}`)].join(', or ') || 'anyone';
 }
 
-/** Everyone whose approval a decision holds. */
+/** The names of everyone whose approval is part of a decision. */
 export function approversOf(decision: Decision | undefined): string[] {
   const isPeoples = decision?.decision.startsWith('approved') && !decision.timedOut;
   return decision && isPeoples ? (decision.votes ?? [decision]).map(({ reviewer }) => reviewer) : [];

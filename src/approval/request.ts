@@ -18,14 +18,14 @@ export interface ApprovalRequest extends Question {
   /** When `onTimeout` takes effect, and when the reminder is due. ISO 8601. */
   deadline?: string;
   remindAt?: string;
-  /** When a deadline handed it to the people who are asked now. */
+  /** When a missed deadline escalated the request to its current approvers. */
   escalatedAt?: string;
-  /** The policy that it had before that. */
+  /** The request's policy before it was escalated. */
   escalatedFrom?: ApprovalPolicy;
   /** The run that waits for the answer, and that run's metadata. */
   runId?: string;
   metadata?: Record<string, string>;
-  /** Or the task that does. */
+  /** The task that waits for the answer, if a task asked instead of a run. */
   taskId?: number;
   workflow?: string;
   /** Where in that run the question was asked. */
@@ -38,20 +38,20 @@ export interface StoredRequest {
   wake: string;
   /** Set by a person's answer. It tells apart two people's decisions that are otherwise the same. */
   nonce?: string;
-  /** In milliseconds, with a fraction that orders the decisions which one process makes within the same one. */
+  /** In milliseconds, with a fraction that orders the decisions which one process makes in the same millisecond. */
   decidedAt?: number;
 }
 
 export const APPROVAL_STATUSES: readonly ApprovalStatus[] = ['pending', 'decided', 'withdrawn'];
 
 const recordKey = (id: string) => keyOf('approval', id);
-/** What a reviewer has typed and not yet sent. A last part of `''` makes the prefix of a request's. */
+/** The key of a reviewer's unsent answer. A `reviewer` of `''` gives the prefix of all the request's drafts. */
 export const draftKey = (id: string, reviewer: string) => keyOf('approvals', 'draft', id, reviewer);
 
 const runPrefix = (runId: string) => keyOf('approvals', 'run', runId, '');
 const runKeys = ({ runId, id }: ApprovalRequest) => (runId === undefined ? [] : [runPrefix(runId) + id]);
 
-/** The ids of all that a run has asked. */
+/** The ids of all the requests that a run has made. */
 export async function idsOfRun(store: Store, runId: string): Promise<string[]> {
   const ids: string[] = [];
   for await (const { key } of scan(store, runPrefix(runId))) ids.push(key.slice(runPrefix(runId).length));
@@ -62,7 +62,7 @@ export function readRequest(store: Store, id: string): Promise<Versioned<StoredR
   return read<StoredRequest>(store, recordKey(id));
 }
 
-/** Moves a request from `before` to `after`, index and all, unless someone else has changed it meanwhile. */
+/** The writes that update a request and its indexes. They conflict if it has changed since `before` was read. */
 export function saveRequest(after: StoredRequest, before?: Versioned<StoredRequest>): StoreWrite[] {
   const { request } = after;
   const [indexed, stale] = [listingKeys(request), before ? listingKeys(before.value.request) : []];
