@@ -3,7 +3,7 @@ import type { Meter } from '../core/announce.js';
 import { currentFrame, type Frame, isLeftBehind } from './frame.js';
 
 /**
- * Knows when a run can go no further. A branch that must wait is parked on a promise that does not settle, which no
+ * Detects when a run can go no further. A branch that must wait is parked on a promise that does not settle, which no
  * `try/catch` can swallow. The run is idle once no work is in flight and every open checkpoint holds a parked branch.
  */
 export class Activity {
@@ -16,7 +16,7 @@ export class Activity {
   #isEnding = false;
   #isScheduled = false;
 
-  /** `meter` serves the code outside steps. */
+  /** `meter` counts the model calls that are made outside steps. */
   constructor(onIdle: () => void, meter: Meter) {
     this.#meter = meter;
     this.#onIdle = onIdle;
@@ -28,7 +28,7 @@ export class Activity {
     return true;
   }
 
-  /** Whether the library is at work for a branch, outside any step. */
+  /** Whether library work that was passed to `announced`, outside any step, is still in flight. */
   get hasAnnounced(): boolean {
     return this.#announced > 0;
   }
@@ -41,7 +41,7 @@ export class Activity {
   /** Call before a step, checkpoint or wait begins. Gives the path of the step that it would be inside, if any. */
   begin(): string | undefined {
     const frame = this.#current();
-    // From here on the checkpoint's steps are what runs, and holding a slot as well could starve them.
+    // Release the checkpoint's concurrency slot, since holding it could starve the steps inside.
     frame?.yieldSlot?.();
     return frame && !frame.waitFor ? frame.path : undefined;
   }
@@ -96,13 +96,13 @@ export class Activity {
     );
   }
 
-  /** From now on, reports idleness even when nothing is parked, and whatever is awaited outside steps. */
+  /** From now on, reports idleness even when no branch is parked or `announced` work is still in flight. */
   end(): void {
     this.#isEnding = true;
     this.recheck();
   }
 
-  /** Waits for the next turn of the event loop, by which time a branch that has a next step has begun it. */
+  /** Checks for idleness on the next turn of the event loop, by which time any branch with a next step has begun it. */
   recheck(): void {
     if (this.#isScheduled || !this.#matters()) return;
     this.#isScheduled = true;

@@ -12,7 +12,7 @@ export interface ApprovalOptions extends Pick<Question, 'summary' | 'subject'>, 
   /** Keeps everyone who has approved anything earlier in this run from approving this. */
   excludeEarlierApprovers?: boolean;
   /**
-   * Whether a person may approve with an edit. An artifact is then changed in place, after what `produce` made has passed
+   * Whether a person may approve with an edit. An artifact is then changed in place; one from `produce` must first pass
    * its gates again. For a string, read the decision's `content`. Default: true for an artifact's text.
    */
   editable?: boolean;
@@ -22,7 +22,7 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
   expectKeys('ctx.approval', options, `summary subject excludeEarlierApprovers editable ${POLICY_KEYS}`);
   const { summary, excludeEarlierApprovers, editable, exclude = [] } = options ?? {};
   let policy = policyIn(options);
-  // A step, because on a replay the run also knows of those who approved later.
+  // Journalled as a step, because on a replay `approvers` also includes people who approved later.
   if (excludeEarlierApprovers)
     policy.exclude = [
       ...exclude,
@@ -50,9 +50,9 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
     const { content, ...vote } = decision;
     const shown = textOf(question.subject);
     again = { before: question.subject };
-    // Someone has edited the same artifact at another approval, so this decision is about text that is gone.
+    // True if the artifact was edited at another approval, so that this decision is about outdated text.
     const isOutdated = () => textOf(subject) !== shown;
-    // Whoever's edit is lost to that sees how the text differs from theirs.
+    // If this reviewer's own edit is lost as a result, show them the diff from their text.
     if (isOutdated() && content !== undefined) again = { before: content };
     if (isOutdated()) continue;
     if (content === undefined) return round === 1 ? decision : carrying({ ...decision, content: shown }, earlier);
@@ -69,14 +69,14 @@ export async function approve(run: Execution, ctx: WorkflowContext, name: string
     const confirmed = await askEarlierApprovers(run, ctx, name, round, edited);
     earlier.push(...confirmed, ...(checked.content === content ? [] : [vote]));
     policy = decision.escalatedTo ?? policy;
-    // If a gate failed the edit and the author revised it, nobody has approved what there is now.
+    // If a gate failed the edit and the author revised it, nobody has approved the current text.
     if (checked.content !== content) continue;
     if ((policy.quorum ?? 1) === 1) return carrying(decision, earlier);
     again.votes = [vote satisfies Decision];
   }
 }
 
-/** What `produce` returned is shown as the artifact, with its verdicts beside it. */
+/** Splits a result of `produce` into the artifact, its checks and its author, for showing in a question. */
 function withEvidence(subject: unknown): Pick<Question, 'subject' | 'checks' | 'author'> {
   const { checks, ...artifact } = (subject ?? {}) as Partial<Produced>;
   const isProduced = Array.isArray(checks) && typeof artifact.content === 'string' && 'conditions' in artifact;

@@ -25,7 +25,7 @@ export interface AuthorJob<T> {
   advice: readonly string[];
 }
 
-/** Fits an agent or a function to the revision loop. */
+/** Adapts an agent or a function to the revision loop's `Author` interface. */
 export function toAuthor<T>(job: AuthorJob<T>): Author<Draft<T>> {
   const { name, type, author, task = '', schema, advice } = job;
   const isAgent = author instanceof Agent;
@@ -77,7 +77,7 @@ async function askAgent<T>(agent: Agent, job: AuthorJob<T>, assignment: Assignme
     inputs: material,
     schema,
     purpose: previous ? 'revise' : 'draft',
-    // The scope already covers the task, the inputs and the last draft, and our own wording must not count.
+    // The scope's input already covers the task, inputs and last draft. Rewording the prompt must not rerun the step.
     dependsOn: null,
     scope,
   });

@@ -6,13 +6,14 @@ import { keys } from './keys.js';
 
 /** A value whose JSON is this long is stored under its hash. */
 const BLOB_LENGTH = 1024;
-/** A list under this key changes little from one suspension to the next, and so is stored in chunks that they share. */
+/** A list under this key changes little between suspensions, so it is stored in chunks that the suspensions share. */
 const CHUNKED = 'waiting';
 const MAX_CHUNK_ITEMS = 32;
 
 /**
- * Stores each large part of a run's values once, wherever it appears: a string, an array or an object. Its place is
- * taken by `{"$":"<hash>"}`, and keys that start with `$` get a second one. `{"$+":[...]}` stands for a list's chunks, joined.
+ * Deduplicates the large strings, arrays and objects in a run's values. Each is stored once and replaced by
+ * `{"$":"<hash>"}`. Keys that start with `$` are escaped with a second `$`. `{"$+":[...]}` stands for a list's chunks,
+ * concatenated.
  */
 export class Blobs {
   readonly #store: Store;
@@ -68,7 +69,7 @@ export class Blobs {
     return json.length < BLOB_LENGTH ? json : this.#refer(json);
   }
 
-  /** A chunk ends after an item whose hash says so. One item more or less then changes one chunk, and one on each level above. */
+  /** Chunk boundaries depend on item hashes, so adding or removing an item changes one chunk on each level. */
   #packChunks(parts: readonly string[], wrap = (items: readonly string[]) => `[${items.join(',')}]`): string {
     const chunks: string[] = [];
     let start = 0;

@@ -3,14 +3,14 @@ import type { Activity } from './activity.js';
 import { isWithin } from './history.js';
 
 /**
- * Notices that the code no longer asks a question that the run was waiting on. New work is held back until the replay
- * has come to each such question again, so that nothing which stood behind an approval runs without it.
+ * Detects that the code no longer asks a question that the run was waiting on. New work is held back until the replay
+ * has reached each such question again, so that work which needed an approval never runs without it.
  */
 export class ChangeGuard {
   readonly #activity: Activity;
   readonly #awaited: Set<string>;
   #held: { path: string; wake: () => void }[] = [];
-  /** Top-level scopes in which an input changed. What happens in them afterwards is new for a good reason. */
+  /** Top-level scopes in which an input changed. New work in them is expected, so it is not held back. */
   readonly #redone = new Set<string>();
 
   #isCutOff = false;
@@ -39,7 +39,7 @@ export class ChangeGuard {
     for (const { wake } of this.#held.splice(0)) wake();
   }
 
-  /** The questions in this scope may rightly not be asked again. */
+  /** Stops expecting the questions in `scope` to be asked again. */
   excuse(scope: string): void {
     for (const awaited of this.#awaited) if (isWithin(awaited, scope)) this.reached(awaited);
   }
@@ -49,12 +49,15 @@ export class ChangeGuard {
     this.excuse(topOf(path));
   }
 
-  /** The budget has stopped the replay itself, which says nothing about the code. */
+  /** Records that the budget stopped the replay, so an unreached question does not mean that the code changed. */
   cutOff(): void {
     this.#isCutOff = true;
   }
 
-  /** Call when the run can go no further. Work that is being done again, and now waits, may yet lead to its questions. */
+  /**
+   * The error for a question that was never reached. Call it when the run can go no further. There is no error while
+   * redone work is waiting, since that work may still reach the question.
+   */
   verdict(isWaiting: boolean): CountersignError | undefined {
     const [missing] = this.#awaited;
     const [held] = this.#held;

@@ -7,11 +7,11 @@ import type { Execution } from './execution.js';
 import { hasResult, isWithin, type Outcome, scopesAbove } from './history.js';
 import type { Place } from './place.js';
 
-/** Settles what happens where the code no longer agrees with the journal: the work is kept, done again, or the run refused. */
+/** Handles differences between the code and the journal: keeps the stored work, redoes it, or refuses to resume. */
 export class Changes {
   readonly #run: Execution;
   readonly #decided: DecidedWork;
-  /** The looks, still under way, at whether work may be done again. */
+  /** The checks in progress of whether work may be redone. */
   readonly #looks = new Set<Promise<unknown>>();
 
   constructor(run: Execution) {
@@ -38,12 +38,12 @@ export class Changes {
     return undefined;
   }
 
-  /** A promise to wait for before anything new is done, since the run may yet be refused. */
+  /** A promise to await before starting new work, since a check in progress may still refuse the resume. */
   get pending(): Promise<unknown> | undefined {
     return this.#looks.size > 0 ? Promise.all(this.#looks) : undefined;
   }
 
-  /** Records a list that the run must keep. */
+  /** Records a list that must not change during the run, and refuses the resume if it has changed. */
   async pin(path: string, items: readonly string[], what: string): Promise<void> {
     const { history, journal } = this.#run;
     const before = history.pins.get(path)?.items;
@@ -55,7 +55,7 @@ export class Changes {
     journal.note({ type: 'list-pinned', path, items: [...items] });
   }
 
-  /** The task to work to, which is the earlier one if people have decided on what was made from it. */
+  /** The task text to use: the journalled one if people have decided on work made from it, otherwise `task`. */
   async task(path: string, task: string): Promise<string> {
     const before = this.#run.history.pins.get(path);
     const [earlier = task] = before?.items ?? [];
@@ -65,8 +65,8 @@ export class Changes {
   }
 
   /**
-   * The id under which to ask, where the code's question differs from one that was asked at that path. An unanswered one is
-   * replaced. A rejection stands, and any other answer was to other words.
+   * The request id to use when the code's question differs from the one asked earlier at that path. An unanswered
+   * request is replaced, and a rejection stands. Any other answer was to different content, so it is not reused.
    */
   requestId({ id, path }: ApprovalRequest & { path: string }): string | Promise<string> {
     const { history, activity, options } = this.#run;
@@ -81,7 +81,7 @@ export class Changes {
         workflowChanged(`"${path}" was answered, and its summary or its subject is now another.`),
       );
     };
-    // A decision in the journal has its place in the replay's order, which a look at the store would lose.
+    // Settle a journalled decision synchronously: awaiting the store would lose its place in the replay order.
     const decided = history.decisions.get(earlier.approvalId);
     return decided
       ? settle(decided)
@@ -112,7 +112,7 @@ export class Changes {
   #isOfOtherGate(outcome: Outcome, version: CheckpointOptions['version']): boolean {
     if (outcome.type !== 'checkpoint-completed' || outcome.version === undefined) return false;
     if (outcome.version === version?.(outcome.result) || !this.#decided.isAwaitedAfter(outcome.seq)) return false;
-    // Work that was turned down, or has a later round, goes nowhere as it is.
+    // Skip the recheck if the work was rejected, sent back or has a later round, since this draft will not be used.
     const { history, options } = this.#run;
     const [loop = '', round = ''] = ['', ...scopesAbove(outcome.path)].slice(-2);
     const isInLoop = (path: string) => !loop || isWithin(path, loop);

@@ -9,15 +9,15 @@ import type { RunState, RunWait } from './run.js';
 
 interface Suspended {
   child: RunState;
-  /** Is given false when it has been called off. */
+  /** Called with false when the wait is cancelled. */
   wake(isReady: boolean): void;
 }
 
 /** The branches of a run that wait for a suspended child. */
 export class Children {
-  /** The ids of those whose end the journal does not hold. */
+  /** The ids of the children that have no `child-ended` event in the journal. */
   readonly unfinished: Set<string>;
-  /** By id, the number of the event with which each of the others ended. */
+  /** The number of each ended child's `child-ended` event, by child id. */
   readonly ended: Map<string, number>;
   readonly #open = new Map<string, Suspended>();
 
@@ -35,7 +35,7 @@ export class Children {
     this.#open.set(path, suspended);
   }
 
-  /** A run waits for all that its children wait for. */
+  /** The waits of all suspended children, which the parent run reports as its own. */
   get waits(): RunWait[] {
     return [...this.#open].flatMap(([path, { child }]) =>
       child.waiting.map((wait) => ({
@@ -46,7 +46,10 @@ export class Children {
     );
   }
 
-  /** Those that can go on. Whatever wakes a child later wakes its parent too, so the others need no checks. */
+  /**
+   * The children that can resume. Anything that wakes a child later also wakes its parent, so the rest need no version
+   * checks.
+   */
   async survey(at: number): Promise<Arrival[]> {
     const arrivals: Arrival[] = [];
     for (const [path, { child }] of [...this.#open])
@@ -58,7 +61,7 @@ export class Children {
     for (const path of this.#open.keys()) if (which(path)) this.#close(path, false);
   }
 
-  /** Ends the unfinished ones: all of them, or only those that no branch waits for. None is executing when its parent closes. */
+  /** Ends all unfinished children, or only those that no branch awaits. None is executing when its parent closes. */
   async end(fate: Fate, which: 'all' | 'abandoned'): Promise<Transaction> {
     const awaited = new Set(which === 'all' ? [] : Array.from(this.#open.values(), ({ child }) => child.id));
     const ends = await Promise.all(

@@ -61,8 +61,8 @@ export interface WorkflowContext extends Scope {
    */
   waitFor<T = unknown>(name: string, options?: WaitForOptions<T>): Promise<T>;
   /**
-   * Runs another workflow of the same store as a child, with a run of its own, and resolves to its output. This run waits
-   * while the child does, pays for its calls, and takes it along when it is cancelled, fails or is resumed.
+   * Runs another workflow of the same store as a child run, and resolves to its output. This run waits while the child
+   * does, and its budget covers the child's calls. The child is cancelled, fails and is resumed along with this run.
    */
   invoke<Input, Output, Given>(
     name: string,
@@ -77,7 +77,7 @@ export interface WorkflowContext extends Scope {
    */
   produce(name: string, options: ProduceOptions & { schema?: undefined }): Promise<Produced>;
   produce<T>(name: string, options: ProduceOptions<T> & { schema: ZodType<T> }): Promise<Produced & { value: T }>;
-  /** Lessons from the workflow's memory, for the revision loop in this scope. They are journalled. `produce` asks by itself. */
+  /** Journalled lessons from the workflow's memory, for the revision loop in this scope. `produce` asks by itself. */
   advice(query: AdviceQuery): Promise<Advice>;
   /** Runs `work` for each item in parallel, each in a scope of its own, and resolves to the results in order. */
   map<Item, T>(
@@ -104,7 +104,10 @@ export function createContext(run: Execution, here: Place): WorkflowContext {
     };
   }
 
-  /** Gives `work` the place, unless claiming it breaks a rule. Either way a mistake in the call is a rejection. */
+  /**
+   * Claims the path for `name` and calls `work`, or parks if the claim breaks a rule. Invalid arguments reject instead
+   * of throwing.
+   */
   function at<T>(name: string, input: unknown, work: (place: Place) => Promise<T>): Promise<T> {
     try {
       const place = enter(name, { input });
@@ -179,7 +182,7 @@ export function createContext(run: Execution, here: Place): WorkflowContext {
   return ctx;
 }
 
-/** Work may be started now and awaited after an approval. If it fails meanwhile, Node must not end the process for that. */
+/** Prevents an unhandled rejection when work is started now, fails, and is only awaited after an approval. */
 function mayBeAwaitedLater<T>(work: Promise<T>): Promise<T> {
   work.catch(ignore);
   return work;

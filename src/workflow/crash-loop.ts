@@ -5,15 +5,15 @@ import type { Store } from '../store/store.js';
 import { keys } from './keys.js';
 import { takeSlots } from './slots.js';
 
-/** Counted in a row, with no step finished in between. */
+/** Both limits count consecutive process deaths with no step finished in between. */
 const MAX_DEATHS = 5;
 const SUSPECT_DEATHS = 2;
 
 const suspects = pLimit(1);
 
 /**
- * A run that kills its process takes its neighbours with it, and they would all be blamed. So those that have died twice
- * go one at a time, each until it finishes a step.
+ * A run that crashes its process also kills the other runs in it, and each counts a death. To find the culprit, runs
+ * with two or more deaths execute one at a time, each until it finishes a step.
  */
 export async function apartIfSuspect<T>(
   store: Store,

@@ -4,7 +4,7 @@ import type { Store } from '../store/store.js';
 import type { History } from './history.js';
 import { readRequests, requestsBelow } from './requests-below.js';
 
-/** Knows which of a run's work people have decided on, which changed code may keep and never silently do again. */
+/** Tracks which of a run's work people have decided on. Changed code may keep that work, but never silently redo it. */
 export class DecidedWork {
   #latest: Promise<number> | undefined;
 
@@ -13,7 +13,7 @@ export class DecidedWork {
     private readonly history: History,
   ) {}
 
-  /** Whether anyone has answered a question that was asked after the event `seq`. The run may not have taken that in yet. */
+  /** Whether anyone has answered a question asked after the event `seq`, even if the answer is not journalled yet. */
   async covers(seq: number): Promise<boolean> {
     if (this.history.isOutdated(seq)) return false;
     this.#latest ??= this.#findLatest();
@@ -24,7 +24,7 @@ export class DecidedWork {
     return [...this.history.asking.values(), ...this.history.runningChildren()].some((event) => event.seq > seq);
   }
 
-  /** Whether the run has gone on from a sign-off that was asked for after the event `seq`. */
+  /** Whether the journal holds an approval of a sign-off that was requested after the event `seq`. */
   isSignedOffAfter(seq: number): boolean {
     const { requests, decisions } = this.history;
     const isSignedOff = [...requests.values()].some(

@@ -13,11 +13,14 @@ import { takeSlots } from './slots.js';
 import { isOwnRun } from './versions.js';
 import type { AnyWorkflow } from './workflow.js';
 
-/** The pause between looks at the store doubles while there is nothing to do. */
+/** The polling interval, which doubles while there is nothing to do. */
 const POLL = { leastMs: 10, mostMs: 1000 };
-/** So does the pause before another try at a run that could not be resumed, or at a store that could not be read. */
+/** The doubling delay before retrying a run that could not be resumed, or a store that could not be read. */
 const RETRY = { leastMs: 1000, mostMs: 60_000 };
-/** In a rolling deploy another worker has a run's version, so the run is marked as refused only once the pause is this long. */
+/**
+ * In a rolling deploy another worker may have a run's version, so the run is marked as refused only once the retry
+ * delay is this long.
+ */
 const OTHER_WORKERS_MS = 16_000;
 /** How many of one tenant's runs are started before the next has its turn. */
 const TURN = 8;
@@ -28,21 +31,24 @@ type Prefix = string | undefined;
 
 class UnknownVersion extends Error {}
 
-/** Hands the ready runs of one workflow's versions and tenants to the slots. It asks for one slot at a time, so workflows take turns. */
+/**
+ * Dispatches the ready runs of one workflow, across its versions and tenants, to the worker's concurrency slots. It
+ * requests one slot at a time, so that workflows take turns.
+ */
 export class Dispatcher {
   readonly #name: string;
   readonly #base: Store;
   readonly #given = new Map<Prefix, AnyWorkflow[]>();
-  /** The tenants whose ready runs are being gone through. */
+  /** The tenants whose ready runs are being iterated. */
   readonly #queues = new Map<Prefix, { versions: AnyWorkflow[]; records: AsyncGenerator<ReadyRecord> }>();
   readonly #inHand = new Map<string, Promise<void>>();
-  /** What could not be resumed or read, by its tenant and the key that listed it. */
+  /** The backoff for each run that could not be resumed and each tenant that could not be read, keyed by `markOf`. */
   readonly #stuck = new Map<string, { until: number; pauseMs: number }>();
   #nextTimerAt = Infinity;
   #pauseMs = POLL.leastMs;
   #endPause = () => {};
 
-  /** `workflows` have the name, and are on the base or on prefixes of it. */
+  /** Each of `workflows` is named `name`, and uses the store `base` or a prefix of it. */
   constructor(
     { name, base, workflows }: { name: string; base: Store; workflows: readonly AnyWorkflow[] },
     private readonly settings: Settings,
@@ -75,7 +81,7 @@ export class Dispatcher {
     await this.#given.get(undefined)?.[0]?.executor?.sendNotifications();
   }
 
-  /** Ends early when a run in hand is left, since that may have begun a short sleep. */
+  /** Ends early when this worker finishes with a run, since that run may have begun a short sleep. */
   async #pause(ms: number): Promise<void> {
     const { signal } = this.settings;
     const ending = new AbortController();

@@ -15,9 +15,9 @@ export function expectApproval(path: string, decision: Decision): void {
 }
 
 /**
- * An approval holds for the text that was approved, so after an edit at the approval `name`, each earlier one of the old text
- * is asked for again. They are found in the store, since some lie in checkpoints and children that no replay enters. `votes` has
- * the editor's, if the text is theirs.
+ * An approval applies only to the approved text, so after an edit at the approval `name`, earlier approvals of the old
+ * text are requested again. They are read from the store, since some are in checkpoints and children that no replay
+ * enters. `votes` has the editor's approval, unless their edit was revised.
  */
 export async function askEarlierApprovers(
   run: Execution,
@@ -51,7 +51,7 @@ export async function askEarlierApprovers(
   return (await Promise.all(again)).flat();
 }
 
-/** The approvals that the code has been given, other than at `own`. They no longer change, so each replay finds the same. */
+/** The sign-offs that the code has received, except at `own`. They are final, so each replay finds the same ones. */
 async function signedOffSoFar(
   { questions, children, lastTurn, options: { store } }: Execution,
   own: string,
@@ -64,14 +64,14 @@ async function signedOffSoFar(
   const requests = await announced(
     Promise.all([readRequests(store, ids), ...ended.map((id) => requestsBelow(store, id))]),
   );
-  // A gate that is people, here, can send work back, and has seen the edit with the other gates.
+  // A `HumanGate` in this run, recognised by its `revise` choice, has already seen the edit when the gates ran again.
   const isAskedAgainAsGate = ({ choices, id }: ApprovalRequest) => choices.includes('revise') && ids.includes(id);
   return requests
     .flat()
     .filter((request) => request.kind === 'sign-off' && isApproval(request.decision) && !isAskedAgainAsGate(request));
 }
 
-/** A subject may hold the text beside other things, such as whom it goes to. */
+/** Replaces `old` with `text` anywhere in a subject, which may hold the text beside fields such as a recipient. */
 function withText(value: unknown, old: string | undefined, text: string | undefined): unknown {
   return value === undefined ? value : JSON.parse(JSON.stringify(value, (_, part) => (part === old ? text : part)));
 }

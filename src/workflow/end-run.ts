@@ -10,7 +10,7 @@ import { hasEnded, type RunState } from './run.js';
 import { wordKeys } from './run-listing.js';
 import { childrenOf, expectRun, metadataKeys, saveIndexes, saveState, withdrawAll } from './run-records.js';
 
-/** How a run ends that does not do so itself. */
+/** The final status and error of a run that is ended from outside. */
 export type Fate = Pick<RunState, 'status' | 'error'>;
 
 export const CANCELLED: Fate = { status: 'cancelled' };
@@ -18,7 +18,7 @@ export const CANCELLED: Fate = { status: 'cancelled' };
 /** Tells a parent that its child was cancelled. */
 export const cancelledKey = (child: RunState) => keys.wake(child, 'cancelled');
 
-/** What ends a run and all those below it from outside their journals: the writes, and the leases to revoke with them. */
+/** The writes that end a run and its descendants without using their journals, and the leases to revoke with them. */
 export async function ending(store: Store, id: string, fate: Fate) {
   const blobs = new Blobs(store, id);
   const { state: before, version } = await expectRun(store, id, blobs);
@@ -55,14 +55,14 @@ export async function cancel(store: Store, id: string): Promise<RunState> {
   }
 }
 
-/** Deletes an ended run and all those below it, unless one of them changes meanwhile. */
+/** The writes that delete an ended run and its descendants. They conflict if any of those runs changes meanwhile. */
 export async function deletion(
   store: Store,
   { state: run, version }: { state: RunState; version: number },
 ): Promise<StoreWrite[]> {
   const indexed = [
     keys.listing(run),
-    // A delivery that failed in an earlier format has completed, and is listed as both.
+    // A delivery that failed under an earlier store format is `completed`, but is also indexed as `failed`.
     ...new Set([run.status, 'failed'].map((status) => keys.byStatus(status, run))),
     ...wordKeys(run),
     ...metadataKeys(run),

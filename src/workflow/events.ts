@@ -6,7 +6,7 @@ import type { Usage } from '../core/usage.js';
 import type { RunWait } from './run.js';
 import type { StoredError } from './stored-error.js';
 
-/** A request that a reminder or a deadline has left pending. */
+/** A request that is still pending after a reminder or an escalation. */
 export interface StillWaiting {
   path: string;
   approvalId: string;
@@ -20,9 +20,9 @@ export interface StillWaiting {
 export type RunEventData =
   | {
       type: 'run-started';
-      /** @internal The replay did without a part of the journal. */
+      /** @internal The replay did not reach part of the journal. */
       hasGaps?: boolean;
-      /** @internal It had failed with its parent, which left no event. */
+      /** @internal The run had failed along with its parent, which records no event in this journal. */
       hadFailed?: boolean;
     }
   | { type: 'run-suspended'; waiting: RunWait[] }
@@ -34,7 +34,7 @@ export type RunEventData =
       from?: string | number;
       to?: string | number;
       results?: Record<string, unknown>;
-      /** @internal It replaced some input or result, or has work done again. */
+      /** @internal The migration replaced the input or a result, or asked for work to be redone. */
       hasChanges?: boolean;
     }
   | { type: 'step-started'; path: string; calls?: number; agent?: string; tool?: string }
@@ -61,7 +61,7 @@ export type RunEventData =
       path: string;
       input?: string;
       result?: unknown;
-      /** @internal Of the gate that passed the work. */
+      /** @internal The version of the gate that passed the work. */
       version?: string;
       /** @internal Its checkpoint had already returned. */
       outlived?: boolean;
@@ -93,7 +93,7 @@ export type RunEventData =
       kind: Question['kind'];
       summary: string;
       dueAt?: string;
-      /** An approval that it had, and that no longer suffices under the terms which the code has now. */
+      /** An earlier approval of this request that no longer satisfies the code's current policy. */
       setAside?: Decision;
     }
   | ({ type: 'approval-reminded' } & StillWaiting)

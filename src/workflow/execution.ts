@@ -28,29 +28,32 @@ import { Sleeps } from './sleeps.js';
 import { Spending } from './spending.js';
 import { arrivals, closing, type End, INTERRUPTED, opening, suspension } from './transitions.js';
 
-/** How soon a decision is taken in while other steps keep the run going. */
+/** How often to poll for decisions while other steps keep the run executing. */
 const COLLECT_MS = 1000;
 /** How long an interrupted run waits for steps that do not heed their signal. */
 const STOP_MS = 10_000;
 
-/** Made once, since a stack for each execution costs more than a step. */
+/** Shared, since capturing a stack trace for each execution would cost more than a step. */
 const OVER = new DOMException('The run has suspended or ended.', 'AbortError');
 
 export interface ExecutionOptions {
   store: Store;
-  /** Without it, the code is only replayed, to see whether the run could go on. */
+  /** Without a lease, the code is only replayed, to see whether the run could resume. */
   lease: Lease | undefined;
   blobs: Blobs;
   state: RunState;
   history: History;
   /** The workflow's own limits. */
   budget: Budget;
-  /** That of the run which invoked this one. */
+  /** The spending of the parent run, if any. */
   spendingAbove: Spending | undefined;
   acceptChanges: boolean;
-  /** Where work has been rejected or sent back, unknown to the journal. The code must come there, however it has changed. */
+  /**
+   * Paths with a rejection or a `revise` that is not journalled yet. The replay must reach them, however the code has
+   * changed.
+   */
   turnedDown: readonly string[];
-  /** Whether waiting children are replayed although nothing has woken them, so that they meet the code as it is now. */
+  /** Whether to replay waiting children that nothing has woken, so that they are checked against the current code. */
   replaysChildren: boolean;
   retries: Others;
   redo: readonly string[];
@@ -60,16 +63,16 @@ export interface ExecutionOptions {
   interrupt: AbortSignal | undefined;
   onEvent(event: RunEvent): void;
   onActivity(activity: RunActivity): void;
-  /** A step has come to its end. */
+  /** Called when a step completes or fails. */
   onProgress(): void;
 }
 
-/** Where the run stands, or else an old failure that the retry ran into, which calls for another execution. */
+/** The run's state, or an old failure that the retry only replayed, which needs another execution to retry it. */
 export type Result = { state: RunState } | { untried: Failure };
 
 /**
- * One pass over a workflow's function. It first replays the journal and writes nothing. Once it has caught up it opens, and
- * does new work until the run ends or suspends.
+ * One pass over a workflow's function. It first replays the journal and writes nothing. Once it has caught up, it opens
+ * the journal for writing and does new work until the run ends or suspends.
  */
 export class Execution {
   readonly history: History;
@@ -180,13 +183,13 @@ export class Execution {
   begin(path: string): boolean {
     const outer = this.activity.begin();
     if (outer !== undefined) {
-      // The outer step must come to an end, so this one cannot be parked.
+      // Throw rather than park, since the outer step has to finish.
       this.#ruleBreakers.add(outer);
       throw this.fail(nestedStep(path, outer));
     }
     if (this.#phase === 'waiting') {
       const error = outlivedRun(this.options.state.id, path);
-      // The caller of `resume` has its answer already, and would never hear of the rejection.
+      // Warn as well, since `resume` has already returned and its caller would never see the error.
       warn('step-after-suspension', error.message);
       throw error;
     }
@@ -205,12 +208,15 @@ export class Execution {
 
   async turn(seq: number): Promise<void> {
     await this.activity.busy(() => this.replay.turn(seq));
-    // The order is no longer kept, so the code must see nothing more.
+    // A replay that was cut short no longer keeps the journal's order, so the code must get no more results.
     if (this.replay.isCutShort) await this.park();
     this.lastTurn = seq;
   }
 
-  /** A promise to wait for, if nothing new may be done yet. Work that the journal vouches for needs no `path`. */
+  /**
+   * A promise to await if new work may not start yet. Omit `path` for work that the journal already knows, which the
+   * change guard does not hold back.
+   */
   mayStart(path?: string): Promise<void> | undefined {
     const isFree = this.#isOpen && this.guard.isSatisfied && !this.changes.pending;
     return isFree ? undefined : this.#prepareToStart(path);
@@ -239,7 +245,7 @@ export class Execution {
     return this.park();
   }
 
-  /** Without a lease, the code has come to where it would do something new. */
+  /** Ends a replay without a lease, at the point where the code would start new work. */
   endRehearsal(): Promise<never> {
     this.#endWith({ rehearsed: true });
     return this.park();
@@ -277,7 +283,10 @@ export class Execution {
     return this.#opening;
   }
 
-  /** Steps in flight are waited for, so that what they finish is kept. Unless the run succeeded, they are told to stop. */
+  /**
+   * Begins to end the execution. Steps in flight are awaited so that their results are kept, and are aborted unless the
+   * run succeeded.
+   */
   #endWith(end: End): void {
     if (this.#end) return;
     this.#end = end;
@@ -297,7 +306,7 @@ export class Execution {
     this.#reject(error);
   }
 
-  /** Takes in what has arrived, while other work keeps the run going. */
+  /** Journals the decisions, signals and other arrivals while other work keeps the run executing. */
   collect(): void {
     if (!this.#isOpen || this.isEnding || this.#phase !== 'running' || this.#isCollecting) return;
     this.#isCollecting = true;

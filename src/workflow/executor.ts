@@ -27,15 +27,15 @@ import { Runs } from './runs.js';
 import { adopt } from './versions.js';
 
 /**
- * Only a replay shows whether a second failure would have escaped too, and it shows one at a time. After this many, as when
- * an outage has failed a whole map, the rest are taken to be alike.
+ * Each replay reveals only one more old failure that the code does not catch. After this many passes, as when an outage
+ * has failed a whole map, all later failures are retried together.
  */
 const EXACT_PASSES = 8;
 
 interface Attempt extends ResumeOptions {
   /** The execution that has invoked the run. */
   parent?: Execution;
-  /** A step has come to its end. */
+  /** Called when a step completes or fails. */
   onProgress?(): void;
 }
 
@@ -52,7 +52,7 @@ export class Executor {
     this.#outbox = options.notify && new Outbox(options.store, options.name, options.notify);
   }
 
-  /** It is not stored. */
+  /** Builds the state of a new run, without storing it. */
   async newRun(given: unknown, options: CreateOptions): Promise<RunState> {
     const { id = randomUUID(), budget, metadata = {}, affinity } = options;
     expectOption(typeof id === 'string' && /^.{1,200}$/su.test(id.trim()), 'id', '1 to 200 characters', id);
@@ -107,7 +107,7 @@ export class Executor {
     return this.logging(run.id, () => this.#remember(run)).finally(() => this.sendNotifications());
   }
 
-  /** Sends those that are due. It never rejects. */
+  /** Sends the notifications that are due. Never rejects. */
   async sendNotifications(): Promise<void> {
     await this.logging(undefined, () => this.#outbox?.flush());
   }
@@ -128,7 +128,7 @@ export class Executor {
       return this.#remember(after);
     } finally {
       await lease.abandon();
-      // A worker sends them beside its runs, so that a slow receiver holds no slot.
+      // A worker does not await the notifications, so that a slow receiver holds no concurrency slot.
       if (this.#outbox) await (attempt.isAutomatic ? void this.sendNotifications() : this.sendNotifications());
     }
   }
@@ -193,7 +193,7 @@ export class Executor {
       interrupt: attempt.signal,
       onEvent: (event) => {
         if (event.type === 'step-completed' || event.type === 'step-failed') latest.end(event.path);
-        // The run may have hours of other work before it suspends.
+        // Send now, since the run may have hours of other work before it suspends.
         if (this.#outbox && event.type.startsWith('approval-')) void this.sendNotifications();
         this.listener.onEvent(event);
       },
@@ -211,7 +211,10 @@ export class Executor {
     return execution;
   }
 
-  /** To replay them all for each decision would be quadratic, so that is left to a resume which nothing else explains. */
+  /**
+   * Replaying every child on each decision would be quadratic, so it is done only for a retry, accepted changes, or a
+   * manual resume of a run that is refused or not ready.
+   */
   async #replaysChildren(run: RunState, { parent, acceptChanges, isAutomatic }: Attempt): Promise<boolean> {
     if (parent) return parent.options.replaysChildren;
     if (acceptChanges || run.status === 'pending') return true;
@@ -230,7 +233,7 @@ export class Executor {
     });
   }
 
-  /** An ended run stays among the ready ones until this has been done, so a crash in between loses no lesson. */
+  /** Records an ended run in the memory. The run stays in the ready index until then, so a crash loses no lesson. */
   async #remember(run: RunState): Promise<RunState> {
     const { store, memory } = this.options;
     const ready = memory && hasEnded(run.status) ? await store.get(keys.ready(run)) : undefined;

@@ -7,20 +7,20 @@ export interface Frame {
   owner: object;
   parent: Frame | undefined;
   path: string;
-  /** Keeps the run from suspending until `work` settles. Absent in a step, which does that itself. */
+  /** Keeps the run from suspending until `work` settles. Absent in a step, which already keeps the run busy. */
   waitFor?(work: Promise<unknown>): void;
   /** Counts the model calls that are made here without a scope. */
   meter: Meter;
   /** How many branches inside it are parked. */
   parked: number;
   hasReturned?: boolean;
-  /** Gives back its place under the concurrency limits. */
+  /** Releases the frame's concurrency slots. */
   yieldSlot?: () => void;
 }
 
 export const currentFrame = currentRun as AsyncLocalStorage<Frame | undefined>;
 
-/** Whether a checkpoint around it has returned without it. */
+/** Whether an enclosing checkpoint has returned without waiting for this frame. */
 export function isLeftBehind({ parent }: Frame): boolean {
   return parent !== undefined && (parent.hasReturned === true || isLeftBehind(parent));
 }

@@ -7,7 +7,7 @@ import { keys } from './keys.js';
 import type { RunState } from './run.js';
 import { expectRun, saveIndexes, saveState } from './run-records.js';
 
-/** Makes a run `pending` again, which a worker takes up. A child gets the budget, and its parent is handed back. */
+/** Makes a run `pending` again, for a worker to resume. For a child, raises its budget and does this to its root. */
 export async function handBack(store: Store, id: string, budget: Budget): Promise<RunState> {
   await expectRun(store, id);
   const lease = await Lease.acquire(store, keys.lease(id), `The run "${id}"`);

@@ -5,7 +5,7 @@ import type { StoredError } from './stored-error.js';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 const BEGINNINGS = ['sleep-started', 'signal-awaited', 'child-started'] as const;
-/** The last word on a place in the code: how it ended, or that its wait has begun. */
+/** The latest event at a path: how the work there ended, or that its wait has begun. */
 export type Outcome = EventOf<
   | (typeof BEGINNINGS)[number]
   | 'step-completed'
@@ -19,41 +19,41 @@ export type Outcome = EventOf<
 
 const isBeginning = ({ type }: Outcome) => BEGINNINGS.some((each) => each === type);
 
-/** A place that the code came to, and the number of the event that says so. */
+/** A path that an earlier execution reached, and the number of the event that records it. */
 export interface Landmark {
   path: string;
   seq: number;
 }
 
-/** What earlier executions of a run have settled, folded from its journal. */
+/** The state that a run's earlier executions left, folded from its journal. */
 export class History {
   readonly outcomes = new Map<string, Outcome>();
-  /** The checkpoints that have ended in an error, which a replay comes to again. */
+  /** The paths of the checkpoints that threw, which a replay enters again. */
   readonly thrown = new Set<string>();
   readonly pins = new Map<string, EventOf<'list-pinned'>>();
   /** The last request at each path. */
   readonly requests = new Map<string, EventOf<'approval-requested'>>();
-  /** The ids of the children whose end it does not hold. */
+  /** The ids of the children that have no `child-ended` event. */
   readonly unfinishedChildren = new Set<string>();
-  /** By their run ids. */
+  /** The `child-started` events, by child run id. */
   readonly children = new Map<string, EventOf<'child-started'>>();
   /** How many values each wait for a signal has refused. */
   readonly refusedValues = new Map<string, number>();
-  /** By approval id, which stands for the path and the content that was shown. */
+  /** The decisions by approval id, which is a hash of the path and the content that was shown. */
   readonly decisions = new Map<string, EventOf<'approval-decided'>>();
-  /** The requests whose decision the run has not taken in, by id. */
+  /** The requests whose decision is not journalled yet, by id. */
   readonly asking = new Map<string, EventOf<'approval-requested'> & { escalatedAt?: string }>();
-  /** How often each emitted event has been recorded, by its identity. */
+  /** How often each emitted event has been recorded, by its fingerprint. */
   readonly #emitted = new Map<string, number>();
   /** By path, the number of the event with which a child ended on a person's rejection. */
   readonly #rejectedChildren = new Map<string, number>();
-  /** The stretches of the journal that followed work which has since been done again. */
+  /** The ranges of event numbers that followed work which has since been redone. */
   readonly #outdated: { from: number; to: number }[] = [];
-  /** Whether a replay has done without a part of the journal. */
+  /** Whether an earlier replay did not reach part of the journal. */
   hasGaps = false;
-  /** Whether work is being done again since the run last suspended, so that it may rightly take another way. */
+  /** Whether work has been redone since the run last suspended, so that the code may take a different path. */
   isRedoing = false;
-  /** Whether it has been moved to another version since then. */
+  /** Whether the run has been migrated to another version since it last suspended. */
   isMigrating = false;
   /** The number of the event with which the run last failed. */
   failedSeq = 0;
@@ -68,7 +68,7 @@ export class History {
         break;
       case 'run-failed':
         this.failedSeq = event.seq;
-        // Its children have failed with it.
+        // The run's children failed with it.
         for (const { path } of this.runningChildren()) this.outcomes.delete(path);
         break;
       case 'run-suspended':
@@ -146,7 +146,7 @@ export class History {
     this.outdate(before.seq, event.seq - 1);
   }
 
-  /** Notes that the work with this number is done again, so that all which has followed it may rightly change. */
+  /** Marks the events from `from` as outdated: that work is being redone, so whatever followed it may change. */
   outdate(from: number, to = this.lastSeq): void {
     this.#outdated.push({ from, to });
   }
@@ -168,13 +168,16 @@ export class History {
     }
   }
 
-  /** Where a replay meets each rejection that stands. No code may pass these by, even after the run has failed. */
+  /**
+   * The paths at which a replay meets each rejection still in force. The code must reach them, even after the run has
+   * failed.
+   */
   rejections(): string[] {
     const own = [...this.decisions.values()].filter(
       ({ kind, decision, path, approvalId }) =>
         kind === 'sign-off' && decision.decision === 'rejected' && this.requests.get(path)?.approvalId === approvalId,
     );
-    // A child's own retry, which starts at its event, outdates nothing.
+    // Retrying a child outdates the journal from its `child-ended` event on, so test the event before that one.
     const all = [...own, ...Array.from(this.#rejectedChildren, ([path, seq]) => ({ path, seq: seq - 1 }))];
     const isDone = (scope: string) => this.outcomes.get(scope)?.type === 'checkpoint-completed';
     return all.flatMap(({ path, seq }) => (this.isOutdated(seq) ? [] : (scopesAbove(path).find(isDone) ?? path)));
@@ -200,7 +203,7 @@ export class History {
     for (const pin of this.pins.keys()) if (isWithin(pin, path)) this.pins.delete(pin);
   }
 
-  /** What a replay will come to, in order. It does not enter a checkpoint that has completed. */
+  /** The landmarks that a replay should reach, in order. Those inside a completed checkpoint are left out. */
   landmarks(): Landmark[] {
     const latest = new Map<string, Landmark & { outlived?: boolean }>();
     for (const events of [this.outcomes, this.decisions, this.asking])
@@ -209,7 +212,7 @@ export class History {
     return [...latest.values()].filter((each) => !each.outlived && !this.isSealed(each)).sort((a, b) => a.seq - b.seq);
   }
 
-  /** Whether it was inside a checkpoint that has completed since. */
+  /** Whether the landmark is inside a checkpoint that completed after it. */
   isSealed({ path, seq }: Landmark): boolean {
     return scopesAbove(path).some((scope) => {
       const outcome = this.outcomes.get(scope);
@@ -217,7 +220,7 @@ export class History {
     });
   }
 
-  /** True when an earlier execution recorded this event, and this one has not yet passed it. */
+  /** Consumes one earlier record of this event. True means that the event is a replay and is already journalled. */
   takeEmitted(event: RunEventData): boolean {
     if (this.#emitted.size === 0) return false;
     const identity = fingerprint(event);

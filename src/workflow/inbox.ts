@@ -19,7 +19,7 @@ const wakeKey = (run: RunState, name: string) => keys.wake(run, `signal-${hash(n
 const awaitedBy = ({ waiting }: RunState) =>
   waiting.flatMap((wait) => (wait.reason === 'signal' && !wait.runId ? wait.name : []));
 
-/** All that was sent under one name, oldest first. The sender has no schema, so the run picks the first that fits. */
+/** The values sent under one name, oldest first. The sender has no schema, so the run picks the first that fits. */
 export function readInbox(store: Store, runId: string, name: string) {
   return read<Sent[]>(store, keys.signal(runId, name));
 }
@@ -44,7 +44,7 @@ export async function send(store: Store, id: string, name: string, value: unknow
       );
     const isStored = await commit(store, [
       synced(put(keys.signal(id, name), [...before, { value, at: Date.now() }], inbox?.version ?? 0)),
-      // A run that suspends checks the inbox in the same way, so one of the two sees the other.
+      // A suspending run checks the inbox's version likewise, so a send and a suspension cannot miss each other.
       { type: 'check', key: keys.run(id), expect: run.version },
       ...(awaitedBy(state).includes(name) ? [put(wakeKey(state, name), { id })] : []),
     ]);
@@ -52,7 +52,7 @@ export async function send(store: Store, id: string, name: string, value: unknow
   }
 }
 
-/** For the commit in which a run stops being suspended. */
+/** Removes a run's signal wake records. Include these writes in the commit in which it stops being suspended. */
 export function clearSignalWakes(before: RunState): StoreWrite[] {
   return [...new Set(awaitedBy(before))].map((name) => remove(wakeKey(before, name)));
 }

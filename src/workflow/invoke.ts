@@ -23,13 +23,13 @@ import { goOn, never } from './waiting.js';
 
 /** How {@link WorkflowContext.invoke} creates its run. */
 export interface InvokeOptions {
-  /** The child's own limits. Those of its parent hold too. */
+  /** The child's own limits. Its parent's limits apply too. */
   budget?: Budget;
 }
 
 type Ended = Extract<RunEventData, { type: 'child-ended' }> & { seq: number };
 
-/** It stops a workflow that invokes itself without end. */
+/** Stops a workflow that invokes itself endlessly. */
 const MAX_DEPTH = 16;
 
 /** Replays a child's end from the journal, or executes the child in this process, for as far as it can go. */
@@ -60,7 +60,7 @@ export async function runChild(run: Execution, place: Place, code: Executor, inp
       );
 }
 
-/** `child` is the id of one that has started, or else what to start one with. */
+/** Executes a child until it ends. `child` is the id of a started child, or the input and options for a new one. */
 async function carryOn(
   run: Execution,
   place: Place,
@@ -107,7 +107,7 @@ async function carryOn(
   }
 }
 
-/** The child is stored in its parent's commit, so whoever cancels the parent finds it. A retry finds the same one. */
+/** Creates the child in its parent's commit, so that cancelling the parent finds it. A retry derives the same id. */
 async function start(
   { journal, children, options }: Execution,
   place: Place,
@@ -141,7 +141,10 @@ async function start(
   return id;
 }
 
-/** Where the child then stands, or why it could not be executed. Absent if the parent is ending. */
+/**
+ * Resumes the child if it is ready. Returns its state, the error that prevented this, or `undefined` if the parent is
+ * ending.
+ */
 async function execute(
   run: Execution,
   place: Place,

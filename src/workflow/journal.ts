@@ -8,7 +8,7 @@ import { keys } from './keys.js';
 import type { RunState } from './run.js';
 import { EVENTS_PER_RECORD, type LogEntry, saveIndexes, saveState } from './run-records.js';
 
-/** How long an event that nothing waits for may stay unsaved, hoping to share a commit. */
+/** How long an event that nothing awaits may stay buffered, so that it can share a commit. */
 const LINGER_MS = 25;
 
 /** Changes that are stored together or not at all. */
@@ -16,7 +16,7 @@ export interface Transaction {
   events: RunEventData[];
   writes?: StoreWrite[];
   state?: Partial<RunState>;
-  /** The first of an execution. Its events go before those that were noted during the replay. */
+  /** Marks an execution's first transaction. Its events go before those that were buffered during the replay. */
   first?: boolean;
   /** Gives up the lease in the same commit. */
   last?: boolean;
@@ -31,7 +31,7 @@ export interface JournalOptions {
   state: RunState;
   lastSeq: number;
   onEvent(event: RunEvent): void;
-  /** More to store along with an event of a transaction, which has the number `seq`. */
+  /** An extra write to commit with a transaction's event. `seq` is that event's number. */
   alongWith?(event: RunEventData, seq: number, state: RunState): StoreWrite | undefined;
   /** The store failed or the lease is lost. Nothing more can be written. */
   onBroken(error: unknown): void;
@@ -122,7 +122,7 @@ export class Journal {
 
   async #write(): Promise<void> {
     try {
-      // Steps that end together then share a commit.
+      // Yield one microtask, so that steps which end together share a commit.
       await undefined;
       while (this.#status !== 'closed' && (this.#jobs[0] || this.#isDue)) {
         const [job] = this.#jobs;

@@ -14,16 +14,16 @@ export const keys = {
   signal: (id: string, name: string) => keyOf('journal', id, 'signal', hash(name)),
   child: (id: string, childId = '') => keyOf('journal', id, 'child', childId),
   listing: (run?: RunFields) => (run ? keyOf('runs', newestFirst(run.createdAt), run.id) : keyOf('runs', '')),
-  /** The same again for the runs with one status. */
+  /** Like `listing`, for the runs with one status. */
   byStatus: (status: string, run?: RunFields) =>
     keyOf('runs-by', status, ...(run ? [newestFirst(run.createdAt), run.id] : [''])),
-  /** And for those with one entry of metadata. */
+  /** Like `listing`, for the runs with one metadata entry. */
   byMetadata: (entry: [string, string], run?: RunFields) =>
     keyOf('runs-with', hash(JSON.stringify(entry)), ...(run ? [newestFirst(run.createdAt), run.id] : [''])),
-  /** Holds a key for each run that can make progress, and for each decision or signal that its run has not taken in. */
+  /** Holds a key for each run that can make progress, and for each decision or signal that is not journalled yet. */
   readyRuns: (workflow: string) => keyOf('ready', workflow, ''),
   ready: ({ workflow, id }: Pick<RunFields, 'workflow' | 'id'>) => keyOf('ready', workflow, id),
-  /** A child's lie under those of its parent. */
+  /** The key that wakes a run. A child's wake keys are nested under its parent's, so they wake the parent too. */
   wake: ({ workflow, id, lineage }: Pick<RunState, 'workflow' | 'id' | 'lineage'>, cause: string) =>
     keyOf('ready', lineage?.workflow ?? workflow, ...(lineage?.ids ?? []), id, cause),
   /** Holds a key for each run that waits for a time, the soonest first. */

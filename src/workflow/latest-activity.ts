@@ -44,7 +44,7 @@ export class LatestActivity {
   }
 }
 
-/** It may name steps that have ended since. */
+/** The last saved activity of a run, which may include steps that have since ended. */
 export async function readActivity(store: Store, runId: string): Promise<RunActivity[]> {
   return (await read<RunActivity[]>(store, keys.activity(runId)))?.value ?? [];
 }

@@ -2,7 +2,7 @@ import type { Lease } from '../store/lease.js';
 import { Journal, type JournalOptions } from './journal.js';
 import { newsOf, notice } from './notices.js';
 
-/** A journal that commits under a run's lease, and leaves a notification with each event that people should hear of. */
+/** A journal that commits under a run's lease, and queues a notification with each event that people should hear of. */
 export function leasedJournal(lease: Lease, options: Omit<JournalOptions, 'commit' | 'alongWith'>): Journal {
   const { isNotified, waiting } = options.state;
   return new Journal({

@@ -5,7 +5,7 @@ type Subscribe = (name: string, listener?: Listener, ...rest: unknown[]) => unkn
 
 const guards = new WeakMap<Listener, Listener>();
 
-/** Gives each listener a copy of the event, and keeps its faults from the run and from the next listener. */
+/** Gives each listener a copy of the event, and keeps its errors from affecting the run or the next listener. */
 export function guardListeners(emitter: object): void {
   const methods = emitter as Record<string, Subscribe>;
   for (const name of ['on', 'once', 'addListener', 'off', 'removeListener']) {

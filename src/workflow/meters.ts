@@ -20,10 +20,13 @@ export function meterOutsideSteps(run: Execution): Meter {
   };
 }
 
-/** What one step spends: by its own account, and through calls that are made in it with no scope. */
+/** Counts what one step spends: the usage that it reports itself, and the model calls made in it without a scope. */
 export class StepMeter {
   usage: Usage | undefined;
-  /** Why one of those calls could not be afforded. The step then runs again under a higher budget, whatever it caught. */
+  /**
+   * Why the budget refused one of those model calls. The step then reruns under a higher budget, even if it caught the
+   * error.
+   */
   shortfall: string | undefined;
   #unused: number;
 

@@ -19,14 +19,14 @@ export function notice(
   return enqueue({ id, at: new Date().toISOString(), ...about, ...news, message: excerpt(news.message, 500) }, outbox);
 }
 
-/** What people should hear of an event, if anything. `waited` is what the run waited for before this execution. */
+/** The notification for an event, if it needs one. `waited` is what the run waited for before this execution. */
 export function newsOf(
   event: RunEventData,
   { id, workflow, output, outbox }: RunState,
   waited: readonly RunWait[],
 ): News | undefined {
   const run = `The run ${id} of ${workflow}`;
-  // The ancestor that sends them tells of its own stalls and end, which cover a child's.
+  // The ancestor that owns the outbox reports its own stalls and end, which cover a child's.
   if (outbox && event.type.startsWith('run-')) return undefined;
   switch (event.type) {
     case 'approval-requested':

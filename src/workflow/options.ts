@@ -16,7 +16,10 @@ export interface WorkflowOptions<Input, Output, Given = Input> {
   store: Store;
   /** An ordinary async function. It is replayed from the top on each resume, and finished steps return at once. */
   run(ctx: WorkflowContext, input: Input): Promise<Output>;
-  /** Each run records it, and is resumed only by code that has the same. Give a worker the old versions too, or `migrate`. */
+  /**
+   * Each run records its version, and only code with that version resumes it. Give a worker the old versions too, or
+   * `migrate`.
+   */
   version?: string | number;
   /**
    * Moves a run of another version to this one, when it is next resumed. `results` has its finished work by path. Return `{}` to
@@ -30,7 +33,10 @@ export interface WorkflowOptions<Input, Output, Given = Input> {
   input?: ZodType<Input, Given>;
   /** Checks the output. A mismatch fails the run. */
   output?: ZodType<Output>;
-  /** @internal Why an output means that the run has failed. It then keeps that output, and is not resumed. */
+  /**
+   * @internal Returns a reason if the output means that the run has failed. The run then keeps that output, and is not
+   * resumed.
+   */
   failure?(output: Output): string | undefined;
   /** The limits of each run. */
   budget?: Budget;
@@ -40,9 +46,12 @@ export interface WorkflowOptions<Input, Output, Given = Input> {
   memory?: RunMemory;
   /** Who decides an escalation that names nobody itself, and by when. */
   escalation?: ApprovalPolicy;
-  /** Hears of each request, reminder, stall and end. What it fails to take is sent again by a worker, or the next resume. */
+  /**
+   * Called for each request, reminder, stall and end. A failed notification is sent again by a worker, or by the next
+   * resume.
+   */
   notify?: Notifier;
-  /** Takes the warnings of its runs and its worker. Default: `process.emitWarning`. */
+  /** Receives the warnings of this workflow's runs and worker. Default: `process.emitWarning`. */
   logger?: Logger;
 }
 
@@ -62,23 +71,23 @@ export interface CreateOptions {
 export interface ResumeOptions extends Pick<CreateOptions, 'budget'> {
   /** Interrupts the run without cancelling it: it suspends, ready for any process to resume. */
   signal?: AbortSignal;
-  /** Goes on although the code has changed in a way that would be refused. Work may be done again, and people asked again. */
+  /** Resumes despite code changes that would otherwise be refused. Work may be redone, and people asked again. */
   acceptChanges?: boolean;
   /** Also tries again the failed steps whose errors were caught. */
   retryCaught?: boolean;
   /** @internal The steps and scopes that are out of date, and are done again. */
   redo?: readonly string[];
-  /** @internal For workers, which leave a failed run alone, and set aside one that keeps killing them. */
+  /** @internal Set by workers, which do not retry a failed run, and fail a run that keeps crashing their process. */
   isAutomatic?: boolean;
 }
 
 /** How a worker works. */
 export interface WorkerOptions {
-  /** How many runs it has in hand at once. Default: 4. */
+  /** How many runs the worker executes at once. Default: 4. */
   concurrency?: number;
-  /** Stops it. Its runs are suspended, ready for another process. */
+  /** Stops the worker. Its runs are suspended, ready for another process. */
   signal?: AbortSignal;
-  /** More workflows, whose runs share its slots: others, older versions of this one, or those of other tenants. */
+  /** More workflows that share the worker's `concurrency`: unrelated ones, older versions, or other tenants'. */
   workflows?: readonly AnyWorkflow[];
   /**
    * Gives the workflows of a tenant that has work, by the prefix of its {@link prefixStore}. The worker watches the names and the

@@ -5,13 +5,13 @@ export interface Place {
   path: string;
   /** A hash of what was declared as input here and in the scopes above. */
   input: string | undefined;
-  /** Innermost first. */
+  /** The concurrency limits that apply here, innermost first. */
   limits: readonly LimitFunction[];
-  /** The checkpoints that it is inside. */
+  /** The enclosing checkpoints. */
   checkpoints: readonly { hasReturned: boolean }[];
 }
 
-/** Whether it is in a branch that a checkpoint left behind, such as the loser of a race. No replay comes there. */
+/** Whether an enclosing checkpoint has already returned, as for the loser of a race. No replay reaches such a place. */
 export function hasOutlived({ checkpoints }: Place): boolean {
   return checkpoints.some(({ hasReturned }) => hasReturned);
 }

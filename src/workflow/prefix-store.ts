@@ -4,15 +4,15 @@ import { expectStore } from '../store/format.js';
 import { ascending, keyOf } from '../store/records.js';
 import type { Store, StoreRecord, StoreWrite } from '../store/store.js';
 
-/** A symbol, so that another copy of the package finds it too. */
+/** A registered symbol, so that another copy of the package can read the property too. */
 const PLACE = Symbol.for('countersign.prefixStore');
 
-/** The keys that give a worker something to do, with their workflow and the time from which they do. */
+/** Matches the keys that give a worker something to do, and captures their workflow and due time. */
 const WORK = /^(?:ready\/([^/]+)|(?:timers|outbox)\/([^/]+)\/(\d+))\//;
 
 /**
- * A store of its own inside `store`, as for one tenant. No prefix reaches the records of another, whatever the two are. It
- * costs nothing to make, so make one for each request.
+ * An isolated store inside `store`, such as for one tenant. No prefix can reach the records of another, even if one
+ * starts with the other. It costs nothing to make, so make one for each request.
  */
 export function prefixStore(store: Store, prefix: string): Store {
   expectStore(store);
@@ -25,7 +25,7 @@ export function prefixStore(store: Store, prefix: string): Store {
   const start = keyOf('prefix', prefix, '');
   const within = (record: StoreRecord) => ({ ...record, key: record.key.slice(start.length) });
 
-  /** The shared index of work is kept in the same commit, so a worker need look at no tenant that has none. */
+  /** Mirrors a work key into the shared `due` index in the same commit, so that a worker can skip idle tenants. */
   function mirrored(write: StoreWrite): StoreWrite[] {
     const [, ready, workflow = ready, at = ascending(0)] = WORK.exec(write.key) ?? [];
     if (!workflow || write.type === 'check') return [];
@@ -49,7 +49,7 @@ export function prefixStore(store: Store, prefix: string): Store {
   return Object.defineProperty(prefixed, PLACE, { value: { base: store, prefix } });
 }
 
-/** The store that a prefixed one is in, and its prefix. Any other store is its own base. */
+/** The underlying store and the prefix of a prefixed store. Any other store is its own base. */
 export function placeOf(store: Store): { base: Store; prefix?: string } {
   return (store as { [PLACE]?: { base: Store; prefix: string } })[PLACE] ?? { base: store };
 }
@@ -61,7 +61,7 @@ export function isSameStore(a: Store, b: Store): boolean {
   );
 }
 
-/** The prefixes that have work for a workflow now. `onNextTimer` is told when the next one will. */
+/** The prefixes that have work due for a workflow. `onNextTimer` is called with the next due time. */
 export async function duePrefixes(
   base: Store,
   workflow: string,
@@ -78,7 +78,7 @@ export async function duePrefixes(
         return due;
       }
       due.add(decodeURIComponent(prefix));
-      // One key is enough to know of a tenant, so the next page starts after all of its.
+      // One key is enough to find a tenant, so the next page skips its other keys with this due time.
       after = `${index}${at}/${prefix}/~`;
     }
     if (page.length < limit) return due;

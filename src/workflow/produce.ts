@@ -12,7 +12,7 @@ import type { WorkflowContext } from './context.js';
 import type { Execution } from './execution.js';
 import { typeOf } from './run-memory.js';
 
-/** What {@link WorkflowContext.produce} is to make, and what must agree to it. */
+/** What {@link WorkflowContext.produce} is to make, and the gates that it must pass. */
 export interface ProduceOptions<T = string>
   extends Pick<ReviseOptions<unknown>, 'maxAttempts' | 'onExhausted' | 'escalation'> {
   /** @internal Who signs the work off afterwards. */
@@ -47,7 +47,7 @@ type Recheck = (
   edit: Pick<Artifact, 'content' | 'editedBy'>,
 ) => Promise<Produced>;
 
-/** By an artifact's `checks`, which a shallow copy of it shares. */
+/** Keyed by an artifact's `checks` array, so that a shallow copy of the artifact finds its recheck too. */
 const rechecks = new WeakMap<object, Recheck>();
 
 export function recheckOf(subject: unknown): Recheck | undefined {
@@ -112,7 +112,7 @@ export async function produce<T>(
   return accept(scope, []);
 }
 
-/** Leaves an input's evidence behind, and turns the conditions on its approval into an input of their own. */
+/** Strips each input's checks, and turns the conditions on its approval into a separate input. */
 function readInputs(inputs: readonly (Artifact & Partial<Produced>)[]): Artifact[] {
   expectOption(Array.isArray(inputs), 'inputs', 'a list of artifacts', inputs);
   return inputs.flatMap((input, index) => {

@@ -24,24 +24,24 @@ export type Answered = { decision: Decision; seq: number };
 
 export type Decided = Extract<RunEventData, { type: 'approval-decided' }> & Answered;
 
-/** Is given nothing when the question has been withdrawn. */
+/** Called with `undefined` when the question is withdrawn. */
 type Wake = (answer?: Answered) => void;
 
-/** Some stores take a lock for each key of a commit, and have only so many. */
+/** Some stores take a lock for each key of a commit, and have a limited number of locks. */
 const REQUESTS_PER_COMMIT = 100;
 
-/** A run's dealings with the approval queue. */
+/** Sends a run's requests to the approval queue, and collects their decisions. */
 export class Questions {
-  /** Everyone whose approval the run has taken in. */
+  /** Everyone whose approval the run has journalled. */
   readonly approvers: Set<string>;
-  /** The decisions that the run has taken in, by id. */
+  /** The journalled decisions, by request id. */
   readonly decisions: Map<string, Decided>;
-  /** The requests whose decision the run has not taken in, by id. */
+  /** The requests whose decision is not journalled yet, by id. */
   readonly #open = new Map<string, Omit<StillWaiting, 'approvalId'>>();
-  /** Of those that an earlier execution made, the id at each path. */
+  /** The id of each request that an earlier execution left open, by path. */
   readonly #earlier = new Map<string, string>();
   readonly #unsent = new Map<string, ApprovalRequest & { path: string }>();
-  /** By id, each request as the code words it now. */
+  /** The requests that branches await, as the current code defines them, by id. */
   readonly #waiting = new Map<string, { request: ApprovalRequest; wake: Wake }>();
 
   constructor(
@@ -83,7 +83,7 @@ export class Questions {
     }));
   }
 
-  /** Puts a request in the queue, with any others that are ready, in place of one with other content at its path. */
+  /** Queues a request, batched with other unsent ones. It replaces an open request with other content at its path. */
   async send(request: ApprovalRequest & { path: string }): Promise<void> {
     this.#unsent.set(request.id, request);
     await this.journal.transact(async () => {
@@ -93,7 +93,7 @@ export class Questions {
     });
   }
 
-  /** What people and deadlines have decided, and for the other awaited requests, checks that they stay as they are. */
+  /** Returns the new decisions, reminders and escalations, and version checks for the other awaited requests. */
   async survey(now: number): Promise<{ arrivals: Arrival[]; checks: StoreWrite[] }> {
     const arrivals: Arrival[] = [];
     const checks: StoreWrite[] = [];
@@ -102,7 +102,7 @@ export class Questions {
       if (!stored) continue;
       const { request: found, wake, decidedAt } = stored.value;
       const wanted = this.#waiting.get(found.id)?.request ?? found;
-      // A child's requests are withdrawn behind its back when its parent fails.
+      // When a parent fails, its child's requests are withdrawn with no event in the child's journal.
       const current = found.status === 'withdrawn' ? reopened(found, wanted) : underTerms(found, wanted, now);
       if (current !== found && !current.decision) {
         const writes = [...saveRequest({ request: current, wake }, stored), remove(wake)];
@@ -139,7 +139,7 @@ export class Questions {
     return { at: at ?? Date.parse(decision.decidedAt), events: [event], onStored };
   }
 
-  /** Absent unless a reminder or an escalation has come since the journal last heard of the request. */
+  /** The event for a reminder or an escalation that is not journalled yet, if there is one. */
   #stillWaiting(request: ApprovalRequest, at: number): Arrival | undefined {
     const { id: approvalId, path = '', summary, escalatedAt } = request;
     const [known, now] = [this.#open.get(approvalId), { path, summary, dueAt: dueAt(request), escalatedAt }];
@@ -183,7 +183,7 @@ export class Questions {
     const { id, path = '', kind, summary } = request;
     return {
       events: [{ type: 'approval-requested', path, approvalId: id, kind, summary, dueAt: dueAt(request), setAside }],
-      // Whoever cancels the run must notice a request that came after they looked, which the state's version tells them.
+      // Bump the state's version, so that a concurrent cancel conflicts, retries and sees this request.
       state: {},
       onStored: () => {
         this.#unsent.delete(id);

@@ -7,14 +7,14 @@ import { wakeTimeOf } from './run-records.js';
 import { workflowFor } from './versions.js';
 import type { AnyWorkflow } from './workflow.js';
 
-/** Why a run can make progress: a record of the store. Its version changes when it is written again. */
+/** A store record that marks a run as able to make progress. Its version changes when it is written again. */
 export interface ReadyRecord {
   id: string;
   key: string;
   version: number;
 }
 
-/** The records of a workflow's runs. Of the timers that are not yet due, only the first is looked at, and `onNextTimer` is told its time. */
+/** Yields a workflow's due timers and ready records. `onNextTimer` gets the time of the first timer not yet due. */
 export async function* readyRecords(
   store: Store,
   workflow: string,
@@ -30,7 +30,7 @@ export async function* readyRecords(
     yield { id, key: record.key, version: record.version };
   }
   const prefix = keys.readyRuns(workflow);
-  // The key's first part is the run to resume, where the value may name a child of it.
+  // Take the run id from the key's first part, since the value may name one of that run's children.
   for await (const { key, version } of scan(store, prefix))
     yield { id: decodeURIComponent(key.slice(prefix.length).split('/', 1)[0] ?? ''), key, version };
 }
@@ -57,7 +57,7 @@ export async function resumeIfReady(
   if (!found || !workflow || !(await isReady(workflow.store, found)) || signal?.aborted) return undefined;
   before?.(found, workflow);
   try {
-    // For a run that has ended, this only tells the memory.
+    // For a run that has ended, this only records it in the memory.
     const run = await workflow.resume(id, { signal, isAutomatic: true });
     return hasEnded(found.status) ? undefined : run;
   } catch (error) {

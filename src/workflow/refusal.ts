@@ -8,8 +8,8 @@ import { countEvents, expectRun } from './run-records.js';
 import { suspension } from './transitions.js';
 
 /**
- * Has a run show why it was refused, beside what it waited for. It writes through a journal of its own, so that nothing which
- * the refused code noted is stored. `seen` has the waits from before that code ran, and the usage from after.
+ * Adds the reason for a refused resume to the run's waits. It uses a fresh journal, so that no event buffered by the
+ * refused code is stored. `seen` has the waits from before that code ran, and the usage from after.
  */
 export async function markRefused(
   store: Store,

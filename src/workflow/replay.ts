@@ -4,22 +4,22 @@ import { Turns } from './turns.js';
 
 /** How long a replay waits for a branch that awaits something outside a step. */
 const GRACE_MS = 2000;
-/** The same when gaps are expected, and so most waiting would be for nothing. */
+/** The shorter wait for when gaps are expected, since most missing landmarks will then never be reached. */
 const SHORT_GRACE_MS = 100;
 const POLL_MS = 5;
 
 export interface ReplayOptions {
-  /** What the journal says that the code will come to, in order. */
+  /** The places that the journal says the code will reach, in order. */
   landmarks: readonly Landmark[];
-  /** Whether some are known to lie behind work that must be done again, or to be gone from the code. */
+  /** Whether some landmarks are known to follow work that must be redone, or to be gone from the code. */
   hasGaps: boolean;
-  /** Whether the library is at work for a branch, which is known to end. */
+  /** Whether `announced` library work is in flight. It always ends, so the grace period does not run meanwhile. */
   hasAnnounced(): boolean;
   isReached(path: string): boolean;
   onCaughtUp(): void;
 }
 
-/** Takes the code through what the journal holds, in its order, before anything new may start. */
+/** Replays the journal to the code, in order, before any new work may start. */
 export class Replay {
   readonly #options: ReplayOptions;
   readonly #turns = new Turns((seq): boolean => this.#isCaughtUp || this.#advance(seq));
@@ -46,7 +46,7 @@ export class Replay {
     return this.#isCutShort;
   }
 
-  /** What the code did not come to. Empty if it was not given the chance. */
+  /** The landmarks that the code did not reach. Empty if the replay was cut short or has not finished. */
   get unreached(): Landmark[] {
     return this.#isCutShort || !this.#isCaughtUp ? [] : this.#options.landmarks.filter((each) => this.#isMissing(each));
   }
@@ -56,7 +56,10 @@ export class Replay {
     return this.#isCaughtUp ? taken : taken.then(() => this.#turns.poke());
   }
 
-  /** While nobody waits for this or for a turn, the code may take as long as it likes to come to the next landmark. */
+  /**
+   * Resolves when the replay has caught up. The grace period for the next landmark runs only while this or a turn is
+   * awaited.
+   */
   caughtUp(): Promise<void> {
     if (this.#isCaughtUp) return Promise.resolve();
     this.#turns.poke();
@@ -82,7 +85,7 @@ export class Replay {
     return !this.#options.isReached(landmark.path) && !this.#excused.has(landmark);
   }
 
-  /** Passes the landmarks before the turn `seq`, and says whether it got that far. */
+  /** Advances past the landmarks up to the event `seq`, and returns whether it got that far. */
   #advance(seq: number | undefined): boolean {
     const { landmarks, onCaughtUp } = this.#options;
     clearTimeout(this.#poll);

@@ -17,7 +17,7 @@ export function requestFor(
   expectName('summary', question?.summary);
   const { kind = 'sign-off', subject, checks, author, needsNotes, before, votes } = question;
   const { policy, choices, summary } = termsOf(question, escalation);
-  // An escalation that offers no approval has no work to approve, and no clock overrules a veto.
+  // A timeout cannot approve an escalation that offers no approval, and cannot overrule a veto.
   if (policy.onTimeout === 'approve' && (question.veto || !choices.includes('approved'))) policy.onTimeout = 'reject';
   const isEditable = (question.isEditable && choices.includes('approved')) || undefined;
   const asked = { kind, choices, summary, subject, checks, author, needsNotes, isEditable, before, votes };
@@ -27,12 +27,12 @@ export function requestFor(
     { ...asked, metadata, ...policy, ...timesFrom(policy, Date.now()) },
     `The question "${path}"`,
   );
-  // An escalation's summary is our own wording, which a later release may improve.
+  // An escalation's summary is left out of the id, since a later release may reword it.
   const id = fingerprint([runId, createdAt, path, kind === 'sign-off' && summary, shown.subject]).slice(0, 12);
   return { id, status: 'pending', requestedAt: new Date().toISOString(), runId, workflow, path, ...shown };
 }
 
-/** A veto is overruled by those who are named for escalations, or else by those who sign the work off, or else by nobody. */
+/** A veto may be overruled by the escalation's approvers, or else by the sign-off's, or else by nobody. */
 function termsOf(question: Question, escalation: ApprovalPolicy | undefined) {
   const { kind, choices = SIGN_OFF_CHOICES, summary, veto } = question;
   const own = policyIn(question);

@@ -2,7 +2,7 @@ import { type ApprovalRequest, idsOfRun, readRequest } from '../approval/request
 import type { Store } from '../store/store.js';
 import { childrenOf } from './run-records.js';
 
-/** All that a run has asked, and its children, and theirs. */
+/** All the requests of a run and its descendants. */
 export async function requestsBelow(store: Store, runId: string): Promise<ApprovalRequest[]> {
   const own = await readRequests(store, await idsOfRun(store, runId));
   const below = await Promise.all((await childrenOf(store, runId)).map((id) => requestsBelow(store, id)));

@@ -5,7 +5,7 @@ import type { RunState } from './run.js';
 /** What failed a run. */
 export type Failure = Pick<RunState, 'escaped' | 'wasCollected'>;
 
-/** Which failures to try again besides those that escaped: none, those since the first that did, or all. */
+/** Which failures to retry besides the uncaught ones: none, those after the first uncaught one, or all. */
 export type Others = 'none' | 'later' | 'all';
 
 /** The parts of a journal that an execution does again. */
@@ -29,8 +29,8 @@ export class Retry {
   }
 
   /**
-   * What came after the failure, and cannot be reached without it, ran in a `catch` or a `finally`. It is cleared too, so
-   * that it runs after the retry. Gives all the cleared paths.
+   * Clears the unreached steps that followed the failure. They ran in a `catch` or a `finally`, and must run again
+   * after the retry. Returns all the cleared paths.
    */
   clearCleanup(unreached: readonly Landmark[]): string[] {
     const cleanup = unreached.flatMap(({ path, seq }) =>
@@ -54,7 +54,7 @@ function lastSeqWithin(history: History, path: string): number | undefined {
   return history.within(path).reduce<number | undefined>((last, { seq }) => Math.max(last ?? 0, seq), undefined);
 }
 
-/** Code that gathers errors and throws them at its end has gone on with real work in between. `Promise.any` has not. */
+/** Whether the code collected errors and threw them at the end, after more real work. `Promise.any` does not count. */
 function isCollected(error: unknown, depth = 0): boolean {
   if (error instanceof AggregateError) return error.message !== 'All promises were rejected';
   return error instanceof Error && depth < 16 && isCollected(error.cause, depth + 1);

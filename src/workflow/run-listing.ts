@@ -3,15 +3,15 @@ import { wordPrefixes } from '../store/words.js';
 import { keys } from './keys.js';
 import type { RunFields, RunWait } from './run.js';
 
-/** Each costs a write as a run is created. */
+/** The most words indexed for a run. Each costs a write when the run is created. */
 const WORDS = 16;
-/** What the command line notes for itself. */
+/** The metadata keys that the CLI sets for its own use. */
 const OWN_METADATA = ['command', 'definition', 'delivery'];
 
 /** The prefix under which runs that wait for one kind of thing are listed. */
 export const waitingFor = (reason: RunWait['reason']) => keys.byStatus(`waiting-for-${reason}`);
 
-/** How a run's key ends in every list. */
+/** The suffix of a run's key in every index. */
 const placeOf = ({ createdAt, id }: RunFields) => keyOf(newestFirst(createdAt), id);
 
 export function waitKeys(run: RunFields): string[] {

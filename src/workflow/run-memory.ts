@@ -12,7 +12,7 @@ export interface AdviceQuery {
   role?: string;
   /** The task, or other words to rank by. */
   context?: string;
-  /** That of the run which asks, if it has any. */
+  /** The metadata of the run that asks, if it has any. */
   metadata?: Metadata;
 }
 
@@ -20,7 +20,7 @@ export interface AdviceQuery {
 export interface Advice {
   author: string[];
   reviewers: string[];
-  /** The ids of the patterns behind them, so that it can later be seen whether they helped. */
+  /** The ids of the patterns that the lessons came from, for measuring later whether they helped. */
   patterns: string[];
 }
 

@@ -39,7 +39,7 @@ export async function completeRunId(store: Store, start: string): Promise<string
   return decodeURIComponent(first.key.slice(keys.run('').length));
 }
 
-/** The number of a run's last event, found by halving, since a store lists only forward. */
+/** The number of a run's last event, found by exponential and binary search, since a store lists only forward. */
 export async function countEvents(store: Store, runId: string): Promise<number> {
   const from = async (seq: number) =>
     (await store.list({ prefix: keys.log(runId), after: keys.log(runId, seq - 1), limit: 1 }))[0];
@@ -63,7 +63,7 @@ export function saveState(state: RunState, blobs: Blobs, expect?: number): Store
 /** Brings the indexes into line with the run's status. */
 export function saveIndexes(state: RunState, before?: RunState): StoreWrite[] {
   const { id, workflow, status } = state;
-  // A child is resumed by its parent, which waits for all that it does.
+  // A child needs no timer: its parent has all of the child's waits, and resumes it.
   const [at, earlier] = state.parent ? [] : [wakeTimeOf(state), before && wakeTimeOf(before)];
   const [waits, waited] = [waitKeys(state), before ? waitKeys(before) : []];
   return [
@@ -84,8 +84,8 @@ export function metadataKeys(run: RunState): string[] {
 }
 
 /**
- * A running run stays in the index, so that it is found again if its process dies. So does a refused one, for the code that
- * can resume it, and an ended one, until it is remembered.
+ * A running run stays in the ready index, so that it is found again if its process dies. So does a refused run, for
+ * code that can resume it, and an ended run, until the memory has recorded it.
  */
 function isListedAsReady(run: RunState): boolean {
   if (hasEnded(run.status)) return run.isRemembered === true;
@@ -98,7 +98,7 @@ export async function childrenOf(store: Store, id: string): Promise<string[]> {
   return ids;
 }
 
-/** When the first of its sleeps ends, a quota resets, or a request's reminder or deadline is due. */
+/** The earliest time at which one of a run's sleeps ends, a quota resets, or a reminder or deadline is due. */
 export function wakeTimeOf({ waiting }: Pick<RunState, 'waiting'>): number | undefined {
   const [at] = waiting.flatMap((wait) => ('resumeAt' in wait && wait.resumeAt) || []).sort();
   return at === undefined ? undefined : Date.parse(at);
@@ -111,7 +111,7 @@ export async function withdrawAll(store: Store, ids: readonly string[]): Promise
 
 export async function readHistory(store: Store, runId: string, blobs = new Blobs(store, runId)): Promise<History> {
   const history = new History();
-  // Each suspension lists all that the run waited for, which is much to load and no use to a replay.
+  // Drop each suspension's list of waits, which is costly to load and unused by a replay.
   const trim = (entry: LogEntry) => (entry.type === 'run-suspended' ? { ...entry, waiting: [] } : entry);
   for await (const event of readLog(store, runId, blobs, 0, (entries) => entries.map(trim))) history.add(event);
   return history;

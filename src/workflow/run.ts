@@ -43,33 +43,33 @@ export interface RunFields<Input = unknown, Output = unknown> {
   error?: StoredError;
   /** Empty unless the run is suspended. */
   waiting: RunWait[];
-  /** With that of its children. */
+  /** Includes the usage of the run's children. */
   usage: UsageTotals;
   /** The limits given to this run, which override the workflow's. */
   budget: Budget;
   /** Whatever the run's creator attached to it. */
   metadata: Record<string, string>;
-  /** Names what it needs that only some workers have, such as a delivery's checkout. */
+  /** Names a resource that the run needs and only some workers have, such as a delivery's checkout. */
   affinity?: string;
   createdAt: string;
   updatedAt: string;
 }
 
-/** A run, with what only the engine needs. */
+/** A run, plus the fields that only the engine needs. */
 export interface RunState extends RunFields {
-  /** The parts of the journal that failed the run, which resuming does again. */
+  /** The journal paths whose uncaught errors failed the run. Resuming retries them. */
   escaped: string[];
-  /** Whether the code gathered those failures and went on, so that what followed them was no cleanup. */
+  /** Whether the code collected those errors and continued, so that the later steps were not cleanup. */
   wasCollected?: boolean;
-  /** What some LLM call left unreported, so that no budget can be held to it. */
+  /** The kinds of usage that some LLM call did not report, so that a budget for them cannot be enforced. */
   unmetered: ('tokens' | 'cost')[];
   /** Whether a memory is to be told when the run ends. */
   isRemembered?: boolean;
-  /** Whether its workflow sends notifications, so that whoever cancels it leaves one. */
+  /** Whether the workflow sends notifications, so that any process that cancels the run queues one. */
   isNotified?: boolean;
-  /** The workflow that sends them, if it is an ancestor's. */
+  /** The ancestor's workflow that sends this run's notifications, if any. */
   outbox?: string;
-  /** For a child, its ancestors from the top down, and the workflow of the first. That run is woken in its place. */
+  /** For a child, its ancestors' ids from the root down, and the root's workflow. The root is woken in its place. */
   lineage?: { workflow: string; ids: string[] };
 }
 

@@ -15,7 +15,7 @@ import { keys, type Listing } from './keys.js';
 import { hasEnded, publicRun, RUN_STATUSES, type Run, type RunStatus } from './run.js';
 import { noSuchRun, readLog, readRun } from './run-records.js';
 
-/** The pause between a watcher's looks at the store doubles while nothing happens. */
+/** The polling interval of `watch`, which doubles while nothing happens. */
 const WATCH = { leastMs: 10, mostMs: 250 };
 const EVENTS_PER_PAGE = 500;
 
@@ -23,7 +23,7 @@ const EVENTS_PER_PAGE = 500;
 export interface RunFilter {
   workflow?: string;
   status?: RunStatus;
-  /** Only those that have each of these values. */
+  /** Only the runs whose metadata has each of these values. */
   metadata?: Metadata;
   limit?: number;
   /** Start after this run, to read the next page. */
@@ -77,7 +77,7 @@ export class Runs {
       if (event.seq === after) reachedCursor = true;
       else if (events.push(event) >= limit) return events;
     }
-    // Whoever cancels does not hold the journal, so the run's status stands in for its last event.
+    // Cancelling does not write to the journal, so the last event is derived from the run's status.
     if (run.status === 'cancelled' && reachedCursor) {
       events.push({ type: 'run-cancelled', runId: id, seq: after + events.length + 1, at: run.updatedAt });
     }
@@ -160,7 +160,7 @@ export class Runs {
     return pruned;
   }
 
-  /** With metadata they come from that index, whose statuses are those at creation. */
+  /** With a metadata filter, listings come from the metadata index, which holds each run's status at creation. */
   async *#listings({ workflow, status, metadata = {}, after, limit = Infinity }: RunFilter): AsyncGenerator<Listing> {
     const [entry] = Object.entries(metadata);
     const keyFor = (run?: Run) =>

@@ -11,7 +11,7 @@ import type { RunWait } from './run.js';
 
 /** How {@link WorkflowContext.waitFor} waits. */
 export interface WaitForOptions<T = unknown> {
-  /** A value that does not fit is passed over with a warning, and the wait goes on. */
+  /** A value that does not fit is skipped with a warning, and the wait continues. */
   schema?: ZodType<T>;
   /** Counted from when the wait first begins. Default: for ever. */
   timeoutMs?: number;
@@ -28,7 +28,7 @@ interface Wait {
   until: string | undefined;
   /** How many of the inbox's values it has refused. */
   refused: number;
-  /** Is given nothing when it has been called off. */
+  /** Called with `undefined` when the wait is cancelled. */
   wake(ending?: SignalEnding): void;
 }
 
@@ -55,7 +55,7 @@ export class Signals {
     }));
   }
 
-  /** What has come or timed out, and checks that nothing is sent for the other waits. */
+  /** Returns the signals that have arrived or timed out, and version checks that fail if an inbox changes meanwhile. */
   async survey(now: number): Promise<{ arrivals: Arrival[]; checks: StoreWrite[] }> {
     const arrivals: Arrival[] = [];
     const checks: StoreWrite[] = [];
@@ -74,7 +74,7 @@ export class Signals {
     for (const path of this.#open.keys()) if (which(path)) this.#close(path);
   }
 
-  /** A value counts by when it was sent, however late the run is resumed. */
+  /** The deadline is compared with the time that a value was sent, however late the run is resumed. */
   async #arrivalsAt(path: string, wait: Wait, inbox: readonly Sent[], now: number): Promise<Arrival[]> {
     const { name, input, schema, until } = wait;
     const deadline = until ? Date.parse(until) : Infinity;

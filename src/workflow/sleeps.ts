@@ -7,11 +7,11 @@ interface Sleep {
   /** ISO 8601. */
   until: string;
   timer: NodeJS.Timeout;
-  /** Is given the number of the event that ended it, or nothing when it has been called off. */
+  /** Called with the number of the `sleep-ended` event, or with `undefined` when the sleep is cancelled. */
   wake(seq?: number): void;
 }
 
-/** The branches of a run that wait for a time. Their timers serve only while other work keeps the run in this process. */
+/** The sleeping branches of a run. Their timers matter only while other work keeps the run in this process. */
 export class Sleeps {
   readonly #open = new Map<string, Sleep>();
   readonly #onDue: () => void;

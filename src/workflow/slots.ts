@@ -1,8 +1,8 @@
 import type { LimitFunction } from 'p-limit';
 
 /**
- * Waits for a place under each limit, and resolves to the function that gives them back. Inner limits come first, so
- * that a step which waits for its own batch does not hold a place that another batch could use.
+ * Acquires a slot under each concurrency limit, and resolves to the function that releases them. Inner limits come
+ * first, so that a step which waits for its own batch does not hold a slot that another batch could use.
  */
 export async function takeSlots(limits: readonly LimitFunction[]): Promise<() => void> {
   const held: (() => void)[] = [];

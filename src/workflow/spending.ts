@@ -3,7 +3,7 @@ import { addUsage, type Usage } from '../core/usage.js';
 import { type Budget, costLeft, shortfall } from './budget.js';
 import type { Journal } from './journal.js';
 
-/** Counts what a run's model calls use, against its own budget and that of each run above it. */
+/** Counts what a run's model calls use, against its own budget and those of its ancestors. */
 export class Spending {
   private readonly chain: { journal: Journal; budget: Budget }[];
 
@@ -47,7 +47,7 @@ export class Spending {
     return after;
   }
 
-  /** For totals that no event of their run is about to store. */
+  /** Stores the totals of this run and its ancestors now, for when no upcoming event would store them. */
   save(): Promise<unknown> {
     return Promise.all(this.chain.map(({ journal }) => journal.flush()));
   }

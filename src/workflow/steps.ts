@@ -59,7 +59,7 @@ export async function runCheckpoint<T>(
     return cloneJson(recalled.result, path) as T;
   }
 
-  // One that was entered before is a part of the replay, which nothing may hold up.
+  // A checkpoint that an earlier execution entered is part of the replay, so it must not wait to start.
   let free = () => {};
   if (!run.wasEntered(path)) {
     await run.mayStart(path);
@@ -86,7 +86,7 @@ export async function runCheckpoint<T>(
   return cloneJson(copy.result, path);
 }
 
-/** No replay will enter the checkpoint again, so what its other branches wait for ends with it. */
+/** Journals a checkpoint's result. No replay will enter it again, so the waits of its other branches are cancelled. */
 async function seal(run: Execution, place: Place, result: unknown, version: string | undefined): Promise<void> {
   const { path, input } = place;
   const isInside = (other: string) => isWithin(other, path);
@@ -147,7 +147,7 @@ async function perform<T>(run: Execution, place: Place, work: StepFunction<T>, o
         `The result of the step "${path}"`,
       );
     } catch (error) {
-      // Neither is the step's own failure, so it runs again when the run is resumed.
+      // An abort or a spent quota is not the step's own failure, so the step runs again when the run is resumed.
       if (signal.aborted || isQuota(error)) return { parked: quotaWait(path, error) };
       ending = { error: storeError(error) };
     }
@@ -175,7 +175,7 @@ function viewOf({ journal, spending, options }: Execution, path: string, agent: 
   return { id, path, costLeft: spending.costLeft, report };
 }
 
-/** Absent when JSON cannot carry it, which has then ended the run. */
+/** Copies a result as JSON. If it is not JSON, fails the run and returns `undefined`. */
 function copyResult<T>(run: Execution, result: T, what: string): { result: T } | undefined {
   try {
     return { result: cloneJson(result, what) };

@@ -28,13 +28,16 @@ export function storeError(error: unknown, depth = 0): StoredError {
     try {
       stored[key] = cloneJson(value, key);
     } catch {
-      // A socket or a response hung on an error is no reason to lose the error.
+      // Skip a property that is not JSON, such as a socket or a response, rather than lose the error.
     }
   }
   return stored;
 }
 
-/** A failed step throws this the first time too, so that code which catches it takes the same path on every replay. */
+/**
+ * Rebuilds a stored error. A failed step throws the rebuilt error the first time too, so that code which catches it
+ * takes the same path on every replay.
+ */
 export function reviveError({ message, cause, ...properties }: StoredError): Error {
   const error = new Error(message, cause && { cause: reviveError(cause) });
   Object.setPrototypeOf(error, PROTOTYPES.get(properties.name) ?? Error.prototype);

@@ -16,7 +16,7 @@ export const INTERRUPTED: RunWait = { reason: 'interrupted', message: 'The run w
 
 const PARENT_FAILED = { name: 'CountersignError', code: 'cancelled', message: 'Its parent has failed.' };
 
-/** The first commit of an execution. `unreached` is what its replay did not come to. */
+/** The first commit of an execution. `unreached` has the landmarks that its replay did not reach. */
 export function opening(retry: Retry, unreached: readonly Landmark[], hadFailed: true | undefined): Transaction {
   const cleared = new Set(retry.clearCleanup(unreached));
   const hasGaps = unreached.some(({ path }) => !cleared.has(path)) || undefined;
@@ -30,7 +30,10 @@ export function opening(retry: Retry, unreached: readonly Landmark[], hadFailed:
   };
 }
 
-/** Decisions, signals, children that can go on and ends of sleeps, in the order in which they happened. `checks` is given those that the rest are still pending. */
+/**
+ * Collects decisions, signals, resumable children and ended sleeps, in the order in which they happened. Version checks
+ * for the waits that are still pending are pushed to `checks`.
+ */
 export async function arrivals(
   { questions, signals, children, sleeps }: Execution,
   checks: StoreWrite[] = [],
@@ -43,7 +46,7 @@ export async function arrivals(
   return all.length > 0 ? merge(...all) : undefined;
 }
 
-/** The last commit of an execution, unless it turns out that the run can go on. */
+/** The last commit of an execution, unless it turns out that the run can continue. */
 export async function closing(run: Execution, end: End | undefined): Promise<Transaction | undefined> {
   const { questions, children, guard } = run;
   if (end && ('output' in end || 'error' in end)) {
@@ -56,7 +59,7 @@ export async function closing(run: Execution, end: End | undefined): Promise<Tra
   const checks: StoreWrite[] = [];
   const arrived = end ? undefined : await arrivals(run, checks);
   if (arrived) return arrived;
-  // Only work that was done again can have left a request behind. The guard has refused any other cause.
+  // Only redone work can leave a stale request, since the change guard has refused every other cause.
   const isStale = (path: string, id: string) => !questions.isAwaited(id) && !(end && guard.awaits(path));
   const stale = merge(
     await questions.withdrawal(isStale),

@@ -1,13 +1,13 @@
 import { setImmediate } from 'node:timers';
 
-/** Steps on a synchronous store never touch the event loop, so it is let in this often. */
+/** Steps on a synchronous store never yield to the event loop, so a yield is forced this often. */
 const YIELD_MS = 10;
-/** Taken now, so that a test's fake timers do not stop every run. */
+/** Captured at import, so that a test's fake timers do not stall every run. */
 const { nextTick } = process;
 const settled = Promise.resolve();
 let yieldedAt = 0;
 
-/** Calls back once every promise that can settle without the event loop has. */
+/** Calls back once the microtask queue has drained. */
 function whenQuiet(callback: () => void): void {
   if (performance.now() - yieldedAt < YIELD_MS) return void settled.then(() => nextTick(callback));
   setImmediate(() => {
@@ -27,7 +27,7 @@ export class Turns {
   #head = 0;
   #isScheduled = false;
 
-  /** `mayGo` is asked before each turn, and with no number when there is none. After a no, call `poke` to be asked again. */
+  /** `mayGo` is called before each turn, with `undefined` if none is queued. After a false, call `poke` to retry. */
   constructor(mayGo: (seq: number | undefined) => boolean) {
     this.#mayGo = mayGo;
   }

@@ -22,18 +22,18 @@ export interface Migration<Input = unknown> {
   redo?: readonly string[];
 }
 
-/** A run as this code may take it. */
+/** A run adapted to the current code's version and input schema. */
 export interface Adoption {
   state: RunState;
   redo: readonly string[];
   event?: RunEventData;
-  /** The paths where people have rejected work or sent it back, and it has not taken that in. */
+  /** The paths where people have rejected work or sent it back, and the decision is not journalled yet. */
   turnedDown: string[];
 }
 
 type Code = Pick<WorkflowOptions<unknown, unknown, unknown>, 'version' | 'migrate' | 'input'>;
 
-/** The one among `workflows` that has the run's version, or else one that may move it, or else one that will say why not. */
+/** Picks the workflow with the run's version, or else one with `migrate`, or else the first, to report the mismatch. */
 export function workflowFor<W extends AnyWorkflow>(workflows: readonly W[], run: Run): W | undefined {
   const named = workflows.filter(({ name }) => name === run.workflow);
   return (
@@ -52,7 +52,7 @@ export function expectDistinctVersions(workflows: readonly AnyWorkflow[]): void 
   }
 }
 
-/** Whether this code takes the run as it is. One from before there were versions is anyone's, unless it is to be migrated. */
+/** Whether this code can resume the run without migration. An unversioned run suits any code that has no `migrate`. */
 export function isOwnRun(code: Pick<Code, 'version' | 'migrate'>, run: Pick<Run, 'version'>): boolean {
   return hasVersionOf(code, run) || (run.version === undefined && !code.migrate);
 }
@@ -78,7 +78,7 @@ export async function adopt(
       'Restore the schema, give the new fields defaults, or give the workflow a new `version` and a `migrate` that returns the `input`.',
     );
   const state = { ...run, input: cloneJson(fitted.value, 'The input of the workflow') };
-  // Otherwise nothing can lead the replay past a question that the run waits for.
+  // Only a migration or a versioned gate can make the replay skip a question that the run waits for.
   const mayStray = !isOwn || [...history.outcomes.values()].some((outcome) => 'version' in outcome);
   const turnedDown = mayStray ? await turnedDownIn(store, history) : [];
   if (isOwn) return { state, redo, turnedDown };

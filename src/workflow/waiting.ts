@@ -14,7 +14,7 @@ import { outerContext } from './rules.js';
 import type { SignalEnding, WaitForOptions } from './signals.js';
 import { wakeTime } from './sleeps.js';
 
-/** For a branch that nothing waits for any more. Unlike a parked one, it is no reason to suspend. */
+/** A promise that never settles, for an abandoned branch. Unlike a parked branch, it does not make the run suspend. */
 export const never = () => new Promise<never>(() => {});
 
 /** Replays a decision from the journal, or asks for one and parks until it comes. */
@@ -114,7 +114,10 @@ async function begin(run: Execution, place: Place, hasBegun: boolean, event: Run
   return !hasOutlived(place) && (run.isEnding ? run.park() : true);
 }
 
-/** A wait that has lost a checkpoint's race ends there, although it may have come due before the run was resumed. */
+/**
+ * Waits for the turn of the event `seq`. A branch that has lost a checkpoint's race stops here, even if its wait came
+ * due before the run was resumed.
+ */
 export async function goOn(run: Execution, place: Place, seq: number): Promise<void> {
   await run.turn(seq);
   if (hasOutlived(place)) await never();

@@ -17,7 +17,7 @@ export async function work(first: AnyWorkflow, options: WorkerOptions): Promise<
   expectOption(tenants === undefined || typeof tenants === 'function', 'tenants', 'a function', tenants);
   const all = [...new Set([first, ...workflows])];
   expectDistinctVersions(all);
-  // A store of the wrong format will not come right by waiting.
+  // Fail at once on a store of the wrong format, since retrying cannot fix it.
   await pLimit(8).map(all, ({ store }) => openFormat(store));
 
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
@@ -26,13 +26,13 @@ export async function work(first: AnyWorkflow, options: WorkerOptions): Promise<
   const queues = byQueue(all).flatMap((workflows) => {
     const [{ name, store }] = workflows;
     const { base } = placeOf(store);
-    // A store that is a prefix itself may have tenants inside it, as well as beside it.
+    // A prefixed store may have tenants nested inside it, as well as beside it in its base store.
     return [{ name, base, workflows }, ...(tenants && store !== base ? [{ name, base: store, workflows: [] }] : [])];
   });
   await Promise.all(queues.map((queue) => new Dispatcher(queue, settings).run()));
 }
 
-/** The versions and the tenants of a workflow are found by one look at their store. */
+/** Groups workflows by name and base store, so that one poll covers all the versions and tenants of a workflow. */
 export function byQueue(workflows: readonly AnyWorkflow[]): [AnyWorkflow, ...AnyWorkflow[]][] {
   const groups: [AnyWorkflow, ...AnyWorkflow[]][] = [];
   for (const each of workflows) {

@@ -40,7 +40,7 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   readonly runs: Runs;
   /** @internal */
   readonly executor: Executor;
-  /** @internal False where a run needs more than its executor to go on. */
+  /** @internal False if resuming a run needs more than the executor, as for a delivery. */
   readonly canBeChild: boolean = true;
   readonly #starting = new Map<string, Promise<Run<Input, Output>>>();
 
@@ -149,8 +149,8 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   }
 
   /**
-   * Starts each run as it becomes ready, in a slot of its own, until `signal` aborts. It then suspends the runs in hand,
-   * and resolves. Any number of workers may share a store.
+   * Starts each run as it becomes ready, in a concurrency slot of its own, until `signal` aborts. It then suspends the
+   * runs in progress, and resolves. Any number of workers may share a store.
    */
   work(options: WorkerOptions = {}): Promise<void> {
     return this.executor.logging(undefined, () => work(this, options));
