@@ -8,7 +8,7 @@ export interface Origin {
   line: number;
 }
 
-/** By line of a file at `tip`. Lines from before `fork` have that commit as their origin. */
+/** Maps each line number of a file at `tip` to its origin. Lines older than `fork` are attributed to `fork`. */
 export async function blame(
   dir: string,
   fork: string | undefined,

@@ -5,7 +5,7 @@ import { askGit, git, gitList } from './git.js';
 import { listRefs } from './refs.js';
 import { resolveRevision, treeOf } from './repository.js';
 
-/** A commit, with the trailers that we gave it, by their names without `Countersign-`. */
+/** A commit with its `Countersign-*` trailers, keyed by name without that prefix. */
 export interface MarkedCommit {
   commit: string;
   tree: string;
@@ -42,7 +42,7 @@ export async function checkedOutIn(dir: string, name: string): Promise<string | 
   )?.[1];
 }
 
-/** Refuses a branch that would move under someone's files. */
+/** Throws if the branch is checked out anywhere, since moving its ref would leave that working tree out of date. */
 export async function expectMovable(dir: string, name: string): Promise<void> {
   const folder = await checkedOutIn(dir, name);
   if (folder)
@@ -51,7 +51,7 @@ export async function expectMovable(dir: string, name: string): Promise<void> {
     );
 }
 
-/** The commits that `tips` have and none of `others` has, newest first. `more` are options of `git log`. */
+/** The commits reachable from `tips` but not from `others`, newest first. `more` holds extra `git log` options. */
 export async function commitsOn(
   dir: string,
   tips: readonly (string | undefined)[],
@@ -81,21 +81,21 @@ export async function expectMerges(dir: string): Promise<void> {
     throw new CountersignError('missing-dependency', `Merging items needs git 2.38 or later, and this is ${version}.`);
 }
 
-/** Merges two trees that both come from the commit `base`, in no work tree. A file with a conflict has markers in it. */
+/** Merges two trees derived from the commit `base`, without a working tree. Conflicted files get conflict markers. */
 export async function mergeTrees(root: string, base: string | undefined, ours: string, theirs: string) {
   const side = (tree: string, parent?: string) => createContainer(root, { tree, parent, message: 'A side' });
   const parent = base ?? (await side(await treeOf(root, undefined)));
   return mergeCommits(root, ...(await Promise.all([side(ours, parent), side(theirs, parent)])));
 }
 
-/** The same for two commits, from their own common ancestor. */
+/** Like {@link mergeTrees}, for two commits and their merge base. */
 export async function mergeCommits(root: string, ours: string, theirs: string) {
   const merge = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
   const [tree = '', ...conflicts] = (await git(root, merge, { mayConflict: true })).split('\0').filter(Boolean);
   return { tree, conflicts };
 }
 
-/** Moves a ref that is still at `from`, or makes one that does not exist. The `reference-transaction` hook hears of it. */
+/** Moves a ref if it is still at `from`, or creates it if `from` is absent. Runs the `reference-transaction` hook. */
 export async function moveRef(dir: string, ref: string, to: string, from: string | undefined, why: string) {
   await git(dir, ['update-ref', '-m', `countersign: ${why}`, ref, to, from ?? ''], { runsHooks: true });
 }

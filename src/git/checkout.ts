@@ -13,8 +13,8 @@ import { withWorktree } from './worktree/lend.js';
 import { clearAbandoned } from './worktree/pool.js';
 
 /**
- * A project in a git repository, as its user keeps it. What is ignored or untracked when it is opened is the user's:
- * no snapshot holds it and no restore touches it, whatever becomes of the ignore rules.
+ * The user's working copy of a project in a git repository. Files that are ignored or untracked when it is opened
+ * belong to the user: snapshots exclude them and restores leave them alone, even if the ignore rules change.
  */
 export class Checkout {
   /** The project's directory, which may lie inside a larger repository. */
@@ -45,7 +45,7 @@ export class Checkout {
     this.#userFiles = userFiles;
   }
 
-  /** Notes the branch, the commit and the user's files. */
+  /** Opens a checkout, recording its current branch, its commit and its untracked and ignored files. */
   static async open(dir: string, options: CheckoutOptions = {}): Promise<Checkout> {
     expectName('dir', dir);
     checkCheckoutOptions(options);
@@ -62,22 +62,25 @@ export class Checkout {
     return announced(read());
   }
 
-  /** The work as a git tree. It touches neither the index nor any branch. `base` is any revision, and defaults to HEAD. */
+  /**
+   * Records the working files as a git tree, without touching the index or any branch. `base` is any revision, and
+   * defaults to HEAD.
+   */
   async snapshot(options: { base?: string } = {}): Promise<Snapshot> {
     expectKeys('checkout.snapshot', options, 'base');
     return snapshotOf(this.dir, options.base, this.#userFiles);
   }
 
-  /** Makes the work match a snapshot or any revision, and resolves to where that which it undid has been saved. */
+  /** Makes the working files match a snapshot or any revision, and resolves to where the undone changes were saved. */
   async restore(target: Snapshot | string): Promise<Undone> {
     return restoreTree(this.repository, this.#userFiles, await resolveTree(this.dir, revisionOf(target)));
   }
 
   /**
-   * Lends a worktree that holds a snapshot or any revision, with the project's packages. `work` gets the project's
-   * directory in it, and the environment for commands that it runs there. Nothing that they write reaches the user's.
+   * Runs `work` in a worktree that holds a snapshot or any revision, with the project's packages. `work` gets the
+   * project's directory there and the environment for commands. Their writes never reach the user's checkout.
    *
-   * @throws {@link CountersignError} with the code `inconclusive` when the packages or the setup could not be had.
+   * @throws {@link CountersignError} with the code `inconclusive` when the packages cannot be installed or setup fails.
    */
   async withTree<T>(
     target: Snapshot | string,

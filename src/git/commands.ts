@@ -7,7 +7,7 @@ import { childEnvironment, outputRedactor, type Redact } from '../system/secrets
 import { withTempDir } from '../system/temp-dir.js';
 import { type Variables, variablesFor, worktreeAt } from './open-worktrees.js';
 
-/** The environment of a command in a directory. Its secrets are those that `setting`, or the worktree's own, names. */
+/** The environment for a command in `dir`. It keeps only the secrets named by `setting` or the worktree's setting. */
 export function environmentIn(dir: string, extra: Variables = {}, setting?: SandboxSetting): Record<string, string> {
   const named = [setting, worktreeAt(dir)?.setting].flatMap(namedVariables);
   return childEnvironment({ ...variablesFor(dir), ...extra }, named);
@@ -18,7 +18,10 @@ export function runIn(request: Request, access?: Access): Promise<ConfinedResult
   return worktreeAt(request.cwd)?.sandbox?.run(request, access) ?? runCommand(request);
 }
 
-/** The user's secrets, with those in the ignored files that a worktree was given or denied, and in the paths that were let in. */
+/**
+ * The secret values to redact: the user's known secrets, those in the user's untracked files (whether copied to the
+ * worktree or withheld), and those in the paths that the sandbox settings expose.
+ */
 export function secretsAt(dir: string, extra: Variables = {}, setting?: SandboxSetting): string[] {
   const worktree = worktreeAt(dir);
   return [
@@ -32,7 +35,7 @@ export function redactorAt(dir: string, extra?: Variables): Redact {
   return outputRedactor(secretsAt(dir, extra));
 }
 
-/** Lends a way to run confined commands in any directory. Outside a worktree, they may write all of that directory. */
+/** Gives `work` a function that runs sandboxed commands in `dir`. Outside a worktree, all of `dir` is writable. */
 export async function withSandboxAt<T>(
   dir: string,
   setting: SandboxSetting | undefined,

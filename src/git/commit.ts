@@ -14,7 +14,7 @@ export interface CommitRequest {
   /** The second parent of a merge. */
   merges?: string | undefined;
   message: string;
-  /** By their names without `Countersign-`. */
+  /** Keyed by trailer name, without the `Countersign-` prefix. */
   trailers?: Record<string, string>;
 }
 
@@ -24,12 +24,12 @@ export async function createCommit(dir: string, request: CommitRequest): Promise
   return git(dir, [...argumentsFor(request), ...(signs ? ['-S'] : [])], { input: textOf(request), mayPrompt: signs });
 }
 
-/** The same for a commit that only holds a tree, and so needs no identity or signature of the user's. */
+/** Like {@link createCommit}, for an internal commit that only wraps a tree and needs no user identity or signature. */
 export function createContainer(dir: string, request: CommitRequest): Promise<string> {
   return git(dir, argumentsFor(request), { input: textOf(request), env: OUR_IDENTITY });
 }
 
-/** A name as a trailer gives it: one that would not fit on a line ends in its hash. */
+/** Formats a name as a trailer value. A name too long for one line is truncated and suffixed with its hash. */
 export function asTrailer(name: string): string {
   const line = oneLine(name);
   return line.length <= NAME_LENGTH
@@ -42,14 +42,14 @@ function argumentsFor({ tree, parent, merges }: CommitRequest): string[] {
 }
 
 function textOf({ message, trailers = {} }: CommitRequest): string {
-  // Git reads a line that begins with a space as more of the trailer above it.
+  // Git reads a line that begins with a space as a continuation of the trailer above it.
   const lines = Object.entries(trailers).map(([name, value]) =>
     wrap(`Countersign-${name}: ${value}`, MESSAGE_WIDTH - 1).join('\n '),
   );
   return `${`${message.trim()}\n\n${lines.join('\n')}`.trim()}\n`;
 }
 
-/** Refuses a repository in which a commit would fail, before any work is paid for. */
+/** Throws if git has no identity to commit with, so that a run fails before it pays for any model call. */
 export async function expectIdentity(dir: string): Promise<void> {
   for (const identity of ['GIT_AUTHOR_IDENT', 'GIT_COMMITTER_IDENT']) {
     await git(dir, ['var', identity]).catch((cause) => {

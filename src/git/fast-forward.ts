@@ -18,8 +18,8 @@ import { applyToIndex, compareTrees, type TreeChange } from './trees.js';
 const OPERATIONS = 'rebase-merge rebase-apply MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD sequencer BISECT_LOG'.split(' ');
 
 /**
- * Brings the user's branch and files up to the commit `to`, or resolves to why it may not. Unlike `git merge --ff-only`, it
- * runs no merge hook, overwrites no ignored file, and finishes what a killed process began.
+ * Fast-forwards the user's branch and files to the commit `to`, or resolves to the reason why it cannot. Unlike `git
+ * merge --ff-only`, it runs no merge hook, overwrites no ignored file, and resumes after a killed process.
  */
 export function fastForward(repository: Repository, ref: string, to: string): Promise<string | undefined> {
   const { root, gitDir, index } = repository;
@@ -33,14 +33,14 @@ export function fastForward(repository: Repository, ref: string, to: string): Pr
       return 'A merge, a rebase or the like is in progress.';
     const obstacle = await updateFiles(repository, await treeOf(root, head), to, env);
     if (obstacle) return obstacle;
-    // The index goes first. A kill before the ref moves then leaves the commit staged, and never its reverse.
+    // Update the index before the ref, so that a kill in between leaves the commit's changes staged, not their revert.
     await rename(env.GIT_INDEX_FILE, index);
     await moveRef(root, ref, to, head, 'fast-forward');
     return undefined;
   }).catch(asObstacle);
 }
 
-/** Makes the changes between two trees in the user's files alone, or resolves to why it may not. */
+/** Applies the diff between two trees to the user's working files only, or resolves to the reason why it cannot. */
 export function applyUncommitted(repository: Repository, from: string, to: string): Promise<string | undefined> {
   return withIndexCopy(repository, (env) => updateFiles(repository, from, to, env)).catch(asObstacle);
 }
@@ -50,7 +50,10 @@ function asObstacle(error: unknown): string {
   return messageOf(error);
 }
 
-/** Lends a copy of the index that can be renamed over it. Git's own lock would not say that its owner is dead. */
+/**
+ * Locks the index and gives `work` a copy that can be renamed over it. Unlike git's own lock, ours records its owner,
+ * so a lock left by a dead process can be detected.
+ */
 async function withIndexLocked<T>({ index }: Repository, work: (env: IndexEnv) => Promise<T>): Promise<T> {
   const [lock, copy] = [`${index}.lock`, `${index}.countersign`];
   for (const deadline = Date.now() + LOCK_TIMEOUT_MS; !(await takeLock(lock)); await sleep(50)) {
@@ -104,7 +107,7 @@ function isOnlyDeleted(root: string, folder: string, deleted: ReadonlySet<string
   });
 }
 
-/** The changed paths that are not yet on disk as the commit has them. */
+/** The changed paths whose files on disk do not yet match the target commit. */
 function differingFrom({ root }: Repository, changes: readonly TreeChange[]): Promise<Set<string>> {
   return withEmptyIndex(async (env) => {
     await applyToIndex(root, changes, env);

@@ -9,8 +9,8 @@ import { uncommittedAmong } from './status.js';
 const noteOf = ({ stateDir }: Repository, path: string) => join(stateDir, 'generated', hash(path));
 
 /**
- * Writes a report of ours into the user's project, uncommitted. Its text is noted, so that a commit which brings a newer
- * one may replace it for as long as nobody has edited it.
+ * Writes a generated report into the user's project, uncommitted. Its hash is recorded, so that a commit with a newer
+ * report may overwrite the file as long as nobody has edited it.
  */
 export async function writeGenerated(dir: string, path: string, text: string): Promise<void> {
   // Acceptance tests and reports need no git.

@@ -10,15 +10,15 @@ import { statOf } from './paths.js';
 export interface GitOptions {
   input?: string | Buffer;
   env?: Record<string, string>;
-  /** Keeps the terminal, for a passphrase. Otherwise git runs out of the reach of Ctrl-C. */
+  /** Keeps git attached to the terminal, for a passphrase prompt. Otherwise git is detached, so Ctrl-C misses it. */
   mayPrompt?: boolean;
-  /** For moving a branch, which the repository's `reference-transaction` hook has a right to hear of. */
+  /** Enables hooks. Set when moving a branch, so that the repository's `reference-transaction` hook runs. */
   runsHooks?: boolean;
   /** For a merge, which exits with 1 on a conflict and still has a result. */
   mayConflict?: boolean;
 }
 
-/** The repository's own configuration may have been edited by an agent, so whatever could hide a change is pinned. */
+/** An agent may have edited the repository's git config, so every setting that could hide a change is overridden. */
 const PINNED = [
   'core.quotePath=false',
   'core.fsmonitor=false',
@@ -30,7 +30,7 @@ const PINNED = [
   'core.bigFileThreshold=8m',
 ].flatMap((setting) => ['-c', setting]);
 
-/** A worktree has every file, however little of the repository the user has checked out. */
+/** Turns sparse checkout off, so that a worktree has every file even when the user's checkout is sparse. */
 export const WHOLE = ['core.sparseCheckout=false', 'core.splitIndex=false', 'index.sparse=false'].flatMap((setting) => [
   '-c',
   setting,
@@ -39,11 +39,11 @@ export const WHOLE = ['core.sparseCheckout=false', 'core.splitIndex=false', 'ind
 /** Editors run `git status` all the time, and hold the index's lock while they do. */
 export const LOCK_TIMEOUT_MS = 15_000;
 const LOCKED = /Unable to create '(.*\.lock)': File exists/;
-/** Git holds a ref's lock for an instant, so an older one on a ref of ours was left by a kill. */
+/** Git holds a ref's lock only briefly, so an old lock on one of our refs was left by a killed process. */
 const OUR_REF = /\/refs\/(?:heads\/)?countersign\//;
 const STALE_LOCK_MS = 2000;
 
-/** For commits that are only containers, and so need no identity of the user's. */
+/** The identity for internal commits that only wrap a tree, so that they work without the user's git identity. */
 export const OUR_IDENTITY = {
   GIT_AUTHOR_NAME: 'Countersign',
   GIT_AUTHOR_EMAIL: '',
@@ -124,13 +124,13 @@ export async function git(dir: string, args: readonly string[], options?: GitOpt
   return asLine(await gitBytes(dir, args, options));
 }
 
-/** For questions to which git answers no with exit code 1. Any other failure is no answer, and throws. */
+/** Runs a git query in which exit code 1 means "no", and resolves to `undefined` for that. Other failures throw. */
 export async function askGit(dir: string, args: readonly string[], options: GitOptions = {}) {
   const output = await run(dir, args, options, true);
   return output && asLine(output);
 }
 
-/** For commands that were given `-z`. A file's name need not be UTF-8, so what goes back to git stays bytes. */
+/** Splits the output of a `-z` command. Fields stay bytes, since a file name passed back to git may not be UTF-8. */
 export async function gitFields(dir: string, args: readonly string[], options?: GitOptions): Promise<Buffer[]> {
   const output = await gitBytes(dir, args, options);
   const fields: Buffer[] = [];

@@ -4,7 +4,7 @@ import { askGit, git, gitList } from './git.js';
 import { headOf, resolveRevision, treeOf } from './repository.js';
 import { listChanges } from './trees.js';
 
-/** How many of a branch's files, and of the commits that touch them, are looked at to find its squash. */
+/** Limits on how many of a branch's files, and of the commits touching them, are searched for its squash commit. */
 const SQUASH_SEARCH = { files: 200, commits: 30 };
 
 async function log(dir: string, args: readonly string[]): Promise<string[]> {
@@ -40,8 +40,8 @@ export function forkPoint(dir: string, commit: string, others: readonly (string 
 }
 
 /**
- * The commit by which `head` has all that `tip` changed: `tip` itself after a merge, and otherwise its squash or the last of
- * its rebased commits. Those are told by content, as the first commit that merging `tip` would not change.
+ * The commit that brought all of `tip`'s changes into `head`: `tip` itself after a merge, or else its squash commit or
+ * last rebased commit. Those two are found by content, as the first commit that merging `tip` would not change.
  */
 export async function mergedAs(root: string, tip: string, head: string): Promise<string | undefined> {
   const fork = await forkPoint(root, tip, [head]);
@@ -59,7 +59,7 @@ async function isShallow(dir: string): Promise<boolean> {
   return (await git(dir, ['rev-parse', '--is-shallow-repository'])) === 'true';
 }
 
-/** Where a shallow clone ends, the whole project would look like one change. */
+/** Throws in a shallow clone, whose oldest commit would appear to add the whole project in one change. */
 async function expectWholeHistory(dir: string): Promise<void> {
   if (!(await isShallow(dir))) return;
   throw new CountersignError(
@@ -78,7 +78,7 @@ export async function mergeBase(dir: string, revision: string): Promise<string> 
   return base;
 }
 
-/** The commits since `from` that another author than the user made. */
+/** The commits since `from` whose author is not the user. */
 export async function commitsByOthers(dir: string, from: string): Promise<string[]> {
   if (!(await resolveRevision(dir, `${from}^{commit}`))) return [];
   const own = process.env.GIT_AUTHOR_EMAIL ?? (await askGit(dir, ['config', 'user.email']));

@@ -7,25 +7,25 @@ import type { Repository } from './repository.js';
 export type Variables = Readonly<Record<string, string>>;
 
 /**
- * A worktree that this process is using. Our git commands in it go to the user's repository, with the index and the HEAD
- * given here. So they have its objects, filters and keys, and never read the `.git` that an agent can edit.
+ * A worktree that this process is using. Our git commands in it use the user's git directory with the index and HEAD
+ * given here, so they get the user's objects, filters and keys, and never read the `.git` that an agent can edit.
  */
 export interface OpenWorktree extends Repository {
   /** The root of the user's checkout. */
   checkout: string;
   head: string | undefined;
-  /** What its commands need in their environment, so that none leads back to the user's folders. */
+  /** Environment overrides for its commands, so that no variable points back into the user's directories. */
   variables: Variables;
   /** The packages and the user's files that were copied in. They are never a part of the work. */
   provided: PathSet;
-  /** What the user said of the sandbox. */
+  /** The user's sandbox configuration. */
   setting: SandboxSetting | undefined;
-  /** Absent when it is switched off. */
+  /** Absent when the sandbox is turned off. */
   sandbox?: Sandbox | undefined;
-  /** The user's untracked files that hold credentials, and of them those that `carry` does not name. */
+  /** The user's untracked files that hold credentials. `withheldFiles` is the subset that `carry` does not name. */
   secretFiles: readonly SecretFile[];
   withheldFiles: readonly SecretFile[];
-  /** Makes what its commands have downloaded and compiled the start of later ones. Only trusted code may have run. */
+  /** Saves the download and build caches as the starting point for later commands. Call only after trusted code. */
   keepCaches?(): Promise<void>;
 }
 

@@ -5,11 +5,14 @@ import { checkSandboxOptions, type SandboxSetting } from '../sandbox/options.js'
 export interface CheckoutOptions {
   /** Globs of files that git does not track and the tools need, such as `.env`. They are copied from the project. */
   carry?: readonly string[];
-  /** A line for `sh` that runs in the worktree each time, in place of our own install. */
+  /** A shell command that runs each time the worktree is prepared, in place of the built-in package install. */
   setup?: string;
-  /** Whether to install packages for a tree whose lock file differs. Otherwise that is inconclusive. Default: true. */
+  /**
+   * Whether to install packages when a tree's lock file differs from the user's. If false, such a tree is inconclusive.
+   * Default: true.
+   */
   install?: boolean;
-  /** What agents and commands in a worktree get beyond it, or `false` for no sandbox. */
+  /** The access that agents and commands get outside the worktree, or `false` for no sandbox. */
   sandbox?: SandboxSetting;
 }
 

@@ -26,12 +26,12 @@ export function toolFolder(path: string): string | undefined {
   return dependencyFolder(path) ?? CACHES.exec(path)?.[0];
 }
 
-/** What a build makes again, and so is free to replace. */
+/** Whether a path is build output, which can be regenerated and so is safe to replace. */
 export function isBuildOutput(path: string): boolean {
   return BUILD_OUTPUT.test(path);
 }
 
-/** What tools keep for themselves, and no code depends on. */
+/** Whether a path is a tool's own data, such as a cache or an installed package, rather than project source. */
 export function isToolState(path: string): boolean {
   return TOOL_FILE.test(path) || toolFolder(path) !== undefined;
 }
@@ -48,7 +48,7 @@ export function foldersAbove(path: string): string[] {
   return folders;
 }
 
-/** Absent when nothing is there, or nothing that we may look at. */
+/** `lstat` that returns `undefined` when the path is missing or inaccessible. */
 export function statOf(path: string | Buffer): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
@@ -57,12 +57,12 @@ export function statOf(path: string | Buffer): Stats | undefined {
   }
 }
 
-/** Differs once a file has been written or replaced. */
+/** A fingerprint of a file's metadata, which changes when the file is written or replaced. */
 export function stampOf(stats: Stats | undefined): string | undefined {
   return stats && `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs}`;
 }
 
-/** The place of a path that has one character for each byte. */
+/** The full path, as bytes, of `raw`: a latin1-decoded relative path, with one character for each byte. */
 export function onDisk(root: string, raw: string): Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(raw, 'latin1')]);
 }

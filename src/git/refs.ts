@@ -4,12 +4,12 @@ import { headTree } from './repository.js';
 const TREE_REFS = 'refs/countersign/trees';
 const BASELINE_REFS = 'refs/countersign/baselines';
 
-/** Keeps git from collecting a tree. */
+/** Creates a ref to a tree, so that git does not garbage-collect it. */
 export async function pinTree(dir: string, tree: string): Promise<void> {
   await updateRefs(dir, { [`${TREE_REFS}/${tree}`]: tree });
 }
 
-/** Keeps a tree for good, since nobody can tell where a baseline has been saved. A commit needs no help. */
+/** Pins a baseline's tree permanently, since its id may be stored anywhere. HEAD's tree is already reachable. */
 export async function pinBaseline(dir: string, tree: string): Promise<void> {
   if (tree !== (await headTree(dir))) await updateRefs(dir, { [`${BASELINE_REFS}/${tree}`]: tree });
 }

@@ -1,7 +1,7 @@
 const MAX_ANSWERS = 64;
 const answers = new Map<string, Promise<unknown>>();
 
-/** An object's id fixes its content, so git is not asked the same about `ids` twice in a row. A name such as HEAD is. */
+/** Caches a git query about object ids, whose content never changes. Names such as HEAD are never cached. */
 export function remembered<T>(ids: readonly string[], question: readonly string[], ask: () => Promise<T>): Promise<T> {
   if (!ids.every((id) => /^(?:[\da-f]{40}|[\da-f]{64})$/.test(id))) return ask();
   const key = [...ids, ...question].join('\0');

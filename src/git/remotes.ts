@@ -12,7 +12,7 @@ export async function pushRemoteOf(dir: string, branch: string): Promise<string 
   );
 }
 
-/** It is the user's push, so their hooks run and their credentials may be asked for. */
+/** Pushes a branch as the user would: their hooks run, and git may prompt for credentials. */
 export async function push(dir: string, remote: string, branch: string): Promise<void> {
   await git(dir, ['push', '--', remote, `${branchRef(branch)}:${branchRef(branch)}`], {
     runsHooks: true,

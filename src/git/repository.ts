@@ -9,20 +9,20 @@ import { worktreeAt } from './open-worktrees.js';
 import { statOf } from './paths.js';
 import { remembered } from './remembered.js';
 
-/** Where a project's directory lies in git. Inside this folder, paths are relative to `root` unless it says otherwise. */
+/** A project's location in its git repository. Throughout `src/git`, paths are relative to `root` by default. */
 export interface Repository {
   root: string;
-  /** The project's path from the root, with a slash at its end, or nothing. */
+  /** The project's path from the root, with a trailing slash. Empty for a project at the root. */
   prefix: string;
   /** This work tree's own git directory. */
   gitDir: string;
-  /** Our folder in there, which no agent's edit and no commit can take with it. */
+  /** Our state directory inside `gitDir`, out of reach of agents' edits and of commits. */
   stateDir: string;
   /** The index file. */
   index: string;
 }
 
-/** Every operation starts by asking this, so git is asked again only when the nearest `.git` is another one. */
+/** Caches `findRepository`, which every operation calls. Git is queried again only when the nearest `.git` changes. */
 const located = new Map<string, Repository>();
 
 function nearestDotGit(dir: string): string | undefined {
@@ -67,7 +67,7 @@ export function projectDir({ root, prefix }: Pick<Repository, 'root' | 'prefix'>
   return join(root, prefix).replace(/(?<=.)\/$/, '');
 }
 
-/** Tells a checkout from every clone and work tree of it, on any machine, and stays the same when it is moved. */
+/** An id that distinguishes a checkout from all its clones and worktrees, on any machine, and survives a move. */
 export async function checkoutId(dir: string): Promise<string> {
   const file = join((await repositoryOf(dir)).stateDir, 'checkout-id');
   if (!existsSync(file)) {
@@ -92,7 +92,7 @@ export async function resolveTree(dir: string, revision: string): Promise<string
   return tree;
 }
 
-/** Absent before the first commit. */
+/** The id of the HEAD commit. Absent before the first commit. */
 export async function headOf(dir: string): Promise<string | undefined> {
   const worktree = worktreeAt(dir);
   return worktree ? worktree.head : askGit(dir, ['rev-parse', '--quiet', '--verify', 'HEAD']);
@@ -103,7 +103,7 @@ export async function branchOf(dir: string): Promise<string> {
   return (await askGit(dir, ['symbolic-ref', '--quiet', 'HEAD'])) ?? 'HEAD';
 }
 
-/** Without a commit, the empty tree. */
+/** The id of a commit's tree, or of the empty tree when there is no commit. */
 export function treeOf(dir: string, commit: string | undefined): Promise<string> {
   if (!commit) return git(dir, ['mktree'], { input: '' });
   return remembered([commit], ['tree'], () => git(dir, ['rev-parse', `${commit}^{tree}`]));

@@ -13,13 +13,13 @@ import { withWorkingIndex } from './working-files.js';
 
 /** Where to find what a restore undid. Both are absent when it undid nothing. */
 export interface Undone {
-  /** The tree of the work as it was found. */
+  /** The tree of the working files as they were before the restore. */
   tree?: string;
   /** The folder with the files that a tree cannot hold, such as a nested repository. */
   folder?: string;
 }
 
-/** Makes the work match a tree. The user's own files, ignored files, the index and HEAD stay as they are. */
+/** Makes the working files match a tree. The user's own files, ignored files, the index and HEAD stay as they are. */
 export function restoreTree(repository: Repository, userFiles: PathSet, tree: string): Promise<Undone> {
   const { root } = repository;
   const aside = new SetAside(repository);
@@ -29,7 +29,7 @@ export function restoreTree(repository: Repository, userFiles: PathSet, tree: st
       await pinTree(root, found.tree);
       const changes = await compareTrees(root, found.tree, target);
       for (const path of findObstacles(root, changes, userFiles)) await aside.take(path);
-      // Git takes a file that was written again, with the same content, for one that has an edit to lose.
+      // Refresh the index, or git treats a file that was rewritten with the same content as having local edits.
       await git(root, ['update-index', '-q', '--unmerged', '--ignore-missing', '--refresh'], { env });
       await git(root, ['read-tree', '-m', '-u', found.tree, target], { env });
       for (const change of changes) if (change.isSubmodule) await followSubmodule(root, change);
@@ -40,7 +40,7 @@ export function restoreTree(repository: Repository, userFiles: PathSet, tree: st
   });
 }
 
-/** What stands where the target needs a file or a folder, and is in no tree. Git would delete it if it is ignored. */
+/** Untracked paths that are in the way of the target's files or directories. Git would delete the ignored ones. */
 function findObstacles(root: string, changes: readonly TreeChange[], userFiles: PathSet): Set<string> {
   const replaced = new Set(changes.flatMap(({ path, status }) => (status === 'added' ? [] : path)));
   const obstacles = new Set<string>();
@@ -57,13 +57,16 @@ function findObstacles(root: string, changes: readonly TreeChange[], userFiles: 
   return obstacles;
 }
 
-/** Git refuses this if it would lose an edit in the submodule. */
+/** Checks out the target's commit in a submodule. Git refuses if that would lose an edit there. */
 async function followSubmodule(root: string, { path, mode, id }: TreeChange): Promise<void> {
   if (mode === SUBMODULE_MODE && existsSync(join(root, path, '.git')))
     await git(join(root, path), ['checkout', '--quiet', '--detach', id]);
 }
 
-/** What no tree could hold, and what only the undone ignore rules hid, such as packages that were installed. */
+/**
+ * Untracked paths left after a restore: those that no tree can hold, and those hidden only by the reverted ignore
+ * rules, such as installed packages.
+ */
 async function findLeftovers(root: string, userFiles: PathSet, env: IndexEnv): Promise<Set<string>> {
   const untracked = (await readStatus(root, { env })).filter(
     ({ staged, path }) => staged === '?' && !userFiles.has(path),

@@ -5,7 +5,7 @@ import { hasCode } from '../core/errors.js';
 import { foldersAbove, statOf } from './paths.js';
 import type { Repository } from './repository.js';
 
-/** Where files go that must leave the work tree and that no git tree holds. Nothing is ever deleted. */
+/** A backup directory for files that must leave the working tree and are in no git tree. Nothing is ever deleted. */
 export class SetAside {
   readonly #root: string;
   readonly #folder: string;
@@ -30,14 +30,14 @@ export class SetAside {
     await move(from, to);
     this.#isUsed = true;
     for (const folder of foldersAbove(path).reverse()) {
-      // Only an empty folder can be removed this way. One that we stand in must stay.
+      // `rmdir` removes only empty directories. The current working directory and its parents must stay.
       if (`${process.cwd()}/`.startsWith(join(this.#root, folder))) break;
       if (await rmdir(join(this.#root, folder)).catch(() => true)) break;
     }
   }
 }
 
-/** A linked work tree may be on another disk than its git directory. */
+/** Falls back to copy and delete, since a linked worktree may be on a different device from its git directory. */
 async function move(from: string, to: string): Promise<void> {
   await rename(from, to).catch(async (error) => {
     if (!hasCode(error, 'EXDEV')) throw error;

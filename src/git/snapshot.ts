@@ -8,7 +8,7 @@ import { headOf, repositoryOf, resolveRevision, treeOf } from './repository.js';
 import { copyIndex, withEmptyIndex } from './status.js';
 import { readWorkingFiles } from './working-files.js';
 
-/** Code as a subject: the exact content of a checkout at one moment, by git's ids. */
+/** Code for a gate to check: the exact content of a checkout at one moment, identified by git object ids. */
 export interface Snapshot {
   /** The project's directory, which may lie inside a larger repository. */
   dir: string;
@@ -51,7 +51,7 @@ export async function snapshotOf(dir: string, base: string | undefined, own?: Pa
   return { dir: resolve(dir), base: from, tree, ...(leftOut.length > 0 && { leftOut }) };
 }
 
-/** The tree that the files of a directory or a snapshot make now. */
+/** The tree id of the current working files of a directory, or of a snapshot's directory. */
 export async function currentTree({ dir, leftOut }: { dir: string; leftOut?: string[] | undefined }): Promise<string> {
   return (await readWorkingFiles(await repositoryOf(dir), new PathSet(leftOut))).tree;
 }

@@ -38,7 +38,7 @@ export async function readStatus(
     .filter(({ path }) => !isOurState(path));
 }
 
-/** The status with ignored files, and with the empty folders that it leaves out. */
+/** Git's status including ignored files, plus the empty directories that `git status` omits. */
 export async function listStrays(root: string): Promise<StatusEntry[]> {
   const [status, others] = await Promise.all([
     readStatus(root, { ignored: true }),
@@ -48,7 +48,7 @@ export async function listStrays(root: string): Promise<StatusEntry[]> {
   return [...status, ...folders.map((path) => ({ staged: '?', unstaged: '?', path, bytes: Buffer.from(path) }))];
 }
 
-/** Deletes the new ones among some files of a worktree, with the folders that this empties, and puts the others back. */
+/** Reverts entries in a worktree: deletes new files and the directories this empties, and restores tracked files. */
 export async function undoChanges(root: string, entries: readonly StatusEntry[]): Promise<void> {
   const tracked = entries.filter(({ unstaged }) => 'MDT'.includes(unstaged));
   for (const { path } of entries.filter(({ unstaged }) => '?!'.includes(unstaged))) {
@@ -61,7 +61,7 @@ export async function undoChanges(root: string, entries: readonly StatusEntry[])
     });
 }
 
-/** Those of some paths, relative to the project, that are untracked or differ from HEAD. */
+/** Filters `paths`, which are relative to the project, to those that are untracked or differ from HEAD. */
 export async function uncommittedAmong(dir: string, paths: readonly string[]): Promise<string[]> {
   const { root, prefix } = await repositoryOf(dir);
   const changed = new Set((await readStatus(root)).map(({ path }) => path));
@@ -88,7 +88,7 @@ export function withEmptyIndex<T>(work: (env: IndexEnv) => Promise<T>): Promise<
   return withTempDir((folder) => work({ GIT_INDEX_FILE: join(folder, 'index') }));
 }
 
-/** Lends a copy of the index, whose file times save hashing. */
+/** Runs `work` with a temporary copy of the index, whose cached file times spare git from rehashing every file. */
 export function withIndexCopy<T>({ index }: Repository, work: (env: IndexEnv) => Promise<T>): Promise<T> {
   return withEmptyIndex(async (env) => {
     await copyIndex(index, env.GIT_INDEX_FILE);

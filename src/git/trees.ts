@@ -10,7 +10,7 @@ export interface Change {
   status: 'added' | 'modified' | 'deleted';
 }
 
-/** A change, with what it takes to make it in another tree. */
+/** A change, with the mode and object id needed to apply it to another tree. */
 export interface TreeChange extends Change {
   bytes: Buffer;
   mode: string;
@@ -21,14 +21,14 @@ export interface TreeChange extends Change {
 
 export const SUBMODULE_MODE = '160000';
 const LINK_MODE = '120000';
-/** More links in a row than this are a loop. */
+/** A longer chain of symlinks is treated as a cycle. */
 const MAX_LINKS = 8;
 /** The text of a larger file is never read. */
 const MAX_TEXT_BYTES = 8 * 2 ** 20;
 const MAX_REMEMBERED_BYTES = 2 ** 18;
 const STATUSES: Record<string, Change['status']> = { A: 'added', D: 'deleted' };
 
-/** Within `dir`, and relative to it. */
+/** The changes between two trees, limited to `dir` and with paths relative to it. */
 export async function compareTrees(dir: string, from: string, to: string): Promise<TreeChange[]> {
   const flags = ['-r', '-z', '--no-renames', '--relative', '--ignore-submodules=none'];
   const { prefix } = await repositoryOf(dir);
@@ -44,7 +44,7 @@ export async function compareTrees(dir: string, from: string, to: string): Promi
   });
 }
 
-/** Within `dir`, and relative to it. */
+/** Like {@link compareTrees}, with only each change's path and status. */
 export async function listChanges(dir: string, from: string, to: string): Promise<Change[]> {
   return (await compareTrees(dir, from, to)).map(({ path, status }) => ({ path, status }));
 }
@@ -89,7 +89,7 @@ export async function hasTree(dir: string, id: string): Promise<boolean> {
   return (await resolveRevision(dir, `${id}^{tree}`)) === id;
 }
 
-/** The text files of a tree, within `dir` and relative to it, that hold a text. */
+/** The text files in a tree that contain `text`, limited to `dir` and with paths relative to it. */
 export async function filesHolding(dir: string, tree: string, text: string, asWord = false): Promise<string[]> {
   const found = await askGit(dir, [
     'grep',
@@ -109,7 +109,7 @@ export async function filesHolding(dir: string, tree: string, text: string, asWo
     .map((name) => name.slice(tree.length + 1));
 }
 
-/** Whether {@link readFromTree} gave this in place of a very large file's text. */
+/** Whether `text` is the placeholder that {@link readFromTree} returns for a very large file. */
 export function isStandIn(text: string): boolean {
   return /^\(a large file, \w+\)$/.test(text);
 }
@@ -149,7 +149,7 @@ export async function readFromTree(dir: string, tree: string, paths: readonly st
   return files;
 }
 
-/** The file that a path from the root leads to in `tree`. A link is followed only as long as it stays in the tree. */
+/** Reads the file at a root-relative path in `tree`, following symlinks only while they stay inside the tree. */
 export async function readPastLinks(root: string, tree: string, start: string) {
   let path = posix.normalize(start);
   for (let links = 0; links <= MAX_LINKS && !/^(?:\/|\.\.(?:\/|$))|[\0\r\n]/.test(path); links++) {

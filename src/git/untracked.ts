@@ -3,7 +3,7 @@ import { askGit, nulTerminated } from './git.js';
 import { onDisk, statOf, toolFolder } from './paths.js';
 import { readStatus, type StatusEntry } from './status.js';
 
-/** A file that no commit holds, or a folder of them that is taken as a whole and has a slash at its end. */
+/** An untracked file, or a directory of them that is treated as one entry and has a trailing slash. */
 export interface Untracked {
   path: string;
   /** The path with one character for each byte, since a name need not be UTF-8. */
@@ -12,10 +12,10 @@ export interface Untracked {
   stats: Stats | undefined;
 }
 
-/** An ignored folder with more files than this is taken as a whole. */
+/** An ignored directory with more files than this is listed as one entry. */
 const MAX_FOLDER_FILES = 10_000;
 
-/** `status` is one that was read with the ignored files. */
+/** Lists untracked, ignored and newly staged files. `status`, if given, must include ignored files. */
 export async function listUntracked(root: string, status?: readonly StatusEntry[]): Promise<Untracked[]> {
   const found = new Map<string, Untracked>();
   for (const { staged, bytes } of status ?? (await readStatus(root, { ignored: true }))) {
@@ -32,7 +32,7 @@ function untrackedAt(root: string, raw: string, isIgnored: boolean): Untracked {
   return { path: Buffer.from(raw, 'latin1').toString(), raw, isIgnored, stats: statOf(onDisk(root, raw)) };
 }
 
-/** A virtual environment, or a cache such as Cargo's `target`, by the file that it is marked with. */
+/** Whether a directory has the marker file of a virtual environment, or of a cache such as Cargo's `target`. */
 function isMarkedAsTools(root: string, raw: string): boolean {
   return ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(onDisk(root, raw + name)));
 }
@@ -53,7 +53,7 @@ function filesIn(root: string, top: string): string[] | undefined {
   return files;
 }
 
-/** A folder such as a container's volume may belong to another account. */
+/** Absent for an unreadable directory, such as a container's volume that another OS user owns. */
 function readFolder(folder: Buffer) {
   try {
     return readdirSync(folder, { withFileTypes: true, encoding: 'latin1' });
@@ -62,7 +62,7 @@ function readFolder(folder: Buffer) {
   }
 }
 
-/** Those of some paths, relative to `dir`, that git ignores and does not track. */
+/** Filters `paths`, which are relative to `dir`, to those that git ignores and does not track. */
 export async function ignoredAmong(dir: string, paths: readonly string[]): Promise<string[]> {
   const options = { input: nulTerminated(paths), env: { GIT_LITERAL_PATHSPECS: '0' } };
   return (await askGit(dir, ['check-ignore', '-z', '--stdin'], options))?.split('\0').filter(Boolean) ?? [];

@@ -13,7 +13,7 @@ export interface WorkingFiles {
   nested: string[];
   /** New files that are too large for the tree. */
   oversized: string[];
-  /** Those of the user's own files that no ignore rule hides. */
+  /** The user's own untracked files that the tree excludes although no ignore rule matches them. */
   leftOut: string[];
 }
 
@@ -22,7 +22,7 @@ export function readWorkingFiles(repository: Repository, own = new PathSet()): P
   return withWorkingIndex(repository, own, async (found) => found);
 }
 
-/** Lends a private index that matches the files. The real one is only read. */
+/** Runs `work` with a temporary index that matches the working files. The real index is only read. */
 export function withWorkingIndex<T>(
   repository: Repository,
   own: PathSet,
@@ -54,8 +54,8 @@ async function updateIndex(root: string, flags: string[], files: readonly { byte
 }
 
 /**
- * A file that is marked assume-unchanged or skip-worktree would keep its old content whatever is on disk, and one of the
- * user's own that someone has added would count as work.
+ * Clears assume-unchanged and skip-worktree flags, which would hide a file's content on disk. Also unstages the user's
+ * own files, which would otherwise count as part of the work.
  */
 async function resetMarks(root: string, own: PathSet, env: IndexEnv): Promise<void> {
   const listing = await gitBytes(root, ['ls-files', '-v', '-z'], { env });

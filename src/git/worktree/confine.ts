@@ -8,12 +8,12 @@ import { OUTER_ENVIRONMENT } from './installed.js';
 import { copy, setMark, synchronise } from './mirror.js';
 import type { WorktreePaths } from './pool.js';
 
-/** A worktree's caches as trusted code last left them. No command can reach this folder, and each home starts as a copy of it. */
+/** The caches as trusted code last left them. Commands cannot reach them, and each sandbox home starts as a copy. */
 const trustedIn = (folder: string) => join(folder, 'caches');
 
 /**
- * Gives a worktree its sandbox, which hides the user's checkout and every other worktree. `from` is the folder that it was
- * made from, and `read` lists what else of the user's it depends on.
+ * Gives a worktree its sandbox, which hides the user's checkout and every other worktree. `from` is the directory that
+ * the worktree was made from, and `read` lists the user's other paths that it needs to read.
  */
 export function confine(
   worktree: OpenWorktree,
@@ -29,7 +29,7 @@ export function confine(
 
   async function restoreHome(home: string): Promise<void> {
     const first = trustedIn(join(dirname(folder), 'work-1'));
-    // Its owner may be writing it. Without it, this worktree's commands download what they need.
+    // Seed from the first worktree's caches. The copy may fail if they are in use; commands then download afresh.
     if (!existsSync(trusted) && existsSync(first) && /work-\d+$/.test(folder))
       await copy(first, trusted).catch(() => rm(trusted, { recursive: true, force: true }));
     if (existsSync(trusted)) await synchronise({ from: trusted, to: home, mark }, async () => {});

@@ -10,7 +10,7 @@ import type { WorktreePaths } from './pool.js';
 import { type Moves, relocate, relocatePackageMap } from './relocate.js';
 import { homeOf, type Mismatch } from './requirements.js';
 
-/** What running the tests writes among the packages, and is no change to them. */
+/** Caches that test runs write inside package directories, which do not count as changes to the packages. */
 const RUN_TIME_CACHE = /\/(?:\.cache|\.vite(?:st|-temp)?|__pycache__)(?:\/|$)/;
 
 export interface Provision {
@@ -19,18 +19,18 @@ export interface Provision {
   installed: readonly Installed[];
   mismatches: readonly Mismatch[];
   install(mismatch: Mismatch): Promise<void>;
-  /** The home folder of its commands, if they have one of their own. */
+  /** The private home directory of the worktree's commands, if they have one. */
   home: string | undefined;
 }
 
 const authorsMark = ({ folder }: WorktreePaths) => join(folder, 'mark-author');
 
-/** A cache in the tree that is written after this is the author's, and no check may trust it. */
+/** Marks the start of an author's turn. A cache in the tree that is written after this cannot be trusted by checks. */
 export function noteAuthorsTurn(paths: WorktreePaths): Promise<void> {
   return setMark(authorsMark(paths));
 }
 
-/** Gives the tree its packages: a copy of the user's, or an install where the tree asks for others. */
+/** Gives the worktree its packages: a copy of the user's, or a fresh install where the tree requires different ones. */
 export async function placeDependencies({
   paths,
   moves,
@@ -52,7 +52,7 @@ export async function placeDependencies({
     const { from, kind } = each;
     const to = join(paths.tree, each.path);
     await rm(`${markOf(each)}.installed`, { force: true });
-    // The packages of a workspace member that this tree does not have.
+    // Skip the packages of a workspace member that this tree does not have.
     if (!existsSync(join(paths.tree, homeOf(each.path)))) return;
     if (!existsSync(from)) return;
     if (kind === 'cache') {
@@ -85,7 +85,7 @@ export async function placeDependencies({
   for (const mismatch of mismatches) {
     const folders = within(mismatch);
     if ((await Promise.all(folders.map((each) => isAsInstalled(each, mismatch.key)))).every(Boolean)) continue;
-    // A virtual environment is added to. Node's installers start from their own caches.
+    // Python installs on top of a copy of the user's environment. Node installs from scratch, using its own cache.
     for (const each of folders)
       await (each.kind === 'python' ? mirror(each) : rm(join(paths.tree, each.path), { recursive: true, force: true }));
     await install(mismatch);
@@ -97,7 +97,7 @@ export async function placeDependencies({
   }
 }
 
-/** pnpm refuses to add to packages that came from another store than its own. */
+/** Points `.modules.yaml` at the sandbox's pnpm store, since pnpm refuses to add to packages from another store. */
 async function moveStore(record: string, home: string): Promise<void> {
   const text = await readTextIfPresent(record);
   const store = join(home, process.platform === 'darwin' ? 'Library/pnpm/store' : '.local/share/pnpm/store');

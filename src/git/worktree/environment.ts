@@ -4,7 +4,7 @@ import { childEnvironment } from '../../system/secrets.js';
 import type { Variables } from '../open-worktrees.js';
 import { type Moves, relocateText } from './relocate.js';
 
-/** The variables that would lead a command back to the user's folders, such as an activated virtual environment's. */
+/** Overrides for the variables that point into the user's directories, such as an activated virtual environment's. */
 export function redirectedVariables(
   dir: string,
   moves: Moves,

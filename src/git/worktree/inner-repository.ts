@@ -10,15 +10,14 @@ import { copyIndex } from '../status.js';
 /** The files of a git directory, by their paths in it. */
 export type Template = Record<string, string>;
 
-/** How git turns files into a tree, and who commits. Remotes and hooks are left behind. */
+/** The git settings copied to a worktree: content conversion, ignore rules and identity, but no remotes or hooks. */
 const SHARED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|symlinks|ignorecase|excludesfile|attributesfile)$|filter\\.|user\\.)';
 const COPIED = ['shallow', 'info/exclude', 'info/attributes'];
 
 /**
- * Agents and tools ask git about the project, and some write to it, as husky does. So a worktree has a repository of its
- * own, which reads the user's objects and can change none of their refs, hooks or settings. It is written as plain files,
- * which every git reads whatever its default format for refs.
+ * Builds a worktree's own repository, for agents and tools (such as husky) to query and write. It reads the user's
+ * objects but cannot change their refs, hooks or settings. It is plain files, which git reads whatever its ref format.
  */
 export async function readTemplate({ root }: Repository): Promise<Template> {
   const paths = ['objects', ...COPIED].flatMap((path) => ['--git-path', path]);
@@ -46,8 +45,8 @@ export async function readTemplate({ root }: Repository): Promise<Template> {
 }
 
 /**
- * A filter's key stays in the user's git directory. Without it, an agent's git sees the plain text as it is, and refuses to
- * write the stored form over it. Git LFS's pointers do no harm.
+ * Formats a config entry. Filters are stubbed, since their keys stay in the user's git directory: an agent's git sees
+ * the plain text, and refuses to overwrite it with the stored form. Git LFS is omitted, as its pointers are harmless.
  */
 function asSetting(entry: string): string {
   const [, section, subsection, key = '', value = 'true'] =
@@ -58,7 +57,7 @@ function asSetting(entry: string): string {
   return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${lines}\n`;
 }
 
-/** The user's folders of objects that it reads. */
+/** The user's object directories that the worktree's repository reads through alternates. */
 export function objectFolders(template: Template | undefined): string[] {
   const own = template?.['objects/info/alternates']?.trim();
   const file = `${own}/info/alternates`;
@@ -66,7 +65,7 @@ export function objectFolders(template: Template | undefined): string[] {
   return own ? [own, ...borrowed.map((path) => resolve(own, path))] : [];
 }
 
-/** Whether the files that git writes may be the plain text of secrets, which must not outlast their key. */
+/** Whether a git filter may decrypt secrets into the worktree, whose plain text must not outlive the key. */
 export function mayDecrypt(template: Template | undefined): boolean {
   return /^\[filter "(?!lfs")/m.test(template?.config ?? '');
 }

@@ -12,7 +12,7 @@ import { find } from './mirror.js';
 
 /** Something that the user has installed or built, and that a worktree can start from. */
 export interface Installed {
-  /** Where it is, past any link. */
+  /** Its path in the user's environment, with symlinks resolved. */
   from: string;
   /** Where its copy goes, relative to the worktree. */
   path: string;
@@ -25,7 +25,7 @@ export const OUTER_ENVIRONMENT = '../venv';
 const PLUG_AND_PLAY =
   /(?:^|\/)(?:\.pnp\.(?:cjs|loader\.mjs|data\.json)|\.yarn\/(?:cache|unplugged|install-state\.gz))$/;
 
-/** `status` has the ignored files too. */
+/** Finds the user's installed packages and build caches. `status` must include ignored files. */
 export function findInstalled({ root, prefix }: Repository, status: readonly StatusEntry[]): Installed[] {
   const loose = status.filter(({ staged }) => '?!'.includes(staged));
   const candidates = new Set(
@@ -48,7 +48,10 @@ export function findInstalled({ root, prefix }: Repository, status: readonly Sta
     : found;
 }
 
-/** What the worktree at `tree` needs and the user has never installed, as in a project that the work itself began. Nothing is at `from`. */
+/**
+ * Package directories that the worktree at `tree` needs but the user has never installed, as when an agent created the
+ * project. Their `from` paths do not exist.
+ */
 export async function findNeverInstalled(
   { root, prefix }: Repository,
   tree: string,
@@ -74,10 +77,10 @@ function kindOf(root: string, path: string): Installed['kind'] | undefined {
   return existsSync(join(root, path, 'pyvenv.cfg')) ? 'python' : undefined;
 }
 
-/** Its editable install points at the user's source, wherever the environment itself is kept. */
+/** The active virtual environment. Even outside the repository, its editable install points at the user's source. */
 function activeEnvironment(root: string, prefix: string, hasOwn: boolean): string | undefined {
   const { PATH, VIRTUAL_ENV } = { ...process.env, ...variablesFor(root) };
-  // One that is merely on the PATH may be a tool's, so the project's own comes first.
+  // An environment that is merely on the PATH may belong to a tool, so the project's own takes precedence.
   const python = hasOwn ? undefined : findProgram('python3', '.', PATH);
   const folder =
     VIRTUAL_ENV ?? (hasOwn ? undefined : poetryEnvironment(join(root, prefix))) ?? (python && dirname(dirname(python)));
@@ -98,7 +101,7 @@ function pointsInto(environment: string, root: string): boolean {
 
 const poetryEnvironments = new Map<string, string | undefined>();
 
-/** Poetry keeps an environment for each path, and would make an empty one for a worktree. */
+/** The project's Poetry environment. Poetry keys environments by path, so a worktree would get an empty one. */
 function poetryEnvironment(project: string): string | undefined {
   if (!existsSync(join(project, 'poetry.lock'))) return undefined;
   const ask = () =>

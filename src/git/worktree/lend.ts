@@ -11,7 +11,7 @@ import type { Contents } from './worktree.js';
 
 type Options = WorktreeOptions & { signal?: AbortSignal | undefined };
 
-/** Lends a worktree that holds a revision. `work` gets the project's directory in it. */
+/** Runs `work` in a worktree that holds a revision, passing it the project's directory there. */
 export async function withWorktree<T>(
   dir: string,
   revision: string,
@@ -25,7 +25,7 @@ export async function withWorktree<T>(
   return lend(source, { tree, head }, options, work);
 }
 
-/** The same for an agent that must not learn what came after a tree: its HEAD has no parent, and it has no tags. */
+/** Like {@link withWorktree}, for an agent that must not see later history: no parent commit, and no tags. */
 export async function withoutHistory<T>(
   dir: string,
   tree: string,
@@ -40,8 +40,8 @@ export async function withoutHistory<T>(
 }
 
 /**
- * Lends an agent that may only read a copy of the source, which is thrown away: that of `tree`, or else the files as they are
- * now. A worktree of ours is such a copy already, and a folder that git does not hold has no tree to copy.
+ * Runs a read-only agent's `work` in a disposable copy of `tree`, or else of the current files. No copy is made if
+ * `dir` is already in one of our worktrees, or if git does not track it.
  */
 export async function withReadingCopy<T>(
   { dir, tree }: { dir: string; tree?: string },
@@ -73,7 +73,7 @@ async function lend<T>(
   }
 }
 
-/** The options of `agent.ask` that have a call read a snapshot, or a directory, in a copy. */
+/** Options for `agent.ask` that give the call read access to a disposable copy of a snapshot or directory. */
 export function readingIn(subject: { dir: string; tree?: string }): Pick<AskOptions, 'workspace' | 'lend'> {
   return { workspace: { dir: subject.dir, access: 'read' }, lend: (call) => withReadingCopy(subject, call) };
 }

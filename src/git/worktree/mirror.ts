@@ -6,15 +6,15 @@ import { promisify } from 'node:util';
 import { CountersignError, messageOf } from '../../core/errors.js';
 import { statOf } from '../paths.js';
 
-/** A folder of the user's, and its private copy. Links would be quicker, and would let a command write through them. */
+/** A user's directory and its private copy. Links would be faster, but would let a command write to the original. */
 export interface Mirror {
   from: string;
   to: string;
-  /** The start of the names of two files, whose times say when the two were last made the same. */
+  /** The path prefix of two marker files, whose timestamps record when each side was last synchronised. */
   mark: string;
 }
 
-/** Past this, copying all is quicker than repairing. */
+/** With more paths than this to copy, copying the whole directory is faster. */
 const MAX_REPAIRS = 300;
 const COPY = process.platform === 'linux' ? ['-RPp', '--reflink=auto'] : ['-RPp'];
 
@@ -38,12 +38,12 @@ export async function find(folder: string, tests: readonly string[]): Promise<st
   return (await run('find', ['.', ...tests, '-print0'], folder)).split('\0').slice(0, -1);
 }
 
-/** Any write, rename or deletion moves the change time of a file or of its folder, and no program can set that back. */
+/** The paths changed since `mark`, by ctime, which every write, rename or deletion updates and nothing can reset. */
 export function changedSince(folder: string, mark: string): Promise<string[]> {
   return find(folder, ['-cnewer', mark]);
 }
 
-/** Sets a mark that every later change is newer than, although file times move in ticks of some milliseconds. */
+/** Writes a marker file and waits for the file system's clock to tick, so that every later change is newer. */
 export async function setMark(mark: string): Promise<void> {
   await writeFile(mark, '.');
   const probe = `${mark}.probe`;
@@ -76,7 +76,7 @@ export async function synchronise(
   await setMark(ours);
 }
 
-/** The outermost paths that differ. In a folder that both sides have, those are the entries which only one has. */
+/** The outermost paths that differ. For a directory on both sides, these are the entries that only one side has. */
 async function planRepairs(from: string, to: string, changed: ReadonlySet<string>): Promise<string[] | undefined> {
   const repairs = new Set<string>();
   const isCovered = (path: string): boolean => path !== '.' && (repairs.has(path) || isCovered(dirname(path)));

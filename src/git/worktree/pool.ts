@@ -8,7 +8,7 @@ import { hash } from '../../core/hash.js';
 import { lockState, takeLock } from '../../core/owner.js';
 import { statOf } from '../paths.js';
 
-/** The folder of a worktree, with what it keeps between uses. Tools store absolute paths, so `tree` is the same each time. */
+/** A worktree's directory, with the state kept between uses. `tree` is stable, since tools store absolute paths. */
 export interface WorktreePaths {
   folder: string;
   /** Where the files are while the worktree is in use. */
@@ -18,10 +18,13 @@ export interface WorktreePaths {
 /** A worktree has this file while it holds edits that no ref has. */
 export const UNSAVED = 'unsaved.json';
 const MAX_IDLE_MS = 7 * 86_400_000;
-/** Each is a copy of the project's packages. */
+/** The most idle worktrees to keep, since each holds a copy of the project's packages. */
 const MAX_IDLE_SLOTS = 4;
 
-/** Outside the project, so that its tools neither collect these folders nor look upward from them into the user's. */
+/**
+ * The parent of all pools. It is outside the project, so that the project's tools do not scan worktrees, and tools in a
+ * worktree do not find the user's files by searching upward.
+ */
 function allPools(): string {
   return join(tmpdir(), `countersign-trees-${process.getuid?.() ?? 0}`);
 }
@@ -37,10 +40,10 @@ export function poolOf(root: string): string {
   return join(realpathSync(tmpdir()), basename(allPools()), hash(root).slice(0, 10));
 }
 
-/** The names of a worktree's other contents, and those that a shell or a tool might trip on. */
+/** Unusable names for `tree`: those of its sibling files, and those that could confuse a shell or a tool. */
 const UNFIT = /^(?:home|tmp|caches|venv|idle|lock|index.*|ignored|mark-.*|node_modules|.*\.json)$|^\W|[^\w.-]/;
 
-/** The worktree has the name of the checkout's folder, on which some builds and tests depend. */
+/** The worktree is named after the checkout's directory, since some builds and tests depend on that name. */
 export function pathsAt(folder: string, root: string): WorktreePaths {
   const name = basename(root);
   return { folder, tree: join(folder, name && !UNFIT.test(name) ? name : 'tree') };
@@ -64,7 +67,7 @@ export async function takeFromPool(root: string, kind: string): Promise<Worktree
   }
 }
 
-/** Keeps a worktree for a later use, or deletes it. One with unsaved edits stays locked, to be recovered once this process ends. */
+/** Keeps a worktree for reuse, or deletes it. With unsaved edits it stays locked, to be recovered after we exit. */
 export async function returnToPool({ folder, tree }: WorktreePaths, isSound: boolean): Promise<void> {
   if (existsSync(join(folder, UNSAVED))) return;
   const isKept = isSound && existsSync(tree) && Number(/\d+$/.exec(folder)) <= MAX_IDLE_SLOTS;
@@ -105,7 +108,7 @@ export async function slotsIn(pool: string): Promise<string[]> {
   return (await readdir(pool).catch(() => [])).flatMap((name) => (name === 'checkout' ? [] : join(pool, name)));
 }
 
-/** The lock goes last, so that a folder which is half deleted is never taken for an idle one. */
+/** Deletes the lock last, so that a half-deleted directory is never mistaken for an idle worktree. */
 async function discard(folder: string): Promise<void> {
   const gone = { recursive: true, force: true, maxRetries: 3 };
   for (const name of await readdir(folder).catch(() => [])) if (name !== 'lock') await rm(join(folder, name), gone);

@@ -20,11 +20,11 @@ import type { Moves } from './relocate.js';
 import { findMismatches, type Mismatch } from './requirements.js';
 import { copyUsersFiles, type UsersFiles } from './users-files.js';
 
-/** What a worktree gets beside its source. */
+/** What a worktree gets in addition to the source files. */
 export interface WorktreeOptions extends CheckoutOptions {
   /** Picks the user's untracked files to copy in, beside those under `carry`. Default: the small ones that git ignores. */
   copies?(file: Untracked): boolean;
-  /** Whether to install packages that the user has never installed, as in a project that the work itself began. */
+  /** Whether to install packages that the user has never installed, as when an agent created the project. */
   installsMissing?: boolean;
   /** For a worktree that is only read, which gets neither packages nor the user's files. */
   sourceOnly?: boolean;
@@ -37,8 +37,8 @@ const LOGINS_WITHHELD =
 const SETUP_TIMEOUT_MS = 15 * 60_000;
 
 /**
- * Makes a worktree hold exactly a tree, with the user's files that it needs from `source`. Only files that differ are
- * written. Resolves to the function that then gives it its packages, which may run commands there.
+ * Makes a worktree hold exactly `tree`, plus the user's files that it needs from `source`. Only files that differ are
+ * written. Resolves to a function that provides the packages, which may run commands in the worktree.
  */
 export async function placeFiles(
   source: Repository,

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { statOf } from '../paths.js';
 import { find } from './mirror.js';
 
-/** The user's folders, each with the private one that stands in for it, innermost first. */
+/** Maps each of the user's directories to its private copy, innermost first. */
 export type Moves = readonly (readonly [from: string, to: string])[];
 
 /** Where installers write absolute paths: scripts, editable installs, and their own records. */
@@ -23,14 +23,14 @@ const HOLDS_PATHS = [
 ].flatMap((test, index) => (index > 0 ? ['-o', ...test] : test));
 const MAX_SCRIPT_BYTES = 2 ** 20;
 
-/** Replaces each of the user's folders where it stands whole, so that `/srv/app` leaves `/srv/app-data` alone. */
+/** Rewrites the user's directories in `text`, matching whole names only: `/srv/app` does not match `/srv/app-data`. */
 export function relocateText(text: string, moves: Moves): string {
   const targets = new Map(moves);
   const folders = moves.map(([from]) => from.replace(/[^\w/]/g, '\\$&')).join('|');
   return text.replace(new RegExp(`(?<![\\w.-])(?:${folders})(?![\\w.-])`, 'g'), (from) => targets.get(from) ?? from);
 }
 
-/** Points a copy's links and scripts at the worktree, so that nothing in it reads or writes the user's. */
+/** Points a copy's symlinks and scripts at the worktree, so that nothing in it reads or writes the user's files. */
 export async function relocate(from: string, to: string, moves: Moves): Promise<void> {
   const tests = ['(', '-type', 'l', '-o', '-type', 'f', '(', ...HOLDS_PATHS, ')', ')'];
   const paths = statOf(to)?.isDirectory() ? await find(to, tests) : ['.'];
@@ -42,11 +42,11 @@ export async function relocate(from: string, to: string, moves: Moves): Promise<
   }
 }
 
-/** Yarn's map of packages gives each by a relative path, also those in the user's own cache. `root` is the user's repository. */
+/** Fixes a copied Yarn PnP map's relative paths that leave `root`, the user's repository, such as to Yarn's cache. */
 export async function relocatePackageMap(from: string, to: string, root: string): Promise<void> {
   const location = /(?<="packageLocation": ?")(\.\/\.yarn\/__virtual__\/[^/]+\/)?(?:(\d+)\/)?([^"]*)/g;
   const text = (await readFile(to, 'utf8')).replace(location, (whole, virtual, depth, path) => {
-    // A virtual path has the number of its steps up from `.yarn` in place of them.
+    // A virtual path encodes its `../` segments, counted from `.yarn`, as a number.
     const start = (map: string) => join(dirname(map), virtual ? '.yarn' : '.');
     const meant = resolve(start(from), '../'.repeat(Number(depth ?? 0)), path);
     if (`${meant}/`.startsWith(`${root}/`)) return whole;

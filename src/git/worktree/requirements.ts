@@ -14,16 +14,16 @@ export interface Mismatch {
   kind: Installed['kind'];
   /** The folder to install in, relative to the repository. */
   dir: string;
-  /** The first of the installed folders that it is about. */
+  /** The first installed package directory that the mismatch affects. */
   path: string;
   /** The file that differs. */
   file: string;
-  /** Stands for what the tree asks for. */
+  /** A hash of the tree's requirements. */
   key: string;
   command: string;
 }
 
-/** Each copies from its store, since a hard link would share its file with the user's packages. */
+/** Install commands by lock file. Each copies from its store, as hard links would share files with the user's. */
 const NODE_INSTALLS = {
   'pnpm-lock.yaml':
     'pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy --config.strict-dep-builds=false',
@@ -38,7 +38,7 @@ const NODE_FILE =
   /(?:^|\/)(?:package\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/;
 const PYTHON_FILE = /(?:^|\/)(?:uv\.lock|poetry\.lock|pyproject\.toml|requirements[\w.-]*\.txt)$/;
 
-/** Go and Cargo need none of this: they fetch what a tree asks for as they build it. */
+/** Finds where a tree's requirements differ from the user's. Go and Cargo are skipped: they fetch as they build. */
 export async function findMismatches(root: string, tree: string, installed: readonly Installed[]): Promise<Mismatch[]> {
   const homes = installed.flatMap(({ kind, path, from }) =>
     kind === 'node' || kind === 'python' ? { kind, path, from, dir: path.startsWith('../') ? '.' : homeOf(path) } : [],
@@ -87,7 +87,7 @@ async function onlyDeclaresInstalled(tree: string, root: string, file: string, p
   return added.length > 0 && theirs.every(isIn(ours)) && (await Promise.all(areInstalled)).every(Boolean);
 }
 
-/** The folder whose packages these are. */
+/** The project directory that a package directory belongs to. */
 export function homeOf(path: string): string {
   return posix.dirname(path.replace(/\.yarn\/[^/]*$/, '.yarn'));
 }
@@ -96,14 +96,14 @@ function upFrom(dir: string): string[] {
   return dir === '.' ? [dir] : [dir, ...upFrom(posix.dirname(dir))];
 }
 
-/** A manifest also holds scripts and settings, whose changes call for no install. */
+/** The dependencies that a file declares, without a manifest's scripts and settings, whose changes need no install. */
 async function wantedBy(root: string, file: string): Promise<string> {
   const text = ((await readTextIfPresent(join(root, file))) ?? '').replaceAll('\r\n', '\n');
   if (file.endsWith('package.json')) return JSON.stringify(packagesIn(text));
   return file.endsWith('pyproject.toml') ? JSON.stringify(dependenciesIn(await readToml(text))) : text;
 }
 
-/** The names and ranges that a package.json asks for. One that is not JSON asks for nothing, and npm will say why. */
+/** The dependency names and ranges in a package.json. Invalid JSON yields none, and is left for npm to report. */
 function packagesIn(text: string): [string, unknown][] {
   const manifest = parseJson(text) ?? {};
   return Object.entries(manifest).flatMap(([key, packages]) =>

@@ -8,10 +8,10 @@ import type { OpenWorktree } from '../open-worktrees.js';
 import { resolveRevision } from '../repository.js';
 import { SUBMODULE_MODE } from '../trees.js';
 
-/** Runs git on a submodule's files in a worktree, with the user's repository of it. */
+/** Runs git on a submodule's files in a worktree, using the user's clone of that submodule. */
 type SubmoduleGit = (args: readonly string[]) => Promise<string>;
 
-/** Gives a worktree the files of its submodules, by their paths. One that the user has not checked out stays empty. */
+/** Checks out a worktree's submodules and returns them by path. Those that the user has not checked out stay empty. */
 export async function placeSubmodules(
   worktree: OpenWorktree,
   within = '',
@@ -38,7 +38,7 @@ export async function placeSubmodules(
   return placed;
 }
 
-/** The submodules whose files have been edited since they were placed. No tree of the project can hold that. */
+/** The submodules whose files were edited since they were placed. The project's tree cannot record such edits. */
 export async function findEditedSubmodules(placed: readonly [string, SubmoduleGit][]): Promise<string[]> {
   const edits = await Promise.all(
     placed.map(([, run]) => run(['ls-files', '--modified', '--others', '--exclude-standard'])),

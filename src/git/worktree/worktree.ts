@@ -47,32 +47,32 @@ export interface Edits extends WorkingFiles {
   ignored: string[];
 }
 
-/** Where the edits in a worktree go if its process dies. */
+/** The record of where to save a worktree's edits if its process dies. */
 export interface Unsaved extends Contents {
   ref: string;
   provided: string[];
 }
 
 /**
- * A folder outside the project that can hold any tree, ready to run. It is only a cache: whoever needs a tree places it,
- * and whatever is to be kept is read back into the user's repository.
+ * A directory outside the project that can hold any tree, ready to run. It is only a cache: callers check out the tree
+ * that they need, and anything worth keeping is read back into the user's repository.
  */
 export class Worktree {
   /** The project's directory in it. */
   readonly dir: string;
-  /** Its users take turns here. */
+  /** Serialises the callers that use this worktree. */
   readonly inTurn = pLimit(1);
   readonly #source: Repository;
   readonly #paths: WorktreePaths;
   readonly #open: OpenWorktree;
   readonly #options: WorktreeOptions;
   #template: Template | undefined;
-  /** What the source has beside its commit. It is read once, so that every check of a run has the same. */
+  /** The source's untracked and ignored files. Read once, so that every check in a run sees the same list. */
   #files: UsersFiles | undefined;
   #submodules: Awaited<ReturnType<typeof placeSubmodules>> = [];
-  /** `exact` has nothing else in it. `edited` is as an author left it, with the files that no tree holds. */
+  /** The current contents. `exact` means only the tree. `edited` means as an author left it, ignored files included. */
   #holds: (Contents & { state: 'exact' | 'edited' }) | undefined;
-  /** The ignored files that an author made beside a tree. Checks run without them, and its next turn gets them back. */
+  /** Ignored files that an author created with a tree. Checks run without them, and its next turn gets them back. */
   #setAside: { tree: string; folder: string } | undefined;
   #isSound = true;
 
@@ -116,7 +116,7 @@ export class Worktree {
     return refs;
   }
 
-  /** Whether it gets any of the user's ignored files, unless it is bare. */
+  /** Whether the worktree gets any of the user's ignored files when `isBare` is not set. */
   async getsIgnoredFiles(): Promise<boolean> {
     return (await this.#usersFiles()).copied.length > 0;
   }
@@ -129,15 +129,15 @@ export class Worktree {
     ];
   }
 
-  /** How git sees it. */
+  /** The worktree as a repository, for git operations. */
   get repository(): OpenWorktree {
     return this.#open;
   }
 
   /**
-   * Makes it hold exactly `contents`, for a caller that changes nothing.
+   * Makes the worktree hold exactly `contents`, for a caller that changes nothing.
    *
-   * @throws with the code `inconclusive` when the packages cannot be had. The source is in place all the same.
+   * @throws with the code `inconclusive` when the packages cannot be installed. The source files are still in place.
    */
   async prepare(contents: Contents, signal: AbortSignal | undefined): Promise<void> {
     const { tree, head, commit = head, isBare = false } = contents;
@@ -158,13 +158,13 @@ export class Worktree {
     this.#isSound = true;
   }
 
-  /** The same for a caller that may change anything, none of which is kept. */
+  /** Like `prepare`, for a caller that may change anything. Its changes are discarded. */
   async place(contents: Contents, signal: AbortSignal | undefined): Promise<void> {
     await this.prepare(contents, signal);
     this.#holds = undefined;
   }
 
-  /** The same for an author, who finds it as they left it if nothing else has used it since. */
+  /** Like `prepare`, for an author. The worktree stays as the author left it if nothing else has used it since. */
   async placeForAuthor(contents: Contents, signal: AbortSignal): Promise<void> {
     const { state, tree, head } = this.#holds ?? {};
     if (state !== 'edited' || tree !== contents.tree || head !== contents.head) {
@@ -175,7 +175,7 @@ export class Worktree {
     this.#holds = undefined;
   }
 
-  /** From now until `markSaved`, a process that finds this one dead saves the files to a ref whose name begins with `ref`. */
+  /** Until `markSaved`, if this process dies, `recover` saves the files to a ref whose name begins with `ref`. */
   markUnsaved(ref: string, { tree, head }: Contents): Promise<void> {
     const unsaved: Unsaved = { ref, tree, head, provided: [...this.#open.provided.paths] };
     return replaceText(join(this.#paths.folder, UNSAVED), JSON.stringify(unsaved));
@@ -204,12 +204,12 @@ export class Worktree {
     await rm(folder, { recursive: true, force: true });
     for (const path of ignored) await cp(join(root, path), join(folder, path), AS_IT_IS);
     this.#setAside = ignored.length > 0 ? { tree: files.tree, folder } : undefined;
-    // An edit in a submodule is undone, by placing the tree afresh.
+    // Leaving `#holds` unset after a submodule edit forces a fresh checkout, which undoes the edit.
     if (submodules.length === 0) this.#holds = { tree: files.tree, head, state: 'edited' };
     return { ...files, submodules, ignored };
   }
 
-  /** Gives the folder back, once its current user is done. */
+  /** Returns the worktree to the pool, once its current caller is done. */
   release(): Promise<void> {
     return this.inTurn(async () => {
       this.#holds = undefined;
