@@ -32,7 +32,7 @@ export type AiSdkOptions = ProviderOptions<
   Omit<CallSettings, 'maxRetries' | 'abortSignal'> &
     Pick<Parameters<typeof generateText>[0], 'providerOptions' | 'experimental_telemetry'>
 > & {
-  /** Default: true, unless the model refuses. */
+  /** Whether to stream replies. Default: true, unless the model refuses. */
   stream?: boolean;
 };
 
@@ -44,7 +44,7 @@ type Part = Exclude<AssistantContent, string>[number];
 /** A turn's `providerData`: its parts, any of which a provider may have signed. */
 interface Kept {
   parts?: object[];
-  /** Older journals hold these two instead. */
+  /** Older journals hold `reasoning` and `signatures` instead of `parts`. */
   reasoning?: object[];
   signatures?: ProviderMetadata[];
 }

@@ -12,7 +12,7 @@ type Body = Anthropic.MessageCreateParamsStreaming;
 type Part = Anthropic.ContentBlockParam;
 
 const RESERVED = ['model', 'system', 'messages', 'max_tokens', 'stream'];
-/** Half of the documented limit, since each optional field also makes the grammar larger. */
+/** The most optional fields in a schema: half of the documented limit, since each one also enlarges the grammar. */
 const MAX_OPTIONAL = 12;
 
 /** How {@link fromAnthropic} calls a model. */
@@ -95,7 +95,7 @@ async function readStream(
   let stopReason: string | null = null;
   let ended = false;
   const counts: Partial<Anthropic.MessageDeltaUsage> = {};
-  // Counts are running totals, and a null leaves the last one standing.
+  // Counts are running totals, and a null keeps the previous value.
   const count = (usage: object | undefined) =>
     Object.assign(counts, Object.fromEntries(Object.entries(usage ?? {}).filter(([, value]) => value !== null)));
 

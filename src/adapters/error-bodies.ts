@@ -1,7 +1,7 @@
-/** An error as a provider words it, which may wrap another. */
+/** A provider's error body, which may wrap another. */
 type Body = Partial<Record<'code' | 'status' | 'statusCode' | 'type' | 'error' | 'response', unknown>>;
 
-/** The status that a code or type stands for. Passing faults come first: some servers call every error an invalid request. */
+/** Maps codes and types to HTTP statuses. Transient errors come first, as some servers call every error invalid. */
 const NAMES: [RegExp, number][] = [
   [/rate_?limit|too_many_requests|resource_exhausted|throttl|slow_down/i, 429],
   [/server_?error|api_error|internal|overload|unavailable|timeout|tool_use_failed/i, 503],
@@ -9,7 +9,7 @@ const NAMES: [RegExp, number][] = [
   [/authenticat|unauthori[sz]ed|permission|forbidden|policy|content_filter/i, 403],
 ];
 
-/** Narrow on purpose: rate limits speak of too many tokens too, and timeouts of a "context deadline". */
+/** Narrow on purpose: rate-limit errors also mention too many tokens, and timeouts mention a "context deadline". */
 const TOO_LONG =
   /context[_ ](?:length|window|size)[_ ](?:has been )?exceeded|exceed.{0,40}context[_ ](?:length|window|size|limit)|maximum (?:context|prompt|model) length|(?:prompt|input)(?: is |[_ ])too[_ ]long|input token count.{0,40}exceeds|exceeded model token limit|request too large for/i;
 

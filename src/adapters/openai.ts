@@ -17,7 +17,7 @@ type Body = OpenAI.ChatCompletionCreateParamsNonStreaming;
 export interface OpenAIOptions
   extends ProviderOptions<Omit<Body, 'model' | 'messages' | 'stream' | 'stream_options' | 'response_format' | 'n'>> {
   model: string;
-  /** Default: true, unless the model refuses. */
+  /** Whether to stream replies. Default: true, unless the model refuses. */
   stream?: boolean;
   /** Fails a call whose prompt the server seems to have cut. Default: whether the server says that it is Ollama. */
   checkPromptLength?: boolean;
@@ -29,13 +29,13 @@ export interface OpenAIResponsesOptions
     Omit<OpenAI.Responses.ResponseCreateParamsNonStreaming, 'model' | 'input' | 'instructions' | 'stream'>
   > {
   model: string;
-  /** Default: true, unless the model refuses. */
+  /** Whether to stream replies. Default: true, unless the model refuses. */
   stream?: boolean;
 }
 
 /**
- * Connects to the chat completions of OpenAI or of a compatible server, through your own client. For a model that has only
- * the Responses API it changes to that, unless there are `params`, whose names differ there.
+ * Connects to the Chat Completions API of OpenAI or a compatible server, through your own client. It switches to the
+ * Responses API for a model that supports only that, unless `params` is set, since parameter names differ there.
  */
 export function fromOpenAI(client: Pick<OpenAI, 'chat'>, options: OpenAIOptions): LlmClient {
   expectOption(typeof client?.chat?.completions?.create === 'function', 'client', 'an OpenAI client', client);

@@ -1,4 +1,4 @@
-// Only a plain `require` in a `try` is synchronous, followed by a bundler, and no error to it when the package is absent.
+// A plain `require` in a `try` is the only synchronous import that bundlers follow yet allow to be missing.
 exports.bundledApi = () => {
   try {
     return require('@opentelemetry/api');

@@ -25,7 +25,10 @@ interface OpenRun {
   steps: Map<string, { span: Otel.Span; isCall: boolean }>;
 }
 
-/** Gives each stretch of a run, from its start or resumption to its end or suspension, a span. Returns the function that stops it. */
+/**
+ * Creates a span for each execution of a run, from its start or resumption to its end or suspension. Returns a function
+ * that stops tracing.
+ */
 export function traceWorkflow(workflow: AnyWorkflow, options: TraceOptions = {}): () => void {
   expectKeys('traceWorkflow', options, 'tracer captureContent');
   const { trace, context, SpanStatusCode } = loadApi();

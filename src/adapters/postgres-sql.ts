@@ -1,7 +1,7 @@
 /**
- * A commit is one call of a function, and so one round trip. A client that stalls can then hold no lock, and a pooler
- * such as PgBouncer needs no session. The locks are advisory, since a key that does not exist has no row to lock. They
- * are taken in order, so that commits cannot deadlock, and on buckets of keys, so that a large one cannot run out of them.
+ * A commit is one SQL function call, and so one round trip: a stalled client holds no lock, and a pooler such as
+ * PgBouncer needs no session. Locks are advisory, since a missing key has no row to lock. They are taken in order to
+ * avoid deadlocks, and per bucket of keys, so that a large commit cannot exhaust the lock table.
  */
 export function setUpSql(table: string, commit: string): string {
   return `

@@ -21,10 +21,10 @@ export interface PostgresOptions {
   table?: string;
 }
 
-/** Lost connections, conflicts, lack of resources and shutdowns pass. Any other error of the server's will recur. */
+/** SQLSTATEs of transient errors: lost connections, conflicts, lack of resources and shutdowns. Others would recur. */
 const PASSING = /^(?:08|40|53|57|25006|55P03)/;
 
-/** For this transaction, on a server or a pool that has turned the wait for the disk off. Any stricter setting is kept. */
+/** Makes this transaction wait for the disk even if `synchronous_commit` is off. Any stricter setting is kept. */
 const SYNCED = `set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'local'), true)`;
 
 /** Creates the table if need be. The pool stays yours: give it an `error` listener, and end it when you are done. */
@@ -85,7 +85,7 @@ export async function openPostgresStore(pool: PostgresPool, options: PostgresOpt
       'SELECT to_regclass($1) IS NOT NULL AS table, to_regproc($2) IS NOT NULL AS commit',
       [table, commit],
     );
-    // A store that is refused must be left as it was, so its format is read before anything is created.
+    // A store in an unsupported format must be left untouched, so check the format before creating anything.
     if (found?.table && !found.commit) await readFormat(store);
     if (!found?.table || !found.commit) await query(setUpSql(table, commit));
     await openFormat(store);

@@ -21,7 +21,7 @@ interface Failure {
   isRetryable?: boolean;
 }
 
-/** Narrow on purpose: the messages of ordinary rate limits speak of quotas and billing too. */
+/** Matches an exhausted quota. Narrow on purpose, since ordinary rate-limit messages mention quotas and billing too. */
 const SPENT =
   /insufficient[_ ](?:quota|credits?|funds|balance)|billing_(?:error|hard_limit|not_active)|spend_limit_reached|credit[_ ]balance|specified (?:workspace )?API usage limits/i;
 const NETWORK_CODE = /^(?:UND_ERR_|ECONN|EPIPE$|ETIMEDOUT$|ENOTFOUND$|EAI_AGAIN$|E(?:HOST|NET)UNREACH$)/;
@@ -39,14 +39,17 @@ export async function callProvider<T>(model: string, signal: AbortSignal | undef
     // "Connection error." says less than the ECONNREFUSED beneath it.
     const detail = root && !messageOf(cause).includes(root) ? ` (${excerpt(root, 200)})` : '';
     const kind = kindOf(chain);
-    // A review panel knows by these words that a reviewer could not read the document.
+    // A review panel matches this wording to detect that the document was too long for a reviewer.
     const why = kind === 'request' && saysTooLong(textOf(chain)) ? ', as the prompt is too long' : '';
     const message = `The call to ${model} failed${why}: ${excerpt(messageOf(cause), 500)}${detail}`;
     throw new LlmError(message, { kind, retryAfterMs: retryAfterOf(chain), cause });
   }
 }
 
-/** For a response that began well and held no reply. It counts as an outage, unless the provider's `error` says otherwise. */
+/**
+ * The error for a response that started normally but held no reply. It counts as an outage, unless the provider's
+ * `error` says otherwise.
+ */
 export function brokenReply(message: string, error?: unknown): Error {
   return Object.assign(new Error(message), { status: undefined, error });
 }
@@ -71,7 +74,7 @@ function kindOf(chain: Failure[]): LlmErrorKind {
   return status < 400 || status === 408 || status === 409 || status >= 500 ? 'unavailable' : 'request';
 }
 
-/** An error in a stream has no status of its own, and some servers answer 500 to any failure. There the body decides. */
+/** The HTTP status. The body decides for stream errors, which have none, and for 500, which some servers overuse. */
 function statusOf(chain: Failure[]): number | undefined {
   const sent = chain.map((link) => link.status ?? link.statusCode).find((value) => typeof value === 'number');
   if (sent && sent >= 400 && sent !== 500) return sent;
@@ -90,7 +93,7 @@ function textOf(chain: Failure[]): string {
     .join(' ');
 }
 
-/** Tells a failure on the wire from one before it, such as a missing key, which no retry would fix. */
+/** Whether an error came from the network, not from an earlier problem that no retry fixes, such as a missing key. */
 function isOutage(link: Failure): boolean {
   // openai and @anthropic-ai/sdk give connection errors and errors in a stream a status that is undefined.
   if ('status' in link || link.isRetryable) return true;
@@ -104,7 +107,7 @@ function retryAfterOf(chain: Failure[]): number | undefined {
   if (number.test(header('retry-after-ms'))) return Math.ceil(Number(header('retry-after-ms')));
   const after = header('retry-after');
   if (number.test(after)) return Math.ceil(Number(after) * 1000);
-  // Date.parse finds a date in nearly anything, "-1" included. A date in the past leaves the pause to the agent.
+  // Date.parse finds a date in nearly anything, "-1" included. For a past date, the agent's own backoff applies.
   const wait = /\d\d:\d\d/.test(after) ? Date.parse(after) - Date.now() : 0;
   return wait > 0 ? wait : undefined;
 }

@@ -50,7 +50,7 @@ type TokenCounts = Partial<Record<'input' | 'output' | 'cacheRead' | 'cacheWrite
 
 type CacheCounts = Partial<Record<string, number>>;
 
-/** The cache's share of a usage in one of OpenAI's formats. LiteLLM, Qwen, DeepSeek and Kimi have names of their own. */
+/** The cache token counts in an OpenAI-style usage. LiteLLM, Qwen, DeepSeek and Kimi use their own field names. */
 export function cacheCountsOf(usage: unknown): Pick<TokenCounts, 'cacheRead' | 'cacheWrite'> {
   if (!isObject(usage)) return {};
   const places = [usage.prompt_tokens_details, usage.input_tokens_details, usage] as (CacheCounts | undefined)[];
@@ -110,7 +110,7 @@ export function enforceable(root: Schema, { maxOptional = 0 } = {}): Schema | un
     if (type === 'array') return { type, items: convert(node.items, depth + 1) };
     if (type === 'object') {
       const entries = isObject(properties) ? Object.entries(properties) : [];
-      // Closing a record or a loose object would forbid the keys that it is there for.
+      // A record or loose object exists to allow extra keys, which `additionalProperties: false` would forbid.
       if (entries.length === 0 || node.additionalProperties) return undefined;
       const needed = Array.isArray(required) ? required : [];
       seen.optional += entries.length - needed.length;

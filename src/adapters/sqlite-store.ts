@@ -31,7 +31,7 @@ function prepare(db: Database) {
   };
 }
 
-/** A store on a database that is set up. Commits that are ready together share a transaction, and one wait for the disk. */
+/** A store on an initialised database. Commits queued in the same tick share one transaction and one disk sync. */
 export function createStore(db: Database, path: string, isAlwaysSynced: boolean): Store & { close(): Promise<void> } {
   const sql = prepare(db);
   const queue: Queued[] = [];
@@ -109,7 +109,7 @@ export function createStore(db: Database, path: string, isAlwaysSynced: boolean)
     list: async ({ prefix, after = '', limit }) =>
       guarded(() => sql.list.all(prefix, after, prefix, after, limit).map((row) => ({ ...(row as StoreRecord) }))),
     async commit(writes) {
-      // Most commits append a step to a journal under its lease, which one statement can do at once.
+      // Fast path: most commits append a step to a journal and check its lease, which one statement can do atomically.
       const [first, fence] = queue.length === 0 && writes.length === 2 ? writes : [];
       if (first?.type === 'put' && first.expect === 0 && !first.sync && fence?.type === 'check' && fence.expect > 0)
         return guarded(() => sql.createIf.run(first.key, first.value, fence.key, fence.expect).changes > 0);

@@ -50,7 +50,7 @@ export async function openSqliteStore(path: string, options: SqliteOptions = {})
   }
 }
 
-/** SQLite gives its other two files the mode of the first. Another account's store keeps the mode that they gave it. */
+/** Makes the files owner-only, unless another OS user owns them. `-wal` and `-shm` inherit the main file's mode. */
 async function makePrivate(path: string): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   // Closing a file that this process has open as a store would drop its locks, so only a new one is opened here.

@@ -1,6 +1,6 @@
 import { messageOf } from '../core/errors.js';
 
-/** As OpenAI answers an organisation that it has not verified, and a fake model that has only the other method. */
+/** Matches a refusal to stream, from OpenAI to an unverified organisation or from a mock with no stream method. */
 const REFUSED = /\bstream(?:ing|_options)?\b|^not implemented/i;
 
 /** Whether an error says that a model takes this request only unstreamed. */
@@ -11,7 +11,7 @@ function refusesStreams(error: unknown): boolean {
   return isRefusal && REFUSED.test(messageOf(error));
 }
 
-/** Calls `send` for a stream, until a model refuses one. From then on it asks for whole replies. */
+/** Returns a wrapper that calls `send` with streaming on until the model refuses a stream, and off after that. */
 export function preferringStreams(isWanted = true): <T>(send: (stream: boolean) => Promise<T>) => Promise<T> {
   let streams = isWanted;
   return async (send) => {
@@ -25,7 +25,7 @@ export function preferringStreams(isWanted = true): <T>(send: (stream: boolean) 
   };
 }
 
-/** A model's arguments for a tool. Those that are not JSON stay text, so that it can be told. */
+/** Parses a model's arguments for a tool. Invalid JSON stays text, so that the error can be reported to the model. */
 export function parseArguments(text: unknown): unknown {
   if (typeof text !== 'string') return text ?? {};
   try {

@@ -35,7 +35,7 @@ export interface RelayOptions extends TemporalOptions {
   signal?: AbortSignal;
 }
 
-/** A signal can be lost, as when somebody terminates its Temporal workflow. */
+/** How often a signal is resent. One can be lost, as when somebody terminates the run's Temporal workflow. */
 const RESEND_MS = 60_000;
 const POLL_MS = 500;
 
@@ -96,7 +96,7 @@ export async function relayRuns(options: RelayOptions): Promise<number> {
     if (!watch) await sending;
     for await (const { id, key, version } of readyRecords(workflow.store, workflow.name)) {
       const run = signal?.aborted ? undefined : await workflow.get(id);
-      // A key that is deleted and put again repeats its version, and the run's time then tells the two apart.
+      // A key that is deleted and recreated repeats its version, so the run's `updatedAt` distinguishes the two.
       const mark = JSON.stringify([prefix, key, version, run?.status === 'running' || run?.updatedAt]);
       if (!run || sentAt.has(mark)) continue;
       await client.workflow.signalWithStart(WORKFLOW_TYPE, {

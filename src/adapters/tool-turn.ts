@@ -5,8 +5,8 @@ interface Types {
 }
 
 /**
- * A turn that called tools, with its `kept` parts in the order in which they came, since providers refuse reasoning that
- * has moved. Each kept call is overlaid with the agent's, which has an id and a valid input. What `kept` lacks is added.
+ * Rebuilds a turn that called tools, with the `kept` parts in their original order, since providers reject reordered
+ * reasoning. Each kept call is merged with the agent's, which has an id and valid input. Missing parts are appended.
  */
 export function restoreTurn<Part extends object>(kept: unknown, types: Types, text: Part[], calls: Part[]): Part[] {
   const parts: (Part & { type?: string })[] = Array.isArray(kept) ? kept : [];

@@ -8,15 +8,15 @@ import type { Access, Sandbox } from '../../sandbox/sandbox.js';
 
 type Environment = Readonly<Record<string, string>>;
 
-/** What of the user's an agent needs in order to reach its provider as them. Paths are relative to the home folder. */
+/** The user's keys, logins and settings that an agent needs for its provider. Paths are relative to `$HOME`. */
 export interface Account {
-  /** Matches the variables that stay in its environment. */
+  /** Matches the environment variables that the agent keeps. */
   keys(model: string | undefined): RegExp;
-  /** Files that it may also write, as it does when it renews a login. */
+  /** Login files, which the agent may also write, as it does when it renews a login. */
   logins: readonly string[];
-  /** Files that it gets copies of, and folders that it may read. So it can plant nothing for the user's own sessions. */
+  /** Files that the agent gets copies of, and read-only directories, so it cannot alter the user's own sessions. */
   settings: readonly string[];
-  /** The variables that move those, each with the start of the paths that it stands for. */
+  /** The environment variables that relocate these paths, each mapped to the path prefix that it replaces. */
   movedBy: Readonly<Record<string, string>>;
 }
 
@@ -73,7 +73,7 @@ export function accountFor(line: string): Account | undefined {
   return Object.entries(ACCOUNTS).find(([known]) => known === name)?.[1];
 }
 
-/** Puts an account in a sandbox's home for the length of a call. `work` gets the access that this needs. */
+/** Puts an account's files in a sandbox's home for one call. `work` gets the sandbox access that they need. */
 export async function withAccount<T>(
   sandbox: Sandbox,
   account: Account | undefined,
@@ -89,7 +89,7 @@ export async function withAccount<T>(
   const present = (names: readonly string[]) => names.filter((name) => existsSync(usersOwn(name)));
   const folders = present(settings).filter((name) => statSync(usersOwn(name)).isDirectory());
   await sandbox.addToHome(async (home) => {
-    // A call beside this one may be using them.
+    // Keep files that are already there, since a concurrent call may be using them.
     for (const name of present([...settings, ...logins]).filter((each) => !existsSync(join(home, each))))
       await (folders.includes(name) || logins.includes(name)
         ? putLink(home, name, usersOwn(name))
@@ -99,7 +99,7 @@ export async function withAccount<T>(
   try {
     return await work({ read: folders.map(usersOwn), write: present(logins).map(usersOwn), env: unmoved });
   } finally {
-    // A renewed login makes the old one useless, and an agent may have saved it in place of our link.
+    // Renewal invalidates the old login, and the agent may have replaced our symlink with the new one, so copy it back.
     for (const name of present(logins))
       await sandbox.addToHome(async (home) => {
         const own = join(home, name);

@@ -3,10 +3,10 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { Call } from './driver.js';
 
-/** Any of these would let an allowed command bring another along. `2>&1` does not. */
+/** Shell syntax that could chain a second command onto an allowed one. A trailing `2>&1` is exempt. */
 const SHELL_SYNTAX = /[;&|<>`$()\n\r]/;
 
-/** Our answer to an agent that asks whether it may use a tool. What it does not describe well enough is refused. */
+/** Decides an agent's request to use a tool. A request with too little detail to judge is refused. */
 export function isPermitted(tool: ToolCallUpdate, { dir, write, bypass, commands }: Call): boolean {
   if (bypass) return true;
   const diffs = (tool.content ?? []).flatMap((part) => (part.type === 'diff' ? part.path : []));
@@ -32,7 +32,7 @@ export function isPermitted(tool: ToolCallUpdate, { dir, write, bypass, commands
   }
 }
 
-/** The protocol has no field for it. Some agents give their tool's own input, and others only a title. */
+/** ACP has no field for a tool call's command line. Some agents put it in `rawInput`, and others only in the title. */
 function commandOf({ rawInput, title }: ToolCallUpdate): string {
   const { command = title } = (rawInput ?? {}) as { command?: unknown };
   return typeof command === 'string' ? command.trim() : '';

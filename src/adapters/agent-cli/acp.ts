@@ -20,7 +20,7 @@ const FINISH_REASONS: Partial<Record<Acp.StopReason, FinishReason>> = {
 };
 const AUTH_REQUIRED = -32_000;
 
-/** Some agents end their turn at a refusal, as if a person would now say what to do. */
+/** The follow-up prompt for agents that end their turn when a permission is refused, and wait for instructions. */
 const GO_ON = 'That was not permitted, and will not be. Go on without it, and then give your reply.';
 const MAX_NUDGES = 5;
 
@@ -30,13 +30,13 @@ interface Counted {
   _meta?: { quota?: { token_count?: { input_tokens?: number; output_tokens?: number } } };
 }
 
-/** A request that an agent is about to make again. */
+/** A failed provider request that an agent is about to retry. */
 export interface Retry {
   message: string;
   waitMs: number;
 }
 
-/** The protocol has no way to say that a prompt's `@path` is text. */
+/** Turns attachments off, since ACP cannot mark an `@path` in a prompt as plain text. */
 const FOR_CLAUDE = { ...IN_FOREGROUND, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
 
 /** Any agent that speaks the Agent Client Protocol on its stdin and stdout. */
@@ -46,7 +46,7 @@ export function acpCommand(line: string): Driver {
   return { ...ANY_PROGRAM, line: line.trim(), account, open: async (call) => ({ ...(await openSession(call)), env }) };
 }
 
-/** The protocol says nothing of an agent's own retries. `retries` is for an agent that tells of them in another way. */
+/** Opens an ACP session. ACP does not report an agent's own retries, so `retries` supplies them from another source. */
 export async function openSession(
   call: Call,
   retries?: (signal: AbortSignal) => AsyncIterable<Retry>,
@@ -68,7 +68,7 @@ export async function openSession(
     if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') learn(update);
   }
 
-  /** Each message about a tool call has only what has changed. */
+  /** Merges an update into the known tool call, since each update carries only the changed fields. */
   function learn(update: Acp.ToolCallUpdate): Acp.ToolCallUpdate {
     const known = tools.get(update.toolCallId);
     const {
@@ -78,7 +78,7 @@ export async function openSession(
       rawInput = known?.rawInput,
       locations = known?.locations,
     } = update;
-    // What it said before it turned to a tool was not its answer.
+    // Text sent before a tool call is not the agent's final answer.
     if (!known) text = '';
     if (title && title !== known?.title && update.status !== 'completed')
       call.report({ kind: 'tool', text: excerpt(title, 200) });
@@ -89,7 +89,7 @@ export async function openSession(
   function decide({ toolCall, options }: Acp.RequestPermissionRequest): Acp.RequestPermissionResponse {
     const isAllowed = isPermitted(learn(toolCall), call);
     wasRefused ||= !isAllowed;
-    // "Always" would outlast this call, in the user's settings.
+    // Never pick an "always" option, which would persist in the user's settings after this call.
     const option = options.find(({ kind }) => kind === (isAllowed ? 'allow_once' : 'reject_once'));
     return { outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' } };
   }
@@ -122,11 +122,11 @@ export async function openSession(
     }
   }
 
-  /** Resolves only if the agent waits for a spent limit. */
+  /** Resolves only if the agent starts waiting for an exhausted usage limit to reset. */
   async function watch(signal: AbortSignal): Promise<Outcome> {
     for await (const { message, waitMs } of retries?.(signal) ?? []) {
       text = '';
-      // A short wait is its own backoff, and no time of a reset.
+      // Only a long wait is a reset time. A short one is the agent's own backoff.
       if (waitMs > LONG_WAIT_MS) return { failure: message, kind: 'quota', retryAfterMs: waitMs };
       if (isSpent(message)) return { failure: message, kind: 'quota' };
     }
@@ -143,7 +143,7 @@ export async function openSession(
         .onRequest(client.session.requestPermission, ({ params }) => decide(params))
         .connectWith(stream, converse)
         .catch((error) => {
-          // Anything else is the connection's end, and the process will say why.
+          // Any other error means that the connection closed, and the process's exit will explain why.
           if (!(error instanceof acp.RequestError)) return undefined;
           const failure = [messageOf(error), error.data && JSON.stringify(error.data)].filter(Boolean).join(' ');
           return { failure, status: error.code === AUTH_REQUIRED && /auth/i.test(failure) ? 401 : error.code };
@@ -162,12 +162,12 @@ function usageIn({ usage, _meta }: Counted, { pricing }: Call): Usage | undefine
   if (!usage) return usageOf({ input: quota?.input_tokens, output: quota?.output_tokens }, pricing);
   const { cachedReadTokens: cacheRead = 0, cachedWriteTokens: cacheWrite = 0 } = usage;
   const output = (usage.outputTokens ?? 0) + (usage.thoughtTokens ?? 0);
-  // Agents differ on whether `inputTokens` has the cached ones, and agree on the total.
+  // Agents differ on whether `inputTokens` includes cached tokens, but agree on the total.
   const input = usage.totalTokens ? usage.totalTokens - output : (usage.inputTokens ?? 0) + cacheRead + cacheWrite;
   return usageOf({ input, output, cacheRead, cacheWrite }, pricing);
 }
 
-/** A cost that neither has stays unknown. */
+/** Adds two usages. The cost stays undefined, rather than 0, if `first` has none. */
 function sum(first: Usage, second: Usage): Usage {
   const { inputTokens, outputTokens, cost } = [first, second].reduce(addUsage, NO_USAGE);
   return { inputTokens, outputTokens, ...(first.cost !== undefined && { cost }) };

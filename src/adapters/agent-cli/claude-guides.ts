@@ -10,7 +10,10 @@ const MAX_HOPS = 5;
 const CODE = /^ *(`{3,}|~{3,})[\s\S]*?(?:^ *\1|(?![\s\S]))|(`+).*?\2/gm;
 const IMPORT = /(?<=^|[\s(*_])@((?:\\ |[^\s#\\])+)/g;
 
-/** Claude reads these only along with the project's settings. They come from HEAD, so that an author cannot brief its reviewer. */
+/**
+ * The project's CLAUDE.md files and their imports, which Claude skips when project settings are off. They are read from
+ * HEAD, so that an author cannot instruct its reviewer.
+ */
 export async function guidesFor({ dir, prompt }: Call): Promise<string[]> {
   const repository = await findRepository(dir);
   if (!repository) return [];

@@ -23,7 +23,7 @@ export function outcomeOf({ ending: result, lastResult, lastMessage, limit }: Cl
   const { error, aborted } = lastMessage ?? {};
   const text = structured == null ? (result.result ?? '') : JSON.stringify(structured);
   if (result.stop_reason === 'refusal') return { text, finishReason: 'refusal', usage };
-  // Asking again could not finish the work, and a higher budget can.
+  // A retry would hit the same budget, so report a spent quota, which can be resumed with a higher budget.
   if (subtype === 'error_max_budget_usd')
     return { failure: 'The cost budget is spent. Resume with a higher one.', kind: 'quota', usage };
   if (subtype.startsWith('error_max_')) return { text, finishReason: 'other', usage };
@@ -41,7 +41,7 @@ export function outcomeOf({ ending: result, lastResult, lastMessage, limit }: Cl
   const reported = result.result || result.errors?.join('\n');
   const status = result.api_error_status ?? STATUSES[error ?? ''];
   const failure = { failure: reported || ending.stderr || subtype, status, usage };
-  // Older versions give no reason but these first words.
+  // Older versions set no `terminal_reason`, and only start the message with "API Error".
   const hasFailedRequest = REQUEST_FAILED.includes(reason) || /^API Error/.test(reported ?? '');
   const isDropped = (error ?? 'unknown') === 'unknown' && (hasFailedRequest || reason === 'aborted_streaming');
   if (limit && isSpent(limit) && (status ?? 429) === 429)
@@ -49,7 +49,7 @@ export function outcomeOf({ ending: result, lastResult, lastMessage, limit }: Cl
   return { ...failure, isDropped, isUnreported: !isDropped && (!reported || subtype === 'error_during_execution') };
 }
 
-/** An account that runs on extra usage is "rejected" all the while that its requests succeed. */
+/** Whether the limit is exhausted. An account on extra usage is "rejected" even while its requests succeed. */
 function isSpent({ status, overageStatus, isUsingOverage, overageInUse }: Limit): boolean {
   return status === 'rejected' && (overageStatus ? overageStatus === 'rejected' : !isUsingOverage && !overageInUse);
 }
@@ -67,7 +67,7 @@ function finishReasonOf({ stop_reason: reason, structured_output: structured }: 
   return !reason || reason === 'end_turn' || reason === 'stop_sequence' ? 'stop' : 'other';
 }
 
-/** `usage` has the main loop alone. `modelUsage` also has subagents and compaction. */
+/** Prefers `modelUsage`, which includes subagents and compaction. `usage` covers only the main loop. */
 function usageFrom({ usage = {}, modelUsage = {}, total_cost_usd: cost }: ClaudeEvent = {}): Usage | undefined {
   const models = Object.values(modelUsage);
   const sum = (counts: (number | undefined)[]) => counts.reduce((total: number, count) => total + (count ?? 0), 0);

@@ -1,4 +1,4 @@
-/** What we read of the messages that Claude's SDK declares. */
+/** The fields that we read from the message types of Claude's SDK. */
 export interface ClaudeEvent {
   type?: string;
   subtype?: string;
@@ -39,16 +39,16 @@ export interface Limit {
   overageInUse?: boolean;
 }
 
-/** The tasks that end by themselves. A command or a monitor may be a server, which never does. */
+/** The task types that finish by themselves. A command or a monitor may be a server, which never finishes. */
 const ENDING = ['local_agent', 'local_workflow', 'remote_agent', 'mcp_task'];
 
 /** What Claude has printed so far. With work in the background, one prompt gets several turns, each with a result. */
 export class ClaudeStream {
   /** The event that ends the call, unless another turn follows. */
   ending: ClaudeEvent | undefined;
-  /** It has the usage of the whole call. */
+  /** The latest result event, which has the usage of the whole call. */
   lastResult: ClaudeEvent | undefined;
-  /** The main agent's, which says why a request failed. */
+  /** The main agent's latest message, which says why a request failed. */
   lastMessage: ClaudeEvent | undefined;
   limit: Limit | undefined;
   usedBackground = false;
@@ -64,7 +64,7 @@ export class ClaudeStream {
     const isMainMessage = type === 'assistant' && !event.parent_tool_use_id;
     if (isMainMessage) this.lastMessage = event;
     if (isMainMessage || subtype === 'init') this.ending = undefined;
-    // Claude would sleep until the limit resets.
+    // End the call here, or Claude would sleep until the limit resets.
     if (subtype === 'api_retry' && event.usage_limit) this.ending = event;
     if (type === 'result') this.ending = this.#answers(event) ? event : undefined;
   }

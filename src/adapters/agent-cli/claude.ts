@@ -7,7 +7,10 @@ import { type ClaudeEvent, ClaudeStream } from './claude-stream.js';
 import { asText, type Call, type Driver } from './driver.js';
 import { inJsonLines, usingTool } from './json-lines.js';
 
-/** Without a terminal, Claude ends a background command just after its reply, and a subagent after ten minutes. */
+/**
+ * Disables background tasks: without a terminal, Claude kills a background command just after its reply, and a subagent
+ * after ten minutes.
+ */
 export const IN_FOREGROUND = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1', CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: '0' };
 /** Settings can turn background work on again. Claude then gets this long after a result to begin another turn. */
 const NEXT_TURN_MS = 5000;

@@ -45,7 +45,7 @@ export const codex: Driver = {
       return turn !== undefined;
     }
     return {
-      // With no prompt among its arguments, it reads one from stdin.
+      // With no prompt among its arguments, Codex reads one from stdin.
       args: [
         ...['exec', '--json', '--skip-git-repo-check', '--output-last-message', replyFile],
         ...(bypass
@@ -68,7 +68,7 @@ export const codex: Driver = {
             finishReason: 'stop',
             usage,
           };
-        // It also reports errors that it recovers from, such as a reconnection, so the last word counts.
+        // Codex also reports errors that it recovers from, such as a reconnection, so only the last error counts.
         const failure = turn?.error?.message ?? error?.message;
         return failure ? { failure, usage, isUnreported: !turn } : unfinished(ending);
       },

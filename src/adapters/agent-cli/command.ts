@@ -2,10 +2,10 @@ import { accountFor } from './accounts.js';
 import type { Driver } from './driver.js';
 
 const NEAR_OUTPUT_LIMIT = 100_000;
-/** What runCommand puts where it left the middle of an output out. */
+/** The marker that `runCommand` inserts where it cut the middle out of a long output. */
 const GAP = /^\[\d+ bytes left out\]/m;
 
-/** A program of which we know nothing, not even which provider it uses. Its line may hold a secret, so it stays out of messages. */
+/** Driver defaults for an unknown program and provider. Its command line may hold a secret, so messages omit it. */
 export const ANY_PROGRAM = {
   name: 'The agent command',
   login:

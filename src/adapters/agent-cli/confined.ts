@@ -26,7 +26,7 @@ export function confined(sandbox: Sandbox, { driver, options, program, tempDir, 
     const { env } = request;
     await sandbox.addToHome((home) => linkInHome(home, homedir(), namedPaths(options.sandbox)));
     const own = driver.account?.keys(model);
-    // A folder among them would be its whole state, with the user's other conversations.
+    // Skip variables that name a directory, which could expose the agent's whole state, including other conversations.
     const values = Object.keys(env).filter(
       (name) => (name in given || own?.test(name)) && !/(?:HOME|_DIR|PATH)$/.test(name),
     );

@@ -6,21 +6,21 @@ import type { Usage } from '../../core/usage.js';
 import type { Pricing } from '../provider-options.js';
 import type { Account } from './accounts.js';
 
-/** One call. A read-only one has no commands and no bypass, so that no driver can forget to leave them out. */
+/** One call to an agent. A read-only call has `commands` and `bypass` already cleared, so no driver can forget to. */
 export interface Call {
   dir: string;
   prompt: string;
   write: boolean;
   bypass: boolean;
   network: boolean;
-  /** Whether it runs in our sandbox, inside which an agent's own cannot be made. */
+  /** Whether the agent runs in our sandbox, inside which it cannot start its own. */
   isConfined: boolean;
   commands: readonly string[];
   model?: string;
   schema?: Record<string, unknown>;
   pricing?: Pricing;
   maxCost?: number;
-  /** The environment that it will have, before the driver's own. */
+  /** The agent's environment, before the driver adds its own variables. */
   env: Readonly<Record<string, string>>;
   /** A directory outside the workspace, which is removed after the call. */
   tempDir: string;
@@ -34,17 +34,17 @@ export interface Ending {
   stderr: string;
 }
 
-/** What the agent said about a failure. It never holds the model's own words, which may mention anything. */
+/** The agent's report of a failure. It never includes model output, which could mention any error. */
 export interface Failure {
   failure: string;
   status?: unknown;
-  /** Where the agent has said so itself. Otherwise it is read from the words. */
+  /** Set when the agent states the kind of failure. Otherwise the kind is inferred from the message. */
   kind?: LlmErrorKind;
   retryAfterMs?: number;
   usage?: Usage;
-  /** A request to its provider came to nothing. Unless the status or the words say why, that is an outage. */
+  /** A request to the provider got no response. This counts as an outage unless the status or message gives a cause. */
   isDropped?: boolean;
-  /** It ended with no report of its own, so `failure` is only what it printed last. */
+  /** The agent exited without reporting an error, so `failure` is only its last output. */
   isUnreported?: boolean;
 }
 
@@ -72,12 +72,12 @@ export interface Driver {
   open(call: Call): Session | Promise<Session>;
 }
 
-/** Agents take a prompt that begins with one of these signs for a command of their own. */
+/** Prefixes a prompt that begins with `/`, `!` or `$`, which agents would take for one of their own commands. */
 export function asText(prompt: string): string {
   return /^\s*[/!$]/.test(prompt) ? `The request:\n\n${prompt}` : prompt;
 }
 
-/** For output that stops short of a result. */
+/** The outcome for an agent that exited without printing a result. */
 export function unfinished({ exitCode, stderr }: Ending, usage?: Usage): Outcome {
   return exitCode === 0 ? { text: '', finishReason: 'other', usage } : { failure: stderr, usage, isUnreported: true };
 }

@@ -4,7 +4,7 @@ import { saysTooLong } from '../error-bodies.js';
 import type { Driver, Failure } from './driver.js';
 import { resetDelay } from './reset-time.js';
 
-/** Narrow on purpose: the messages of ordinary rate limits speak of quotas too. */
+/** Matches an exhausted quota. Narrow on purpose, since ordinary rate-limit messages mention quotas too. */
 const SPENT =
   /(?<!not your )\b(?:usage|session|weekly|daily|monthly|spend(?:ing)?|\d+-hour|opus|sonnet)[ _](?:limit|cap)|(?:hit|reached) your (?!rate)(?:\w+ )?limit|credit balance|out of (?:credits|(?:extra )?usage)|insufficient[_ ](?:quota|credits?|funds|balance)|quota exceeded\. check your plan|exhausted your (?:daily quota|capacity)|quota.{0,120}per ?day|daily.{0,40}quota|TerminalQuotaError|you['’]ve (?:hit|reached) your (?!rate)|seat type doesn['’]t include|usage allocation has been disabled|requires usage credits|free usage exceeded/i;
 const LOGGED_OUT =
@@ -15,11 +15,11 @@ const OUTAGE =
 /** How Node, Bun and the providers' libraries say that a stream broke off or stalled. */
 const BROKEN_STREAM =
   /: terminated\b|socket (?:hang up|connection)|other side closed|premature[ _]close|(?:unable to|cannot) connect|network[ _-]error|server[ _]error|mid-(?:stream|response)|\b(?:stream|idle|read|body|headers|connect(?:ion)?|operation) time(?:d )?out|incomplete json segment|\bUND_ERR_|\bE(?:PIPE|(?:NET|HOST)(?:UNREACH|DOWN))\b/i;
-/** A limit that lasts longer than this is a spent one, whatever it is called. */
+/** A rate limit that lasts longer than this is treated as an exhausted quota. */
 export const LONG_WAIT_MS = 5 * 60_000;
-/** A bare number could be a line in a stack trace. */
+/** Matches an HTTP status only after a label, since a bare number could be a line number in a stack trace. */
 const STATUS = /\b(?:error|status|code|http)\W{1,4}([45]\d\d)\b/i;
-/** A command line that the agent refuses, it will refuse again. */
+/** Matches a rejected command line, which a retry cannot fix. */
 const MISUSED =
   /unknown (?:option|argument)|unexpected argument|unrecognized (?:option|argument)|^usage:|trusted directory/i;
 const NOT_RUNNABLE = [126, 127];

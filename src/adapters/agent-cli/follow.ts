@@ -20,7 +20,7 @@ export async function follow(
   };
   const idle = idleMs === undefined ? undefined : setTimeout(onSilence, idleMs);
   const onResult = () => {
-    // A conversation also ends because its process was ended.
+    // `talk` also resolves when a timeout kills the process, which is not a result.
     hasResult = !isSilent && !isOver;
     if (hasResult) linger = setTimeout(() => stop.abort(), LINGER_MS);
   };

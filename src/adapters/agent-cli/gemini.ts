@@ -21,21 +21,21 @@ interface Event {
   stats?: { total_tokens?: number; input_tokens?: number; output_tokens?: number; cached?: number };
 }
 
-/** Without a terminal, leaving plan mode ends in full permissions. */
+/** Always denied, because without a terminal, leaving plan mode grants full permissions. */
 const PLAN_MODE = ['enter_plan_mode', 'exit_plan_mode'];
 const CHANGING = ['write_file', 'replace', 'run_shell_command', 'save_memory'];
 
-/** These end a reply early, whatever the result then says. */
+/** Error messages that mean the reply ended early, even if the result event reports success. */
 const CUT_SHORT: [RegExp, FinishReason][] = [
   [/exceeded the token limit/i, 'length'],
   [/response was blocked/i, 'refusal'],
   [/loop detected|session turns/i, 'other'],
 ];
 
-/** Its report leaves the status out, and ends in one of these pieces of advice for a 429 alone. */
+/** Gemini CLI omits the HTTP status from its errors, but appends one of these hints only after a 429. */
 const AFTER_429 = /request a quota increase|possible quota limitations/i;
 
-/** It takes `@word` for a file to paste in, and leaves the backslash that prevents that in the prompt. */
+/** Gemini CLI expands `@word` as a file. An escaping backslash stays in the prompt, so this note explains it. */
 const AT_SIGNS = 'Below, each at sign has been given a backslash. That is no part of the text, so never copy it.';
 
 export const gemini: Driver = {
@@ -61,7 +61,7 @@ export const gemini: Driver = {
         call.report(usingTool(event.tool_name, event.parameters));
       }
       if (event.type === 'error') problem = event.message ?? '';
-      // A stop hook has sent it back to work, so what it said so far was not its answer.
+      // A stop hook made the agent continue, so its text so far is not the final answer.
       if (event.type === 'error' && problem.startsWith('Agent execution blocked')) text = '';
       if (event.type === 'result') result = event;
       return result !== undefined;
@@ -75,7 +75,7 @@ export const gemini: Driver = {
         ...(write ? [] : ['--allowed-mcp-server-names', 'none']),
         ...(model ? ['--model', model] : []),
       ],
-      // It refuses to work in a folder that nobody has trusted, and each worktree is a new one.
+      // Gemini CLI refuses to work in an untrusted directory, and each worktree is a new one.
       env: { GEMINI_CLI_TRUST_WORKSPACE: 'true', ...(call.isConfined && { GEMINI_SANDBOX: 'false' }) },
       talk: inJsonLines(asText(paragraphs(isEscaped && AT_SIGNS, prompt)), hear),
       outcome: (ending) =>
@@ -86,7 +86,7 @@ export const gemini: Driver = {
   },
 };
 
-/** What we allow has the lowest priority, so that the user's own denials stand. */
+/** Builds the policy file. Our allow rules have the lowest priority, so that the user's own deny rules win. */
 function policyFor({ write, commands }: Call): string {
   const rules = [
     { toolName: write ? PLAN_MODE : [...PLAN_MODE, ...CHANGING], decision: 'deny', priority: 999 },

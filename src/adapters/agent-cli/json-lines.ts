@@ -4,8 +4,8 @@ import { excerpt } from '../../core/text.js';
 import type { Session } from './driver.js';
 
 /**
- * Talks to an agent that reads its prompt to the end, and prints an event on each line. `hear` returns whether the final
- * one is in, and has `graceMs` in which to take that back.
+ * Talks to an agent that reads its whole prompt from stdin and prints one JSON event per line. `hear` returns whether
+ * the final event has arrived, and may retract that on a later event within `graceMs`.
  */
 export function inJsonLines<Event>(
   prompt: string,
@@ -29,7 +29,7 @@ export function inJsonLines<Event>(
     });
 }
 
-/** A tool's name, and the part of its input that says the most. */
+/** The activity for a tool call: the tool's name and the most informative part of its input. */
 export function usingTool(name: string | undefined, input: Record<string, unknown> | undefined): Activity {
   const { command, file_path, path, pattern, query } = input ?? {};
   const detail = [command, file_path, path, pattern, query].find((each) => typeof each === 'string') ?? '';

@@ -1,5 +1,5 @@
 /**
- * The variables that hold a call's purpose, by which our hooks know that they run inside one. In GitHub Actions, Gemini CLI
- * gives its hooks hardly any variable whose name does not begin with its own.
+ * The environment variables that hold a call's purpose, from which our hooks detect that they run inside a call. In
+ * GitHub Actions, Gemini CLI passes its hooks almost no variables without the `GEMINI_CLI_` prefix.
  */
 export const CALL_MARKS = ['COUNTERSIGN_PURPOSE', 'GEMINI_CLI_COUNTERSIGN_PURPOSE'];

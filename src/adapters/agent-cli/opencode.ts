@@ -9,12 +9,12 @@ import { openSession, type Retry } from './acp.js';
 import { ANY_PROGRAM } from './command.js';
 import type { Driver } from './driver.js';
 
-/** Left alone, it asks about none of these. A subagent's questions never reach us, so it would wait for ever. */
+/** By default OpenCode asks for none of these. A subagent's requests never reach us, so it would wait for ever. */
 const PERMISSION = { edit: 'ask', bash: 'ask', webfetch: 'ask', question: 'deny', task: 'deny' };
 const HOST = '127.0.0.1';
-/** Well within its shortest pause after a lost connection, which is two seconds. */
+/** Well under OpenCode's shortest retry delay after a lost connection, which is two seconds. */
 const POLL_MS = 500;
-/** Its server may leave a request unanswered. */
+/** OpenCode's server may leave a request unanswered. */
 const TIMEOUT_MS = 5000;
 
 interface Status {
@@ -42,7 +42,7 @@ export const opencode: Driver = {
   },
 };
 
-/** OpenCode sleeps for as long as its provider asks, and says so only on the HTTP server that it runs beside the protocol. */
+/** Polls for retries. OpenCode sleeps as long as its provider asks, and reports that only over HTTP, not ACP. */
 async function* retriesAt(url: string, auth: string, signal: AbortSignal): AsyncGenerator<Retry> {
   while (!signal.aborted) {
     await sleep(POLL_MS, undefined, { ref: false });
@@ -53,7 +53,7 @@ async function* retriesAt(url: string, auth: string, signal: AbortSignal): Async
 }
 
 async function statusesAt(url: string, auth: string, signal: AbortSignal): Promise<Status[]> {
-  // The default agent may go through a proxy.
+  // `agent: false`, since Node's default HTTP agent may go through a proxy.
   const response = await new Promise<IncomingMessage>((resolve, reject) =>
     get(url, { auth, signal, agent: false, timeout: TIMEOUT_MS }, resolve).on('error', reject).on('timeout', reject),
   );

@@ -24,15 +24,18 @@ export interface AgentCliOptions {
   bypassPermissions?: boolean;
   /** The limit for one call. Default: 60 minutes. */
   timeoutMs?: number;
-  /** How long it may print nothing before it is ended, and started once more. Default: 20 minutes, and no limit for a `command`. */
+  /**
+   * How long the agent may print nothing before it is killed and restarted once. Default: 20 minutes, and no limit for
+   * a `command`.
+   */
   idleTimeoutMs?: number;
-  /** Outside our sandbox, gives Codex's own the network in calls that may write. Default: false. */
+  /** Allows the network in Codex's own sandbox, for calls that may write and run outside ours. Default: false. */
   network?: boolean;
   /** Turns tokens into a cost, for an agent that reports none, such as Codex or Gemini. */
   pricing?: Pricing;
   /** More environment variables. */
   env?: Readonly<Record<string, string>>;
-  /** What it gets in a worktree beyond the worktree's own `sandbox`, such as the name of its key's variable. */
+  /** Access for the agent in addition to the worktree's own `sandbox`, such as the variable that holds its API key. */
   sandbox?: SandboxSetting;
 }
 

@@ -43,7 +43,7 @@ function untilClock(message: string, now: number): number | undefined {
       target.setUTCDate(target.getUTCDate() + 1);
     }
     const delay = target.getTime() - wall;
-    // The clocks may change before then.
+    // Correct for a daylight saving change before the reset.
     return delay + target.getTime() - wallClock(now + delay, zone);
   } catch {
     // The zone is not one that Intl knows.

@@ -22,10 +22,10 @@ import { CALL_MARKS } from './marks.js';
 import type { AgentCliOptions } from './options.js';
 
 const STDERR_BYTES = 64 * 1024;
-/** Longer than the agents let one command run, since they print nothing meanwhile. */
+/** Longer than the agents' own timeout for one command, since they print nothing while it runs. */
 const IDLE_MS = 20 * 60_000;
 
-/** A read-only call is not taken at its word, and works in a copy that is thrown away. */
+/** Calls a coding agent. A read-only call runs in a disposable copy, in case the agent writes anyway. */
 export async function callAgent(driver: Driver, request: LlmRequest, options: AgentCliOptions): Promise<LlmResponse> {
   const { workspace, signal } = request;
   signal?.throwIfAborted();

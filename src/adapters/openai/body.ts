@@ -1,7 +1,7 @@
-/** What the SDK's `create` returns. A fake of it is a bare promise. */
+/** What the SDK's `create` returns. A test double may return a plain promise, without `asResponse`. */
 type Pending = PromiseLike<unknown> & { asResponse?(): Promise<Response> };
 
-/** A stream's events, or the whole reply. Some servers send that whether or not a stream was asked for. */
+/** A stream's events, or the whole reply. Some servers send a whole reply even when asked for a stream. */
 export async function bodyOf<Whole, Event>(
   pending: Pending,
   stream: boolean,

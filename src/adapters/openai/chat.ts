@@ -66,14 +66,14 @@ function toChat({
   return content || results.length === 0 ? [...results, { role, content }] : results;
 }
 
-/** Strict mode refuses optional fields and records. JSON mode takes no schema, so it refuses none. */
+/** Uses strict mode if the schema has no optional fields or records, or else JSON mode, which takes no schema. */
 function responseFormat(wanted: Record<string, unknown>): Body['response_format'] {
   const schema = enforceable(wanted);
   if (!schema) return { type: 'json_object' };
   return { type: 'json_schema', json_schema: { name: 'reply', strict: true, schema } };
 }
 
-/** Puts a stream's pieces together, as the completion that would have come whole. */
+/** Assembles a stream's chunks into the completion that a non-streaming request would have returned. */
 async function gather(
   chunks: AsyncIterable<OpenAI.ChatCompletionChunk>,
   { onActivity }: LlmRequest,

@@ -1,15 +1,15 @@
 import type { LlmRequest, LlmResponse } from '../../agent/llm.js';
 import { LlmError } from '../../core/errors.js';
 
-/** Words, numbers and runs of marks. A tokeniser splits these further, and hardly ever joins two. */
+/** Matches words, numbers and runs of punctuation: a lower bound on tokens, since a tokeniser rarely joins two. */
 const PIECES = /[^\r\n\p{L}\p{N}]?\p{L}[\p{L}'’]*|\p{N}+|[^\s\p{L}\p{N}]+/gu;
 const MARGIN = 0.8;
 /** Ollama's smallest default context has 2,048 tokens, and it may keep only half. */
 const FEWEST_KEPT = 1000;
 
 /**
- * Ollama drops the start of a prompt that exceeds its context, answers what is left, and says nothing. The only sign is its
- * count of tokens: too few for the text, or a round number that a longer prompt does not raise. `probe` asks for one token.
+ * Throws if Ollama silently dropped the start of a prompt that exceeds its context. The only sign is the input token
+ * count: too low for the text, or a round number that a longer prompt does not raise. `probe` asks for one token.
  */
 export async function expectWholePrompt(
   model: string,

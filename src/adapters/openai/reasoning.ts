@@ -1,9 +1,9 @@
 /** An entry of OpenRouter's `reasoning_details`, or a piece of one. */
 type Detail = { index?: number } & Partial<Record<'type' | 'id' | 'text' | 'summary' | 'signature', string>>;
 
-/** What compatible servers add to a message or a call, and want back with a turn that called tools. */
+/** Fields that compatible servers add to a message or tool call, and expect back with a turn that called tools. */
 export interface Reasoning {
-  /** DeepSeek and Kimi, which want even an empty one. */
+  /** Used by DeepSeek and Kimi, which expect it back even when empty. */
   reasoning_content?: string;
   /** OpenRouter and vLLM. */
   reasoning?: string;
@@ -39,7 +39,7 @@ function addDetail(details: Detail[], piece: Detail): Detail[] {
   return details;
 }
 
-/** Entries may share an index. An encrypted one comes whole, and a signature ends one of text. */
+/** Whether `piece` extends `open`. Entries may share an index. Encrypted ones come whole; a signature ends text. */
 function continues(open: Detail, piece: Detail): boolean {
   if (open.type !== piece.type || piece.type === 'reasoning.encrypted') return false;
   if (open.id && piece.id && open.id !== piece.id) return false;

@@ -94,7 +94,10 @@ function readReply(reply: Reply | undefined, pricing: Pricing | undefined, { too
   };
 }
 
-/** Reasoning that is only an id cannot be sent back, since nothing is stored. Nor can the ids of the items that it led to. */
+/**
+ * The output items to send back. The server stores nothing, so id-only reasoning is dropped, along with the ids of the
+ * items that depend on it.
+ */
 function toKeep(output: Output[]): object[] {
   const kept = output.filter((item) => item.type !== 'reasoning' || item.encrypted_content || item.content?.length);
   if (kept.length === output.length) return kept;

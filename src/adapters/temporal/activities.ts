@@ -32,12 +32,12 @@ export async function createActivities(workflows: readonly AnyWorkflow[]): Promi
         // Signals may come twice or late, and only the store knows whether there is anything to do.
         if (!(await isReady(workflow.store, before))) return before.status;
         const run = await workflow.resume(id, { signal: activity.cancellationSignal, isAutomatic: true });
-        // A worker that shuts down has released the run. Failing the attempt hands it to another.
+        // A worker that is shutting down has released the run. Failing the attempt hands the run to another worker.
         if (run.waiting.some(({ reason }) => reason === 'interrupted'))
           throw activity.cancellationSignal.reason ?? ApplicationFailure.retryable('The run was interrupted.');
         return run.status;
       } catch (error) {
-        // A held lease, a store that is down and changed code can all pass, so each is retried.
+        // A held lease, a store outage and changed code can all be temporary, so each is retried.
         throw error instanceof CountersignError ? ApplicationFailure.retryable(messageOf(error), error.code) : error;
       } finally {
         clearInterval(beating);

@@ -8,7 +8,7 @@ export const HEARTBEAT_TIMEOUT_MS = 10_000;
 export interface RunReference {
   workflow: string;
   id: string;
-  /** That of its `prefixStore`. */
+  /** The prefix of the workflow's `prefixStore`, if it uses one. */
   prefix?: string;
 }
 

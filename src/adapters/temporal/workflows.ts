@@ -1,5 +1,5 @@
 /**
- * The Temporal workflow that carries a run. Export it from your own workflows file if a worker has others too.
+ * The Temporal workflow that drives a run. Export it from your own workflows file if a worker has other workflows too.
  *
  * @module countersign/temporal/workflows
  */
@@ -36,7 +36,7 @@ export async function countersignRun(run: {
       isWoken = false;
       const status = await countersignResume(run);
       if (status === 'completed' || status === 'failed' || status === 'cancelled') return { id: run.id, status };
-      // A waiting run that is cancelled in the store leaves no wake record.
+      // Also poll hourly, since a waiting run that is cancelled in the store leaves no wake record.
       await condition(() => isWoken, '1 hour');
     }
   } catch (error) {
