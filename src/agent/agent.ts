@@ -21,7 +21,7 @@ const loadReplyFormats = lazily(() => import('./structured.js'));
 /** @internal */
 const loadToolbox = lazily(() => import('./toolbox.js'));
 
-/** How long a client gets to stop once it is told to. One in a workspace has a process to end first. */
+/** How long a client gets to stop after an abort. A client with a workspace gets longer, as it must end a process. */
 const STOP_MS = 1000;
 const STOP_EDITING_MS = 5000;
 
@@ -66,9 +66,9 @@ export interface AskOptions<T = string> {
   timeoutMs?: number;
   /** The directory that a coding agent works in, and whether it may edit it. */
   workspace?: LlmRequest['workspace'];
-  /** Hears each piece of the reply as it arrives, and each use of a tool. A workflow also emits these as `activity`. */
+  /** Called with each piece of the reply as it arrives, and each tool use. A workflow also emits `activity`. */
   onActivity?(activity: Activity): void;
-  /** @internal Lends each call another directory in place of the workspace's. It never runs on a replay. */
+  /** @internal Wraps each call, giving it another directory in place of the workspace's. It never runs on a replay. */
   lend?(call: (dir: string) => Promise<LlmResponse>): Promise<LlmResponse>;
 }
 
@@ -127,7 +127,7 @@ export class Agent {
     const prompt = paragraphs(task, ...inputs.map(delimit));
     let history: LlmMessage[] = [{ role: 'user', content: prompt }];
     let request: LlmRequest = { system, messages: history, agent: this.name, purpose };
-    // A server that holds a model to a schema may leave it no way to call a tool.
+    // A server that enforces a schema may prevent the model from calling tools, so only one of the two is sent.
     if (toolbox) request.tools = toolbox.definitions;
     else if (format) request.schema = format.jsonSchema;
     if (workspace) request.workspace = workspace;
@@ -148,7 +148,7 @@ export class Agent {
         request = { ...request, messages: history };
         continue;
       }
-      // An answer that only repeats what a tool gave is a quotation too.
+      // Tool results count as prompt text, so that an answer that only repeats one is treated as a quotation.
       const shown = [prompt, ...history.flatMap(({ toolResults = [] }) => toolResults.map(({ content }) => content))];
       const reading = await read(response, shown.join('\n'), format, options.validate);
       if ('value' in reading) return reading.value;
@@ -213,7 +213,7 @@ function aboutTheStep({ run }: StepContext, listener: AskOptions['onActivity']):
   };
 }
 
-/** The arguments of a call in a reply that was cut off may be cut off too. */
+/** Whether to run a reply's tool calls. A truncated reply's are skipped, since their arguments may be truncated too. */
 function callsTools({ toolCalls = [], finishReason = 'stop' }: LlmResponse): boolean {
   return toolCalls.length > 0 && finishReason === 'stop';
 }
@@ -232,7 +232,7 @@ async function read<T>(
   return problems.length ? { problem: `The reply has these problems:\n${bullets(problems)}` } : reading;
 }
 
-/** Only the last bad reply is shown, so that the prompt does not grow. A repeat may no longer edit files. */
+/** Builds the retry request. It shows only the last bad reply, so that the prompt does not grow, and is read-only. */
 function askAgain(request: LlmRequest, history: readonly LlmMessage[], reply: string, problem: string): LlmRequest {
   const correction = paragraphs(
     'That reply could not be used, for the reason below. Reply again, in full.',

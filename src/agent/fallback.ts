@@ -2,11 +2,11 @@ import { LlmError } from '../core/errors.js';
 import { addUsage, NO_USAGE, type Usage } from '../core/usage.js';
 import type { LlmClient, LlmRequest, LlmResponse } from './llm.js';
 
-/** How long a client is left alone when its limit does not say when it resets. */
+/** How long a client is skipped when its usage limit gives no reset time. */
 export const DEFAULT_REST_MS = 15 * 60_000;
 /** A longer wait for a rate limit counts as a spent quota, as it does for an agent's backoff. */
 const LONG_WAIT_MS = 120_000;
-/** After this many failures in a row, an outage counts as one too. */
+/** After this many failures in a row, an outage also counts as a spent quota. */
 const OUTAGE_TRIES = 4;
 
 const CUT_OFF =
@@ -23,7 +23,7 @@ export class Fallback {
   readonly #resting = new Map<number, { until: number; message: string }>();
   readonly #failures = new Map<number, number>();
 
-  /** @throws an {@link LlmError} of kind `quota`, with the first reset, when every client is at its limit. */
+  /** @throws an {@link LlmError} of kind `quota`, with the earliest reset time, when every client is at its limit. */
   async complete(
     clients: readonly LlmClient[],
     request: LlmRequest,
@@ -53,9 +53,9 @@ export class Fallback {
     });
   }
 
-  /** Whether an error puts its client out of use for a while. */
+  /** Records a failure, and returns whether the client is now to be skipped for a while. */
   #rests(index: number, { kind, retryAfterMs, usage, isCrash, message }: LlmError, { maxCost }: LlmRequest): boolean {
-    // The run's own budget holds for every client.
+    // The run's own cost budget applies to every client, so switching clients would not help.
     if (kind === 'request' || isCrash || (usage?.cost ?? 0) >= (maxCost ?? Infinity)) return false;
     const failures = (this.#failures.get(index) ?? 0) + 1;
     this.#failures.set(index, failures);

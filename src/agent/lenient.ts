@@ -7,6 +7,9 @@ export const optional = (description: string) =>
 export const listOf = <T>(item: z.ZodType<T>) =>
   z.preprocess((value) => value ?? [], z.array(item).optional()).transform((list) => list ?? []);
 
-/** Providers enforce a schema, and keep its order, only when it requires every field. Reading still forgives a missing one. */
+/**
+ * An object schema that declares every field required, since providers only then enforce it and keep its order. Parsing
+ * still accepts a missing optional field.
+ */
 export const asking = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.object(shape).meta({ required: Object.keys(shape) });

@@ -7,7 +7,7 @@ export interface LlmMessage {
   content: string;
   /** In an assistant's turn, the tools that it called. */
   toolCalls?: Required<ToolCall>[];
-  /** In the user's turn after that, what each of them gave. `content` may then be empty. */
+  /** In the following user turn, the result of each tool call. `content` may then be empty. */
   toolResults?: ToolOutput[];
   /** In an assistant's turn, what the client gave as its response's `providerData`. */
   providerData?: unknown;
@@ -21,16 +21,16 @@ export interface ToolDefinition {
   inputSchema: Record<string, unknown>;
 }
 
-/** A model's wish to use a tool. */
+/** A model's request to call a tool. */
 export interface ToolCall {
-  /** Default: one that is made up. */
+  /** Default: a generated id. */
   id?: string;
   name: string;
   /** The parsed arguments, or their text where that is not JSON. */
   input: unknown;
 }
 
-/** What a tool gave, for the call with this `id`. */
+/** A tool's result for the call with this `id`. */
 export interface ToolOutput {
   id: string;
   name: string;
@@ -52,7 +52,7 @@ export interface LlmRequest {
   purpose: string;
   /** The directory that a coding agent works in, and what it may do there. Other clients ignore it. */
   workspace?: { dir: string; access: 'read' | 'write' };
-  /** The tools that the model may call. A client that ignores them gets its answer without them. */
+  /** The tools that the model may call. If a client ignores them, the model answers without tools. */
   tools?: ToolDefinition[];
   /** In a workflow, the run's id and the step's path, for tracing. */
   runId?: string;
@@ -72,7 +72,7 @@ export interface LlmResponse {
   /** Default: `stop`. */
   finishReason?: FinishReason;
   usage?: Usage;
-  /** They are run only if the reply ended with `stop`. */
+  /** The tool calls that the model requested. They are run only if the reply ended with `stop`. */
   toolCalls?: ToolCall[];
   /** JSON that the provider wants back with the tools' results, such as its signed reasoning. */
   providerData?: unknown;

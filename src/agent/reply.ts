@@ -9,11 +9,11 @@ const UNFINISHED = {
   other: 'The reply ended before it was finished.',
 };
 
-/** Some providers end a refusal as they end an answer, so a short reply that opens with one is read as one. */
+/** Matches the opening of a refusal in a short reply, since some providers give refusals a normal finish reason. */
 const REFUSAL =
   /^(?:(?:i['’]m sorry|i am sorry|sorry|i apologi[sz]e|unfortunately)[,.]? (?:but )?)?i(?: can['’]t| cannot| won['’]t|(?:['’]m| am) (?:unable|not able) to) (?:help|assist|comply|fulfil+|do that|provide|write|create)\b/i;
 
-/** What a refusal goes on to say. Any other clause is the start of an answer. */
+/** Matches the clauses that typically follow a refusal. Any other clause means that the reply is an answer. */
 const EXCUSE =
   /polic(?:y|ies)|guideline|illegal|harm|unsafe|ethic|appropriate|violat|let me know|(?:any|some)thing else|other (?:question|topic|request|way)|(?:happy|glad|here) to|feel free|\bcan (?:help|assist)|as an ai|sorry/i;
 
@@ -36,7 +36,7 @@ export function readText({ text, finishReason = 'stop' }: LlmResponse): Reading<
 /** Words that introduce JSON as something other than the speaker's own answer. */
 const QUOTING =
   /\b(?:examples?|e\.g\.|for instance|sample|template|format|schema|would|looks? like|such as|if I|quot\w+|says|contains|asks?|cannot|can['’]t|unable)(?!\w)/i;
-/** As in "Here is the JSON matching the schema", which speaks of the schema only to say that it was kept. */
+/** Exempts phrases like "Here is the JSON matching the schema", which only say that the schema was followed. */
 const AS_ASKED =
   /(?<=\b(?:here(?:['’]s| is| are)|below is|this is my)\b[^.:\n]{0,80})\b(?:match(?:es|ing)?|follow(?:s|ing)?|conform(?:s|ing)? to|according to|per|in|using|for|as) (?:(?:the|your) )?(?:(?:requested|required|given|provided|specified|expected|json) )*(?:schema|format)\b/gi;
 const SIGN_OFF = /^(?:let me know|hope th|feel free|please let me know|I hope)[^{}\n]{0,160}$/i;

@@ -18,7 +18,7 @@ export function jsonSchemaOf(type: ZodType, option = 'schema'): Record<string, u
 }
 
 export function replyFormat<T>(schema: ZodType<T>): ReplyFormat<T> {
-  // Providers accept only an object at the top, so anything else travels inside one.
+  // Providers accept only an object at the top level, so any other type is wrapped as `{ value }`.
   const bare = jsonSchemaOf(schema);
   const isObject = bare.type === 'object';
   const envelope = z.object({ value: schema });

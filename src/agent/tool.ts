@@ -11,11 +11,14 @@ export interface Tool<Input = unknown> {
   description: string;
   /** The schema of an object. A JSON Schema is only shown to the model, and `run` must then check its own input. */
   input: ZodType<Input> | Record<string, unknown>;
-  /** Gives text or JSON. What it throws goes back to the model. A call that a crash cuts short is made again, with the same key. */
+  /**
+   * Returns text or JSON. A thrown error is sent to the model. A call interrupted by a crash is repeated with the same
+   * `idempotencyKey`.
+   */
   run(input: Input, step: Pick<StepContext, 'signal' | 'idempotencyKey'>): unknown;
   /** Whether a person must first approve the call, with its input. Default: false. */
   needsApproval?: boolean | { decide(input: Input): boolean }['decide'];
-  /** Who may approve it then, and by when. Default: anyone. */
+  /** Who may approve the call, and by when. Default: anyone. */
   approval?: ApprovalPolicy;
   /** The limit for one call. Default: none. */
   timeoutMs?: number;

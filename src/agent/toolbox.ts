@@ -11,9 +11,9 @@ import { delimit } from './prompt.js';
 import { jsonSchemaOf } from './structured.js';
 import type { Tool } from './tool.js';
 
-/** Each later turn sends a result again. */
+/** Results are clipped to this length, since every later turn sends them again. */
 const MAX_RESULT_LENGTH = 100_000;
-/** A model that is stuck may repeat one call for as long as it may write. */
+/** A model that is stuck may repeat one tool call until it reaches its output limit. */
 const MAX_CALLS_IN_A_TURN = 32;
 const STOP_MS = 1000;
 
@@ -43,7 +43,7 @@ export class Toolbox {
     });
   }
 
-  /** Makes a turn's calls, in order, and resolves to that turn and its answer. */
+  /** Runs a turn's tool calls in order, and resolves to two messages: the assistant's turn and the tool results. */
   async answer(response: LlmResponse, scope: Scope, turn: number, isLast: boolean): Promise<LlmMessage[]> {
     const { text, providerData, toolCalls: wanted = [] } = response;
     const toolCalls = wanted.map((call, index) => ({ ...call, id: call.id || `call_${turn}_${index + 1}` }));
@@ -89,7 +89,7 @@ export class Toolbox {
     return scope.step(name, (step) => this.#run(tool, input, sent, step), { calls: 1, agent: this.agent, tool: name });
   }
 
-  /** The tool's own failure is an outcome, so that a replay tells the model the same. */
+  /** A tool's error is returned rather than thrown, so that it is journaled and a replay tells the model the same. */
   async #run(tool: Tool, input: unknown, sent: unknown, step: StepContext): Promise<Outcome> {
     const { signal: extra, onActivity } = this.caller;
     const outer = extra ? AbortSignal.any([step.signal, extra]) : step.signal;

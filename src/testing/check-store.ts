@@ -184,7 +184,7 @@ export async function checkStore(store: Store): Promise<string[]> {
     } catch (error) {
       failures.push(`- ${name}: ${excerpt(messageOf(error), 300)}`);
     }
-    // A store that fails a case may fail at this too.
+    // A store that fails a case may fail the cleanup too.
     await clear(store, prefix).catch(() => {});
   }
   if (failures.length > 0) throw new CountersignError('store', `The store does not conform:\n${failures.join('\n')}`);

@@ -49,7 +49,7 @@ export function recordLlm(client: LlmClient, path: string): LlmClient {
 
   return {
     async complete(request) {
-      // The place is taken now, so that repeats are saved in the order of asking, whichever ends first.
+      // Reserve the entry now, so that identical requests are saved in call order, whichever finishes first.
       const call: (typeof calls)[number] = { request: toStored(request) };
       calls.push(call);
       const response = await client.complete(request);
@@ -165,7 +165,7 @@ function differences(recorded: StoredRequest, asked: StoredRequest): Difference[
     const changed = Array.from({ length: Math.max(was.length, is.length) }, (_, at) => at).filter(
       (at) => was[at] !== is[at],
     );
-    // A data tag holds a hash of its content, so it changes first and says the least.
+    // A data tag holds a hash of its content, so it is the first line to differ but the least informative.
     const line = changed.find((at) => !/^<\/?data-/.test(is[at] ?? '')) ?? changed[0];
     if (line === undefined) return [];
     const [old, now] = [new Set(was), new Set(is)];
@@ -196,7 +196,7 @@ function partsOf({
   ]);
 }
 
-/** The stretch of `line` around the place where it parts from `other`. */
+/** An excerpt of `line` around its first difference from `other`. */
 function quote(line: string | undefined, other = ''): string {
   if (line === undefined) return 'nothing';
   let column = 0;

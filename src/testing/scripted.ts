@@ -19,7 +19,7 @@ export function callTool(name: string, input: unknown = {}): LlmResponse {
 
 /** A fake model. It records every request, and fails on one that the script does not expect. */
 export class ScriptedLlm implements LlmClient {
-  /** In the order that they came. */
+  /** Every request received, in order. */
   readonly requests: LlmRequest[] = [];
   readonly #script: Map<string, ScriptedReply | ScriptedReply[]>;
   readonly #unexpected: string[] = [];
@@ -43,7 +43,7 @@ export class ScriptedLlm implements LlmClient {
     if (next === undefined) {
       const message = `The script has no reply left for ${agent}:${purpose}, which asked: ${excerpt(messages.at(-1)?.content ?? '', 200)}`;
       this.#unexpected.push(message);
-      // This code is one that no gate takes for a reviewer's fault, so the test sees it.
+      // Gates never treat this error code as a reviewer's failure, so the error reaches the test.
       throw invalid(message);
     }
     if (next instanceof Error) throw next;
