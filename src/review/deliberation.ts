@@ -11,12 +11,12 @@ import { consult, type Seat } from './reviewer.js';
 import type { Subject } from './subject.js';
 import { type Statement, shuffled } from './transcript.js';
 
-/** A panel at work on one draft. */
+/** The state of a panel's deliberation on one draft. */
 export interface Deliberation {
   seats: readonly Seat[];
   subject: Subject;
   seed: string;
-  /** Grows as the deliberation goes on. */
+  /** Grows as the deliberation continues. */
   transcript: Statement[];
   requestFor(seat: Seat): ReviewRequest;
 }
@@ -26,7 +26,7 @@ const questions = z.object({ questions: z.array(z.string().min(1)) });
 const proposal = z.object({ compromise: z.string().min(1) });
 const ranking = z.object({ ranking: z.array(z.int()) });
 
-/** Round 1: those who object explain, the others ask, and the author answers each point. */
+/** Round 1: the objecting reviewers explain, the other reviewers ask questions, and the author answers each point. */
 export async function clarify(
   deliberation: Deliberation,
   reviews: readonly SeatReview[],
@@ -66,7 +66,7 @@ export async function clarify(
     if (answer && author) say('answer', author.name, `On "${points[index]?.topic}": ${answer}`);
 }
 
-/** Round 3 and later: each proposes a compromise, all rank them, and the one with the best ranks is chosen. */
+/** Round 3 and later: each reviewer proposes a compromise, all rank the proposals, and the best-ranked one wins. */
 export async function findCompromise(
   deliberation: Deliberation,
   round: number,
@@ -99,7 +99,7 @@ export async function findCompromise(
   return chosen;
 }
 
-/** Asks the agents among `seats` in parallel. Functions only vote, and an agent that fails here just says nothing. */
+/** Asks the agents among `seats` in parallel. Function reviewers only vote, and an agent that fails is left out. */
 async function hear<T>(
   deliberation: Deliberation,
   seats: readonly Seat[],

@@ -8,7 +8,7 @@ export interface Ballot {
   vote: Vote | 'abstain';
 }
 
-/** What a vote leads to: go on, talk it over, send the work back to its author, or nothing, for want of votes. */
+/** What a vote leads to: proceed, deliberate, return the work to its author, or no decision for lack of votes. */
 export type PolicyOutcome = 'proceed' | 'deliberate' | 'return' | 'inconclusive';
 
 /** A pure function from a panel's votes, one for each seat, to an outcome. */
@@ -18,7 +18,7 @@ export interface ConsensusPolicy {
   misfit?(reviewers: readonly string[]): string | undefined;
   /** @internal The reviewers who have a veto. */
   vetoes?: readonly string[];
-  /** @internal What tells it from another of ours. */
+  /** @internal Distinguishes this policy from the other built-in ones, for the panel's `version`. */
   settings?: unknown;
 }
 
@@ -32,7 +32,7 @@ const approves = ({ vote }: Ballot) => vote === 'approve' || vote === 'approve_w
 const rejects = ({ vote }: Ballot) => vote === 'reject';
 const abstains = ({ vote }: Ballot) => vote === 'abstain';
 
-/** The outcome of a vote that did not carry. */
+/** The outcome of a vote that did not pass. */
 function dissent(ballots: readonly Ballot[]): PolicyOutcome {
   const against = ballots.filter(rejects).length;
   return against > ballots.length / 2 ? 'return' : against > 0 ? 'deliberate' : 'inconclusive';
@@ -92,13 +92,13 @@ function weighted(weights: Readonly<Record<string, number>>, options: { threshol
     if (weigh(ballots.filter(rejects)) > total * Math.max(0.5, 1 - threshold) + margin) return 'return';
     return ballots.some(rejects) ? 'deliberate' : 'inconclusive';
   };
-  // Learned weights may cover reviewers of other panels too. A stray name matters only if a seat goes without.
+  // Learned weights may cover other panels' reviewers too, so an unknown name is an error only if a seat has no weight.
   policy.misfit = (seats) =>
     seats.every((seat) => Object.hasOwn(weights, seat)) ? undefined : stranger(Object.keys(weights), seats);
   return Object.assign(policy, { settings: [weights, threshold] });
 }
 
-/** Those with a veto who have not approved. */
+/** The reviewers with a veto who have not approved. */
 export function vetoesIn(ballots: readonly Ballot[], policy: ConsensusPolicy): string[] {
   return (policy.vetoes ?? []).filter(
     (name) => !ballots.some((ballot) => ballot.reviewer === name && approves(ballot)),
@@ -119,7 +119,7 @@ function learnWeights(history: readonly Ruling[]): Record<string, number> {
       records.set(ballot.reviewer, record);
     }
   }
-  // Log-odds are the best weights for independent voters. None is negative, or a rejection could carry a vote.
+  // Log-odds are the best weights for independent voters. They are clamped at 0, or a rejection could help a vote pass.
   const odds = Array.from(
     records,
     ([name, { right, wrong }]) => [name, Math.max(0, Math.log((right + 1) / (wrong + 1)))] as const,
@@ -136,18 +136,18 @@ function learnWeights(history: readonly Ruling[]): Record<string, number> {
 
 /** The built-in policies. Under each, the order of votes does not matter, and a worse vote never gives a better outcome. */
 export const ConsensusPolicy = {
-  /** No rejection proceeds. Rejections from more than half return the work. Any other rejection opens deliberation. */
+  /** Proceeds if nobody rejects. Rejections from over half return the work. Fewer rejections open deliberation. */
   majority: majority as ConsensusPolicy,
   /** Like `majority`, but concerns too must be settled, and nobody may abstain. */
   unanimous: Object.assign((ballots: readonly Ballot[]) => unanimous(ballots), {
     settings: 'unanimous',
   }) as ConsensusPolicy,
-  /** This many approvals proceed, even over a rejection. */
+  /** Proceeds with this many approvals, even if another reviewer rejects. */
   quorum,
   /** A rejection by one of `reviewers` returns the work, and nothing proceeds without their approval. */
   veto,
   /** Proceeds when the approvals hold more than `threshold` (0.5) of the panel's weight. A weight defaults to 1. */
   weighted,
-  /** Weights for `weighted`, from each reviewer's record. The best one decides alone unless the others improve on it. */
+  /** Weights for `weighted`, from past votes. The best reviewer decides alone unless the others improve accuracy. */
   learnWeights,
 };

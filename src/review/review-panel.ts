@@ -38,7 +38,7 @@ export type Settings = Required<Omit<ReviewPanelOptions, 'reviewers' | 'maxAttem
 export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
   readonly name: string;
   readonly maxAttempts?: number;
-  /** Changes with its seats and its policy. */
+  /** A fingerprint that changes with the panel's seats and policy. */
   readonly version: string;
   /** @internal */
   readonly onlyReads = true;

@@ -32,7 +32,7 @@ export interface Blocker extends Quotation {
 /** What a reviewer thinks of a subject. */
 export interface Review {
   vote: Vote;
-  /** To the reviewer's `questions`, in their order. */
+  /** The answers to the reviewer's `questions`, in the same order. */
   answers?: string[];
   strengths: string[];
   concerns: Concern[];
@@ -48,7 +48,7 @@ export type SeatReview = { reviewer: string; focus: string } & (
   | {
       vote: 'abstain';
       reason: string;
-      /** What it objected to, in a review that lacked valid evidence. */
+      /** What the reviewer objected to, in a review that lacked valid evidence. */
       objection?: string;
     }
 );
@@ -86,7 +86,7 @@ const fields = {
 export const reviewSchema: z.ZodType<Review> = asking(fields);
 export const answeringSchema: z.ZodType<Review> = asking({ answers: listOf(z.string()), ...fields });
 
-/** The points that stand between a review and consensus. */
+/** The points that keep a review from being a plain approval: a rejection's blockers, or else its concerns. */
 export function objections(review: SeatReview): (Blocker | Concern)[] {
   return review.vote === 'reject' ? review.blockers : review.vote === 'approve_with_concerns' ? review.concerns : [];
 }

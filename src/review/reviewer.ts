@@ -13,11 +13,14 @@ import type { Subject } from './subject.js';
 export type Reviewer = {
   /** What to look at. */
   focus?: string;
-  /** What it must answer before it votes. */
+  /** Questions that the reviewer must answer before it votes. */
   questions?: readonly string[];
-  /** The limit for each call. A reviewer that passes it abstains. Default: ten minutes. */
+  /** The timeout for each call. A reviewer that exceeds it abstains. Default: ten minutes. */
   timeoutMs?: number;
-  /** The most characters of subject and inputs that it can read. More is inconclusive. Default: 400,000 for an agent. */
+  /**
+   * The most characters of subject and inputs that the reviewer can read. More is inconclusive. Default: 400,000 for an
+   * agent.
+   */
   maxLength?: number;
 } & (
   | { agent: Agent /** Default: the agent's name. */; name?: string }
@@ -33,7 +36,7 @@ type Validate = (review: Review) => string[];
 
 export const TOO_LARGE = 'The subject is too large for this reviewer.';
 
-/** Never throws for the reviewer's own fault: the seat abstains, and says why. */
+/** Gets one seat's review. A reviewer's own failure is never thrown: the seat abstains, with the reason. */
 export async function castVote(
   seat: Seat,
   subject: Subject,

@@ -77,7 +77,7 @@ export class Session {
     return author && this.#round < maxRounds ? this.#askForRevision() : this.#deadlock();
   }
 
-  /** A reason not to spend a single call. */
+  /** The verdict to return without calling any reviewer, if the review cannot take place. */
   #obstacle(): PanelVerdict | undefined {
     const { earlier = [], inputs = [] } = this.context;
     const { content, name } = this.subject.artifact;
@@ -116,7 +116,7 @@ export class Session {
     const outcome = policy(reviews.map(({ reviewer, vote }) => ({ reviewer, vote })));
     const outcomes = ['proceed', 'deliberate', 'return', 'inconclusive'];
     expectOption(outcomes.includes(outcome), 'policy', `a function that returns ${outcomes.join(', ')}`, outcome);
-    // An objection without evidence is no vote, but if it would have stopped the work, the work is not shown to be sound.
+    // An objection without evidence is no vote, but makes the result inconclusive if it would have blocked the work.
     const heeded = reviews.map((review) => ({
       reviewer: review.reviewer,
       vote: 'objection' in review && review.objection ? ('reject' as const) : review.vote,
@@ -124,7 +124,7 @@ export class Session {
     return outcome === 'proceed' && policy(heeded) !== 'proceed' ? 'inconclusive' : outcome;
   }
 
-  /** The panel cannot edit, so it fails the draft. The loop has it revised, passed through the earlier gates, and brought back. */
+  /** The panel cannot edit, so it fails the draft. The revision loop sends the next draft through the gates again. */
   async #askForRevision(): Promise<PanelVerdict> {
     const round = ++this.#round;
     const chosen =

@@ -42,7 +42,7 @@ export async function readSubject(given: Artifact | Snapshot): Promise<Subject> 
 
 interface DiffLine {
   file: string;
-  /** In the new file. A removed line has that of the line which now stands in its place. */
+  /** The line number in the new file. A removed line gets the number of the line that now stands in its place. */
   line: number;
   sign: string;
   text: string;

@@ -23,7 +23,7 @@ export function describeVote(review: SeatReview): string {
   return [`Votes ${review.vote}.${change}`, ...points].join('\n');
 }
 
-/** The transcript as one reviewer sees it: peers have letters in place of names, in an order of the reader's own. */
+/** The transcript as one reviewer sees it: peers have letters in place of names, shuffled for each reader. */
 export function anonymise(
   transcript: readonly Statement[],
   reviewers: readonly string[],
