@@ -43,7 +43,7 @@ export function compile(source: Source, spec: Spec, plan: Plan, parts: WorkflowP
     if (stage.kind === 'approval') {
       return async (ctx, artifacts) => {
         const subject = artifacts.get(stage.artifact ?? '');
-        // A file that the run was given is no part of its output, so an edit to it would be lost.
+        // An input file is not part of the run's output, so an approver's edit to it would be lost.
         const editable = subject?.checks !== undefined;
         const { conditions = [] } = await ctx.approval(stage.name, { ...stage.asked, subject, editable });
         if (subject)

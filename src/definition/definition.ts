@@ -20,7 +20,7 @@ export interface WorkflowParts {
   /** Used if the file says `memory: true`. Default: a memory on the same store. */
   memory?: RunMemory;
   notify?: Notifier;
-  /** Takes its warnings. */
+  /** Receives the workflow's warnings. */
   logger?: Logger;
 }
 
@@ -39,8 +39,8 @@ export interface Definition {
 }
 
 /**
- * Loads a YAML file. An error names the file, the line and the nearest valid key. `rules` are your own, which the file
- * may name by their id.
+ * Loads a YAML file. An error names the file, the line and the nearest valid key. `rules` are custom quality rules,
+ * which the file may refer to by id.
  */
 export async function loadDefinition(file: string, options: { rules?: readonly Rule[] } = {}): Promise<Definition> {
   expectKeys('loadDefinition', options, 'rules');

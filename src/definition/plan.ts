@@ -12,7 +12,7 @@ import type { Path, Source } from './source.js';
 
 export type PlannedCheck = { path: Path } & ({ step: GateStep; built: BuiltGate } | { step: PanelStep });
 
-/** An artifact with its author and all its gates, a sign-off or a sleep. An artifact that the run is given has no author. */
+/** An artifact with its author and gates, a sign-off, or a sleep. An input artifact has no author. */
 export type Stage =
   | { kind: 'work'; name: string; artifact: string; authoring?: AgentStep; checks: PlannedCheck[] }
   | { kind: 'approval'; name: string; artifact: string | undefined; asked: ApprovalOptions }
@@ -95,7 +95,7 @@ export function planStages(source: Source, spec: Spec, gates: ReadonlyMap<string
       stage.checks.push({ path, step });
     }
   }
-  // Gates are defined by the kind of artifact, so one that no step names still guards the file of its name.
+  // A gate that no step names still applies to the artifact of the same name: the gate `prd` checks `prd.md`.
   const named = new Set(
     stages.flatMap((stage) => ('checks' in stage ? stage.checks : [])).map((check) => 'built' in check && check.built),
   );
@@ -143,7 +143,7 @@ function checkPanel(
   }
 }
 
-/** As written, if the numbers rise when read like versions (2.9, 2.10). Otherwise by their value (2.1, 2.15, 2.5). */
+/** Steps stay as written if their numbers ascend as versions (2.9, 2.10), or else sort by value (2.1, 2.15, 2.5). */
 function inOrder(source: Source, steps: readonly StepSpec[]) {
   const numbered = steps.map((step, index) => {
     const path = ['workflow', index];

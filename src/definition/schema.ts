@@ -3,7 +3,7 @@ import { LONGEST_WAIT_MS } from '../core/options.js';
 import { suggestion } from '../core/text.js';
 import { PRESET_NAMES } from '../quality/presets.js';
 
-/** An object that names the nearest valid key when it is given another. */
+/** A strict object schema whose error for an unknown key suggests the nearest valid key. */
 function keyed<Shape extends z.ZodRawShape>(shape: Shape) {
   const unknownKey = (key: string) => `Unknown key "${key}".${suggestion(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
@@ -46,7 +46,7 @@ const tooFar = 'A wait may last at most 100 years.';
 const duration = z
   .string({ error: notDuration })
   .trim()
-  // A capital M may mean months.
+  // Lower-cases the units, except a lone `M`, which is rejected because it may mean months.
   .overwrite((given) => given.replace(/[A-LN-Z]|M(?=[a-zA-Z])/g, (letter) => letter.toLowerCase()))
   .regex(new RegExp(`^(?:${PART})+$`), notDuration)
   .transform((given) =>

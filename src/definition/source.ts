@@ -6,7 +6,7 @@ export type Path = readonly PropertyKey[];
 
 const MAX_LENGTH = 1024 * 1024;
 
-/** A YAML file that can say on which line each of its values stands. */
+/** A parsed YAML file that tracks the line of each value, for error messages. */
 export class Source {
   readonly #lines = new LineCounter();
   readonly #document: Document;
@@ -36,7 +36,7 @@ export class Source {
     }
   }
 
-  /** The whole file, checked. The error lists every problem with its line. */
+  /** Validates the whole file against `schema`. The error lists up to 20 problems, each with its line. */
   read<T>(schema: ZodType<T>): T {
     const parsed = schema.safeParse(this.#value ?? {}, { reportInput: true });
     if (parsed.success) return parsed.data;
@@ -52,7 +52,7 @@ export class Source {
     throw invalid(problems.slice(0, 20).join('\n'));
   }
 
-  /** A scalar as it was typed, which keeps `2.10` apart from `2.1`. */
+  /** The source text of a scalar, which distinguishes `2.10` from `2.1`. */
   typed(path: Path): string | undefined {
     const node = this.#document.getIn(path, true);
     return isScalar(node) ? node.source : undefined;
@@ -62,7 +62,7 @@ export class Source {
     return invalid(this.locate(path, message));
   }
 
-  /** Gives a complaint about an option the place in the file that it came from. */
+  /** Calls `build`, and prefixes any `invalid-input` error that it throws with the file and line of `path`. */
   at<T>(path: Path, build: () => T): T {
     try {
       return build();

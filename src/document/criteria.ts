@@ -4,7 +4,7 @@ import { type Lexicon, normalise } from './lexicon.js';
 import { type Line, positionOf } from './lines.js';
 
 const CRITERION_ID = /^[^\p{L}\p{N}]{0,4}(AC[-_ #]{0,2}\d+(?:[.-]\d+)*[a-z]?)(?![\p{L}\p{N}])/iu;
-/** A number other than 1 cannot start a list straight under a label, so markdown leaves it in the paragraph. */
+/** A list marker left in the text: in markdown, a list cannot interrupt a paragraph unless it starts at 1. */
 const WRITTEN_NUMBER = /^(\d{1,3})[.):]\s+|^[•◦▪✅✓☐]\s*/u;
 const EARS = /\bSHALL\b/;
 
@@ -22,7 +22,7 @@ export function criteriaLines(lines: readonly Line[], index: number, limit: numb
   const found: Line[] = label.value
     ? [{ ...label, text: label.value, key: '', value: '', level: 0, opensItem: false }]
     : [];
-  // Labels between criteria group them, if the section has a heading to end it or began with such a label.
+  // A label between criteria names a group, if the section is under a heading or began with a group label.
   let hasGroups = label.kind === 'heading';
   let lastNumber = 0;
 
@@ -60,7 +60,7 @@ function endsCriteria({ key }: Line, lexicon: Lexicon): boolean {
 
 interface Open {
   criterion: Criterion;
-  /** `titled` owns all up to the next title; `item` owns what is nested in it; `scenario` owns its steps. */
+  /** A `titled` criterion runs to the next title, an `item` includes its nested lines, and a `scenario` its steps. */
   form: 'titled' | 'item' | 'scenario' | 'sentence';
   steps: Set<Step>;
   withdrawn: boolean;
@@ -93,7 +93,7 @@ export function readCriteria(lines: readonly Line[], lexicon: Lexicon): Criterio
   return (all.length > 0 ? criteria : fromProse(lines)).filter(({ text }) => !isFiller(text.replace(CRITERION_ID, '')));
 }
 
-/** The kind of criterion that a line starts, `group` for a label between criteria, or nothing if it continues one. */
+/** The form of criterion that a line starts, `group` for a label between criteria, or `undefined` if neither. */
 function formOpenedBy(line: Line, step: Step | undefined, open: Open | undefined, lexicon: Lexicon) {
   const isItem =
     (line.opensItem && line.level === 1) ||

@@ -44,7 +44,7 @@ export function readDependencies(
 
 function targetsIn(text: string, lexicon: Lexicon): Pick<Dependency, 'kind' | 'target'>[] {
   if (lexicon.pattern('^\\W*(?:<none>|$)').test(text)) return [];
-  // An aside explains a dependency, and the stories that it mentions are not further ones.
+  // Text in parentheses or about related work is commentary: the stories that it mentions are not dependencies.
   const main = text.replace(/\([^()]*\)/g, '').replace(lexicon.pattern('(?:^|[,;]|\\. )[^,;]{0,60}?<related>.*'), '');
   const stated = [...idsAfter('story', main, lexicon), ...idsAfter('epic', main, lexicon)];
   const prefixed = main.match(/\bUS-?(?:[A-Z]+-)*\d+(?:\.\d+)*/g) ?? [];
@@ -79,7 +79,7 @@ function expandRange(id: string, kind: 'story' | 'epic'): string[] {
   return Array.from({ length }, (_, index) => `${prefix}${Number(first) + index}`);
 }
 
-/** Equal for the spellings of one id, such as `FR-001` and `FR1`, or `1-2` and `1.2`. */
+/** Normalises an id for comparison, so that `FR-001` equals `FR1`, and `1-2` equals `1.2`. */
 export function idKey(id: string): string {
   return (id.toLowerCase().match(/\p{L}+|\d+/gu) ?? []).map((part) => part.replace(/^0+(?=\d)/, '')).join('.');
 }

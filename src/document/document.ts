@@ -6,7 +6,7 @@ export interface Position {
   column: number;
 }
 
-/** A heading and what stands under it. */
+/** A heading and the content under it. */
 export interface Section extends Position {
   title: string;
   /** 1 to 6. */
@@ -73,7 +73,7 @@ export interface MetadataEntry extends Position {
   value: string;
 }
 
-/** A line of running text, with code and addresses blanked out. */
+/** A line of prose, with code and URLs blanked out. */
 export interface ProseLine extends Position {
   text: string;
   /** True on the first line of a paragraph, list item or table row. */
@@ -88,7 +88,7 @@ export interface Document {
   title?: string;
   /** As written, such as `Done` or `ready-for-dev`. */
   status?: string;
-  /** By lower-case name. `status`, `version`, `author` and `date` also stand for their synonyms. */
+  /** Keyed by lower-case name. A synonym of `status`, `version`, `author` or `date` is also stored under that key. */
   metadata: Record<string, MetadataEntry>;
   /** False when the text is clearly in another language. */
   isEnglish: boolean;

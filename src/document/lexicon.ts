@@ -57,23 +57,23 @@ export class Lexicon {
     for (const term of terms) this.#normalised.set(term, this.vocabulary[term].map(normalise));
   }
 
-  /** The normalised `key` is the term and nothing else. */
+  /** Whether the normalised `key` is exactly one of the term's phrases. */
   is(term: Term, key: string): boolean {
     return this.#phrases(term).includes(key);
   }
 
-  /** The normalised `key` begins with the term. */
+  /** Whether the normalised `key` begins with one of the term's phrases. */
   opens(term: Term, key: string): boolean {
     return this.#phrases(term).some((phrase) => key === phrase || key.startsWith(`${phrase} `));
   }
 
-  /** The normalised `key` has the term somewhere in it. */
+  /** Whether the normalised `key` contains one of the term's phrases. */
   mentions(term: Term, key: string): boolean {
     const padded = ` ${key} `;
     return this.#phrases(term).some((phrase) => padded.includes(` ${phrase} `));
   }
 
-  /** A one-word name such as "AC" must stand alone, since "AC 1" is a criterion and "Acceptance rate" is neither. */
+  /** Whether `key` labels criteria. A one-word phrase must match exactly, to rule out "AC 1" and "Acceptance rate". */
   namesCriteria(key: string): boolean {
     return this.#phrases('criteria').some(
       (phrase) =>

@@ -5,25 +5,25 @@ import type { Position } from './document.js';
 import { normalise } from './lexicon.js';
 
 /**
- * A line as a reader sees it. People put meaning in line breaks that markdown ignores, such as a label on each line of
- * one paragraph, so the readers work on these and not on the tree.
+ * A line as a person sees it. Writers put meaning in line breaks that markdown ignores, such as a label on each line of
+ * one paragraph, so the document is read from these lines instead of the syntax tree.
  */
 export interface Line extends Position {
   kind: 'heading' | 'text' | 'row' | 'code' | 'rule';
   /** Without markup. */
   text: string;
-  /** The same, with code, struck-out text and addresses blanked out. */
+  /** `text` with code, struck-out text and URLs blanked out. */
   prose: string;
   /** A heading's depth, and 0 for other lines. */
   depth: number;
-  /** How many lists it is in. */
+  /** The list nesting level: 0 outside any list. */
   level: number;
   opensBlock: boolean;
   opensItem: boolean;
-  /** A list item's number or tick. */
+  /** A list item's number and checkbox state. */
   number?: number | undefined;
   checked?: boolean | undefined;
-  /** Whether it starts struck out, which withdraws it. */
+  /** Whether the line starts with strikethrough, which marks it as withdrawn. */
   struck: boolean;
   /** Whether it starts in bold. */
   bold: boolean;

@@ -19,7 +19,7 @@ export function readMetadata(tree: Root, lines: readonly Line[], outlines: reado
   function addLabels({ from, to }: Span): void {
     const body = lines.slice(from, to);
     for (const line of body) {
-      // One line may hold several: "Version: 1.0 | Date: 2025-01-06".
+      // One line may hold several entries: "Version: 1.0 | Date: 2025-01-06".
       const [first, ...others] = line.value.split(/\s+[|·•]\s+(?=[^:]{1,30}:)/);
       add(line.key, first, line);
       for (const other of others)

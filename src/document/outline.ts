@@ -1,7 +1,7 @@
 import type { Section } from './document.js';
 import { type Line, positionOf } from './lines.js';
 
-/** A run of lines: `from` is the index of the first, and `to` is the index after the last. */
+/** A range of lines: `from` is the index of the first, and `to` is the index after the last. */
 export interface Span {
   from: number;
   to: number;

@@ -13,7 +13,7 @@ const OPENS_WITH_ID = new RegExp(
 );
 const OBLIGATION = /\b(?:shall|must)\b/i;
 
-/** Requirements with an id, wherever they are defined; and in a section that has none, its list items. */
+/** Finds requirements that have an id, anywhere. In a requirements section without ids, each list item is one. */
 export function readRequirements({ lines, within, lexicon }: Layout, inStory: readonly boolean[]): Requirement[] {
   const found: (Requirement & { section: Outline | undefined })[] = [];
   const hasIds = new Set<Outline | undefined>();
@@ -68,7 +68,7 @@ function placeOf(outline: Outline | undefined, lexicon: Lexicon) {
   const nonFunctional = closest(outline, mentions('nonFunctional'));
   const section = nonFunctional ?? closest(outline, mentions('requirements'));
   const table = closest(outline, mentions('coverage'));
-  // "Map View" under the requirements is a feature, and "FR Coverage Map" is not.
+  // Under a requirements heading, "Map View" is a feature, whereas "FR Coverage Map" only repeats ids.
   const repeatsIds =
     table !== undefined && (!section || /\b(?:n?frs?|requirements?|traceability)\b/.test(table.heading.key));
   return { section, isNonFunctional: nonFunctional !== undefined, repeatsIds };

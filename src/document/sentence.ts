@@ -3,7 +3,7 @@ import type { Lexicon } from './lexicon.js';
 import type { Line } from './lines.js';
 import type { Span } from './outline.js';
 
-/** An "As a …, I want …" sentence, and the lines that it takes. */
+/** An "As a …, I want …" sentence, and the lines that it spans. */
 export interface Sentence extends Span {
   parts: Pick<Story, 'id' | 'sentence' | 'role' | 'goal' | 'benefit'>;
   /** Criteria from another cell of its table row. */
@@ -14,7 +14,7 @@ export interface Sentence extends Span {
 const LEAD = String.raw`^(?:(?<lead>[^:,]{1,60}?)(?:\s*[:：]|\s[-–—])\s*|(?<bare>#?[A-Z]*-?\d+(?:\.\d+)*)[.)#]?\s+)??[^\p{L}\p{N}]{0,4}`;
 const IDIOM =
   /^(?:result|consequence|rule|reminder|workaround|first step|next step|example|alternative|of|soon|long|such|well|per|part of|with|mentioned|noted|described|shown)\b/i;
-/** Where nothing else opens the benefit, a bare "so" does before a clause, as in "so clerks can". */
+/** A fallback marker for the benefit: a bare "so" before a clause, as in "so clerks can". */
 const BARE_SO = /(?<= )(?<!\bdo )so(?= (?:[\w'’]+ ){1,3}(?:can|will|is|are)\b)/i;
 
 export function findSentences(lines: readonly Line[], lexicon: Lexicon): Sentence[] {
@@ -82,7 +82,7 @@ function inRow({ cells = [], header = [] }: Line, index: number, lexicon: Lexico
   return { from: index, to: index + 1, parts: { id, ...parts }, criteria: column((key) => lexicon.namesCriteria(key)) };
 }
 
-/** Takes a story's sentence apart. Whatever it lacks is left out. */
+/** Splits a story's sentence into role, goal and benefit. Missing parts are `undefined`. */
 export function splitSentence(sentence: string, lexicon: Lexicon): Sentence['parts'] {
   const roleMarker = lexicon.pattern('^<role>').exec(sentence);
   const afterRole = sentence.slice(roleMarker?.[0].length ?? 0);

@@ -8,7 +8,7 @@ import { statusIn } from './metadata.js';
 import { type Layout, type StorySpan, storyHeading } from './story-spans.js';
 import { readTasks } from './tasks.js';
 
-/** A span with neither an id nor a sentence is a story that was struck out. */
+/** Reads the story in a span. A span with neither an id nor a sentence was struck out, and yields no story. */
 export function readStory(layout: Layout, span: StorySpan): Story[] {
   const { lines, lexicon } = layout;
   const { from, to, id, title, sentence } = span;
@@ -52,7 +52,7 @@ function criteriaOf({ lines, lexicon }: Layout, { from, to, sentence }: StorySpa
   return readCriteria(criteriaLines(rest, 0, rest.length, lexicon), lexicon);
 }
 
-/** Reads criteria sections outside any story, gives each story those filed under its id or title, and returns the rest. */
+/** Reads criteria outside any story. Those under a story's id or title are added to it, and the rest are returned. */
 export function readSharedCriteria(
   layout: Layout,
   inStory: readonly boolean[],
@@ -87,7 +87,7 @@ export function readSharedCriteria(
       owner = stories.length === 1 && label.kind === 'heading' ? stories[0] : undefined,
       lines: own,
     } of groups) {
-      // Criteria nested under an item that names their story are each a criterion.
+      // When a list item names a story, each item nested under it is a separate criterion.
       const shift = own[0]?.level === 2 ? 1 : 0;
       const criteria = readCriteria(
         own.map((line) => ({ ...line, level: line.level - shift })),

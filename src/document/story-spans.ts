@@ -29,7 +29,7 @@ export function storyHeading(line: Line, lexicon: Lexicon) {
   return found ? { id: found, title, isRequirement: word?.toLowerCase() === 'requirement' } : undefined;
 }
 
-/** Finds the stories: first those that a heading names, then those that only their sentence gives away. */
+/** Finds the stories: first those with a story heading, then those with only an "As a …" sentence. */
 export function findStorySpans(layout: Layout, sentences: readonly Sentence[]): StorySpan[] {
   const sentenceAt = new Map(sentences.map((sentence) => [sentence.from, sentence]));
   const named = namedSpans(layout, sentenceAt);
@@ -85,7 +85,7 @@ function namedSpans({ lines, within, lexicon }: Layout, sentenceAt: Map<number, 
     return { ...start, to, sentence, hasSubstance: hasCriteria || sentence !== undefined };
   });
 
-  // A heading with nothing of a story under it is a mention, if it is inside a story or repeats one's id.
+  // A heading with no story sentence or criteria is only a mention, if it is inside a story or repeats a story's id.
   const told = new Set(candidates.filter((story) => story.hasSubstance).map(({ id }) => idKey(id)));
   const spans: StorySpan[] = [];
   for (const { from, to, id, title, sentence, line, hasSubstance, isHeading, isRequirement } of candidates) {
@@ -105,7 +105,7 @@ function isStoryPart(line: Line | undefined, lexicon: Lexicon): boolean {
   );
 }
 
-/** Without a heading of its own, a story runs to the next one or to the next heading. */
+/** Where a story without a heading ends: at the next story or the next heading. */
 function endOfLoose(lines: readonly Line[], from: number, limit: number, lexicon: Lexicon): number {
   let to = from + 1;
   while (to < limit && (lines[to]?.kind !== 'heading' || isStoryPart(lines[to], lexicon))) to++;
@@ -146,7 +146,7 @@ function looseSpans(
   });
 }
 
-/** In a list of nothing but stories, a line that is not a proper story is a badly written one. */
+/** In a document that is just a list of stories, the other lines count as malformed stories. */
 function asBacklog({ lines, lexicon }: Layout, sentences: readonly Sentence[]): Sentence[] | undefined {
   const inSentence = coverage(sentences, lines.length);
   const [first] = sentences;

@@ -19,7 +19,7 @@ export function unwrapReply(reply: string, name = 'document.md'): string {
         .trimEnd()}\n`;
 }
 
-/** Models often wrap a document that has fences of its own in a fence of the same length, so the last one closes. */
+/** The lines inside a wrapping fence. Models often nest fences of equal length, so the last fence closes it. */
 function insideFence(lines: string[], isMarkdown: boolean): string[] | undefined {
   const open = lines.findIndex((line) => FENCE.test(line));
   const close = lines.findLastIndex((line) => FENCE.test(line));
@@ -40,7 +40,7 @@ function withoutChat(lines: string[]): string[] {
   );
   const preface = lines.slice(0, start).join('\n').trim();
   if (preface.length > CHAT_LIMIT || !(GREETING.test(preface) || /^[^\n]*:$/.test(preface))) start = 0;
-  // A rule under the preface goes with it, unless it opens front matter.
+  // A `---` rule after the preface is removed too, unless it opens front matter.
   if (start > 0 && lines[start]?.startsWith('---') && !/^[\w-]+\s*:/.test(lines[start + 1] ?? '')) start++;
 
   const last = lines.findLastIndex((line) => line.trim());

@@ -1,6 +1,6 @@
 const words = (list: string) => list.split(/\s*[|\n]\s*/).filter(Boolean);
 
-/** The words by which the parts of a document are known. Case, accents and punctuation do not count. */
+/** The phrases that identify the parts of a document. Case, accents and punctuation are ignored. */
 export interface Vocabulary {
   /** Headings over the problem that the work solves. */
   problem: readonly string[];
@@ -28,7 +28,7 @@ export interface Vocabulary {
   dependencies: readonly string[];
   /** Labels for what something blocks. */
   blocks: readonly string[];
-  /** Words, among dependencies, for what is neither needed nor blocked. */
+  /** Words in a dependency list that mark an entry as neither needed nor blocked. */
   related: readonly string[];
   /** Headings over quotations and examples, which may sound like stories. */
   quotations: readonly string[];
@@ -46,21 +46,21 @@ export interface Vocabulary {
   story: readonly string[];
   /** The word before an epic's id. */
   epic: readonly string[];
-  /** What opens a story's role. */
+  /** Phrases that introduce a story's role, such as "as a". */
   role: readonly string[];
-  /** What opens its goal. */
+  /** Phrases that introduce a story's goal, such as "I want". */
   goal: readonly string[];
-  /** What opens its benefit. */
+  /** Phrases that introduce a story's benefit, such as "so that". */
   benefit: readonly string[];
-  /** What opens a named scenario. */
+  /** Phrases that introduce a named scenario. */
   scenario: readonly string[];
-  /** The steps of a scenario: its starting state. */
+  /** Keywords for a scenario's starting state. */
   given: readonly string[];
-  /** Its action. */
+  /** Keywords for a scenario's action. */
   when: readonly string[];
-  /** Its outcome. */
+  /** Keywords for a scenario's outcome. */
   outcome: readonly string[];
-  /** A further step of the same kind. */
+  /** Keywords for a further step of the same kind. */
   and: readonly string[];
 }
 

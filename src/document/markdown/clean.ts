@@ -1,4 +1,4 @@
-/** Undoes what editors add, without moving any line. */
+/** Normalises line endings, invisible characters and blank lines before front matter. Line numbers are preserved. */
 export function clean(source: string): string {
   return source
     .normalize()

@@ -1,7 +1,7 @@
 import type { Nodes, Parents, Root } from 'mdast';
 import { checkHeaderRow } from './limits.js';
 
-/** Where to go on parsing, and stand-in lines that reopen the lists, quotes or table which are open there. */
+/** Where to resume parsing, and stub lines that reopen the lists, quotes or table that are open there. */
 export interface Cut {
   offset: number;
   stubs: string;
@@ -13,8 +13,8 @@ export const endOf = (node: Nodes) => node.position?.end.offset ?? 0;
 const CONTAINERS = new Set(['root', 'blockquote', 'list', 'listItem', 'table']);
 
 /**
- * Finds a place in the text parsed so far from which parsing can start afresh, and removes from `root` what comes after
- * it. The last block at any level may be unfinished, but all that stands before it is final.
+ * Finds a point in the text parsed so far where parsing can restart, and removes the nodes after it from `root`. The
+ * last block at any level may be incomplete, but the blocks before it are final.
  */
 export function cutTree(root: Root, text: string, from: number, to: number, name: string): Cut | undefined {
   const path: Nodes[] = [];
@@ -54,7 +54,7 @@ function cutAtEnd(node: Nodes, path: Nodes[], text: string, to: number): Cut | u
     const stubs = stubsFor([...path, node], text);
     return stubs === undefined ? undefined : { offset, stubs };
   }
-  // The others end with their line, so they go on only if the piece ends inside their text.
+  // A heading or table row ends with its line, so it is continued only if the piece ends inside its text.
   if (offset !== to || /[\s|#\\]/.test(text.charAt(to - 1)) || text[to] === '\n') return undefined;
   const lead = text.slice(startOfLine(text, startOf(node)), startOf(node));
   const around = stubsFor(path, text);
@@ -68,15 +68,15 @@ function cutBeforeLast(parent: Parents, path: Nodes[], text: string): Cut | unde
   const [previous, last] = parent.children.slice(-2);
   if (!previous || !last) return undefined;
   const lineStart = startOfLine(text, startOf(last));
-  // Going back over blank lines lets the parser see for itself whether a list is loose.
+  // Cutting before the blank lines lets the parser determine whether a list is loose.
   let offset = lineStart;
   while (offset > endOf(previous) + 1 && /^[>\s]*$/.test(text.slice(startOfLine(text, offset - 1), offset))) {
     offset = startOfLine(text, offset - 1);
   }
-  // Straight after another block, a line can mean something else than it would alone. Only these cannot.
+  // With no blank line before it, a block may parse differently than it would alone, unless it is of these types.
   const standsAlone = offset < lineStart || ['listItem', 'tableRow', 'heading', 'list'].includes(last.type);
   if (!standsAlone || (previous.type === 'definition' && offset === lineStart)) return undefined;
-  // The parser lets indented code, like a paragraph, keep a list from starting at a number other than 1.
+  // The parser does not start a list at a number other than 1 after indented code, just as after a paragraph.
   if (previous.type === 'code' && /\d/.test(text.charAt(startOf(last)))) return undefined;
   if (previous.type === 'list' && last.type !== 'heading' && text[lineStart] === ' ') return undefined;
 

@@ -20,7 +20,10 @@ export function placement(text: string, prefix: string, offset: number, line: nu
   };
 }
 
-/** Adds a piece to the tree. A node that began in the stubs continues the tree's last node at that depth. Returns the undo. */
+/**
+ * Appends a parsed piece to the tree, and returns a function that undoes this. A node that began in the stubs continues
+ * the tree's last node at that depth.
+ */
 export function graft(target: Parents, piece: Parents, place: Placement): () => void {
   const children = target.children as RootContent[];
   const { length } = children;
@@ -33,7 +36,7 @@ export function graft(target: Parents, piece: Parents, place: Placement): () => 
       moveAll(child, place);
       children.push(child);
     } else if (endOf(child) <= place.prefixLength || !last) {
-      // Wholly a stub.
+      // The node lies entirely within the stubs, so it is dropped.
     } else if ('children' in child && 'children' in last) {
       undoInner = graft(last, child, place);
     } else if (child.type === 'text') {

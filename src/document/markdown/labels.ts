@@ -1,6 +1,6 @@
 import type { Nodes } from 'mdast';
 
-/** A reference is a link only if its label is defined somewhere, so each piece must be told the labels it uses. */
+/** Stub definitions for the labels that a piece uses. A reference parses as a link only if its label is defined. */
 export function definitionsFor(body: string, labels: Set<string>): string {
   if (labels.size === 0) return '';
   const used = new Set(Array.from(body.matchAll(/\[([^[\]]+)\]/g), (match) => labelKey(match[1])));
@@ -9,7 +9,7 @@ export function definitionsFor(body: string, labels: Set<string>): string {
   return lines.length > 0 ? `${lines.join('')}#\n` : '';
 }
 
-/** Right for nearly every document, which spares them a second parse. */
+/** Finds the defined labels without parsing. The guess is nearly always right, which avoids a second parse. */
 export function guessLabels(text: string): Set<string> {
   return new Set(Array.from(text.matchAll(/^ {0,3}\[([^[\]\n]+)\]:/gm), (match) => labelKey(match[1])));
 }

@@ -54,14 +54,14 @@ function parseInPieces(text: string, name: string, pieceLength: number, labels: 
       cut = next;
       length = pieceLength;
     } else {
-      // One block, such as a fence, fills the piece. Those are cheap to parse.
+      // One block, such as a code fence, fills the piece. Such blocks are cheap to parse, so retry with a longer piece.
       undo?.();
       length *= 4;
     }
   }
 }
 
-/** Nothing may come before front matter, so here the definitions go after it, and are taken out again. */
+/** Front matter must come first, so the first piece gets its stub definitions after it. Grafting removes them. */
 function parseFirstPiece(body: string, name: string, labels: Set<string>): Root {
   const definitions = definitionsFor(body, labels);
   const root = parsePiece(body, name, 0);
@@ -87,13 +87,13 @@ function parsePiece(text: string, name: string, lineShift: number): Root {
   return tree;
 }
 
-/** After a line break if there is one in reach, and otherwise between two words. */
+/** Where a piece ends: after a line break if one is close enough, and otherwise between two words. */
 function endOfPiece(text: string, from: number, length: number, pieceLength: number): number {
   if (from + length >= text.length) return text.length;
   const window = text.slice(from, from + length);
   const lineBreak = window.lastIndexOf('\n');
   if (lineBreak > 0 && length - lineBreak <= pieceLength) return from + lineBreak + 1;
-  // A piece that has grown takes only the start of a long line, or it would grow until it held all of it.
+  // An enlarged piece takes only the start of a long line, or it would keep growing until it held the whole line.
   const lineStart = lineBreak > 0 ? lineBreak + 1 : 0;
   const line = window.slice(lineStart, lineStart > 0 ? lineStart + pieceLength : length);
   const words = /^.*[^\s|#\\](?= [^\s|])/s.exec(line)?.[0] ?? line.replace(/[\s|#\\\uD800-\uDBFF]{1,8}$/, '');
