@@ -4,24 +4,27 @@ import { type Row, readPage } from './rows.js';
 /** A checkbox that opens a list item or a heading. */
 export interface Checkbox {
   row: Row;
-  /** What stands between the brackets. */
+  /** The text between the brackets. */
   mark: string;
-  /** With the lines that it wraps onto. */
+  /** The text after the checkbox, including wrapped lines. */
   text: string;
   done: boolean;
-  /** Marked as Kiro does, `[ ]*`, or under a checkbox that is. */
+  /** Marked with Kiro's `[ ]*`, or nested under an optional checkbox. */
   optional: boolean;
   /** Struck out, and so no longer to be done. */
   withdrawn: boolean;
 }
 
-/** `[P]` is a label and `[1]` a footnote. Any other mark needs a space after it, unlike `[a][ref]` or a legend's `[a] =`. */
+/**
+ * A checkbox's mark. `[P]` is a label and `[1]` a footnote. An unusual mark needs a space after it, which rules out
+ * `[a][ref]`, and no `=`, which rules out a legend's `[a] =`.
+ */
 const MARK = String.raw` {0,2}| ?[xX✓✔✅☑]\uFE0F? ?|[-~/>!?]|[^\sP\d[\]]\uFE0F?(?=\](?:\\?\*)?(?:\s(?!=)|$))`;
 // `[x](…)` is a link.
 const BOX = new RegExp(String.raw`^(?:[-*] )?\[(${MARK})\](?!\(\S*\)|:)(\\?\*(?!\*)(?=\s|\d|$))?\s*`, 'u');
 
 const STRUCK = /^(?:\**[A-Z-]*[\d.]+\S{0,4} )?(?:\[\w+\] )*~~.+~~(.*)/;
-/** After struck words, a remark explains why the task was dropped. Other words correct it: "~~Redis~~ Postgres cache". */
+/** After struck-out text, matches a remark on why the task was dropped, but not a correction: "~~Redis~~ Postgres". */
 const REMARK =
   /^(?!\s*[\p{L}\p{N}`])|^\s*(?:n\/a|no|not|won.?t|skip(?:ped)?|dropped|removed|cancell?ed|deferred|moved|replaced|superseded|obsolete|duplicate|done|already|out of scope)\b/iu;
 
@@ -54,7 +57,7 @@ export async function tickLines(path: string, lines: readonly number[]): Promise
   if (lines.length > 0) await writeFile(path, withMark(await readFile(path, 'latin1'), lines, 'x'), 'latin1');
 }
 
-/** The same for two texts that differ only in the marks of their checkboxes. */
+/** Clears every checkbox, so that texts which differ only in their checkbox marks compare equal. */
 export function withoutTicks(text: string): string {
   const lines = readCheckboxes(readPage('', text).rows).map(({ row }) => row.line);
   return withMark(text, lines, ' ');

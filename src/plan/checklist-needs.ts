@@ -7,20 +7,20 @@ import { at, type Page, plain } from './rows.js';
 
 const PHRASE =
   /\b(?:(^depend on|depends (?:up)?on|blocked by|(?:dependenc(?:y|ies)|depends|prerequisites?)(?=:))|after|requires|needs)\b:?\s*/gi;
-/** "After 2" names an item only when nothing follows that it could count, as in "after 2 failures". */
+/** What may follow a bare number that names an item. In "after 2 failures", the number is a count instead. */
 const ENDS = /^\s*(?:$|[).;\]_*]|(?:is|are) (?:done|merged|finished|complete)|lands?\b)/;
 const GLOSS = /^\s+(?:\(|[-–—]\s)/;
-/** What stands before a phrase that opens a line, a note or a clause. */
+/** Matches the text before a phrase that starts a line, a note or a clause. */
 const OPENS = /(?:^|[([\],;:.|–—-])[\s_*]*$/;
 const DENIED = /(?:\bno|\bnot|n't|\bnever|\bno longer) $/i;
 
-/** What a group needs, or why that cannot be told. */
+/** A group's dependencies, and the reason if they are ambiguous. */
 export interface Stated {
   needs: Set<string>;
   obstacle?: string;
 }
 
-/** What each group is said to depend on, by its id. An id that no group has is kept, so that the plan is refused. */
+/** Each group's stated dependencies, by group id. An unknown id is kept, so that `checkPlan` rejects the plan. */
 export function statedNeeds(
   { file, rows }: Page,
   groups: readonly Group[],
@@ -41,7 +41,7 @@ export function statedNeeds(
       for (const { id, isInferred } of needs) {
         const add = (on: string) => found.push({ of: subject.id, on, place: `${file}:${line}`, isInferred });
         const members = byId.get(id);
-        // A part of a section that waited for the whole of it would wait for itself.
+        // A needed section expands to its members, unless the subject is one of them and would wait for itself.
         if (members && !members.includes(subject)) for (const member of members) add(member.id);
         else if (id !== subject.id && (!members || ids.has(id))) add(id);
       }

@@ -5,9 +5,9 @@ import { plain, type Row, sectionsOf } from './rows.js';
 
 const PREDICATE = /^(?:\s*\([^()]*\))?:?\s+(?:(?:is|are) )?(?=depends? (?:up)?on|blocked by|requires|needs)/i;
 
-/** A heading above some items. To need it is to need them all, and what it needs, they all need. */
+/** A heading above several items. A dependency on it is one on all of them, and they all inherit its dependencies. */
 export interface Umbrella {
-  /** Its label, such as `phase 2`, where an item has its number. */
+  /** The heading's id, or its label, such as `phase 2`, if an item already has that id. */
   id: string;
   title: string;
   /** The heading, and the prose straight under it. */
@@ -20,7 +20,7 @@ export interface Statement {
   subjects: Group[];
   text: string;
   line: number;
-  /** The line is the first of an item, so that whatever it says is about that item. */
+  /** Whether the line is an item's first line, and so is certainly about that item. */
   isTitle: boolean;
 }
 
@@ -45,7 +45,7 @@ export function umbrellasOf(
   });
 }
 
-/** Each line with the items that it is about: those it begins by naming, or else those it stands in or above. */
+/** Pairs each line with its subjects: the items named at its start, or else the item or umbrella that it belongs to. */
 export function statementsOf(
   rows: readonly Row[],
   groups: readonly Group[],

@@ -1,4 +1,4 @@
-/** The source of a pattern for an issue tracker's id. Standards such as UTF-8 look the same, and are none. */
+/** The source of a pattern for an issue tracker's id. It excludes lookalikes such as UTF-8. */
 export const TICKET = String.raw`(?!(?:UTF|SHA|ISO|RFC|AES|RSA|GPT|MD|TLS|HTTP)-)[A-Z][A-Z\d]{0,15}-\d+(?:\.\d+)*|T\d{2,}`;
 /** The source of a pattern for the word before an item's number. */
 export const NOUN =
@@ -14,7 +14,7 @@ const MAX_RANGE = 100;
 /** Something that a checklist names by its id. */
 export interface Target {
   id: string;
-  /** The id with the word before it, as in `phase 2`, which tells that phase from task 2. */
+  /** The id with the word before it, which distinguishes `phase 2` from `task 2`. */
   label: string;
   isTicket: boolean;
   /** A number with no word such as "task" before it, which may be a count. */

@@ -22,7 +22,7 @@ const NUMBER = new RegExp(
 const TICKET_ID = new RegExp(`^(?:${TICKET})$`);
 /** A heading for a part of the item above it. */
 const PART = /^(?:(?:sub-?)?tasks|steps|to[ -]?do|checklist|deliverables|acceptance|criteria|tests|verification):?$/i;
-/** A heading that sorts pieces of work, and is not one itself. */
+/** A heading that categorises items, such as "Backlog", and is not an item itself. */
 const PILE =
   /^(?:tasks|to[ -]?dos?|checklist|backlog|now|next|doing|in progress|done|completed?|bugs|features|(?:high|medium|low) priority)\W*$/i;
 const ORDER_NOTE = /\((?:depends on|blocked by|after (?=\S*\d\)|[A-Z]+-\d))[^()]*\)/gi;
@@ -85,20 +85,20 @@ function groupsOf({ rows }: Page): Group[] {
     if (isAside) return [section];
     const boxes = topLevelBoxes(own);
     if (!heading || PILE.test(section.title)) return boxes;
-    // Criteria that stand alone describe one piece of work, which the file's title names.
+    // A standalone criteria section describes one item, which is named after the file's title.
     if (isCriteriaTitle(section.title)) return [named(own, rows.find(({ depth }) => depth === 1) ?? heading)];
     if (TICKET_ID.test(section.id) || heading === section.boxes[0]?.row) return [section];
     const isOnlyList = work.length === 1 && !NUMBER.test(titleOf(heading));
     return isOnlyList || boxes.every(({ id }) => id.includes('-') && TICKET_ID.test(id)) ? boxes : [section];
   });
-  // Two items with one ticket are a mistake in the plan, and are left for its check to refuse.
+  // Duplicate ticket ids are a mistake in the plan, so they are restored for `checkPlan` to reject.
   return withUniqueIds(groups).map((each) =>
     each.repeats && TICKET_ID.test(each.repeats) ? { ...each, id: each.repeats } : each,
   );
 }
 
 interface Block {
-  /** Absent for what stands straight under the file's title. */
+  /** Absent for the rows directly under the file's title. */
   heading?: Row | undefined;
   rows: Row[];
   isAside: boolean;
@@ -143,7 +143,7 @@ function blocksOf(rows: readonly Row[]): Block[] {
   return blocks.filter((each) => readCheckboxes(each.rows).length > 0);
 }
 
-/** A title that stands under several headings, in whatever language, names a part of each. */
+/** Titles that recur under different parent headings. In any language, such a title names a part of its parent item. */
 function recurringTitles(sections: Iterable<Section>): Set<string> {
   const parents = new Map<string, Section | undefined>();
   const recurring = new Set<string>();
@@ -164,7 +164,7 @@ function topLevelBoxes(rows: readonly Row[]): Group[] {
     const isInside =
       open?.[0] &&
       (row.kind === 'blank' || row.kind === 'hidden' || row.indent > open[0].indent + Number(row.kind === 'item'));
-    // Subtask 2.1 is often written flush with task 2.
+    // Subtask 2.1 is often written at the same indentation as task 2.
     const isSubtask = number !== undefined && boxes.has(row) && numberIn(row)?.startsWith(`${number}.`);
     if (!isInside && !isSubtask) {
       number = boxes.has(row) ? numberIn(row) : undefined;
@@ -180,7 +180,7 @@ function numberIn(row: Row): string | undefined {
   return NUMBER.exec(titleOf(row))?.slice(1).find(Boolean);
 }
 
-/** A group with the id that its first row gives it, if that gives one. */
+/** Makes a group, taking its title and any id from the row `first`. */
 function named(rows: Row[], first: Row | undefined, isAside = false): Group {
   const text = first ? titleOf(first).replace(ORDER_NOTE, '').trim() : 'Tasks';
   const [lead = '', ...numbers] = LEADING_TICKET.exec(text) ?? NUMBER.exec(text) ?? [];

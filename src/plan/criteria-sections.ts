@@ -8,13 +8,13 @@ const NUMBERED_TASK = /^\[.\]\*?\s*\**(?:T?\d+[.):\s]|[A-Z]+-\d)/;
 /** A heading or a label such as "Success criteria", with the checkboxes under it. */
 export interface CriteriaSection {
   label: Row;
-  /** Beginning with the label. */
+  /** The section's rows, starting with the label. */
   rows: Row[];
-  /** The section that it stands in. */
+  /** The enclosing section. */
   parent: Section | undefined;
 }
 
-/** Whether a title says that what is under it tells when work is done. */
+/** Whether a title introduces completion criteria, such as "Definition of done". */
 export function isCriteriaTitle(title: string): boolean {
   return TITLE.test(plain(title).replace(/^[_*]+/, ''));
 }
@@ -29,7 +29,7 @@ export function criteriaSections(rows: readonly Row[]): CriteriaSection[] {
     const section = sections.get(label);
     current = section ?? current;
     if (index < end || label.indent > 1 || !isCriteriaTitle(label.text)) continue;
-    // A file's title is above all of it, tasks included.
+    // Skip the file's title, whose section also contains the tasks.
     if (section?.rows.length === rows.length - index && label.depth === 1 && sections.keys().next().value === label)
       continue;
     const own = section ? underHeading(section) : underLabel(rows, index);
@@ -39,22 +39,22 @@ export function criteriaSections(rows: readonly Row[]): CriteriaSection[] {
   return found;
 }
 
-/** What the sections' checkboxes ask for, ticked or not. */
+/** The distinct texts of the sections' checkboxes, ticked or not. */
 export function criteriaIn(sections: readonly CriteriaSection[]): string[] {
   const boxes = sections.flatMap(({ rows }) => readCheckboxes(rows));
   return [...new Set(boxes.flatMap(({ text, withdrawn }) => (withdrawn ? [] : text.trim() || [])))];
 }
 
-/** A section, up to any task that was put under it for want of a heading between them. */
+/** A criteria section's rows, up to any task heading that is nested under it only because of its depth. */
 function underHeading({ rows }: Section): Row[] {
   const opening = rows.slice(1).find(({ kind }) => kind === 'heading' || kind === 'item');
-  // Criteria may be sorted by phase, but then a phase comes before any of them.
+  // Phase headings group the criteria if the section opens with a subheading. Otherwise a phase ends the section.
   const task = opening?.kind === 'heading' ? /^(?:task|step) \d/i : /^(?:task|step|phase) \d/i;
   const end = rows.findIndex(({ kind, text }) => kind === 'heading' && task.test(plain(text)));
   return end < 0 ? rows : rows.slice(0, end);
 }
 
-/** A label and its list, which ends where prose or the tasks go on. */
+/** A label and its list, which ends where prose or the task list resumes. */
 function underLabel(rows: readonly Row[], start: number): Row[] {
   let first: Row | undefined;
   let end = start + 1;

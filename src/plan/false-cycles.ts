@@ -1,12 +1,12 @@
 import { orderByNeeds } from '../core/graph.js';
 import { groupBy } from './group-by.js';
 
-/** One item's need of another, and the file and line that state it. */
+/** A dependency: item `of` needs item `on`. `place` is the file and line that state it. */
 export interface Need {
   of: string;
   on: string;
   place: string;
-  /** Read out of a sentence or an arrow, and so perhaps misread. */
+  /** Inferred from a sentence or an arrow, and so possibly misread. */
   isInferred: boolean;
 }
 
@@ -15,7 +15,7 @@ export function withoutFalseCycles(ids: readonly string[], needs: readonly Need[
   const stated = needs.filter(({ isInferred }) => !isInferred);
   const told = new Set<string>();
   let kept = [...needs];
-  // A cycle that outlasts the order of the file has a stated need against that order, and the stated need wins.
+  // Break cycles by file order first. Any that remain have an explicit dependency against that order, which wins.
   for (const order of [ids, sorted(ids, stated)]) {
     const rank = new Map(order.map((id, index) => [id, index]));
     const knots = knotsOf(ids, kept);
@@ -34,7 +34,7 @@ function sorted(ids: readonly string[], needs: readonly Need[]): string[] {
   return orderByNeeds(ids, (id) => byItem.get(id)?.map(({ on }) => on) ?? []).order;
 }
 
-/** Gives one name to all the items that lie on cycles with each other (Kosaraju's algorithm). */
+/** Maps each item to the root of its strongly connected component (Kosaraju's algorithm). */
 function knotsOf(ids: readonly string[], needs: readonly Need[]): Map<string, string> {
   const waiting = groupBy(needs, ({ on }) => on);
   const knots = new Map<string, string>();

@@ -28,7 +28,7 @@ export async function findPlans(dir: string): Promise<{ path: string; format?: s
   return [...plans.values()];
 }
 
-/** What cannot be read is no plan yet. */
+/** Treats a path that cannot be read as a plan as having none. Rethrows unexpected errors. */
 function none(error: unknown): [] {
   if (error instanceof CountersignError) return [];
   throw error;

@@ -21,7 +21,7 @@ export async function isFolder(dir: string, path: string): Promise<boolean> {
   return (await stat(resolve(dir, path))).isDirectory();
 }
 
-/** The folder that a path names or lies in, and the names in it. A checklist of its own there has no part in the plan. */
+/** The folder that a path names or is in, and its entries. No entries if the path is an unrelated checklist. */
 export async function folderOf(dir: string, path: string): Promise<{ folder: string; names: Set<string> }> {
   const named = projectPath(dir, path);
   const isFile = !(await isFolder(dir, named));
@@ -65,7 +65,7 @@ export async function taskPage(dir: string, file: string, remedy: string): Promi
 
 /** The documents in a folder and below it, sorted. None, if there is no such folder. */
 export async function documentsUnder(dir: string, folder: string): Promise<string[]> {
-  // A link may lead out of the project, and a folder that cannot be read must not pass for an empty one.
+  // Symlinks could lead outside the project. Errors are thrown so that an unreadable folder does not look empty.
   const walk = new fdir({ excludeSymlinks: true }).withRelativePaths().withErrors();
   const paths = await walk
     .crawl(resolve(dir, folder))
@@ -77,7 +77,7 @@ export async function documentsUnder(dir: string, folder: string): Promise<strin
   return paths.flatMap((path) => (DOCUMENT.test(path) ? posix.join(folder, path) : [])).sort();
 }
 
-/** Those of the files that exist and say something. */
+/** Reads the files as artifacts, skipping any that are missing or blank. */
 export async function backgroundOf(dir: string, files: readonly string[]): Promise<Artifact[]> {
   const background: Artifact[] = [];
   for (const name of new Set(files)) {
@@ -87,7 +87,7 @@ export async function backgroundOf(dir: string, files: readonly string[]): Promi
   return background;
 }
 
-/** A folder's own name, even when it is the project's. */
+/** A folder's base name. The path is resolved first, so that `.` gives the project's name. */
 export function nameOf(dir: string, folder: string): string {
   return posix.basename(resolve(dir, folder).split(sep).join('/'));
 }

@@ -11,7 +11,7 @@ export function goalOf(page: Page | undefined, heading?: RegExp): string | undef
   const end = rows.findIndex(
     ({ kind, text }, index) => index >= start && (kind === 'heading' || (kind === 'item' && text.startsWith('['))),
   );
-  // Prose further down, under a story or a requirement, is about that alone.
+  // Prose further down, under a story or a requirement, does not describe the whole document.
   const isOwn =
     start >= 0 && !rows.slice(0, start).some(({ kind, depth = 0 }) => !named && kind === 'heading' && depth > 2);
   const prose = !isOwn ? '' : sourceOf(rows.slice(start, end < 0 ? undefined : end));

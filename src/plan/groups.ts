@@ -12,7 +12,7 @@ export interface Group {
   boxes: Checkbox[];
   /** Its checkboxes are notes, or checks on the plan itself, and not work. */
   isAside: boolean;
-  /** The id that the plan gave it, where an earlier group has that too. */
+  /** The id written in the plan, if an earlier group already has that id. */
   repeats?: string;
   /** The warning for its first line that looks like a task and cannot be read. */
   unread?: string | undefined;
@@ -45,8 +45,8 @@ export function group(rows: Row[], title: string, id = slug(title), isAside = fa
 }
 
 /**
- * Cuts a file so that each checkbox is in one part. Each shallowest section that `opens` is a part, and any other
- * checkboxes go by the sections beside those. Where none opens, the cut is at the first depth that divides the boxes.
+ * Splits a file so that each checkbox is in one part. It splits at the depth of the shallowest heading that `opens`
+ * accepts, or if there is none, at the first depth that separates the checkboxes.
  */
 export function cutAtSections(rows: readonly Row[], opens: (title: string) => boolean) {
   const sections = sectionsOf(rows).filter((section) => readCheckboxes(section.rows).length > 0);
@@ -87,12 +87,12 @@ export function withUniqueIds<T extends Group>(groups: T[]): T[] {
   });
 }
 
-/** A group as an item that needs nothing and has no criteria yet. What is odd about it goes into `warnings`. */
+/** Converts a group to an item with no dependencies or criteria yet, and adds any problems to `warnings`. */
 export function itemOf(source: Group, file: string, warnings: string[]): Item {
   const { id, title, rows, boxes, isAside, repeats, unread } = source;
   const line = rows.find(({ kind }) => kind === 'heading' || kind === 'item')?.line ?? 1;
   const ticked = statusOf(boxes, isAside);
-  // With no open checkbox left, only a person can tell whether the unread line is still to be done.
+  // With no open checkbox left, only a person can tell whether the unparsable task line is still to be done.
   const obstacle = !isAside && ticked !== 'todo' && unread;
   const status = obstacle ? 'todo' : ticked;
   const warn = (where: number, message: string) => warnings.push(at(file, where, message));
@@ -135,7 +135,7 @@ export function remainderOf({ file, rows }: Page, groups: readonly Group[]): { r
   return { rows: rest, background: hasProse ? [{ name: file, content: sourceOf(rest) }] : [] };
 }
 
-/** Makes an item wait for the open work behind a finished one that it needs, which keeps a half-ticked plan in order. */
+/** Adds the dependencies of finished items to the open items that need them, so a partly ticked plan stays in order. */
 export function reachPastDone(items: readonly PlanItem[]): void {
   const behind = new Map<string, string[]>();
   for (const item of items) {

@@ -71,13 +71,13 @@ export class Requirements {
     return this.lines.get(requirement) ?? this.lines.get(`${requirement}.1`) ?? 1;
   }
 
-  /** All that is written under a number. */
+  /** The texts of the criteria that have this number. */
   textsOf(id: string): string[] {
     return this.texts.get(id) ?? [];
   }
 }
 
-/** What a row such as `_Requirements: 1.2, 2.1-2.3, 4_` refers to, or nothing if it is no such row. */
+/** The requirements cited by a row such as `_Requirements: 1.2, 2.1-2.3, 4_`, or `undefined` for any other row. */
 export function referencesIn({ text }: Row): { numbers: string[]; words: string } | undefined {
   const words = LABEL.exec(text)?.[1]?.replace(/[_*\s]{1,9}$/, '');
   if (words === undefined) return undefined;

@@ -53,7 +53,7 @@ function stretchesOf(rows: readonly Row[]): Stretch[] {
   return stretches.filter((stretch) => stretch.boxes.size > 0);
 }
 
-/** A subtask is known by its number as well as its indent, since Kiro often writes `2.1` flush with `2`. */
+/** Groups subtasks by number as well as indentation, since Kiro often does not indent `2.1` under `2`. */
 function addTasks({ rows, boxes }: Stretch, tasks: Group[]): void {
   const parts: [Row, ...Row[]][] = [];
   for (const row of rows) {
@@ -85,7 +85,7 @@ function labelOf(row: Row | undefined): { title: string; number?: string | undef
   return { title: text.slice(lead.length), number, major };
 }
 
-/** A bugfix spec begins with a test that must fail. No commit is green until the fix, so they are one item. */
+/** Merges a bugfix spec's failing-test task with the tasks up to its fix, since no commit between them could pass. */
 function withFixes(tasks: readonly Group[]): Group[] {
   const merged: Group[] = [];
   let failing: Group | undefined;

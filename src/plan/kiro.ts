@@ -36,7 +36,7 @@ export const kiro: PlanFormat = {
     if (!page) warnings.push(at(file, 1, 'It does not exist, so no item has criteria.'));
     const unnamed = new Set(requirements.ids);
 
-    // Where no task names a requirement, the tasks that build something answer for all of them together.
+    // If no task cites a requirement, every task except the checkpoints gets all the requirements as criteria.
     const isShared = requirements.areNamed && !tasks.rows.some((row) => referencesIn(row)?.numbers.length);
     const items = groups.map((each) => {
       const item = itemOf(each, tasks.file, warnings);

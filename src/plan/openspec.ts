@@ -80,7 +80,7 @@ export const openSpec: PlanFormat = {
   tick: (dir, item) => tickGroup(dir, item, groupsOf),
 };
 
-/** A change's specs lie in folders below it. */
+/** The change's folder. A path inside its `specs` folder resolves to the change too. */
 function changeOf(dir: string, path: string) {
   return folderOf(dir, projectPath(dir, path).replace(/(changes\/(?:archive\/)?[^/]+)\/specs(?:\/.*)?$/, '$1'));
 }
@@ -102,7 +102,7 @@ function scenariosOf({ rows }: Page): string[] {
     const title = plain(section.heading.text);
     if (isRemoved(section)) continue;
     const above = plain(section.parent?.heading.text ?? '');
-    // OpenSpec itself takes any heading under a requirement for a scenario.
+    // OpenSpec itself treats any heading under a requirement as a scenario.
     if (!SCENARIO.test(title) && !REQUIREMENT.test(above)) continue;
     const steps = section.rows.slice(1).filter(({ kind }) => kind !== 'blank');
     const name = [REQUIREMENT.test(above) && above.replace(REQUIREMENT, ''), title.replace(SCENARIO, '')];

@@ -15,7 +15,7 @@ import { specKit } from './spec-kit.js';
 /** Any markdown with checkboxes is a checklist, so that comes last. */
 export const FORMATS: readonly PlanFormat[] = [bmad, specKit, kiro, openSpec, checklist];
 
-/** Each item is a commit and at least three calls. */
+/** Each item costs a commit and at least three model calls. */
 const MAX_ITEMS = 2000;
 
 /** An item with every default filled in. */
@@ -50,7 +50,10 @@ export async function readPlan(dir: string, path: string, source?: PlanSource): 
   );
 }
 
-/** An open question holds up all the work, since an agent would guess its answer. Other faults are told, unless they have been. */
+/**
+ * Applies faults to a plan. An open question blocks every `todo` item, since an agent would guess the answer. Other
+ * errors become warnings, unless they are already reported.
+ */
 function withFaults(plan: CheckedPlan, faults: readonly Finding[]): CheckedPlan {
   const { warnings = [], items } = plan;
   const describe = ({ location, message }: Finding) => `${location?.file}:${location?.line}: ${message}`;
@@ -66,7 +69,7 @@ function withFaults(plan: CheckedPlan, faults: readonly Finding[]): CheckedPlan 
   };
 }
 
-/** Relative to the project, past any link. */
+/** The path relative to the project, with symlinks resolved. Throws if it is missing or outside the project. */
 export function pathIn(dir: string, path: string): string {
   const place = resolve(dir, path);
   if (!existsSync(place)) throw new CountersignError('not-found', `${path} does not exist in ${dir}.`);

@@ -39,7 +39,7 @@ export function matrixIn(rows: readonly Row[]): string[] {
     .filter((text) => !/: [A-Z]+(?:_[A-Z]+)+;.*: [A-Z]+(?:_[A-Z]+)+$|: (?:INPUT|OUTCOME)\b/.test(text));
 }
 
-/** Each row as its cells under their headings, without those that say nothing. */
+/** Formats each table row as `heading: cell` pairs, omitting empty and N/A cells. */
 function tableRowsIn(rows: readonly Row[]): string[] {
   let headings: string[] | undefined;
   return rows.flatMap(({ kind, text }) => {

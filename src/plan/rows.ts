@@ -2,8 +2,8 @@ import { invalid } from '../core/errors.js';
 import { clean } from '../document/markdown/clean.js';
 
 /**
- * A line of a plan, as it was typed. A markdown tree will not do for plans: it has no `[-]` or `[ ]*`, renumbers
- * lists, and takes a subtask that is indented too far for code.
+ * A line of a plan, as it was typed. A markdown tree is unsuitable for plans: it has no `[-]` or `[ ]*`, renumbers
+ * lists, and parses an over-indented subtask as code.
  */
 export interface Row {
   line: number;
@@ -27,7 +27,7 @@ export interface Page {
   unclosed?: Row | undefined;
 }
 
-/** A heading, and all up to the next that is no deeper. */
+/** A heading, and the rows up to the next heading of the same or a higher level. */
 export interface Section {
   heading: Row;
   parent: Section | undefined;
@@ -99,7 +99,7 @@ function classify(row: Row, visible: string): void {
     Object.assign(row, { text: visible.slice(marker.length), depth: hashes?.length ?? 0, number });
 }
 
-/** Makes a heading of the line above the last, unless it reads as a sentence above a rule. */
+/** Turns the row above a `===` or `---` line into a setext heading, unless it reads as a sentence above a rule. */
 function underline(rows: readonly Row[]): void {
   const [above, title, rule] = [rows.at(-3), rows.at(-2), rows.at(-1)];
   if (title?.kind !== 'text' || title.indent > 0 || /[.!]$|^\*\*/.test(title.text)) return;
@@ -163,7 +163,7 @@ export function conflictIn({ rows }: Page): Row | undefined {
   return rows.find(({ kind, raw }) => kind !== 'hidden' && raw.startsWith('<<<<<<< '));
 }
 
-/** A message that begins with its place. */
+/** Prefixes a message with `file:line`. */
 export function at(file: string, line: number, message: string): string {
   return `${file}:${line}: ${message}`;
 }

@@ -9,7 +9,7 @@ export interface Phase extends Group {
   stories: string[];
 }
 
-/** What each phase needs, by its id. Neighbouring story phases run at once, and any other phase waits for all before it. */
+/** Each phase's dependencies, by id. Adjacent story phases run in parallel. Any other waits for all before it. */
 export function orderPhases(phases: readonly Phase[], page: Page, warnings: string[]): Map<string, Set<string>> {
   const needs: Need[] = [];
   const waves = new Map<Phase, Phase[]>();
@@ -51,7 +51,7 @@ export function orderPhases(phases: readonly Phase[], page: Page, warnings: stri
       })),
     );
   });
-  // Where one arrow of a line follows the file, all of that line mean "then".
+  // If one arrow on a line agrees with the file's order, every arrow on that line means "then".
   const sequences = new Set(pairs.flatMap(({ phase, other, line }) => (lineOf(other) < lineOf(phase) ? line : [])));
   for (const { phase, other, line, isArrow, isShared, isInferred } of pairs) {
     if (other === phase || !waves.has(phase) || !waves.has(other)) continue;
@@ -64,7 +64,7 @@ export function orderPhases(phases: readonly Phase[], page: Page, warnings: stri
       add(other, phase);
       warn(`This arrow may mean "needs" or "then", so phases ${phase.id} and ${other.id} keep the order of the file.`);
     }
-    // "Stories 3-9 depend on story 1" is not meant of one among them that was put first.
+    // "Stories 3-9 depend on story 1" does not apply to any of them that comes before story 1 in the file.
     else if (isBeside && !(isAhead && isShared)) add(phase, other);
     else if (isAhead) warn(`Phase ${phase.id} does not wait for the later phase ${other.id}. Move it, if it must.`);
   }

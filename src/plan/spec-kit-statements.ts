@@ -8,31 +8,31 @@ const NEEDS_LAST = /に依存|完了後|が必要|完成后|完成後/;
 const DOUBT =
   /\b(?:no|not|none|never|may|might|optional(?:ly)?|without|ideally)\b|n't\b|依存(?:なし|しない)|[無无不]$/i;
 const CLAUSE_END = /\s[-–—]\s|[;。]|\.\s|\bbut\b|(?=[,(]\s?(?:can|may|no|independent)\b)/i;
-/** What stands before these words is needed by what follows them. */
+/** The text before these words is a dependency of the text after them. */
 const BLOCKS = /\b(?:blocks|must (?:be )?(?:complete|finish|done)\w* before)\b/i;
-/** A name in a drawing, with a note in brackets. */
+/** A node in a text diagram, with a dependency note in brackets. */
 const NOTED = /([^│|→>►▶]*?)[[(]((?:depends on|after|requires|needs) [^()[\]]*)/gi;
-/** A clause that opens with these words says no more than that something is needed. */
+/** A clause that starts with these words states a dependency explicitly. */
 const OUTRIGHT =
   /^(?:\W*(?:depends? (?:up)?on|dependenc(?:y|ies):|depends:|prerequisites?:|requires?|needs|blocked by)|\(after)/i;
 const NAME = String.raw`(?:(?:user )?stor(?:y|ies)|US|phases?|(?:tasks? )?T)?[ -]?\d+(?:\.\d+)?[a-z]?\b(?!['’])(?:\s*\([^()]*\))?`;
 const NAMES = new RegExp(String.raw`^[\s:(\x60]*(?:${NAME}(?:[\s,&+/–\x60-]|and\b)*)+`, 'i');
 const ARROW = /→|[-─=]{1,3}[>►▶]/;
-/** Arrows in such a line give one way to work, and no need. */
+/** Arrows on a line with these words suggest an order of work, and are not dependencies. */
 const ADVICE = /\b(?:or|priority order|recommend|suggest|team|developer)/i;
 const ORDER_HEADING = /dependenc|execution order|依存|依赖|依賴|相依/i;
 
-/** The plan's word that one thing needs another. A text names its phases by story, by number or by task. */
+/** A statement in the plan that `subject` depends on `needed`. Strings name phases by story, number or task. */
 export interface Statement<T> {
   subject: T | string;
   needed: string;
-  /** The part of `needed` that is named outright. The rest is prose, and may be misread. */
+  /** The part of `needed` that names phases explicitly. The rest is prose, and may be misread. */
   stated?: string;
   isArrow?: boolean;
   line: number;
 }
 
-/** What the story phases say of themselves, and what the sections on dependencies say of them. */
+/** Yields the dependency statements inside the story phases, then those in the sections about dependencies. */
 export function* statementsIn<T extends Group>(
   page: Page,
   stories: readonly T[],
@@ -86,7 +86,7 @@ function* listedIn(rows: Iterable<Row>): Generator<Statement<never>> {
     }
     const colon = text.search(/[:：]/);
     const cut = colon > 0 && (verb < 0 || colon < verb) ? colon : verb;
-    // A line that opens with "Depends on" is about the line that it stands under.
+    // A line that starts with "Depends on" keeps the subject of the line above it.
     if (text && cut !== 0) topic = cut > 0 ? text.slice(0, cut) : text;
     if (cut >= 0 && !DOUBT.test(topic))
       for (const { needed, stated } of neededIn(text.slice(cut)))
@@ -115,7 +115,7 @@ function isName(text: string): boolean {
   return names !== '' && (/[–-] $/.test(names) || !/\p{L}/u.test(text.slice(names.length)));
 }
 
-/** The parts of a sentence that name what is needed, and do not deny or soften it. */
+/** The clauses of a sentence that name a dependency, excluding negated or hedged ones. */
 function neededIn(text: string): { needed: string; stated: string }[] {
   return text.split(CLAUSE_END).flatMap((clause) => {
     const verb = clause.search(NEEDS);

@@ -41,7 +41,7 @@ export const specKit: PlanFormat = {
     const work = phases.filter(({ isAside }) => !isAside);
     const needs = orderPhases(work, tasks, warnings);
     const named = new Set(work.flatMap((phase) => phase.stories));
-    // Where no phase names a story, the phases that build the feature answer for all of it together.
+    // If no phase names a story, every phase except setup and polish gets all the scenarios as criteria.
     const everything = [...shared, ...[...stories.values()].flat().flatMap(({ scenarios }) => scenarios)];
     const building = work.filter(({ title }) => !SETUP.test(title) && !POLISH.test(title));
     const answering = new Set(named.size > 0 ? [] : building.length > 0 ? building : work);
@@ -107,7 +107,7 @@ function phasesOf({ rows }: Page): Phase[] {
     phase.isAside = !isWork && (isAsideTitle(title) || (!hasTasks && (hasPhases || /checklist/i.test(title))));
     if (!phase.isAside) phase.stories = storiesOf(phase);
 
-    // Tests that must fail pass only once all that they cover is built, so no commit before that could be green.
+    // Merge a tests-first phase with the phases that implement it, since no commit between them could pass.
     if (failing && !phase.isAside && !POLISH.test(phase.title) && String(phase.stories) === String(failing.stories)) {
       if (!failing.title.includes(' + ')) failing.title = `${brief(failing.title)} + ${brief(phase.title)}`;
       absorb(failing, phase);

@@ -10,7 +10,7 @@ import type { PlanItem } from './plan.js';
 import { at, type Page, type Row, refusal } from './rows.js';
 import { unreadMessage, unreadTasks } from './unread-tasks.js';
 
-/** A heading over prose about the whole plan. Any other may be a task that has only its criteria for checkboxes. */
+/** A heading about the whole plan. Any other heading may be a task whose only checkboxes are its criteria. */
 const GENERAL =
   /^(?:[\d.]+\s+)?(?:\S+ )?(?:overview|summary|description|introduction|background|context|problem(?: \w+)?|goals?|objectives?|scope|requirements|contract|verification|validation|testing)\W*$/i;
 
@@ -25,7 +25,7 @@ export function readTaskFile<T extends Group>(page: Page, groupsOf: Grouper<T>) 
   return { work, groups, criteria: criteriaIn(whole), warnings: [...unread.values()] };
 }
 
-/** Tells the criteria of the whole plan from those of one task, which stay in the work as a part of that task. */
+/** Separates the criteria of the whole plan from those of a single task, which stay in `work` as part of that task. */
 function setCriteriaApart(page: Page, groupsOf: Grouper<Group>): { whole: CriteriaSection[]; work: Page } {
   const all = criteriaSections(page.rows);
   if (all.length === 0) return { whole: [], work: page };
@@ -48,7 +48,7 @@ function setCriteriaApart(page: Page, groupsOf: Grouper<Group>): { whole: Criter
   for (const [parent, own] of loose) {
     const isInItem = parent && inItems.has(parent.heading);
     const below = own.filter(({ label }) => label.line > (firstTask ?? 0));
-    // A title that comes again after each task belongs to each, though it is written level with them.
+    // A criteria title that recurs after each task belongs to that task, even at the same heading level.
     const titles = [...groupBy(below, ({ label }) => slug(label.text)).values()];
     const recurring = new Set(titles.filter(({ length }) => length > 1).flat());
     for (const section of own) {
@@ -57,20 +57,20 @@ function setCriteriaApart(page: Page, groupsOf: Grouper<Group>): { whole: Criter
       else whole.push(section);
     }
   }
-  // With no task to meet them, the first criteria are themselves the work.
+  // If the file has no tasks, its first criteria section becomes the work.
   const promoted = firstTask === undefined && nested.size === 0 ? whole.shift() : undefined;
   for (const row of promoted?.rows ?? []) if (row.kind === 'heading') nested.add(row);
   const rows = without(whole).rows.map((row): Row => {
     if (row === promoted?.label) return { ...row, kind: 'heading', depth: row.depth || 2 };
     if (!nested.has(row)) return row;
-    // A label that stayed visible would cut the task in two, or be joined to the checkbox above it.
+    // Hide the label, which would otherwise split the task in two or be joined to the checkbox above it.
     const isLabel = row.kind === 'heading' || (row.kind === 'text' && row.indent < 2);
     return { ...row, kind: isLabel ? 'hidden' : row.kind, depth: 0, indent: row.indent + 4 };
   });
   return { whole, work: { ...page, rows } };
 }
 
-/** A rule ends the last task, so that a label below it is about them all. */
+/** Whether a label follows a horizontal rule. The rule ends the last task, so the label applies to the whole plan. */
 function isBelowRule({ rows }: Page, label: Row): boolean {
   const above = rows.findLast(({ line, raw }) => line < label.line && raw.trim());
   return label.kind === 'text' && above?.kind === 'blank';

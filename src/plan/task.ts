@@ -1,7 +1,7 @@
 import { excerpt } from '../core/text.js';
 import type { PlanSource } from './plan.js';
 
-/** One piece of work with no plan. Its `path` is its text, which is also what must be true afterwards. */
+/** A source for a single task with no plan file. `path` is the task's text, which is also its only criterion. */
 export const singleTask: PlanSource = {
   load(_dir, text) {
     const title = excerpt(text.trim().split('\n')[0] ?? '', 72);

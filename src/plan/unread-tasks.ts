@@ -5,18 +5,18 @@ import { plain, type Row } from './rows.js';
 const ID = String.raw`T\d{2,}[a-z]?|\d+(?:\.\d+)+`;
 const BOX = String.raw`(?:\\?[\[［【][\sxX✓✔~?!/-]{0,4}\\?[\]］】](?![(\[]\S|: *\S+$)|[☐☑☒□⬜🔲])`;
 const STATE = String.raw`\[(?:[a-z]|wip|to ?do|doing|done|blocked|in[ -]progress)\](?<!\[P\])\s`;
-/** A box that is misspelt, or has no list marker, or stands behind a number or a marker that markdown lacks. */
+/** A malformed checkbox: misspelt, without a list marker, or after a number or marker that markdown lacks. */
 const MISSHAPEN = new RegExp(
   String.raw`^(?:[-*+•–—_]+\s*|(?:(?:${ID})[.):]?|\w[.)])\s+(?=\[[ xX]\]))?(?:${BOX}|[({][ xX][)}]\s|${STATE})(?!\s*=)`,
   'iu',
 );
 const IN_TABLE = new RegExp(String.raw`\|\s*(?:- )?(?!\[\])${BOX}`, 'u');
-/** An id with words after it. A range or a list of ids only speaks of tasks. */
+/** A task id followed by words. A range or a list of ids only refers to tasks, and does not match. */
 const NUMBERED = new RegExp(String.raw`^(?:\[[^\]]{1,12}\]\s*){0,3}(${ID})[.:]?\s+(?![-–+&/→]|and\b|to\b)`);
 const ANY_ID = new RegExp(ID, 'g');
 const LEGEND = /^(?:\S+ )?(?:legend|key)\W*$|^format\b/i;
 
-/** The rows that look like tasks, and are not read as any. */
+/** The rows that look like tasks but do not parse as checkboxes. */
 export function unreadTasks(rows: readonly Row[]): Row[] {
   const boxes = new Map(readCheckboxes(rows).map(({ row, text }) => [row, plain(text).slice(0, 40).match(ANY_ID)]));
   const known = new Set([...boxes.values()].flat());
@@ -32,12 +32,12 @@ export function unreadTasks(rows: readonly Row[]): Row[] {
     const [, id] = (row.kind === 'item' && NUMBERED.exec(text)) || [];
     if (!id || known.has(id)) return false;
     if (id.startsWith('T')) return hasTaskIds;
-    // A number such as 1.2 may be a version or a requirement, unless it goes on from the task beside it.
+    // A number such as 1.2 may be a version or a requirement, unless it continues the previous task's numbering.
     return last?.indent === row.indent && boxes.get(last)?.[0].split('.')[0] === id.split('.')[0];
   });
 }
 
-/** What to tell of such a row. */
+/** The warning for a row that `unreadTasks` found. */
 export function unreadMessage({ raw }: Row): string {
   return `"${excerpt(raw.trim())}" looks like a task, and cannot be read as one. Begin it with "- [ ]" or "- [x]".`;
 }

@@ -7,10 +7,10 @@ import { best } from './likeness.js';
 
 type Kind = 'prd' | 'architecture';
 
-/** Documents about a design, which are not the design. */
+/** Matches documents that comment on a PRD or an architecture, such as reviews and reports. */
 const COMMENTARY =
   /(?:^|[-_./])(?:reviews?|validation|report|reconcile|comparison|checklist|distillate|proposal)(?:[-_./]|$)/i;
-/** Parts that a whole architecture leaves to a file of their own. */
+/** Matches front-end architecture documents, which are read in addition to the main architecture. */
 const COMPANION = /^(?:front-?end|ui)-architecture(?:\.md)?$/i;
 
 /** One document: a file, or a folder of shards. */
@@ -42,7 +42,7 @@ async function readKind(kind: Kind, layout: Layout, telling: Pick<Telling, 'file
   const isInput = ({ files }: Candidate) => files.some((file) => inputs.some((input) => input.endsWith(file)));
   const signs: ((candidate: Candidate) => number | boolean)[] = [
     ({ name }) => name === `${kind}${suffix}`,
-    // What is in `docs` beside a planning folder mostly describes the code as it is.
+    // Prefer the earlier planning folder. If there is a dedicated one, `docs` mostly describes the existing code.
     ({ home }) => -layout.planningFolders.indexOf(home),
     isInput,
     ({ name }) => name === kind,
@@ -59,7 +59,7 @@ async function readKind(kind: Kind, layout: Layout, telling: Pick<Telling, 'file
       ),
     })),
   );
-  // Sharding leaves a stub or a copy behind, or takes out only some parts. The longer of the two has it all.
+  // A sharded document may exist as both a file and a folder, one of them partial. The longer one is complete.
   const size = ({ parts }: (typeof read)[number]) => parts.reduce((sum, { content }) => sum + content.length, 0);
   const chosen = read.filter(
     (each) =>
@@ -95,7 +95,7 @@ function candidatesOf(kind: Kind, { planning, planningFolders }: Layout): Candid
       /^(?:\d+[-.]\d|epic|spike|story|(?:tech-)?spec)/i.test(steps[depth] ?? '')
     )
       continue;
-    // Each run of planning has a folder of its own, such as `architecture/architecture-shop-2026-01-31`.
+    // Each planning session has its own folder, such as `architecture/architecture-shop-2026-01-31`.
     const isRun = steps.length > depth + 2 && isKind.test(steps[depth + 1] ?? '');
     const own = steps.slice(0, depth + (isRun ? 2 : 1));
     const path = posix.join(home, ...own);

@@ -9,7 +9,7 @@ export interface Board extends SprintStatus {
   file: string;
 }
 
-/** The project's own board must be readable. Another that is not is only reported. */
+/** Reads the sprint status files. Throws if the main one is unreadable, and only warns about any other. */
 export async function readBoards({ dir, boards: files }: Layout): Promise<{ boards: Board[]; warnings: string[] }> {
   const boards: Board[] = [];
   const warnings: string[] = [];

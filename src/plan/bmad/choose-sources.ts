@@ -7,27 +7,27 @@ import { isRenumbered, type Move, moveOf } from './renumbered.js';
 
 type Named = { id: string; title: string };
 
-/** What speaks for an epic. A later round of planning often uses its number again, for other stories. */
+/** The boards and epics files that define an epic. Later planning rounds often reuse its number for other stories. */
 export interface Sources {
   board: Board | undefined;
   /** Other boards that list the same stories. */
   copies: Board[];
-  /** The first counts, and the others add to it. */
+  /** The epic as each epics file describes it. The first takes precedence, and the rest supplement it. */
   tellings: Telling[];
   /** The epics file that the user named. */
   pinned: string | undefined;
   /** The outlines whose stories a board lists under other numbers. */
   moves: Map<Outline, Move>;
-  /** Those that give the same ids to other stories. */
+  /** Epics files that use the same ids for different stories. */
   rivals: Telling[];
   /** The rivals that fit the board and the story files just as well. */
   equals: Telling[];
-  /** Why none of its stories can be trusted to be the one that was meant. */
+  /** Why it is ambiguous which epic was meant. This blocks all of its open stories. */
   doubt: string | undefined;
   warnings: string[];
 }
 
-/** `named` are the files that the user pointed to, and `stories` are what the story files are called. */
+/** Picks an epic's sources. `named` are the files that the user named. `stories` come from the story files. */
 export function chooseSources(
   epic: string,
   found: { boards: readonly Board[]; tellings: readonly Telling[]; stories: readonly Named[] },
@@ -38,13 +38,13 @@ export function chooseSources(
   const isNamed = ({ file }: { file: string }) => named.includes(file);
   const listing = found.boards.filter((board) => listOf(board).length > 0);
   const renumbered = found.tellings.filter(({ outlines }) => isRenumbered(outlines, found.boards));
-  // Once its stories have other numbers, the board's epic of this number is another one.
+  // If a file's stories have been renumbered, the board's epic with this number is a different epic.
   const outdated = listing.length > 0 ? renumbered.filter((telling) => !isNamed(telling)) : [];
   const current = found.tellings.filter((telling) => !outdated.includes(telling));
   const told = current.filter(({ outlines }) => outlines.length > 0);
   const pinned = told.find(isNamed);
 
-  // A board that fits another round's stories better is that round's.
+  // Rule out a board that matches the stories of another planning round better than those of the named file.
   const fits = (board: Board) =>
     !pinned ||
     (!renumbered.includes(pinned) &&
@@ -63,7 +63,7 @@ export function chooseSources(
   const twin = board && strangers.find((other) => isMainBoard(other.file) === isMainBoard(board.file));
   const warn = ({ file }: { file: string }, used: string | undefined) =>
     `${file}: its epic ${epic} has other stories than that of ${used}, and was not used. To deliver it, name ${file}#${epic}.`;
-  // With no board of its own, a single title that was used before proves nothing.
+  // If no board lists the epic, one matching title does not prove renumbering: most of the file's titles must match.
   const moves = (board ? told : renumbered)
     .flatMap(({ outlines }) => outlines)
     .flatMap((outline): [Outline, Move][] => {
@@ -95,7 +95,7 @@ export function chooseSources(
   };
 }
 
-/** Whether most of the ids that both have stand for different stories. One new title is only an edit. */
+/** Whether most of the shared ids refer to different stories. A single changed title is only an edit. */
 function conflicts(a: Telling, b: Telling): boolean {
   const differences = a.outlines.flatMap(({ id, title }) => {
     const other = b.outlines.find((outline) => outline.id === id);

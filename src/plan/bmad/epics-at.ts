@@ -32,7 +32,7 @@ export async function epicsAt(dir: string, path: string): Promise<Choice[]> {
 async function inFile(dir: string, file: string, folders: string[]): Promise<Choice[]> {
   if (!isEpicsFile(file) && !/^#+ .*\bepic\s+\w*\d/im.test(await readText(join(dir, file)))) return [];
   const epics = epicsIn(await readEpicsFile(dir, file));
-  // A checklist may call its sections epics. They are ours only if there are stories, here or in the project.
+  // A checklist may call its sections epics. A BMad epic must have stories, in this file or elsewhere in the project.
   const isUntold = isEpicsFile(file) && epics.some(({ hasStories }) => !hasStories);
   const known = isUntold ? await epicsWithStories(dir, folders) : [];
   const ours = epics.filter(({ id, hasStories }) => hasStories || known.some((other) => sameId(other, id)));
@@ -54,7 +54,7 @@ async function inFolder(dir: string, folder: string): Promise<Choice[]> {
       if (same) same.files.push(file);
       else choices.push(choice);
     }
-  // Of several files with one epic, the user has named none.
+  // If several files describe the same epic, none of them counts as named by the user.
   if (choices.length > 0) return choices.map((choice) => (choice.files.length > 1 ? { ...choice, files: [] } : choice));
   const stories = await readStoryFiles(dir, folders);
   return [...new Set(stories.flatMap(({ id }) => (id ? epicOf(id) : [])))].map((id) => ({ id, files: [], folders }));

@@ -11,7 +11,7 @@ const ABOUT_AN_EPIC =
 /** Such as `2-3-list-epics.md`, but not the shard `2.3-epic-details.md`. */
 const STORY_ABOUT_EPICS = /^(?:story|spec)?[-_]?\d{1,3}(?:[-.]\d+[a-z]?)+[-.](?!epic|\d)/i;
 
-/** A story as an epics file tells it. */
+/** A story as described in an epics file. */
 export interface Outline {
   id: string;
   title: string;
@@ -26,9 +26,9 @@ export interface Telling {
   name: string | undefined;
   goal: string | undefined;
   outlines: Outline[];
-  /** The stories of its other epics. */
+  /** The stories of the file's other epics. */
   others: Outline[];
-  /** The ids of the epics that it needs. */
+  /** The ids of the epics that this epic depends on. */
   needs: string[];
   /** The documents that the file was made from, as its front matter lists them. */
   inputs: string;
@@ -47,7 +47,7 @@ export async function readEpicsFile(dir: string, file: string): Promise<Document
   return parseDocument(await readText(join(dir, file)), { name: file });
 }
 
-/** The epics that a document has stories for or, if it has none, a heading. */
+/** The epics that have stories or a heading in a document. */
 export function epicsIn(document: Document): { id: string; name: string | undefined; hasStories: boolean }[] {
   const headed = headingsOf(document);
   const told = outlinesOf(document, '').map(({ id }) => epicOf(id));
@@ -70,7 +70,7 @@ export function tellingOf(document: Document, file: string, epic: string): Telli
   const blockers = headings.filter(({ section }) =>
     epicsNamedIn(stated(section), 'blocks').some((id) => sameId(id, epic)),
   );
-  // An epic is often in a list at the top too. The heading over its stories has the fuller text.
+  // An epic often also has a heading in an overview at the top. Prefer the heading above its stories, which says more.
   const first = outlines[0]?.story.line ?? 0;
   const over = own.find(({ section }) => section.line < first && first <= section.endLine) ?? own[0];
   const section = over?.section ?? (outlines[0] && epicsIn(document).length === 1 ? document.sections[0] : undefined);

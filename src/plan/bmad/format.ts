@@ -13,7 +13,7 @@ import { tickStory } from './tick-story.js';
 
 export { planOf };
 
-/** Epics as BMad Method projects keep them. The path is an epic's file or folder, or `FILE#N` for one of several. */
+/** The BMad Method's epic format. The path is an epic's file or folder, or `FILE#N` for one epic of several. */
 export const bmad: PlanFormat = {
   name: 'bmad',
 

@@ -14,7 +14,7 @@ export function sameId(a: string, b: string): boolean {
   return idKey(a) === idKey(b);
 }
 
-/** `1-2` is `1.2`. */
+/** Normalises an id: `1-2` becomes `1.2`. */
 export function tidyId(written: string): string {
   return written.replace(/[-_]/g, '.').toLowerCase();
 }
@@ -35,12 +35,12 @@ export function idsOfFile(path: string, text: string): { id: string | undefined;
     )?.[1],
     /^(?!\d{4}-)([a-z]*\d+(?:[._-]\d+)+[a-z]?)(?=[._ -]|$)/i.exec(stemOf(path))?.[1],
   ].map((id) => id && tidyId(id));
-  // Tools find a story by its file's name, so that counts. But in `1-2-3d-view.md`, only the title shows where the id ends.
+  // The file name wins, as tools find a story by it. But in `1-2-3d-view.md`, only the title shows where the id ends.
   const titleCounts = titled && (!named || sameId(named, titled) || named.startsWith(`${titled}.`));
   return { id: titleCounts ? titled : named, titled };
 }
 
-/** `Draft → Ready for Dev` is `ready-for-dev`, and `✅ Completed` is `done`. */
+/** Normalises a status: `Draft → Ready for Dev` becomes `ready-for-dev`, and `✅ Completed` becomes `done`. */
 export function tidyStatus(written: string | undefined): string {
   const status =
     (written?.split(/→|->/).at(-1) ?? '')
@@ -62,12 +62,12 @@ export function isClosed(status: string): boolean {
   return /^(?:done|superseded|cancelled|deferred)$/.test(status);
 }
 
-/** Whether a story's work is behind us, so that others can build on it. */
+/** Whether a story is done or superseded, so that stories which depend on it can start. */
 export function isBehind(status: string): boolean {
   return status === 'done' || status === 'superseded';
 }
 
-/** Whether someone has put a story aside. */
+/** Whether a story is on hold or cancelled. */
 export function isHeld(status: string): boolean {
   return /^(?:deferred|cancelled|blocked|awaiting-operator)$/.test(status);
 }
@@ -77,7 +77,7 @@ export function isOpen(status: string): boolean {
   return !isBehind(status) && !isHeld(status);
 }
 
-/** Whether a title names work that has no behaviour to prove. */
+/** Whether a title names setup work or a chore, which needs no acceptance criteria. */
 export function isSetup(title: string): boolean {
   return /\b(?:set[- ]?up|scaffold(?:ing)?|bootstrap(?:ping)?|initiali[sz](?:e|ation)|init|boilerplate|skeleton|tooling|chores?|housekeeping|clean[- ]?up|spike)\b/i.test(
     title,

@@ -16,12 +16,12 @@ export const SPRINT_STATUS = /(?:^|\/)sprint-status(?:[-_.][^/]*)?\.ya?ml$/;
 /** Where a project keeps its plans. Paths are relative to `dir`. */
 export interface Layout {
   dir: string;
-  /** The likeliest first. */
+  /** Ordered from most to least likely. */
   planningFolders: string[];
   storyFolders: string[];
   /** The markdown files in the planning folders, apart from archived ones. */
   planning: string[];
-  /** Each `sprint-status.yaml`, and then the likes of `sprint-status-admin.yaml`. */
+  /** The sprint status files: each `sprint-status.yaml` first, then variants such as `sprint-status-admin.yaml`. */
   boards: string[];
 }
 
@@ -56,7 +56,7 @@ export function isArchived(path: string): boolean {
   return ARCHIVED.test(path);
 }
 
-/** A path from a setting, relative to the project. One that leaves it, or has a placeholder left, is of no use. */
+/** Makes a configured path project-relative. `undefined` if it leaves the project or still has a placeholder. */
 export function insideProject(dir: string, written: string): string | undefined {
   const path = written.replaceAll('\\', '/').replace(/^\{project[-_]root\}\/?/, '');
   const within = posix.isAbsolute(path) ? posix.relative(dir, path) : posix.normalize(path);
@@ -71,7 +71,7 @@ export function mayHoldStories(path: string): boolean {
   );
 }
 
-/** All that is under the folders, in their order, apart from what is hidden or installed. */
+/** The files under the folders, in folder order, excluding dotfiles and `node_modules`. */
 export async function filesIn(dir: string, folders: readonly string[]): Promise<string[]> {
   const isSkipped = (name: string) => name.startsWith('.') || name === 'node_modules';
   const list = async (folder: string) =>

@@ -11,7 +11,7 @@ export function wordsOf(text: string): string[] {
   return [...new Set(words.filter((word) => !FILLER.test(word)))];
 }
 
-/** From 0 to 1: how many of the shorter name's words the other has too. Slugs are often cut short. */
+/** The fraction of the shorter name's words that the other name has too, since slugs are often truncated. */
 export function likeness(a: string, b: string): number {
   const [ours, theirs] = [wordsOf(a), wordsOf(b)];
   return ours.filter((word) => theirs.includes(word)).length / (Math.min(ours.length, theirs.length) || 1);
@@ -25,14 +25,14 @@ export function agreement(a: readonly { id: string; title: string }[], b: typeof
   return scores.reduce((sum, score) => sum + score, 0);
 }
 
-/** Those with the highest score, in their order. */
+/** The candidates that tie for the highest score, in their original order. */
 export function best<T>(candidates: readonly T[], score: (candidate: T) => number | boolean): T[] {
   const scores = candidates.map((candidate) => Number(score(candidate)));
   const top = Math.max(...scores);
   return candidates.filter((_, index) => scores[index] === top);
 }
 
-/** A story's name as a file's, such as `1-2-sign-in`. */
+/** A story's file name without the extension, such as `1-2-sign-in`. */
 export function slugOf(id: string, title: string): string {
   return (
     `${id} ${title}`

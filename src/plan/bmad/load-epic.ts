@@ -15,7 +15,7 @@ import type { PlannedEpic } from './source.js';
 import { nameOf, parsed, readStoryFiles, type StoryFile } from './story-files.js';
 import { strays } from './strays.js';
 
-/** What the user pointed to, which settles whose epic of that number is meant. */
+/** The paths that the user named. They decide which epic is meant when several have the same number. */
 export interface Pointer {
   /** Epics files, or a sprint status. */
   files: string[];
@@ -41,7 +41,7 @@ export async function placeEpic(dir: string, epic: string, named: Pointer = { fi
   const sources = chooseSources(epic, { boards, tellings, stories: titles }, named.files);
   const { board } = sources;
   const outlines = sources.tellings.flatMap((telling) => telling.outlines);
-  // A file that a board names is that story's, whatever its number.
+  // A file whose name is a key on a board belongs to that entry, whatever its id. Only the rest are matched by id.
   const free = files.filter(({ path }) => !entries.some(({ key }) => key === stemOf(path)));
   const wanted: { id: string; key?: string; status?: string }[] =
     board?.entries.filter(
@@ -136,7 +136,7 @@ function defaultFolder({ planning }: Layout): string {
     : 'docs/stories';
 }
 
-/** Early projects keep their epics in the PRD, which counts only where no epics file has this one's stories. */
+/** Reads the epic from each epics file. If none has its stories, tries the PRD, where older projects keep epics. */
 async function readTellings({ dir, planning }: Layout, epic: string, named: readonly string[]): Promise<Telling[]> {
   const tellings: Telling[] = [];
   const read = async (file: string) => tellings.push(tellingOf(await readEpicsFile(dir, file), file, epic));
@@ -148,7 +148,7 @@ async function readTellings({ dir, planning }: Layout, epic: string, named: read
   return tellings;
 }
 
-/** Others may call a story by the id in its title, or spell it with other zeros. */
+/** Resolves dependency links to story ids. A link may use the id in a story's title, or different leading zeros. */
 function needsAmong(placed: readonly Placed[], files: readonly StoryFile[]): Need[] {
   const own = (id: string) =>
     (placed.find(({ story }) => sameId(story.id, id)) ?? placed.find(({ file }) => file?.titled === id))?.story.id;

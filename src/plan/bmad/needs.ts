@@ -5,15 +5,15 @@ import { type Need, withoutFalseCycles } from '../false-cycles.js';
 import { isBehind, tidyId } from './ids.js';
 import type { PlannedStory } from './source.js';
 
-/** A label, within the dependencies, over the stories that come after this one. */
+/** Matches a label in a dependencies section that introduces later stories rather than prerequisites. */
 const LATER =
   /^[#*_\s-]*(?:subsequent|next|future|follow[- ]?(?:up|on)|later|dependent|downstream)\b|depends? on this/i;
 const NOT_YET = /\((?:future|later|not required|not blocking|non-blocking)\b/i;
-/** A label or a verb, and then stories by their ids, with at most a title or their state after them. */
+/** An explicit dependency: a label or a verb, then story ids, followed by at most a title or a status. */
 const OUTRIGHT =
   /^(?:\d+\. )?[^\p{L}\d]*(?:\[.\] )?(?:[^:\d]{1,30}:\W*)?(?:(?:depends on|requires|blocked by|blocks) )?(?:(?:and (?=\p{L}))?(?:\p{L}+[ -])?\d+(?:[.-]\d+)*[a-z]?(?![.-]?\d)[\s,&/*\]]*)+?(?:$|\.$|\.\s|[:(]|(?<=\s)[–—-]\s|must\b|(?:is |are )?(?:complete|done))/iu;
 
-/** A story, as its file or its outline tells it. `text` starts at line `from`. */
+/** A story as read from its file or its outline. `text` starts at line `from`. */
 interface Account {
   file: string;
   story: Story;
@@ -52,13 +52,13 @@ export function linksOf(account: Account): Link[] {
     }));
 }
 
-/** Whether a line names the story within a sentence or beside an arrow, where it may as well be one that comes after. */
+/** Whether a line names `target` within a sentence or beside an arrow, where the direction is uncertain. */
 function isProse(line: string, target: string): boolean {
   const lead = OUTRIGHT.exec(line.trim().slice(0, 200))?.[0];
   return !lead || /[→←]|->|<-|\b(?:this|will)\b/i.test(line) || (line.includes(target) && !lead.includes(target));
 }
 
-/** Puts each story after those that it needs, and refuses a cycle that is stated outright. */
+/** Sorts the stories so that each follows its dependencies. Throws on a cycle of explicitly stated dependencies. */
 export function inOrder(
   stories: readonly Omit<PlannedStory, 'needs'>[],
   stated: readonly Need[],
@@ -82,7 +82,7 @@ export function inOrder(
     const [cycle] = cycles;
     if (!cycle) return order.flatMap((id) => byId.get(id) ?? []);
     const members = cycle.slice(0, -1).flatMap((id) => byId.get(id) ?? []);
-    // A story that is done waits for nothing, so a cycle through it holds nobody up.
+    // A finished story waits for nothing, so a cycle through it is harmless and can be broken there.
     const done = members.find(({ status }) => isBehind(status));
     if (!done) {
       const places = members.map(

@@ -10,14 +10,14 @@ export function otherStatuses(
   boards: readonly Board[],
   files: readonly StoryFile[],
 ): Record<string, string> {
-  // Another board that has this epic too is a copy, or another round's, whose numbers mean other stories.
+  // Skip other boards that list this epic: they are copies, or from a planning round that numbered stories differently.
   const apart = boards.filter(({ entries }) => !entries.some((entry) => sameId(entry.epic, epic)));
   const listed = [...apart.toReversed(), ...(board ? [board] : [])].flatMap(({ entries }) => entries);
   const unlisted = [
     ...tellings
       .flatMap(({ others }) => others)
       .map(({ id, story }) => ({ id, status: tidyStatus(story.status ?? 'backlog') })),
-    // A test plan may have the id too. It has no status, and so comes before the story's own file.
+    // A test plan may share a story's id. It has no status, so it sorts first and the story's own file overrides it.
     ...files
       .flatMap(({ id, text }) => (id ? { id, written: statusAtAGlance(text) } : []))
       .sort((a, b) => Number(a.written !== undefined) - Number(b.written !== undefined))
@@ -31,7 +31,7 @@ export function otherStatuses(
   );
 }
 
-/** Parsing every story of every other epic would take seconds. */
+/** Reads the status with a regex, since parsing every story of every other epic would take seconds. */
 function statusAtAGlance(text: string): string | undefined {
   return /^[#*>\- ]{0,9}status\b[*: ]*\s*([^#\r\n]*)/im.exec(text)?.[1];
 }

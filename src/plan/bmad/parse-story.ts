@@ -3,8 +3,8 @@ import { parseDocument } from '../../document/parse-document.js';
 import { withRecordedStatus } from './story-file.js';
 
 /**
- * Reads a file that is known to be one story, with its lines where they are. A story's spec has its title in the front
- * matter, or a heading with no id, so it is read again under a heading that marks it as a story.
+ * Parses a file that is known to be one story, preserving line numbers. A story's spec has its title in the front
+ * matter or in a heading with no id, so it is parsed again with a synthetic story heading.
  */
 export async function parseStory(text: string, name?: string): Promise<Document> {
   const document = withRecordedStatus(await parseDocument(text, { name }));

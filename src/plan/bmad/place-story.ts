@@ -10,7 +10,7 @@ import { settleStatus } from './status.js';
 import { likeliest, nameOf, type ParsedStoryFile } from './story-files.js';
 import { describe, findOutline, outlinesIn } from './story-outline.js';
 
-/** A story, with what was read to make it. */
+/** A story, with the file, outline and statuses that it was assembled from. */
 export interface Placed {
   story: Omit<PlannedStory, 'needs'>;
   file: ParsedStoryFile | undefined;
@@ -42,7 +42,7 @@ export function placeStory(
   const claims = attempts.flatMap(({ path, document: { status } }) =>
     status || !listed ? [{ file: path, status: tidyStatus(status) }] : [],
   );
-  // Of two attempts at a story, the one that is done bears out a board that says so.
+  // If the board says done and the story has several files, prefer the file that also says done.
   const finished = listed === 'done' ? claims.find(({ status }) => status === 'done') : undefined;
   const file = attempts.find(({ path }) => path === finished?.file) ?? candidates[0];
   const title = file?.document.stories[0]?.title || outline?.title || key || id;
@@ -100,12 +100,12 @@ export function placeStory(
   };
 }
 
-/** Building from a story file leaves a `spec-` of the same name beside it, and updates only that one. */
+/** Whether `path` is the story's `spec-` file. BMad writes one when it builds a story, and updates only that. */
 function isSpecOf(story: ParsedStoryFile, { path }: ParsedStoryFile): boolean {
   return path === posix.join(posix.dirname(story.path), `spec-${posix.basename(story.path)}`);
 }
 
-/** After stories are renumbered or planned again, the only file with an id may be about something else. */
+/** An error message if the only file with this id seems to be another story, as after renumbering or replanning. */
 function otherStory(
   id: string,
   file: ParsedStoryFile,
@@ -131,7 +131,7 @@ function otherStory(
     : undefined;
 }
 
-/** A new title or a translated key looks the same as another story, so this is no obstacle. */
+/** Warns if a story's name shares no word with its outline. Only a warning: it may be retitled or translated. */
 function otherTitle(id: string, outline: Outline, file: ParsedStoryFile | undefined, key = '') {
   const name = file ? nameOf(file) : key;
   const isComparable = [name, outline.title].every((each) => wordsOf(each).some((word) => /^[a-z]+$/.test(word)));

@@ -5,7 +5,7 @@ import { mayHoldStories, SPRINT_STATUS } from './layout.js';
 import { parseStory } from './parse-story.js';
 import type { PlannedStory } from './source.js';
 
-/** Whether an author's edit changes a status or a criterion. It may still tick its tasks and add notes. */
+/** Detects an edit that changes a status, criterion or dependency. An author may still tick tasks and add notes. */
 export function changesPlan(stories: readonly Pick<PlannedStory, 'file'>[] = []) {
   const files = new Set(stories.map(({ file }) => file));
   const folders = new Set(Array.from(files, posix.dirname));

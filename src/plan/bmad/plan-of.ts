@@ -7,9 +7,9 @@ import { parseStory } from './parse-story.js';
 import type { PlannedEpic, PlannedStory } from './source.js';
 import { checkboxesOf } from './story-tasks.js';
 
-/** An item whose `key` is that in the sprint status. */
+/** A plan item for a story. Its `key` is the story's key in the sprint status. */
 export interface StoryItem extends PlanItem {
-  /** Where its tasks are, while it has no file. */
+  /** The outline that holds the story's tasks, if it has no file yet. */
   outline?: PlannedStory['outline'];
 }
 

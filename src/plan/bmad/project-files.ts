@@ -10,7 +10,7 @@ export async function recordsFolder(dir: string): Promise<string> {
   return recordsBeside((await readLayout(dir)).boards[0]);
 }
 
-/** Stories as BMad Method projects keep them: story files, an epics file and, if there is one, `sprint-status.yaml`. */
+/** The BMad Method's story source: story files, an epics file and, if there is one, `sprint-status.yaml`. */
 export const projectFiles: StorySource = {
   load: (dir, epic) => loadEpic(dir, epic),
 

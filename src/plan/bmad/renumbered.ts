@@ -9,17 +9,17 @@ export interface Move {
   file: string;
 }
 
-/** Sprint planning often numbers a later round's stories anew, and leaves their epics file as it was. */
+/** Finds a story on a board under another id. Sprint planning often renumbers without updating the epics file. */
 export function moveOf({ id, title }: Outline, boards: readonly Board[]): Move | undefined {
   const entries = boards.flatMap(({ file, entries }) => entries.map((entry) => ({ ...entry, file })));
   const words = wordsOf(title);
-  // One word, such as "Tests", is the title of many a story.
+  // A one-word title, such as "Tests", is too common to identify a story.
   if (words.length < 2 || entries.some((entry) => sameId(entry.id, id) && likeness(entry.key, title) > 0.5))
     return undefined;
   return entries.find(({ key }) => wordsOf(key).join() === words.join());
 }
 
-/** Whether most of an epic's outlines go by other numbers now. */
+/** Whether a board lists most of an epic's outlines under other ids. */
 export function isRenumbered(outlines: readonly Outline[], boards: readonly Board[]): boolean {
   return outlines.filter((outline) => moveOf(outline, boards)).length * 2 > outlines.length;
 }

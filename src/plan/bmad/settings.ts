@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readTextIfPresent } from '../../core/files.js';
 
-/** An override comes before what it overrides. */
+/** BMad's configuration files, highest precedence first. */
 const FILES = [
   '_bmad/custom/config.user.toml',
   '_bmad/custom/config.toml',
@@ -12,7 +12,7 @@ const FILES = [
   '.bmad-core/core-config.yaml',
 ];
 
-/** Reads BMad's settings, and gives a look-up of every value that they have for some names. */
+/** Reads BMad's settings, and returns a function that lists every value set for the given keys. */
 export async function readSettings(dir: string): Promise<(...names: string[]) => string[]> {
   const text = (await Promise.all(FILES.map((file) => readTextIfPresent(join(dir, file))))).join('\n');
   const valuesOf = (names: readonly string[]) =>

@@ -1,6 +1,6 @@
 import type { Artifact } from '../../core/gate.js';
 
-/** A story, as its source knows it before any work. */
+/** A story as loaded from a `StorySource`, before delivery. */
 export interface PlannedStory {
   /** Such as `1.2`. */
   id: string;
@@ -21,7 +21,7 @@ export interface PlannedStory {
   obstacle?: string;
 }
 
-/** An epic, as its source knows it before any work. */
+/** An epic as loaded from a `StorySource`, before delivery. */
 export interface PlannedEpic {
   id: string;
   name: string;
@@ -33,7 +33,7 @@ export interface PlannedEpic {
   needs?: string[];
   /** The status of stories in other epics, by id. */
   others: Record<string, string>;
-  /** As one document. The shards of a sharded one are joined. */
+  /** The architecture as one document. Shards are concatenated. */
   architecture?: Artifact;
   /** The PRD, and each file of the architecture, named by their paths. */
   background?: Artifact[];
@@ -41,7 +41,7 @@ export interface PlannedEpic {
   files?: string[];
   /** The folder for metrics and the decision log, relative to the project. */
   records: string;
-  /** Files that look like stories and could not be placed, and places that disagree, each with the reason. */
+  /** Warnings about files that look like stories but match none, and about sources that disagree. */
   unplaced: string[];
 }
 

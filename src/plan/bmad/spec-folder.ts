@@ -97,7 +97,7 @@ function readEntries(text: string, file: string) {
   });
 }
 
-/** An entry has no criteria of its own. Each capability of the spec that it names has a test of success. */
+/** Builds a story's text. Its criteria are the success conditions of the spec capabilities that the entry names. */
 function outlineOf(
   { title, description, note }: { title: string; description: string; note: string },
   spec: string,

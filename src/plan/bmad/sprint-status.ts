@@ -13,7 +13,7 @@ export interface SprintStatus {
   entries: SprintEntry[];
   /** Open work with no story number, and the epic that it is listed under. */
   unnumbered: { key: string; line: number; under: string }[];
-  /** The folder that it says the stories are in. */
+  /** The stories' folder, from `story_location`. */
   location: string | undefined;
 }
 
@@ -21,7 +21,7 @@ export interface SprintStatus {
 const NOT_WORK = /(?:^|-)epic-\w*\d|retro(?:spective)?$/i;
 
 function readPairs(text: string, file: string) {
-  // Each of these swaps keeps the length, so that the positions still fit the file.
+  // Each replacement preserves length, so that parsed positions still match the original text.
   const plain = text
     .replace(/\r(?!\n)/g, '\n')
     .replaceAll('\u00A0', ' ')
@@ -65,7 +65,7 @@ export function readSprintStatus(text: string, file: string): SprintStatus {
     else if (NOT_WORK.test(key)) under = /^epic-(\w+(?:[.-]\d+)*)$/i.exec(key)?.[1];
     else if (under && isOpen(status)) unnumbered.push({ key, line, under });
   }
-  // Two keys with one number are two stories. The later goes by a longer number if it has one, or else by its key.
+  // Two keys with one id are different stories. The later takes a longer id from its key, or else the key itself.
   const keyOf = new Map<string, string>();
   for (const entry of entries) {
     const longer = tidyId(/^[a-z]*\d+(?:[.-]\d+[a-z]?(?=[.-]|$))+/i.exec(entry.key)?.[0] ?? entry.id);
@@ -86,7 +86,7 @@ function idOfKey(key: string, epics: readonly string[]): string | undefined {
   return id;
 }
 
-/** Changes the value wherever the key is, and no other character. */
+/** Sets the status at every occurrence of `key`, and leaves the rest of the text unchanged. */
 export function setSprintStatus(text: string, file: string, key: string, status: string): string {
   const own = readPairs(text, file).pairs.filter((pair) => pair.key === key);
   return own.reduceRight((changed, { value: { range } }) => {

@@ -1,6 +1,6 @@
 import { isBehind, isHeld, tidyStatus } from './ids.js';
 
-/** Statuses that plainly say that a story is not done. One in other words, such as `Shipped`, contradicts nothing. */
+/** Statuses that clearly mean not done. An unrecognised status, such as `Shipped`, contradicts nothing. */
 const UNFINISHED = /^(?:backlog|to-?do|draft|ready|approved|proposed|in-progress|not-started|review|blocked)/;
 
 /** What one file says of a story. */
@@ -9,7 +9,7 @@ export interface Claim {
   status: string;
 }
 
-/** A story's status, from each place that gives one. The first leads. */
+/** Reconciles the statuses that different files give a story. The first claim takes precedence. */
 export function settleStatus(
   id: string,
   claims: readonly Claim[],
@@ -28,7 +28,7 @@ export function settleStatus(
       : { status: (others.find(({ status }) => isHeld(status)) ?? lead).status };
   }
   const unfinished = lead.status === 'done' ? others.filter(({ status }) => UNFINISHED.test(status)) : [];
-  // A review that passes often moves the board alone. Both places then agree that the work is there.
+  // A passed review often updates only the board. A file still in review is no conflict: both say that the work exists.
   const unbuilt = unfinished.find(({ status }) => !/^(?:review|ready-for-(?:done|qa|merge))/.test(status));
   if (unbuilt) return refuse(unbuilt, unbuilt.status);
   return { status: lead.status, warning: unfinished[0] && `${says(unfinished[0])} It counts as done.` };

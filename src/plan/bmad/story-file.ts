@@ -5,7 +5,7 @@ import { parseDocument } from '../../document/parse-document.js';
 const splitLines = (text: string) => text.split(/(?<=\n|\r(?!\n))/);
 const lineEndOf = (text: string) => (text.includes('\r\n') ? '\r\n' : '\n');
 
-/** In a story with no status at the top, the developer gives one in its record. */
+/** Falls back to the status in the story's "Dev Agent Record" section, if there is none at the top. */
 export function withRecordedStatus(document: Document): Document {
   const { sections, metadata, text } = document;
   const record = sections.find(({ title }) => normalise(title) === normalise('Dev Agent Record'));
@@ -32,11 +32,11 @@ export async function setStoryStatus(text: string, status: string): Promise<stri
   const { line, value } = metadata.status;
   const spelt = /^\P{L}*\p{Lu}/u.test(value) ? `${status[0]?.toUpperCase()}${status.slice(1)}` : status;
   const written = lines[line - 1] ?? '';
-  // A comment may list every status, this one among them.
+  // Ignore a trailing comment, which may list every status, including the current one.
   const at = written
     .replace(/\s(?:#\s|<!--).*/, (comment) => (value.includes(comment.trim()) ? comment : ''))
     .lastIndexOf(value);
-  // With markup inside it, the value is not in the line as it reads, and all after the label goes.
+  // A value with markup inside it is not found verbatim, so everything after the label is replaced.
   const changed =
     at >= 0
       ? written.slice(0, at) + spelt + written.slice(at + value.length)

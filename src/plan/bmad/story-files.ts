@@ -6,7 +6,7 @@ import { filesIn, isArchived } from './layout.js';
 import { best, likeness } from './likeness.js';
 import { parseStory } from './parse-story.js';
 
-/** Files that sit among the stories, and are about them. */
+/** Matches files that are kept with the stories but are not stories, such as indexes and reviews. */
 const NOT_A_STORY =
   /(?:^|\/)(?:readme|index|epics?[-_.](?![\d.]+[-_.]story)|tech-spec|validation|retro|chain-|deferred-work|sprint-change-proposal|bmad-|spec-(?![a-z]*\d+[-.]\d))[^/]*$|\/(?:handoffs|uat-fixes|traceability|validations|retrospectives|reviews|tests)\//i;
 
@@ -14,7 +14,7 @@ export interface StoryFile {
   path: string;
   text: string;
   id: string | undefined;
-  /** The id in its title, which may be another. */
+  /** The id in the file's title, which may differ from `id`. */
   titled: string | undefined;
 }
 
@@ -37,7 +37,7 @@ export async function parsed(file: StoryFile): Promise<ParsedStoryFile> {
   return { ...file, document: await parseStory(file.text, file.path) };
 }
 
-/** Narrows the files that have a story's id to those that could be the story. More than one is a real doubt. */
+/** Narrows the files that have a story's id to the best matches. More than one result means that it is ambiguous. */
 export function likeliest(
   files: readonly ParsedStoryFile[],
   { key, title, folder }: { key?: string; title?: string; folder?: string },
@@ -48,7 +48,7 @@ export function likeliest(
     ({ path }) => [stemOf(path), stemOf(path).replace(/-\d$/, '')].includes(key ?? ''),
     ({ path }) => !isArchived(path),
     ({ path }) => posix.dirname(path) === folder,
-    // A test plan or a review has the story's id, but not its parts.
+    // A test plan or a review has the story's id, but no criteria or status.
     ({ document }) => Boolean(document.stories[0]?.criteria.length),
     ({ document }) => document.status !== undefined,
     ({ path }) => /[.-]story\.md$/i.test(path),
@@ -58,7 +58,7 @@ export function likeliest(
   return left.filter(({ text }, index) => left.findIndex((other) => other.text === text) === index);
 }
 
-/** All that a file is called. */
+/** A story file's name and title in one string, for fuzzy matching. */
 export function nameOf({ path, document }: ParsedStoryFile): string {
   return `${stemOf(path)} ${document.stories[0]?.title ?? ''}`;
 }

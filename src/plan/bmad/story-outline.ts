@@ -12,7 +12,7 @@ export interface Outlined {
   doubt: string | undefined;
 }
 
-/** A project may outline a story twice, as in `epics.md` and in a shard of it that was edited since. */
+/** Picks a story's outline. There may be several, as in `epics.md` and in a shard of it that was edited since. */
 export function findOutline(id: string, key: string | undefined, sources: Sources): Outlined {
   const all = outlinesIn(sources.tellings, id);
   const signs: ((outline: Outline) => number | boolean)[] = [

@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { epicOf } from './ids.js';
 import type { StoryFile } from './story-files.js';
 
-/** More files than this with no id, in one folder, get one warning between them. */
+/** If a folder has more files without an id than this, they share one warning. */
 const FEW = 3;
 
-/** Warnings of the files that no sprint status lists, and that may have been meant for `epic`. */
+/** Warnings about files that no sprint status lists, and that may have been meant for `epic`. */
 export function strays(files: readonly StoryFile[], epic: string): string[] {
   const nameless = files.filter(({ id }) => !id).map(({ path }) => path);
   const byFolder = [...new Set(nameless.map((path) => posix.dirname(path)))].flatMap((folder) => {

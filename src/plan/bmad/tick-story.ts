@@ -18,10 +18,10 @@ export async function tickStory(dir: string, { id, key, file, title, text, outli
   if (isWritten) await finish(path);
   if (outline) await tickOutline(join(dir, outline.file), id, title);
   if ((await markOnBoards(dir, key ?? stemOf(file ?? id))) || !path) return;
-  // With no board, only the file can remember that it is done, so it gets a status if it has none.
+  // With no board, only the story file can record that the story is done, so add a status if it has none.
   if (isWritten) return rewrite(path, (text) => setStoryStatus(text, 'done'));
 
-  // With no file and no board, nothing would remember that it is done, and it would be delivered again.
+  // With no file and no board, write a file to record the status. Otherwise the story would be delivered again.
   const body = (text || `# ${title}`).replace(/^#+/, '#').trimEnd();
   await writeText(path, `---\nstatus: done\n---\n\n${body}\n`);
   await finish(path);
