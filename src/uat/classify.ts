@@ -9,7 +9,7 @@ import { asCommand } from './requests.js';
 import { commandsOf, type Scenario, type UatPlan, type WrittenScenario } from './scenario.js';
 import type { SessionCommand } from './session.js';
 
-/** Fills the placeholders in, and says of each scenario whether it can run alone, and whether the policy lets it. */
+/** Fills in placeholders, and determines whether each scenario can run unattended and whether the policy allows it. */
 export function classifyUat(plan: UatPlan, options: UatOptions & { dir?: string } = {}): UatPlan {
   checkUatOptions('classifyUat', options, 'dir');
   const dir = resolve(options.dir ?? '.');

@@ -10,7 +10,7 @@ import type { Scenario, UatPlan } from './scenario.js';
 import { type ServiceEvidence, withService } from './service.js';
 import { runSession, type SessionOptions } from './session.js';
 
-/** What was run, and what came of it. Secrets in it are redacted. */
+/** The results of running a UAT document, with secrets redacted. */
 export interface UatResults {
   /** The document's path. */
   name: string;
@@ -68,7 +68,7 @@ export function standingOf(
 ): ScenarioResult | undefined {
   const { kind, reason, placeholders, unset, held = service?.held } = scenario;
   if (mode === 'skip') return notRun(scenario, 'skipped', 'The gate mode is skip.');
-  // With a person at hand, they run a semi-automated scenario themselves, since their part comes between its commands.
+  // If a person is available, they run a semi-automated scenario, since its manual steps come between its commands.
   const isSelected = kind === 'automatable' || (kind === 'semi-automated' && mode === 'full' && skipManual);
   if (!isSelected || placeholders.length > 0) return notRun(scenario, 'skipped', reason);
   if (unset.length > 0) return notRun(scenario, 'blocked', `It needs ${unset.join(', ')}, which is not set.`);
@@ -84,7 +84,7 @@ async function runScenario(scenario: Scenario, session: SessionOptions, hasServi
   if (result.status !== 'failed') return result;
   const obstacle = refusalIn(result.commands) ?? obstacleTo(result, session.env, hasService);
   if (obstacle) return { ...result, status: 'blocked', reason: obstacle };
-  // The step that a person would have taken may be what is missing.
+  // A semi-automated scenario may have failed only because its manual step was skipped.
   return scenario.kind === 'automatable'
     ? result
     : { ...result, status: 'unchecked', reason: `${result.reason} ${scenario.reason}` };

@@ -6,8 +6,8 @@ import type { CommandEvidence, SessionCommand } from './session.js';
 /** How one scenario ended. */
 export interface ScenarioResult extends Pick<Scenario, 'id' | 'title' | 'line' | 'kind'> {
   /**
-   * `unchecked` ran without a fault, and only a person can say whether it did what was expected. `blocked` could not
-   * run until a person does something, and `skipped` was not meant to run in this mode.
+   * `unchecked`: it ran, but only a person can say whether it did what was expected. `blocked`: it could not run until
+   * a person does something. `skipped`: it was not meant to run in this mode.
    */
   status: 'passed' | 'failed' | 'unchecked' | 'blocked' | 'skipped';
   /** Why it did not pass. */
@@ -28,7 +28,7 @@ export function notRun(scenario: Scenario, status: 'blocked' | 'skipped' | 'fail
   return { id, title, line, kind, status, reason, commands: [], expectations };
 }
 
-/** Whether the document expects the step at `index` to end in an error, or says itself how it must end. */
+/** Whether the document expects the step at `index` to fail, or checks its exit code itself. */
 function mayFail({ expectations, steps }: Scenario, index: number): boolean {
   const isError = (each: Assertion) =>
     each.type === 'fails' || ('equals' in each && each.equals >= (each.type === 'exit-code' ? 1 : 400));
@@ -42,7 +42,7 @@ function mayFail({ expectations, steps }: Scenario, index: number): boolean {
   );
 }
 
-/** Compares what the commands did with what the document expects. `evidence` has a place for each step. */
+/** Compares what the commands did with what the document expects. `evidence` is indexed by step. */
 export function judge(scenario: Scenario, evidence: readonly (CommandEvidence | undefined)[]): ScenarioResult {
   const problems = evidence.flatMap((ran, index) => {
     if (!ran) return [];
@@ -54,7 +54,7 @@ export function judge(scenario: Scenario, evidence: readonly (CommandEvidence | 
         (assertions.some(({ type }) => type === 'http-status') || text.includes(String(httpStatus))),
     );
     if (ran.timedOut) return `${name} did not end in time.`;
-    // The error that a scenario expects is one that the program meant, and not a crash or a command that never ran.
+    // An expected error must be deliberate: a crash or a command that never ran does not count.
     const isCrash =
       exitCode === 126 ||
       exitCode === 127 ||
@@ -91,7 +91,7 @@ export function isRefused({ exitCode, output, httpStatus }: CommandEvidence): bo
   return exitCode !== undefined && httpStatus === undefined && /curl: \(7\)/.test(output);
 }
 
-/** True when it holds, what was found when it does not, and `undefined` when there is no evidence either way. */
+/** Tests an assertion. Returns true if it holds, a message if it does not, and `undefined` if there is no evidence. */
 function test(
   assertion: Assertion,
   { steps: [first, last] }: Expectation,

@@ -6,7 +6,7 @@ const IS_MISSING =
 const NO_CREDENTIALS =
   /\b(?:missing|no|unable to locate|could not load) (?:an? |the )?(?:api[ _-]?key|credentials)\b|\b(?:api[ _-]?key|credentials) (?:is |are )?(?:missing|not (?:set|found|configured))/i;
 
-/** What a program complains that it lacks, when that really is missing from its environment. */
+/** A message naming the credential that the output reports as missing, if `env` really lacks it. */
 export function missingCredential(output: string, env: Readonly<Record<string, string>>): string | undefined {
   for (const line of output.split('\n').filter((each) => IS_MISSING.test(each))) {
     const name = line.match(new RegExp(CREDENTIAL, 'g'))?.find((each) => !env[each]);
@@ -15,7 +15,7 @@ export function missingCredential(output: string, env: Readonly<Record<string, s
   return undefined;
 }
 
-/** Why a failure is a person's to fix, and not a fault in the code. */
+/** The reason, if a failure was caused by the environment and not by the code, so that a person must fix it. */
 export function obstacleTo(
   { commands }: ScenarioResult,
   env: Readonly<Record<string, string>>,
@@ -27,7 +27,7 @@ export function obstacleTo(
   if (last.exitCode === 127 && program) return `The program ${program} is not installed.`;
   if (isRefused(last) && !hasService && !commands.some(({ command }) => /(?<![&>])&(?![&>])/.test(command)))
     return 'Nothing is listening at the address. Start the server, or declare it as the service.';
-  // A server that says this is refusing the request, which may well be its fault.
+  // In an HTTP response, this message means that the server refused the request, which may be a bug in the server.
   if (last.exitCode && last.httpStatus === undefined && NO_CREDENTIALS.test(last.output))
     return 'It needs credentials that are not there.';
   return missingCredential(last.output, env);

@@ -16,17 +16,17 @@ export interface UatOptions {
   mode?: UatMode;
   /** In `full` mode, asks nobody: the commands of semi-automated scenarios run, and the rest is reported as skipped. */
   skipManual?: boolean;
-  /** For placeholders, by name. Case and punctuation do not count. */
+  /** Values for placeholders, by name. Case and punctuation in the name are ignored. */
   values?: Readonly<Record<string, string>>;
   /** Added to the commands' environment. */
   env?: Readonly<Record<string, string>>;
-  /** Commands to let through besides the default ones: how each one starts, or a function of a whole command. */
+  /** Commands to allow besides the default ones: a list of prefixes, or a predicate on the whole command. */
   allow?: readonly string[] | ((command: string) => boolean);
-  /** Replaces the one that the document declares. It is yours, so the policy does not judge it. */
+  /** Replaces the service that the document declares. It is trusted, so the policy does not check it. */
   service?: UatService;
   /** The limit for each scenario, and for the service to be ready. Default: 30 seconds. */
   timeoutMs?: number;
-  /** For a directory that is no worktree, which has its own. Scenarios always have the network. */
+  /** The sandbox to use outside a worktree, since a worktree has its own. Scenarios always have network access. */
   sandbox?: SandboxSetting;
 }
 

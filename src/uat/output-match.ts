@@ -3,7 +3,10 @@ import { parseJson } from '../core/json.js';
 const WILDCARD = /\.{3}|…|\{[A-Za-z][\w-]*\}|<[A-Za-z]+[-_ ][\w -]+>|<(?:id|uuid|timestamp|date|number|token|version)>/;
 const WORD = /[\p{L}\p{N}]/u;
 
-/** Spacing around punctuation does not count, and `...` or `{some-id}` stands for any text. JSON may have more keys. */
+/**
+ * Whether `output` contains `expected`. Spacing around punctuation is ignored, `...` and `{some-id}` match any text,
+ * and JSON may have extra keys.
+ */
 export function includesExpected(output: string, expected: string): boolean {
   const wanted = parseJson(expected);
   if (typeof wanted === 'object' && wanted !== null) {
@@ -32,7 +35,7 @@ function squeeze(text: string): string {
     .replace(/^"|"$/g, '');
 }
 
-/** `5` is not in `15`, `-5` or `5.5`, and `valid` is not in `invalid`. */
+/** Whether a match is a whole word or number: `5` is not in `15`, `-5` or `5.5`, and `valid` is not in `invalid`. */
 function standsAlone(text: string, part: string, at: number): boolean {
   const before = text.slice(Math.max(0, at - 2), at);
   const after = text.slice(at + part.length, at + part.length + 2);

@@ -8,7 +8,7 @@ import { commandsOf, type Scenario, type UatPlan } from './scenario.js';
 const choices = ['approved', 'rejected'] as const;
 const indented = (text: string) => text.replace(/^/gm, '    ');
 
-/** Resolves to the held commands that a person lets run. */
+/** Asks a person about the commands that the policy blocked, and resolves to the commands that they approve. */
 export async function askForPermission(
   { scenarios, service }: UatPlan,
   scope: Scope,
@@ -40,7 +40,7 @@ export async function askForPermission(
   return (await Promise.all(answers)).flat();
 }
 
-/** Has a person settle what no program could: a scenario that did not run, or an expectation that is unchecked. */
+/** Asks a person to judge a scenario that did not run, or that has an unchecked expectation. */
 export async function askForResult(
   scenario: Scenario,
   result: ScenarioResult,

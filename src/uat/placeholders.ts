@@ -5,13 +5,13 @@ const TOKEN = new RegExp(
   String.raw`\\.|['"]|\{\{ ?(${NAME}) ?\}\}|<(${NAME})(?<! )>|(?<![\w$%@])[[{](${NAME})[\]}]|(?<![\w$])(your[-_][\w.@-]*\w)`,
   'gi',
 );
-/** Inside quotes, `<b>` is markup and `[abc]` a pattern. A placeholder there has to read like one. */
+/** Names that count as placeholders even inside quotes, where `<b>` is markup and `[abc]` is a pattern. */
 const READS_LIKE_ONE =
   /^[A-Z][A-Z_]{2,}$|[A-Za-z]{2}[-_][A-Za-z]{2}|(?:^|\s)(?:id|token|key|url|name|email|password|port|host|user(?:name)?)$|^your/;
 
 const keyOf = (name: string) => name.toLowerCase().replace(/[^a-z\d]/g, '');
 
-/** Puts values in the place of `<name>`, `[name]`, `{name}`, `{{name}}` and `YOUR_NAME`, quoted so that they stay text. */
+/** Substitutes shell-quoted values for `<name>`, `[name]`, `{name}`, `{{name}}` and `YOUR_NAME`. */
 export function fillPlaceholders(
   command: string,
   values: Readonly<Record<string, string>> = {},
@@ -40,7 +40,7 @@ function quoted(value: string, quote: string): string {
   return quote ? value.replace(/["$`\\]/g, '\\$&') : shellQuote(value);
 }
 
-/** For expected output, where a value needs no quoting and a name without one is only text. */
+/** Fills placeholders in expected output. Values are not quoted, and a placeholder with no value is left as it is. */
 export function fillText(text: string, values: Readonly<Record<string, string>> = {}): string {
   const lookUp = (name: string | undefined) =>
     Object.entries(values).find(([key]) => name && keyOf(key) === keyOf(name))?.[1];

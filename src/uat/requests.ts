@@ -8,7 +8,7 @@ export function isRequest(command: string): boolean {
   return /\bcurl\s/.test(command) || BARE_REQUEST.test(command);
 }
 
-/** An address, alone or as an HTTP message, is a request and never a program. A bare path goes to the service. */
+/** Converts a URL or an HTTP message to curl, so it never runs as a program. A bare path goes to the service. */
 export function asCommand(text: string, serviceUrl: string | undefined): string {
   const [, method = 'GET', target, address = target, head = '', body] = BARE_REQUEST.exec(text) ?? [];
   const headers = head.split('\n').filter(Boolean);

@@ -13,7 +13,7 @@ export interface Expectation {
   /** The indexes of the first and the last step that it is about. */
   steps: [first: number, last: number];
   assertions: Assertion[];
-  /** Whether it speaks of an error, so that a command which fails has not failed the scenario. */
+  /** Whether the text mentions an error, in which case a failing command does not fail the scenario. */
   allowsError?: boolean;
 }
 
@@ -26,7 +26,7 @@ export interface ScenarioStep {
 
 /** One acceptance test. */
 export interface Scenario {
-  /** As the document has it, such as `3` or `UAT-007a`. Otherwise its place, counted from 1. */
+  /** The id in the document, such as `3` or `UAT-007a`. Otherwise the scenario's position, counted from 1. */
   id: string;
   title: string;
   line: number;

@@ -12,11 +12,11 @@ export interface ServiceEvidence {
   command: string;
   status: 'ready' | 'exited' | 'not-ready' | 'busy';
   output: string;
-  /** The paths that the sandbox denied one which did not start. */
+  /** The paths that the sandbox denied to the service, if it failed to start. */
   refused?: string[];
 }
 
-/** Starts the service, calls `work` once it answers, and stops it with all that it started. */
+/** Starts the service, calls `work` once it responds, then stops it and its child processes. */
 export async function withService(
   { command, url }: UatService,
   { dir, env: given, timeoutMs, signal, run }: SessionOptions,

@@ -6,19 +6,19 @@ import { declaredPrograms } from './policy/programs.js';
 /** What one command did. */
 export interface CommandEvidence {
   command: string;
-  /** Absent when it was stopped, or its end was lost in too much output. */
+  /** Absent if the command was stopped, or its exit code was lost when the output was truncated. */
   exitCode?: number;
   output: string;
-  /** Of the last request that it made with curl. */
+  /** The status of the command's last curl request. */
   httpStatus?: number;
   timedOut?: boolean;
-  /** The paths that it says it was denied, and that the sandbox denied it. */
+  /** The paths that the output reports as denied, and that the sandbox does deny. */
   refused?: string[];
 }
 
 export interface SessionCommand {
   command: string;
-  /** Whether the session goes on if it fails. */
+  /** Whether the session continues if the command fails. */
   mayFail: boolean;
 }
 

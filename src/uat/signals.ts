@@ -1,6 +1,6 @@
 import type { UatVerdict } from './evaluate.js';
 
-/** What the metrics and the shell signals call a verdict. */
+/** A verdict's name in metrics and in the lines that `reportUat` prints. */
 export type UatSignal = 'PASS' | 'FAIL' | 'INCONCLUSIVE' | 'SKIPPED';
 
 export function signalOf({ status, mode }: UatVerdict): UatSignal {

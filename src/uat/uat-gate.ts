@@ -69,7 +69,7 @@ export class UatGate implements Gate<Snapshot | string, UatVerdict> {
       );
     });
 
-    // Nobody's time is spent on code that is about to be changed.
+    // Do not ask a person when a scenario has failed, since the code is about to change.
     if (!asksPeople || results.scenarios.some(({ status }) => status === 'failed')) return evaluateUat(results);
     const scenarios = await Promise.all(
       results.scenarios.map((result, index) => {

@@ -6,7 +6,7 @@ const TAKES_TEXT =
   /^(?:-[XHdFuAemwb]|--(?:request|header|data(?:-raw|-binary|-urlencode)?|json|form|user|user-agent|referer|max-time|connect-timeout|retry(?:-delay|-max-time)?|write-out|cookie))$/;
 const TAKES_FILE = /^(?:-[ocDT]|--(?:output|cookie-jar|dump-header|upload-file))$/;
 
-/** Only the options that are known to keep a request on the address that it names are let through. */
+/** The files that curl would read and write. An option outside the allowlist or a non-loopback URL is a `problem`. */
 export function readCurl(args: readonly string[]): { reads: string[]; writes: string[]; problem?: string } {
   const files = { reads: [] as string[], writes: [] as string[] };
   const queue = args.toReversed();

@@ -71,7 +71,7 @@ class Flow {
     while (this.#at < this.tokens.length && !CLOSES.test(this.#next)) {
       const start = either(outcome);
       outcome = this.#chain(start);
-      // A background job has a shell of its own.
+      // A background job runs in a subshell, so it cannot change the directory.
       if (this.#take('&')) outcome = unmoved(start);
       this.#skipSeparators();
     }
@@ -95,14 +95,14 @@ class Flow {
     while (this.#next === '!' || this.#next === 'time') this.#at++;
     const hasPrefix = this.#at > first;
     let outcome = this.#command(from);
-    // Each part of a pipeline has a shell of its own.
+    // Each part of a pipeline runs in a subshell, so it cannot change the directory.
     while (this.#take('|')) {
       this.#take('&');
       this.#skipSeparators();
       this.#command(from);
       outcome = unmoved(from);
     }
-    // `!` turns the status round, and in some shells `time` is a program.
+    // `!` inverts the exit status, and in some shells `time` is an external program.
     return hasPrefix ? unmoved(union(from, either(outcome))) : outcome;
   }
 
@@ -110,7 +110,7 @@ class Flow {
     const outcome = this.#compound(from);
     if (!outcome) return this.#simple(from);
     if (this.tokens[this.#at]?.kind !== 'redirect') return outcome;
-    // Its redirections are opened before it starts, and one that fails keeps it from starting.
+    // A compound command's redirections are opened first, and if one fails the command does not run.
     this.#simple(from);
     return { ...outcome, failed: union(outcome.failed, from) };
   }

@@ -24,7 +24,7 @@ export function isInside(root: string, cwd: string, path: string): boolean {
   return !/^\.\.(?:\/|$)/.test(relative(root, walk(cwd, path)));
 }
 
-/** For an argument that may be no path at all: `/health` is not one, and `/etc/passwd` is. */
+/** Whether an argument, which need not be a path, points outside the project: `/etc/passwd` does, `/health` not. */
 export function pointsOutside(root: string, cwd: string, argument: string): boolean {
   const path = argument.replace(/^-[\w-]*=|^-\w(?=[/~.])/, '').replaceAll(UNKNOWN, 'x');
   if (path.startsWith('/') && !existsSync(`/${path.split('/')[1]?.slice(0, 255)}`)) return false;

@@ -5,7 +5,7 @@ import { isInside, isLoopback, pointsOutside, realPath, UNKNOWN, walk } from './
 import { describeUse } from './programs.js';
 import { literalOf, type Piece, type Token, tokenize, UnknownSyntax } from './shell.js';
 
-/** Commands to let through besides the default ones: how each one starts, or a function of a whole command. */
+/** Commands to allow besides the default ones: a list of prefixes, or a predicate on the whole command. */
 export type Allow = readonly string[] | ((command: string) => boolean);
 
 /** Setting one of these changes what a harmless command runs, or where it connects. */
@@ -19,8 +19,8 @@ const mayBeOutside = (path: string) => `uses ${path}, which may be outside the p
 const onlyOne = ([directory = UNKNOWN, another]: Directories) => (another ? UNKNOWN : directory);
 
 /**
- * Follows the commands of one scenario as the shell would, with its variables and every directory that it could be in,
- * and says why any of them is not the project's own or a request to loopback. It reads commands, and does not confine them.
+ * Statically checks one scenario's commands, tracking the shell's variables and every directory that it could be in. It
+ * objects to any command that is not the project's own or a request to loopback. It is not a sandbox.
  */
 export class Policy {
   /** Variables that the commands read, and that nothing sets. */
@@ -29,7 +29,7 @@ export class Policy {
   readonly #allow: Allow;
   readonly #variables: Map<string, string>;
   readonly #written = new Set<string>();
-  /** As the shell names them, with symbolic links unresolved. */
+  /** The shell's possible working directories, with symbolic links unresolved. */
   #directories: Directories;
   #problems: string[] = [];
 
@@ -40,7 +40,7 @@ export class Policy {
     this.#variables = new Map([...Object.entries(env), ['!', OWN_JOB], ['?', '0'], ['$', '1'], ['RANDOM', '1']]);
   }
 
-  /** The scenario goes on after a command that fails only if it `mayFail`. */
+  /** Why a command may not run, if it may not. The scenario continues after a failure only if `mayFail` is set. */
   objection(command: string, mayFail = false): string | undefined {
     this.#problems = [];
     try {
@@ -58,7 +58,7 @@ export class Policy {
   #script(tokens: readonly Token[], from: Directories): Outcome {
     return follow(tokens, from, (command, directories) => {
       if (directories.size > 0) return this.#command(command, directories);
-      // What stands after an `exit` is judged too.
+      // Unreachable commands after an `exit` are checked too.
       this.#command(command, new Set([this.#root]));
       return unmoved(NOWHERE);
     });
@@ -87,7 +87,7 @@ export class Policy {
     return unmoved(exits ? NOWHERE : from);
   }
 
-  /** After a symbolic link, `cd ..` goes back along the link, or failing that to the parent of its target. */
+  /** Where `cd` could lead. After a symlink, `..` is the link's parent, or failing that its target's parent. */
   #enter(target = '~', from: Directories, isJudged: boolean): Directories {
     const path = target.startsWith('-') ? '~' : target;
     const known = path.replaceAll(UNKNOWN, 'x').slice(0, 4096);

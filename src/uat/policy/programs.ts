@@ -4,7 +4,7 @@ import { readCurl } from './curl.js';
 
 /** What a command does with its arguments, for the policy to check against the project's bounds. */
 export interface Use {
-  /** Why it is none of the commands that may run. */
+  /** Why the command is not allowed. */
   problem?: string;
   /** Files that it executes. */
   runs?: string[];
@@ -30,12 +30,12 @@ const BUILD_TOOLS: Readonly<Record<string, RegExp>> = {
   pytest: /^/,
   git: /^(?:status|log|diff|show|rev-parse|ls-files)(?: |$)/,
 };
-/** Both can run commands and write files, so only their plainest scripts pass. */
+/** The allowed `sed` and `awk` scripts. Both can run commands and write files, so only the simplest are safe. */
 const FILTERS: Readonly<Record<string, RegExp>> = {
   sed: /^(?:s\/[^/\n\\]*\/[^/\n\\]*\/[gp]*|[\d,$]+p)$/,
   awk: /^\{ ?print [$\w, ]+\}$/,
 };
-/** A script of the project's, whose name says that it reaches beyond the project. */
+/** Script names that suggest effects outside the project. */
 const SHIPS = /^(?:deploy|publish|release|install|uninstall)\b/;
 /** Options by which a build tool runs something else. */
 const ESCAPES = /^--?(?:script-shell|node-options|config|exec|toolexec|output|ext-diff|compress-program|userconfig)\b/;

@@ -16,8 +16,8 @@ const VARIABLE = /\$(?:([A-Za-z_]\w*|[\d?!$#@*])|\{([A-Za-z_]\w*)\})/y;
 const LITERAL = /[^\s;&|()<>'"\\$`]+/y;
 
 /**
- * Reads the common part of `sh`: enough to tell which programs a command line starts, and with what. tree-sitter's bash
- * grammar will not do: it reports no error where it overlooks a command, such as one in backticks in a here-document.
+ * Tokenizes a common subset of `sh`: enough to tell which programs a command line starts, and their arguments.
+ * tree-sitter's bash grammar is unsuitable: it silently misses some commands, such as backticks in a here-document.
  */
 export function tokenize(source: string): Token[] {
   return new Reader(source, 0).script();

@@ -14,16 +14,16 @@ const NEGATION = /\b(?:not|no|never|without|nothing)\b|n't\b/i;
 const SHOWS =
   /\b(?:shows?|prints?|displays?|outputs?|contains?|includes?|returns?|says?|reports?|message|error|stdout|stderr|body|response|responds?|with)\b/i;
 const HEDGE = /\bor\b|\be\.g\.|\bsuch as\b|\blike\b|\bfor example\b|\bsimilar\b|\bif\b/i;
-/** What is said of these is not said of a command's output. */
+/** An expectation that mentions one of these is not about a command's output. */
 const ELSEWHERE =
   /\b(?:files?|folder|directory|e-?mail|inbox|dashboard|browser|page|screen|logs?|database|frontmatter|button)\b/i;
 const DESCRIBES =
   /^\(?(?:an?|the|some|no|nothing|none|empty|all|each|every|lists?|should|must|shows?|contains?|includes?|prints?|displays?|valid|json|same|it|similar)\b/i;
-/** A longer sentence states nothing plainly. Long output belongs in a fence. */
+/** Longer text is too vague to yield assertions. Long expected output belongs in a code fence. */
 const MAX_LENGTH = 2000;
 const QUOTED = new RegExp(`${CODE_SPAN.source}|"([^"]+)"|“([^“”]+)”`, 'g');
 
-/** Reads only what is stated plainly. A guess could fail good work or pass bad work, and a person can judge the rest. */
+/** Extracts only explicit assertions. A guess could fail good work or pass bad work, so a person judges the rest. */
 export function readAssertions(
   label: string,
   value: string,

@@ -72,7 +72,7 @@ function plain(markdown: string): string {
   return markdown.replace(markup, (found) => (found.startsWith('`') ? found : found.startsWith('<') ? ' ' : '')).trim();
 }
 
-/** Unlike markdown, this lets a pipe stand inside code, as writers expect it to. */
+/** Splits a table row into cells. Unlike markdown, this allows a pipe inside code, as writers expect. */
 function cellsOf(row: string): string[] {
   const cells = [''];
   const body = row.replace(/^[\s>]*\|?/, '');

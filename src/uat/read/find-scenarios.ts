@@ -35,7 +35,7 @@ export function findScenarios(blocks: readonly Block[]): Found[] {
   const named = innermost(parts.filter((part) => isNamed(part, parts) && !groupsRows(part)).map(withId));
   const parents = new Set(named.map(({ within }) => within.join('\n')));
   const lines = new Set(named.map(({ line }) => line));
-  // A section that stands among the scenarios, with commands and an expectation, is one whatever its title.
+  // A sibling of the named scenarios that has commands and an expectation is a scenario too, whatever its title.
   const unnamed = parts.filter(
     (part) =>
       !lines.has(part.line) && parents.has(part.within.join('\n')) && isLeaf(part) && hasSteps(part) && expects(part),
@@ -88,7 +88,7 @@ function partsOf(blocks: readonly Block[]): Part[] {
 }
 
 const isLeaf = ({ body, own }: Part) => own.length > 0 && body.every((block) => !depthOf(block) || isStepLabel(block));
-/** "6. Environment overrides defaults" is a test where it stands under "Tests". */
+/** Whether a section is a numbered test under "Tests", even with a title like "6. Environment overrides defaults". */
 const isListed = ({ title, within, own }: Part) =>
   NUMBERED.test(title) &&
   /^(?:tests|test cases)$/i.test(within.at(-1) ?? '') &&
@@ -116,7 +116,7 @@ function groupsRows({ title, own }: Part): boolean {
   return !NAMED.test(title) && own.some(listsTests);
 }
 
-/** Numbered sections that all hold something to do. A plan's numbered chapters do not: some are about the tests. */
+/** Finds series of numbered sections that all contain steps. This rules out a test plan's numbered chapters. */
 function numberedSections(parts: readonly Part[]): Part[] {
   const parentOf = ({ within }: Part) => within.join('\n');
   const numbered = parts.filter(({ title }) => NUMBERED.test(title));
@@ -170,7 +170,7 @@ function innermost(parts: readonly Part[]): Part[] {
   return parts.filter(({ end }, index) => (parts[index + 1]?.line ?? Infinity) >= end);
 }
 
-/** Rows that are tests. A table that only repeats the scenarios to record their results adds none. */
+/** Finds table rows that are scenarios. Rows that only repeat a scenario to record its result are skipped. */
 function tableRows(blocks: readonly Block[], named: readonly Part[]): Found[] {
   const inScenario = new Set(named.flatMap(({ body }) => body));
   const seen = new Set(named.map(({ id }) => id));
@@ -184,7 +184,7 @@ function tableRows(blocks: readonly Block[], named: readonly Part[]): Found[] {
     const isSpecified = columnOf(header, COLUMNS.expected) >= 0;
     const namesTests =
       title >= 0 || columnOf(header, /^given$/i) >= 0 || (hasId && !/^(?:#|no\.?|№)$/i.test(header[0] ?? ''));
-    // Tests without an expected result may fill several tables of one shape.
+    // Tests without an expected result may span several tables with the same header.
     const isFirst = named.length === 0 && (found.length === 0 || header.join() === shape);
     if (/^step\b(?!s)/i.test(header[0] ?? '') || !(isSpecified ? namesTests : isFirst && hasId && title >= 0)) continue;
     if (found.length === 0) shape = header.join();

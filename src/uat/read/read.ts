@@ -16,7 +16,7 @@ export function readUat(text: string, name: string): { scenarios: WrittenScenari
   return { scenarios, service: readService(blocks, name, scenarios[0]?.line ?? Infinity) };
 }
 
-/** "Service: `npm start`" and "Ready: `http://…`", above the first scenario. */
+/** Reads the service from "Service: `npm start`" and "Ready: `http://…`" lines above the first scenario. */
 function readService(blocks: readonly Block[], name: string, before: number): UatService | undefined {
   const stated = (wanted: RegExp) =>
     blocks.flatMap((block) => {

@@ -20,7 +20,7 @@ export function readSteps(body: readonly Block[]): Pick<WrittenScenario, 'steps'
   const reader = new StepReader();
   for (const [index, block] of body.entries()) reader.read(block, body[index + 1]);
   const { steps, expectations } = reader;
-  // What is stated before any step is about them all.
+  // An expectation stated before any step applies to all the steps.
   for (const each of expectations) if (each.steps[1] < 0) each.steps = [0, Math.max(0, steps.length - 1)];
   return { steps, expectations };
 }
@@ -54,10 +54,10 @@ class StepReader {
   #text({ text, line, item }: Extract<Block, { kind: 'text' }>, next: Block | undefined): void {
     const [, label = text, value = ''] = LABEL.exec(text) ?? [];
     const mayBeLabel = label !== text || /^(?:expected )?\S+$/i.test(text);
-    // "Result:" usually records what happened, and only with something quoted does it say what must.
+    // "Result:" usually records what happened. It is an expectation only if it contains inline code.
     const kind = /^result$/i.test(label) && value.includes('`') ? 'expected' : mayBeLabel && labelKind(label);
     if (kind) {
-      // After a label with its own value, only further expectations can follow it: a list, or a fence of output.
+      // A label with a value covers only its line, unless it is an expectation followed by a list or a fence of output.
       const goesOn = !value || (kind === 'expected' && !item && (next?.kind !== 'text' || next.item));
       this.#enter(goesOn ? kind : 'steps', label, !value);
       if (value && kind === 'expected') this.#expect(line, label, value);
@@ -103,7 +103,7 @@ class StepReader {
     const outcome = OUTCOME.exec(commands.at(-1)?.after ?? '')?.[1];
     if (outcome) this.#expect(line, '', outcome.trim());
     if (commands.length > 0 || place === 'caption' || NEEDS_NO_ONE.test(text)) return;
-    // Prose after a command may say what must happen, so it is reported even when it cannot be read.
+    // Prose after a command may be an expectation, so it is reported even if it yields no assertion.
     const mayBeExpected = place === 'prose' && this.steps.length > 0 && !this.#hasExpected && !LABEL.test(text);
     if (OBSERVE.test(text) ? place === 'step' || this.steps.length > 0 : mayBeExpected) this.#expect(line, '', text);
     else if (place === 'step') this.#add(line, 'instruction', text);
@@ -133,7 +133,7 @@ class StepReader {
     } else this.#add(line, 'instruction', text);
   }
 
-  /** A transcript, in which each `$` line is followed by what it prints. */
+  /** Reads a terminal transcript, in which each `$` line is followed by its output. */
   #session(text: string, firstLine: number): void {
     let line = firstLine;
     for (const [index, exchange] of text.split(/^[ \t]*\$ /m).entries()) {

@@ -18,7 +18,7 @@ export function labelKind(label: string | undefined): LabelKind | undefined {
 export const COLUMNS = {
   id: /^(?:#|no\.?|№|(?:(?:test|case|test case|scenario|uat|tc|テスト|用例)[ -]?)?(?:id|#|no\.?)|tc|ref|编号|編號|番号)$/i,
   test: /scenario|user story|\bcase|\btest\b(?! data)|^check|провер|сценари|s[kz]enario|cenário|\bcaso|testfall|用例|案例|[场場]景|故事|シナリオ|시나리오/i,
-  /** What names a row, in a table without a column for the test. */
+  /** The column that titles a row, if the table has no `test` column. */
   title: /objective|title|\bname|description|feature/i,
   action:
     /command|action|^when$|steps|procedure|how|request|команда|действи|pas+os|étapes|schritte|langkah|操作|步[骤驟]|手順/i,
