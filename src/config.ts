@@ -21,13 +21,13 @@ import type { AnyWorkflow } from './workflow/workflow.js';
 export interface Config {
   /** One client, or a function that picks one by the agent's name. `--model` overrides it. */
   llm?: LlmClient | ((agent: string) => LlmClient);
-  /** For each coding agent that the flags may name, such as its `pricing`. */
+  /** Options, such as `pricing`, for each coding agent that the flags may name. */
   agents?: Partial<Record<Extract<AgentCli, string> | 'acp' | 'command', AgentCliOptions>>;
-  /** Default: that of the first workflow, or else a SQLite file of the project's. */
+  /** Default: the first workflow's store, or else the project's SQLite file. */
   store?: Store;
   /** Workflows written in code, which `run` and `resume` then know by name. */
   workflows?: readonly AnyWorkflow[];
-  /** Hears of the requests, stalls and ends of YAML workflows, deliveries and tasks. */
+  /** Is notified when a YAML workflow, a delivery or a task requests approval, stalls or ends. */
   notify?: Notifier;
   /** Who decides when an item of a delivery is blocked, and by when. */
   escalation?: ApprovalPolicy;
@@ -37,9 +37,9 @@ export interface Config {
   quality?: Partial<QualityGateOptions>;
   /** Applied wherever the CLI runs the project's tools. */
   tooling?: ToolingGateOptions;
-  /** How the CLI makes a worktree ready. */
+  /** How the CLI prepares a worktree. */
   checkout?: CheckoutOptions;
-  /** What agents and the project's commands get beyond their worktree, or `false` for no sandbox. */
+  /** What agents and the project's commands may access beyond their worktree, or `false` for no sandbox. */
   sandbox?: SandboxSetting;
   /** Applied to the memory that the CLI uses. */
   memory?: Partial<WorkflowMemoryOptions>;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type GlobalOptions, Project } from './project.js';
 
-/** Makes a commander action of a function that is given the project, and returns the exit code. */
+/** Wraps `work` as a commander action. `work` receives the opened project and returns the exit code. */
 export function action<Options, Arguments extends unknown[] = []>(
   work: (project: Project, options: Options & GlobalOptions, ...args: Arguments) => Promise<number>,
   open: (options: Options & GlobalOptions) => Promise<Project> = Project.open,

@@ -20,7 +20,7 @@ export function fixAttemptsOption(description: string, byDefault: number): Optio
   return new Option('--max-fix-attempts <n>', description).argParser(wholeNumber).default(byDefault);
 }
 
-/** JSON, or `@` and the file that holds it. */
+/** Parses a flag's value as JSON. `@path` reads the JSON from that file. */
 export async function jsonArgument(flag: string, text = '{}'): Promise<unknown> {
   if (text.startsWith('@')) return readJson(text.slice(1));
   try {

@@ -13,16 +13,16 @@ import { note } from './output.js';
 
 const DAY_MS = 86_400_000;
 
-/** The requests for the questions that come before a plan's first item. */
+/** The pending approval requests for the questions that a delivery asks before the plan's first item. */
 export const firstQuestions = ({ waiting }: Run) =>
   waiting.flatMap((wait) => (wait.reason === 'approval' && wait.path.startsWith(`${QUESTIONS}/`) ? wait : []));
 
-/** Deals with what a delivery has stopped for, where this process can. Resolves to whether to resume it. */
+/** Handles a suspended delivery by asking its questions or waiting out a usage limit. Resolves to whether to resume. */
 export async function attend(run: Run, setup: DeliverySetup, store: Store, signal: AbortSignal): Promise<boolean> {
   const isTerminal = process.stdin.isTTY && process.stderr.isTTY;
   if (isTerminal && firstQuestions(run).length > 0) return askInTerminal(run, setup, store, signal);
   const quota = run.waiting.find((wait) => wait.reason === 'quota');
-  // No reset brings back the run's own budget.
+  // Waiting helps only with an agent's usage limit. The run's own budget never resets.
   const isOurLimit = run.waiting.some(({ reason, message }) => reason === 'budget' || message.includes('cost budget'));
   if (!quota || isOurLimit || !(setup.wait ?? agentsIn(setup).length > 1)) return false;
   const ms = quota.resumeAt ? Math.max(1000, Date.parse(quota.resumeAt) - Date.now()) : DEFAULT_REST_MS;
@@ -30,7 +30,7 @@ export async function attend(run: Run, setup: DeliverySetup, store: Store, signa
   return sleep(Math.min(ms, DAY_MS), true, { signal }).catch(() => false);
 }
 
-/** Ctrl-C or Ctrl-D leaves the rest in the approval queue. */
+/** Ctrl-C or Ctrl-D leaves the unanswered questions in the approval queue. */
 async function askInTerminal(run: Run, { dir }: DeliverySetup, store: Store, outer: AbortSignal): Promise<boolean> {
   const questions = firstQuestions(run);
   const reviewer = (await userNameOf(dir)) || 'the user';

@@ -19,17 +19,17 @@ export interface BaselineFile extends Baseline {
   settings?: ToolingGateOptions;
   /** The project's folder in its repository. */
   project?: string;
-  /** The commit that it was taken on. */
+  /** The commit that the baseline was taken on. */
   head?: string | undefined;
 }
 
-/** Each project of a repository has its own. */
+/** Each project in a repository has its own baseline file. */
 export async function defaultBaselineFile(dir: string): Promise<string> {
   const { stateDir, prefix } = await repositoryOf(dir);
   return join(stateDir, prefix ? `baseline-${hash(prefix).slice(0, 10)}.json` : 'baseline.json');
 }
 
-/** A file that names no project may be that of any folder. */
+/** The project's own baseline file, or else the shared `baseline.json` if that file names no project. */
 export async function findBaselineFile(dir: string): Promise<string> {
   const own = await defaultBaselineFile(dir);
   const shared = join((await repositoryOf(dir)).stateDir, 'baseline.json');
@@ -44,7 +44,7 @@ export async function saveBaseline(file: string, dir: string, baseline: Baseline
   await writeSealed(dir, file, JSON.stringify({ ...baseline, settings, project, head }));
 }
 
-/** An edit to the file counts for nothing. */
+/** Edits to the file are ignored: the baseline is read as it was saved, and `wasEdited` is set. */
 export async function readBaseline(dir: string, file: string): Promise<BaselineFile & { wasEdited?: true }> {
   const saved = await readSealed(dir, file);
   if (saved?.wasEdited) return { ...checkBaseline(JSON.parse(saved.text), file), wasEdited: true };
@@ -54,7 +54,7 @@ export async function readBaseline(dir: string, file: string): Promise<BaselineF
   );
 }
 
-/** What the stop hook last said of a project. */
+/** The file that caches the stop hook's last verdict on a project. */
 export async function lastVerdictFile(dir: string): Promise<string> {
   return join((await repositoryOf(dir)).stateDir, `verdict-${hash(resolve(dir)).slice(0, 10)}.json`);
 }

@@ -100,7 +100,7 @@ export function withItemFlags(command: Command): Command {
     .option('--notes <text>', 'tell this to the author and the reviewers of every item');
 }
 
-/** What the flags of `withItemFlags` and `withPhaseFlags` say. */
+/** Converts the flags of `withItemFlags` and `withPhaseFlags` to a delivery's input. */
 export function deliveryInput(options: ItemFlags): DeliveryInput {
   const { parallel, serialTests, notes, prove, byTask, legacyOutput } = options;
   return { parallel, serialTests, notes, prove, byTask, legacyOutput, skip: skippedPhases(options) };

@@ -19,7 +19,7 @@ interface Job extends Pick<DeliverySetup, 'uat' | 'onlyChecks'> {
   input: object;
 }
 
-/** The commands that run acceptance tests have a `--timeout` and a `--report` of their own. */
+/** Only `deliver` and `epic` take tool flags. In `uat` and `chain`, `--timeout` and `--report` mean something else. */
 const toolsOf = (options: AgentFlags, { workflow }: Job) =>
   ['deliver', 'epic'].includes(workflow) ? toolFlagsIn(options) : undefined;
 
@@ -66,7 +66,7 @@ async function runToResume(project: Project, options: AgentFlags, job: Job): Pro
   const flagsOf = (input: unknown, { uat, onlyChecks, tools }: Partial<DeliverySetup> = {}) =>
     fingerprint([input, uat, onlyChecks ?? false, tools]);
   const isSame = flagsOf(last.input, setupOf(last)) === flagsOf(job.input, { ...job, tools: toolsOf(options, job) });
-  // One that failed before it paid for a call has nothing to keep, and the branch's record has all that a waiting one knows.
+  // Cancelling loses nothing if the run failed before any call, or if it waits: the branch's record has its state.
   const isSpent = (last.status === 'failed' && last.usage.calls === 0) || (waitsForPeople(last) && !isSame);
   if (isSpent && waitsForPeople(last)) note(`The run ${last.id} is given up. The branch's record keeps what it asked.`);
   if (options.restart || isSpent) return void (await cancelRun(project, last.id));

@@ -14,7 +14,7 @@ import type { AnyWorkflow } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 import { settingsOf, type ToolFlags } from './tool-flags.js';
 
-/** What a command notes in a run's metadata, so that `resume` and `approve` can build the same workflow. */
+/** The settings that a command stores in a run's metadata, so that `resume` and `approve` can rebuild the workflow. */
 export interface DeliverySetup {
   dir: string;
   agent?: string | string[] | undefined;
@@ -24,16 +24,16 @@ export interface DeliverySetup {
   wait?: boolean | undefined;
   /** Whether to push what has landed, and open its pull request. */
   pr?: boolean | undefined;
-  /** By phase, and under `*` for the rest. Each is a model, or `agent:model`. */
+  /** Models by phase, with the default under `*`. Each value is a model, or `agent:model`. */
   models: Record<string, string>;
-  /** What the flags said, which overrides the configuration. */
+  /** The acceptance-test flags, which override the configuration. */
   uat?: UatOptions & { allow?: string[] };
-  /** Whether acceptance tests are run without a fixer. */
+  /** Whether acceptance tests only run, with no agent to fix failures. */
   onlyChecks?: boolean;
   tools?: Omit<ToolFlags, 'dir'> | undefined;
 }
 
-/** Absent for a run that is no delivery of the command line's. */
+/** Undefined unless the run is a delivery that the CLI started. */
 export function setupOf({ metadata }: Run): DeliverySetup | undefined {
   return metadata.delivery ? JSON.parse(metadata.delivery) : undefined;
 }
@@ -103,7 +103,7 @@ async function codingAgents(project: Project, setup: DeliverySetup) {
     throw invalid(
       'Choose a coding agent with --agent claude, codex, gemini or opencode, or with --agent-acp or --agent-command.',
     );
-  // An agent may run the project's own commands. A project that has none yet needs its package manager to get them.
+  // Allow the agent the project's own tool commands. A project that has none yet needs npm to set them up.
   const { commands } = await new ToolingGate(toolingOf(project, setup)).preflight(dir);
   const tools = commands.map(({ command }) => command).filter((command) => !/[(),]/.test(command));
   const short = tools.map((command) => command.replace(' run test', ' test'));

@@ -45,7 +45,7 @@ export function budgetOf({ maxCalls, maxTokens, maxCost }: DriveOptions): Budget
   return { calls: maxCalls, tokens: maxTokens, cost: maxCost };
 }
 
-/** Rebuilds a run's workflow from what `run` noted in its metadata, or finds it in the configuration. */
+/** Rebuilds a run's workflow from the run's metadata, or finds the workflow in the configuration. */
 export async function findWorkflow(
   project: Project,
   run: Run,
@@ -76,7 +76,7 @@ export function unknownWorkflow({ id, workflow }: Run): Error {
   );
 }
 
-/** A delivery also has work to save, which takes no agent. */
+/** Cancels a run. For a delivery it also saves the unfinished work, which needs no agent. */
 export async function cancelRun(project: Project, id: string): Promise<Run> {
   const store = await project.store();
   const run = await new Runs(store).cancel(await completeRunId(store, id));
@@ -88,7 +88,7 @@ export async function cancelRun(project: Project, id: string): Promise<Run> {
   return run;
 }
 
-/** Executes a run with progress on stderr, saves what it made, prints where it stands, and returns the exit code. */
+/** Executes a run with progress on stderr, saves its files, prints its outcome, and returns the exit code. */
 export async function drive(
   workflow: AnyWorkflow,
   options: DriveOptions,
@@ -105,7 +105,7 @@ export async function drive(
   });
   const events = await workflow.runs.events(run.id);
   if (run.metadata.out) await saveFiles(run, events, run.metadata.out);
-  // Only this command's own --pr pushes, and never that of the one which began the run.
+  // Push only if this command has --pr. The --pr of the command that started the run does not count.
   const { dir, pr } = given ?? {};
   const published = dir && pr ? await publish(dir, run) : {};
   const { json, text, exitCode } = outcomeOf(run, events, options.verbose, published.url);
@@ -133,7 +133,7 @@ async function withProgress(
   });
 }
 
-/** A push that fails must not hide the account of the work. */
+/** Returns a failure as `error` instead of throwing, so that the run's summary is still printed. */
 async function publish(dir: string, { input, output }: Run): Promise<{ url?: string; error?: string }> {
   const result = output as PlanResult | undefined;
   if (!result?.pullRequest) return {};
@@ -146,8 +146,8 @@ async function publish(dir: string, { input, output }: Run): Promise<{ url?: str
 }
 
 /**
- * Written from the journal, so that a crash loses no file. Work that still waits for a person goes to `drafts/`: only a
- * completed run puts a file where others would take it as approved.
+ * Writes a run's files from its journal, so that a crash loses none. Unapproved work goes to `drafts/`: only a
+ * completed run writes a file where others would assume that it is approved.
  */
 export async function saveFiles(run: Run, events: readonly RunEvent[], out: string): Promise<void> {
   const safe = (path: string) =>

@@ -47,7 +47,7 @@ for (const [heading, commands] of Object.entries(GROUPS))
   for (const add of commands) add(program.commandsGroup(heading));
 program.commandsGroup('Get help:').helpCommand(true);
 
-// A reader that has seen enough, such as `head`, is no error.
+// Ignore EPIPE from a reader that closes the pipe early, such as `head`.
 process.stdout.on('error', () => {});
 hideSqliteWarning();
 

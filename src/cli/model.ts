@@ -34,7 +34,7 @@ const PROVIDERS: Record<string, (model: string) => Promise<LlmClient>> = {
   },
 };
 
-/** The client for `--model provider:name`. The provider's own variables give the key and the address. */
+/** The client for `--model provider:name`. The provider's environment variables give the API key and the base URL. */
 export async function connectModel(spec: string): Promise<LlmClient> {
   const [, provider = spec, model] = /^([^:]*):(.+)$/.exec(spec) ?? [];
   const names = Object.keys(PROVIDERS);

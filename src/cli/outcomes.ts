@@ -19,7 +19,7 @@ export interface Outcome {
   exitCode: number;
 }
 
-/** `url` is that of the pull request, if it has just been published. */
+/** `url` is the pull request's URL, if it has just been published. */
 export function outcomeOf(run: Run, events: readonly RunEvent[], verbose = false, url?: string): Outcome {
   const outcome = outcomeByKind(run, events, verbose, url);
   const wasOff = events.some((event) => event.type === 'progress' && event.message === UNCONFINED);
@@ -116,7 +116,7 @@ export function acceptanceOutcome(
   return { json: verdict, text: lines.join('\n'), exitCode };
 }
 
-/** A script that reads the signals or the verdict gets them while a run waits, too. */
+/** The outcome of an unfinished `uat` run. It includes a verdict and the signal lines, for scripts that parse them. */
 function unfinishedUat({ text }: Outcome, events: readonly RunEvent[]): Outcome {
   const ran = events.findLast((event) => event.type === 'step-completed' && event.path.endsWith('/scenarios'));
   const soFar = evaluateUat(

@@ -6,10 +6,10 @@ import { labelOf } from '../delivery/result.js';
 import { columns } from './output.js';
 import { describeEvent, type LiveView } from './progress.js';
 
-/** These are over at once for most items. */
+/** Phases that end immediately for most items, and so are not announced. */
 const SILENT_PHASES = ['preflight', 'story'];
 
-/** A row for each item that is being worked on, under a count of the rest. */
+/** The live view of a delivery: a summary line, and a row for each item in progress. */
 export function planBoard(progress: PlanProgress): LiveView {
   return {
     add: (event) => progress.add(event),

@@ -10,7 +10,7 @@ import { EXIT } from './exit.js';
 
 const MARKS = { landed: '✓', failed: '✗', blocked: '?', skipped: '-' };
 
-/** What landed, why each other item did not, and the command to go on with. */
+/** Lists what landed, why each other item did not, and the command to continue with. */
 export function planOutcome(
   { metadata, workflow, input }: Run,
   result: PlanResult & { epic?: string; issues?: string[] },
@@ -55,7 +55,7 @@ function describePublication({ branch, pullRequest }: Partial<PlanResult> = {}, 
   ];
 }
 
-/** The same for a run that has stopped on the way. */
+/** Like `planOutcome`, but returns only the lines, for a run that stopped before the end of its plan. */
 export function describeUnfinished(run: Run, events: readonly RunEvent[], url: string | undefined): string[] {
   const progress = new PlanProgress(events);
   const { openings } = progress;

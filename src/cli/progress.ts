@@ -36,12 +36,12 @@ export function describeEvent(event: RunEvent, verbose = false): string | undefi
   }
 }
 
-/** What a terminal shows of the work in hand, and redraws in place. */
+/** The part of the terminal that shows the work in progress, and is redrawn in place. */
 export interface LiveView {
   add(event: RunEvent): void;
   /** `doing` says what the agent in a step or a scope is doing now. */
   lines(spinner: string, doing: (path: string) => string): string[];
-  /** The line that stays for an event, in place of the usual one. */
+  /** The permanent line to print for an event, instead of the one from `describeEvent`. */
   describe?(event: RunEvent, isLive: boolean): string | undefined;
 }
 
@@ -75,7 +75,7 @@ export function showProgress(verbose = false, stream: NodeJS.WriteStream = proce
     const lines = view.lines(SPINNER[frame++ % SPINNER.length] ?? '', doing).slice(0, (stream.rows || 24) - 1);
     clear();
     drawn = lines.length;
-    // A line that wrapped could not be cleared, and only the terminal knows how wide a character is.
+    // A wrapped line could not be cleared. Truncate, and also turn off wrapping, since some characters are wide.
     const cut = lines.map((line) =>
       printable(line)
         .replace(/\n/g, ' ')

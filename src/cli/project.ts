@@ -52,7 +52,7 @@ export class Project {
     private readonly options: GlobalOptions,
   ) {}
 
-  /** Without `config`, it is read from the files as they are. */
+  /** Without `config`, the configuration is loaded from the file on disk. */
   static async open(options: GlobalOptions, config?: Config): Promise<Project> {
     if (options.sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
     return new Project(config ?? (await loadConfig(options.config ?? CONFIG_FILES.find(existsSync))), options);
@@ -95,14 +95,14 @@ export class Project {
   }
 }
 
-/** In the git directory where there is one, so that no agent's edit and no commit can take our state with it. */
+/** Countersign's state directory: in the git directory if there is one, away from agents' edits and from commits. */
 export async function stateFolder(dir = '.'): Promise<string> {
-  // Documents and workflows need no git.
+  // Git may not be installed, since document checks and workflows do not need it.
   const repository = findProgram('git', dir) && (await findRepository(dir));
   return repository ? repository.stateDir : resolve(dir, '.countersign');
 }
 
-/** `url` is where to import it from, if not from that file. */
+/** With `url`, the module is imported from that URL instead of from `file`. */
 export async function loadConfig(file: string | undefined, url?: string): Promise<Config> {
   if (!file) return {};
   if (!url && !existsSync(file)) throw new CountersignError('not-found', `${file} does not exist.`);
@@ -118,14 +118,14 @@ export async function loadConfig(file: string | undefined, url?: string): Promis
   return whole;
 }
 
-/** The library takes it with the options of each thing that runs commands. */
+/** Copies the top-level `sandbox` setting into `checkout` and `uat`, which is where the library reads it. */
 function withSandbox(config: Config): Config {
   const { sandbox = config.checkout?.sandbox, checkout, uat } = config;
   if (sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
   return sandbox ? { ...config, checkout: { ...checkout, sandbox }, uat: { sandbox, ...uat } } : config;
 }
 
-/** Whatever the command, so that a dry run refuses what the real one would. */
+/** Runs for every command, so that a dry run rejects the same configuration as a real run. */
 function checkSections({ agents = {}, tooling = {}, checkout }: Config): void {
   expectKeys('`agents`', agents, `${AGENT_NAMES.join(' ')} acp command`);
   for (const [name, options] of Object.entries(agents))

@@ -34,7 +34,7 @@ async function get<T>(path: string): Promise<T> {
   throw new CountersignError(response.status === 404 ? 'not-found' : 'inconclusive', message);
 }
 
-/** The waivers in the reviews of the pull request that a job of GitHub Actions is for. Only those who may push can give one. */
+/** The waivers in the reviews of this GitHub Actions job's pull request. Only users with push access can give one. */
 export async function reviewersWaivers(): Promise<Waiver[]> {
   const { GITHUB_EVENT_PATH: file, GITHUB_EVENT_NAME: name } = process.env;
   if (name === 'pull_request_target')
@@ -67,7 +67,7 @@ export async function reviewersWaivers(): Promise<Waiver[]> {
   return waivers;
 }
 
-/** A commit's word that a finding was waived is shown to whoever can confirm it, and is never taken. */
+/** Notes on a finding that a commit claims a waiver for it. The claim is never applied: a person must confirm it. */
 export async function withClaimedWaivers(
   dir: string,
   base: string,

@@ -11,7 +11,7 @@ import { byIdentity } from '../tooling/reports/test-case.js';
 import { ToolingGate, type ToolingVerdict } from '../tooling/tooling-gate.js';
 import { lastVerdictFile, readBaseline, saveBaseline } from './baseline-file.js';
 
-/** What passed in one run and fails in a later one. */
+/** The tests and commands that passed in the earlier baseline and fail in the later one. */
 function regressions(earlier: Baseline, later: Baseline): string[] {
   const [tests, commands] = [
     byIdentity(earlier.tests),
@@ -29,7 +29,7 @@ function regressions(earlier: Baseline, later: Baseline): string[] {
   ];
 }
 
-/** Whether HEAD is a commit of the remote's main branch, and so nobody's work in hand. */
+/** Whether HEAD is already on the remote's main branch, and so is not work in progress. */
 async function isShared(dir: string, head: string): Promise<boolean> {
   for (const name of ['HEAD', 'main', 'master']) {
     const tip = await resolveRevision(dir, `refs/remotes/origin/${name}`);
@@ -38,7 +38,7 @@ async function isShared(dir: string, head: string): Promise<boolean> {
   return false;
 }
 
-/** What the work since an earlier baseline has done wrong, which a new one would excuse. */
+/** The faults introduced since the saved baseline, which a new baseline would excuse. */
 async function faultsSince(dir: string, file: string, next: Baseline, options: ToolingGateOptions): Promise<string[]> {
   const earlier = existsSync(file) ? await readBaseline(dir, file).catch(() => undefined) : undefined;
   const [head, isCommitted] = [await headOf(dir), next.tree === (await headTree(dir))];
@@ -50,7 +50,7 @@ async function faultsSince(dir: string, file: string, next: Baseline, options: T
     (await readSealed(dir, await lastVerdictFile(dir)))?.text ?? '{}',
   ).verdict;
   const reading = { waivers: earlier.settings?.waivers, frozen: options.frozen, baseline: earlier, static: true };
-  // A person's own commits may rightly change tests and settings, so those count only if the stop hook refused them.
+  // A person's commits may rightly change tests and settings, so they count only if the stop hook rejected them.
   const verdict = isCommitted
     ? last?.tree === next.tree
       ? last
@@ -63,9 +63,9 @@ async function faultsSince(dir: string, file: string, next: Baseline, options: T
 }
 
 /**
- * Takes a baseline and saves it, unless that would excuse work in hand.
+ * Takes a baseline and saves it, unless that would excuse faults of the work in progress.
  *
- * @throws with the code `inconclusive` then, and the earlier baseline stays.
+ * @throws with the code `inconclusive` in that case, and the earlier baseline stays.
  */
 export async function renewBaseline(
   dir: string,
@@ -86,7 +86,7 @@ export async function renewBaseline(
   return baseline;
 }
 
-/** What passes at HEAD must pass, even if it had been broken by the time of a first baseline. */
+/** Records a failing test as passing if it passes at HEAD, so that a first baseline excuses no uncommitted breakage. */
 async function withoutUncommittedBreaks(
   dir: string,
   taken: Baseline,

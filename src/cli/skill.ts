@@ -5,11 +5,11 @@ import { createInterface } from 'node:readline/promises';
 import { readText, readTextIfPresent, writeText } from '../core/files.js';
 
 const SKILL = 'skills/countersign/SKILL.md';
-/** Claude Code reads the second, and Codex, Gemini CLI, OpenCode, Cursor and Copilot the first. */
+/** Claude Code reads `.claude`. Codex, Gemini CLI, OpenCode, Cursor and Copilot read `.agents`. */
 const PLACES = ['.agents', '.claude'].map((folder) => `${folder}/${SKILL}`);
 const OFFER = 'A skill teaches your coding agent to write plans that can be checked, and to call verify and deliver.';
 
-/** Installs the skill if that is wanted, or the user agrees at a terminal. Resolves to what to tell them. */
+/** Installs the skill if `isWanted`, or if the user agrees at a prompt. Resolves to the new files and a message. */
 export async function offerSkill(
   isWanted: boolean | undefined,
   mayAsk: boolean,

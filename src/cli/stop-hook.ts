@@ -19,12 +19,12 @@ import { Streak } from './hooks/streak.js';
 import type { Project } from './project.js';
 
 export interface Check {
-  /** All besides the files that the verdict depends on. */
+  /** Everything that the verdict depends on apart from the files, for the cache key. */
   settingsOf(): Promise<unknown>;
   verify(): Promise<Verdict>;
 }
 
-/** Whatever goes wrong is said in the host's protocol, since most hosts show nothing of a hook that merely fails. */
+/** Reports every error through the host's protocol, since most hosts show nothing when a hook simply fails. */
 export async function runStopHook<Flags extends HookFlags & { maxFixAttempts: number }>(
   host: Host,
   given: Flags,
@@ -52,7 +52,7 @@ export async function runStopHook<Flags extends HookFlags & { maxFixAttempts: nu
   }
 }
 
-/** The exit code, if this is an error in the flags of a stop hook. The hook itself then never ran. */
+/** If `error` is a usage error in a stop hook's flags, reports it to the host and resolves to the exit code. */
 export async function answerHookUsage(error: unknown, args: readonly string[]): Promise<number | undefined> {
   const host = args.includes('verify') && hostIn(` ${args.join(' ')}`);
   if (!host || !(error instanceof CommanderError) || error.exitCode === 0) return undefined;
@@ -65,7 +65,7 @@ async function sendUnchecked(streak: Streak, error: unknown): Promise<number> {
 }
 
 async function refuse(verdict: Verdict, streak: Streak, maxFixAttempts: number): Promise<Reply> {
-  // The ids are left out, since waivers are not the agent's to give.
+  // The feedback omits waiver ids, since the agent may not give waivers.
   const feedback = formatFeedback({ name: 'your change', verdict });
   if (verdict.status === 'inconclusive')
     return streak.tell(`${nothingChecked('The tools could not give a verdict.')}\n\n${feedback}`);
@@ -76,7 +76,7 @@ async function refuse(verdict: Verdict, streak: Streak, maxFixAttempts: number):
   );
 }
 
-/** An agent stops after every reply, and most replies change no file. */
+/** Reuses the last verdict if nothing changed. An agent stops after every reply, and most replies change no file. */
 async function verifyOnce(dir: string, { settingsOf, verify }: Check): Promise<Verdict> {
   const file = await lastVerdictFile(dir);
   async function stateOf(): Promise<string> {

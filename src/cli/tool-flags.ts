@@ -28,7 +28,7 @@ export function withToolFlags(command: Command): Command {
     .option('--freeze <glob>', 'files that may not change; repeatable', repeated);
 }
 
-/** Those of a delivery's flags that are about the tools, to be kept with its run. */
+/** The tool flags among a delivery's options, to be stored with its run. */
 export function toolFlagsIn(options: object): Omit<ToolFlags, 'dir'> | undefined {
   const names = [
     ...KINDS,

@@ -9,7 +9,7 @@ import { withWorktree } from '../git/worktree/lend.js';
 import { note } from './output.js';
 import { CONFIG_FILES, type GlobalOptions, loadConfig, Project } from './project.js';
 
-/** The path of a configuration that the user named, from the current folder, if it is in the repository. */
+/** The path of the `--config` file, relative to the current directory. Undefined if it is outside the repository. */
 export async function namedConfig({ config }: GlobalOptions): Promise<string | undefined> {
   const repository = config && existsSync(config) && (await findRepository('.'));
   if (!repository || relative(repository.root, realpathSync(config)).startsWith('..')) return undefined;
@@ -17,8 +17,8 @@ export async function namedConfig({ config }: GlobalOptions): Promise<string | u
 }
 
 /**
- * Opens the project with its configuration as a revision has it, so that a change neither sets its own rules nor runs in
- * our process. A file that `--config` names, and that the revision lacks, is the user's own.
+ * Opens the project with the configuration at `revision`, so that a change can neither set its own rules nor run code
+ * in this process. A `--config` file that the revision lacks is trusted as the user's own.
  */
 export async function openAt(revision: string | undefined, options: GlobalOptions, dir: string): Promise<Project> {
   const [here, there] = await Promise.all([findRepository('.'), findRepository(dir)]);

@@ -22,7 +22,7 @@ export interface TaskFlags extends Pick<AgentFlags, 'agent' | 'agentCommand' | '
   plan?: string;
 }
 
-/** Adds to the tools' verdict whether a change does what was asked. */
+/** Extends the tools' verdict with a check that the change does what was asked. */
 type TaskCheck = (
   tools: ToolingVerdict,
   change: Snapshot,
@@ -69,7 +69,7 @@ export async function taskCheckFor(project: Project, flags: TaskFlags): Promise<
   };
 }
 
-/** A person reads this report, and may see the test. */
+/** Adds the failing hidden test's name and output to a finding. This report is for a person, who may see them. */
 function withFailure(finding: Finding, { tests }: HiddenTestVerdict): Finding {
   const failed = finding.rule === 'behaviour-wrong' ? tests.filter(({ status }) => status === 'failed') : [];
   const test = failed.find(({ ruling }) => ruling === finding.message) ?? failed.find(({ ruling }) => !ruling);

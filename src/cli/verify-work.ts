@@ -32,7 +32,7 @@ export interface VerifyFlags extends ToolFlags, TaskFlags, GlobalOptions {
   pullRequest?: boolean;
 }
 
-/** Reading alone can do without a baseline, and then starts from HEAD. */
+/** `--static` needs no baseline file. Without one, it compares with HEAD. */
 export async function baselineFileOf(options: VerifyFlags): Promise<string | undefined> {
   if (options.base !== undefined || options.baseline === false) return undefined;
   return options.baseline ?? (options.static ? undefined : findBaselineFile(options.dir));
@@ -65,10 +65,10 @@ export async function verifyWork(project: Project, options: VerifyFlags): Promis
   const common = {
     checkout: config.checkout,
     ruleFiles: named ? [relative(dir, named)] : [],
-    // The same things are checked as the baseline checked.
+    // Prefer the settings saved with the baseline, so that the same checks run.
     ...settingsOf(options, settings ? { env, ...settings } : config.tooling),
   };
-  // A pre-commit hook takes no flags, so reading honours the waivers that were given here before.
+  // A pre-commit hook cannot be given flags, so --static applies the waivers that earlier commands saved.
   const kept = options.static ? await readKeptWaivers(dir) : [];
   const given = [...waive.map((id) => ({ id, by, reason })), ...(pullRequest ? await reviewersWaivers() : [])];
   const mode: ToolingGateOptions = options.static
@@ -84,7 +84,7 @@ export async function verifyWork(project: Project, options: VerifyFlags): Promis
     const waivers = [...(common.waivers ?? []), ...kept, ...given];
     const settings = { ...common, ...mode, baseline, isBaselineFresh, waivers };
     const context = { scope: passThrough(signal) };
-    // Git sets this for its hooks, and what is about to be committed is then what counts.
+    // Git sets GIT_INDEX_FILE for its hooks. In a hook, check the staged files, which are about to be committed.
     if (options.static)
       return new ToolingGate(settings).check(
         await (process.env.GIT_INDEX_FILE ? stagedSnapshot : takeSnapshot)(dir, { base }),
@@ -124,7 +124,7 @@ export async function verifyWork(project: Project, options: VerifyFlags): Promis
   };
 }
 
-/** A stranger's tests run in the sandbox, where they cannot reach the job's token or our own files. */
+/** Runs a pull request's untrusted tests in the sandbox, where they cannot reach the job's token or our own files. */
 async function checkInWorktree(dir: string, options: ToolingGateOptions, signal: AbortSignal): Promise<ToolingVerdict> {
   const { findWorktreeOnly } = await import('../tooling/second-runs.js');
   const snapshot = await takeSnapshot(dir);

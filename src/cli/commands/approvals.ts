@@ -109,7 +109,7 @@ export function addApprovalCommands(program: Command): void {
         const request =
           id === undefined ? undefined : await approvals.decide((await findRequest(approvals, id)).id, answer);
         if (!request || request.taskId) {
-          // Opening the board takes in a decision that was just made.
+          // Opening the board applies the decision that was just recorded.
           const board = await project.board();
           const task = request?.taskId
             ? await board.get(request.taskId)
@@ -144,7 +144,7 @@ export function addApprovalCommands(program: Command): void {
     );
 }
 
-/** A comma between digits, as in "1,000 lines", separates nothing. */
+/** Splits on commas, except a comma between digits, as in "1,000 lines". */
 function conditionList(text: string, before: string[] = []): string[] {
   return [
     ...before,

@@ -77,7 +77,7 @@ export function addDeliverCommand(program: Command): void {
   );
 }
 
-/** A follow-up has the agents and the tool flags of the branch's last run, unless it names its own. */
+/** A follow-up run inherits the agents and tool flags of the branch's last run, unless its own flags override them. */
 async function asBefore(project: Project, options: ItemFlags, input: PlanInput): Promise<ItemFlags> {
   const last =
     (await lastRunFor(project, { workflow: 'deliver', input })) ??
@@ -91,7 +91,7 @@ async function asBefore(project: Project, options: ItemFlags, input: PlanInput):
     model,
     phaseModel: Object.entries(byPhase).map((pair) => pair.join('=')),
   };
-  // To publish what a waiting run has landed is no reason to give that run up.
+  // Resume a run that waits for people, so that publishing what it has landed does not cancel it.
   const resume = last?.workflow === 'deliver' && waitsForPeople(last) && !options.restart;
   const isOther = (flag: 'update' | 'comments') => input[flag] && !(last?.input as PlanInput | undefined)?.[flag];
   if (resume && (isOther('update') || isOther('comments')))

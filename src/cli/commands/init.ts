@@ -131,7 +131,7 @@ function describePlans(plans: Awaited<ReturnType<typeof findPlans>>): string {
   return [lead, '  countersign check .', ...lines].join('\n');
 }
 
-/** None outside a git repository, where `verify` does not work. */
+/** Finds no tools outside a git repository, where `verify` does not work. */
 async function findTools(): Promise<string[]> {
   const files = await listFiles('.').catch(() => []);
   const { detected } = await detectTools(resolve('.'), files, process.env);

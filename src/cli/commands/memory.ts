@@ -13,7 +13,7 @@ const percent = (share: number | undefined) => (share === undefined ? '-' : `${M
 const figure = (value: number | undefined, scale = 1) =>
   value === undefined ? '-' : Number((value / scale).toFixed(2));
 
-/** Each subcommand gives a result, and the text that stands for it. */
+/** Makes the action of a memory subcommand. `work` returns the result for `--json`, and the text to print otherwise. */
 function reporting<Options, Argument = string>(
   work: (memory: WorkflowMemory, argument: Argument, options: Options) => Promise<[unknown, string]>,
 ) {

@@ -92,7 +92,7 @@ export function addRunCommands(program: Command): void {
 
 async function fromFile(project: Project, file: string, { input = [], model }: RunOptions) {
   const definition = await loadDefinition(file, { rules: project.config.rules });
-  // An input is looked for here, and then beside the workflow.
+  // Look for each input in the current directory, and then beside the workflow file.
   const paths = new Map(definition.inputs.map((name) => [name, existsSync(name) ? name : join(dirname(file), name)]));
   for (const given of input) {
     const [, name = paths.size === 1 ? definition.inputs[0] : given, path = given] = /^([^=]+)=(.+)$/.exec(given) ?? [];

@@ -21,7 +21,7 @@ const LEASE = ['--lease <seconds>', 'how long it is yours (default: 600)', amoun
 const REASON = ['--reason <text>', 'why'] as const;
 const leaseOf = ({ lease }: { lease?: number }) => ({ leaseMs: lease && lease * 1000 });
 
-/** The commands of an agent that works from a shell. */
+/** Adds the commands with which an agent claims and completes tasks from a shell. */
 export function addClaimCommands(tasks: Command): void {
   tasks
     .command('claim')

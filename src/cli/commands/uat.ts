@@ -58,7 +58,7 @@ export function addUatCommand(program: Command): void {
   );
 }
 
-/** With nobody to wait for and nothing to commit, this needs neither a store nor git. */
+/** Runs the scenarios without a workflow. Nothing is approved or committed, so neither a store nor git is needed. */
 async function check(document: Artifact, uat: UatOptions, options: UatFlags): Promise<number> {
   const [dir, epic, startedAt] = [resolve(), epicOfUat(document.name), new Date().toISOString()];
   const verdict = await interruptibly((signal) =>

@@ -80,7 +80,7 @@ function hookOption(description: string): Option {
   return new Option('--hook [host]', `${description}: ${HOST_NAMES}`).preset('claude').argParser(hostArgument);
 }
 
-/** A hook opens the project itself, once the host has said where that is. */
+/** Runs `hook` with `--hook`, and otherwise `work`. A hook opens the project itself, at the path the host gives. */
 function hookOr<Options>(
   hook: (host: Host, options: Options & GlobalOptions) => Promise<number>,
   work: (project: Project, options: Options & GlobalOptions) => Promise<number>,
@@ -122,7 +122,7 @@ async function report(project: Project, options: VerifyOptions): Promise<number>
   if (options.pullRequest) await writeJobSummary({ name: 'this pull request', verdict });
   if (json || (format !== 'sarif' && format !== 'github'))
     return printReports({ name: dir === '.' ? 'the project' : dir, verdict }, options);
-  // A code host takes paths from the repository's root, and drops a finding that has no file.
+  // A code host resolves paths from the repository's root, and drops a finding that has no file.
   const { prefix } = await repositoryOf(dir);
   const manifest = ['package.json', 'pyproject.toml', 'go.mod', 'Cargo.toml', 'pom.xml'].find((name) =>
     existsSync(posix.join(dir, name)),

@@ -1,6 +1,6 @@
 import { type Host, textOf } from './host.js';
 
-/** These tasks change files and then end. A shell or a monitor may never end, so no later stop need follow it. */
+/** Background task types that edit files and then end. A shell or a monitor may never end and trigger another stop. */
 const WORKERS = ['subagent', 'workflow'];
 
 function isAtWork(task: unknown): boolean {
@@ -16,14 +16,14 @@ export const claude: Host = {
     session: textOf(input.session_id),
     cwd: textOf(input.cwd),
     project: textOf(process.env.CLAUDE_PROJECT_DIR),
-    // Cursor runs the hooks in these settings too, with a count in place of the flag and no limit of its own.
+    // Cursor also runs these hooks. It sends `loop_count` instead of `stop_hook_active`, and sets no loop limit.
     isFirstStop: !input.stop_hook_active && !input.loop_count,
     isPaused: [input.background_tasks].flat().some(isAtWork),
     isNewSession: input.source === 'startup',
   }),
   quiet: { code: 0 },
   block: (feedback) => ({ code: 2, stderr: feedback }),
-  // Of stderr, the person sees only the first line.
+  // Claude Code shows the user only the first line of stderr.
   tell: (message) => ({ code: 1, json: { systemMessage: message }, stderr: message }),
   settings: {
     file: '.claude/settings.json',

@@ -12,7 +12,7 @@ export const codex: Host = {
   }),
   quiet: { code: 0, json: {} },
   block: (reason) => ({ code: 0, json: { decision: 'block', reason } }),
-  // Codex drops the output of a hook that fails. `codex exec` shows only a status, which `continue` tells from a pass.
+  // Codex drops a failed hook's output. `codex exec` shows only a status, so `continue: false` marks the failure.
   tell: (systemMessage) => ({
     code: 0,
     json: { continue: false, stopReason: 'The work has not passed.', systemMessage },

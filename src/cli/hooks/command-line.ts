@@ -7,10 +7,10 @@ import { nothingChecked } from './exchange.js';
 import type { HookCommand, Host } from './host.js';
 import { foldersUpFrom } from './place.js';
 
-/** Shell code that starts the CLI. It never asks a package manager, which could fetch another package of our name. */
+/** Shell code that starts the CLI. It avoids package managers, which could fetch another package of the same name. */
 export interface Launcher {
   script: string;
-  /** It works in another clone too. */
+  /** Whether the script also works in another clone of the repository. */
   isPortable: boolean;
 }
 
@@ -18,7 +18,7 @@ export async function launcherFor(dir: string): Promise<Launcher> {
   const home = (await foldersUpFrom(dir)).find((folder) => existsSync(join(folder, 'node_modules/.bin/countersign')));
   if (home) {
     const bin = shellQuote(`/${(await repositoryOf(home)).prefix}node_modules/.bin`);
-    // A hook may run in any subfolder, or in a work tree that has no packages of its own.
+    // A hook may run in any subdirectory, or in a worktree that has no node_modules of its own.
     const [own, main] = [`$(git rev-parse --show-toplevel)${bin}`, `$(git rev-parse --git-common-dir)/..${bin}`];
     return { script: `bin=${own}; [ -x "$bin/countersign" ] || bin=${main}; "$bin"/countersign`, isPortable: true };
   }
@@ -29,20 +29,23 @@ export async function launcherFor(dir: string): Promise<Launcher> {
     : { script: `node ${shellQuote(self)}`, isPortable: false };
 }
 
-/** The line for a host's settings. It names `sh`, since a host may hand it to the person's own shell. */
+/** The hook's command for a host's settings. It uses `sh -c`, since a host may run it in the user's own shell. */
 export function commandLine(host: Host, command: HookCommand, { script }: Launcher): string {
   const run = `${unlessInOwnCall(host)}; ${script} ${command} --hook ${host.name}`;
   return `sh -c ${shellQuote(command === 'verify' ? `${run}; ${whenUnstarted(host)}` : run)}`;
 }
 
-/** A call's sandbox may hold no copy of the CLI, which then could not say this itself. */
+/** Shell code that exits quietly when Countersign started the agent, whose sandbox may have no copy of the CLI. */
 function unlessInOwnCall({ quiet }: Host): string {
   const reply = [quiet.json && echo(JSON.stringify(quiet.json)), `exit ${quiet.code}`].filter(Boolean).join('; ');
-  // Gemini CLI would paste the value of a plain `$NAME` into the line.
+  // Use `${NAME:+1}`, since Gemini CLI would substitute the value of a plain `$NAME` into the command.
   return `[ -z "${CALL_MARKS.map((name) => `\${${name}:+1}`).join('')}" ] || { ${reply}; }`;
 }
 
-/** Left to itself, "command not found" is hidden by some hosts, and blocks Gemini CLI's agent without end. */
+/**
+ * Shell code that reports a CLI that could not start. Some hosts hide a bare "command not found", and in Gemini CLI it
+ * blocks the agent forever.
+ */
 function whenUnstarted(host: Host): string {
   const { code, json, stderr } = host.tell(nothingChecked('Its command could not run. Is it installed?'), {});
   const answers = new Set([host.quiet.code, host.block('', {}).code, code]);

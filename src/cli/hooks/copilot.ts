@@ -5,7 +5,7 @@ export const copilot: Host = {
   name: 'copilot',
   title: 'Copilot',
   read: (input) => ({
-    // The spelling follows that of the event's name in the settings.
+    // The fields are camelCase or snake_case, depending on how the settings spell the event's name.
     session: textOf(input.sessionId ?? input.session_id),
     cwd: textOf(input.cwd),
     isFirstStop: input.stop_hook_active === false,

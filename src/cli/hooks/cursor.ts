@@ -8,7 +8,7 @@ export const cursor: Host = {
     const roots = [input.workspace_roots].flat().flatMap((root) => textOf(root) ?? []);
     return {
       session: textOf(input.conversation_id),
-      // A project's hooks run in its own root, which tells it from the other roots of a workspace.
+      // A project's hooks run in that project's root, so the cwd identifies it in a multi-root workspace.
       cwd: roots.length > 1 ? process.cwd() : roots[0],
       isFirstStop: input.loop_count === 0,
       isCutShort: input.status === 'aborted' || input.status === 'error',
@@ -17,7 +17,7 @@ export const cursor: Host = {
   },
   quiet: { code: 0, json: {} },
   block: (feedback) => ({ code: 0, json: { followup_message: feedback } }),
-  // A follow-up in the chat is all that a stop hook can show.
+  // A stop hook can show a message only as a follow-up in the chat.
   tell: (message) => ({
     code: 0,
     json: { followup_message: `${message} Tell the user this, change nothing, and stop.` },
@@ -30,7 +30,7 @@ export const cursor: Host = {
     file: '.cursor/hooks.json',
     version: 1,
     events: { baseline: 'sessionStart', verify: 'stop' },
-    // Cursor's own limit of five follow-ups would drop the one that says that the work has not passed.
+    // Cursor's default limit of five follow-ups would drop the final message that the work has not passed.
     entry: (command, timeout, name) => ({ command, timeout, ...(name === 'verify' && { loop_limit: null }) }),
     next: 'Open this folder in Cursor as a trusted workspace, and start a new chat.',
   },

@@ -5,13 +5,13 @@ import { invalid, messageOf } from '../../core/errors.js';
 import { note } from '../output.js';
 import type { HookEvent, Host, Reply } from './host.js';
 
-/** In a call that Countersign makes, its own gates judge the work, and they may want tests that fail. */
+/** Whether Countersign started this agent. Its own gates then judge the work, and may expect failing tests. */
 export function isInOwnCall(): boolean {
   return CALL_MARKS.some((name) => process.env[name]);
 }
 
 export async function readEvent(host: Host): Promise<HookEvent> {
-  // A line that a configuration module logs would spoil the JSON on stdout, and the host would let the agent stop.
+  // Logs from a configuration module would corrupt the JSON on stdout, and the host would then let the agent stop.
   globalThis.console = new Console(process.stderr);
   const json = process.stdin.isTTY ? '' : (await text(process.stdin)).trim();
   try {
@@ -21,7 +21,7 @@ export async function readEvent(host: Host): Promise<HookEvent> {
   }
 }
 
-/** Returns the exit code. */
+/** Writes the reply to stdout and stderr, and returns its exit code. */
 export function send({ code, json, stderr }: Reply): number {
   if (stderr) note(stderr);
   if (json) process.stdout.write(`${JSON.stringify(json)}\n`);

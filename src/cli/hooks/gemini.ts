@@ -4,7 +4,7 @@ import { type Host, textOf } from './host.js';
 export const gemini: Host = {
   name: 'gemini',
   title: 'Gemini CLI',
-  // Its `stop_hook_active` is false again once the agent has called a tool, so it cannot tell a first stop.
+  // Gemini CLI resets `stop_hook_active` once the agent calls a tool, so that flag cannot identify a first stop.
   read: (input) => ({
     session: textOf(input.session_id),
     cwd: textOf(input.cwd),

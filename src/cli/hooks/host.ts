@@ -1,26 +1,26 @@
-/** What a hook's process gives back. */
+/** The exit code and output of a hook's process. */
 export interface Reply {
   code: number;
   json?: Record<string, unknown>;
   stderr?: string;
 }
 
-/** A host's input, in our words. */
+/** A host's hook input, normalised to the same fields for every host. */
 export interface HookEvent {
   session?: string | undefined;
   /** Where the agent works. */
   cwd?: string | undefined;
   /** The project's folder, from a host that names it. */
   project?: string | undefined;
-  /** Set only when it is certain that no hook has kept this turn going. */
+  /** Set only when it is certain that no hook has already blocked a stop in this turn. */
   isFirstStop?: boolean;
   /** The person ended the turn, or the host failed. */
   isCutShort?: boolean;
-  /** The agent waits for others that are still at work on the files, and will be woken when they end. */
+  /** The agent is waiting for background tasks that still edit files, and will resume when they end. */
   isPaused?: boolean;
-  /** At a session's start: it resumes no earlier one. */
+  /** On a session-start event: the session is new, and not a resumed one. */
   isNewSession?: boolean;
-  /** It comes from an editor that shares the host's settings, and not its protocol. */
+  /** The event comes from an editor, such as VS Code, that shares the host's settings but has another protocol. */
   isFromEditor?: boolean;
 }
 
@@ -38,13 +38,13 @@ export interface Host {
   block(feedback: string, event: HookEvent): Reply;
   /** Shows the person a message. */
   tell(message: string, event: HookEvent): Reply;
-  /** For a host where `tell` does not suit a session's start. */
+  /** Replaces `tell` at a session's start, for a host where `tell` does not work then. */
   tellAtStart?(message: string): Reply;
   /** `tell` starts another turn, in which the agent passes the message on. */
   relays?: boolean;
-  /** Where `tell` could start a loop: a pattern for `grep` that finds the input for which it cannot. */
+  /** For a host where `tell` could start a loop: a `grep` pattern that matches hook input for which `tell` is safe. */
   safeToTell?: string;
-  /** The agent may edit files while the hook of a session's start still runs. */
+  /** The agent may edit files while the session-start hook is still running. */
   startsAtOnce?: boolean;
   settings: {
     file: string;

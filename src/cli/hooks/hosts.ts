@@ -16,7 +16,7 @@ export function hostArgument(name: string): Host {
   return host;
 }
 
-/** The host of a command line that has `--hook`. Without a name that we know, it is Claude Code. */
+/** The host that a command line's `--hook` flag names. A missing or unknown name means Claude Code. */
 export function hostIn(line: string): Host | undefined {
   const flag = /\s--hook(?![\w-])[\s='"]*(\w*)/.exec(line);
   return flag ? (HOSTS.find(({ name }) => name === flag[1]) ?? claude) : undefined;

@@ -11,12 +11,12 @@ import type { Host } from './host.js';
 import { hostIn } from './hosts.js';
 import { JsonSource } from './json-source.js';
 
-/** A host lets the agent stop when its hook times out. This is enough for four commands and a retry, at their limit. */
+/** A host lets the agent stop when its hook times out. An hour covers four commands and a retry at their timeouts. */
 const TIMEOUT_SECONDS = 3600;
 
 export interface Installation {
   file: string;
-  /** The events that got a hook, and those that had ours already. */
+  /** The events that got a hook. Those in `kept` already had a Countersign hook. */
   added: string[];
   kept: string[];
   warnings: string[];

@@ -1,7 +1,7 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { invalid } from '../../core/errors.js';
 
-/** A JSON file that is only ever added to. Printing it again, or jsonc-parser's `modify`, would change the user's layout. */
+/** A JSON file edited only by inserting text. Reserialising, or jsonc-parser's `modify`, would alter its layout. */
 export class JsonSource {
   readonly root: Node;
 
@@ -10,7 +10,7 @@ export class JsonSource {
     private readonly options: { file: string; allowsComments?: boolean | undefined },
   ) {
     const errors: ParseError[] = [];
-    // A space in the place of a byte-order mark keeps each offset.
+    // Replace a byte-order mark with a space, so that offsets stay the same.
     const root = parseTree(text.replace(/^\uFEFF/, ' '), errors, { disallowComments: !options.allowsComments });
     const [first] = errors;
     if (first || !root) {

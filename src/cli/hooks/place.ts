@@ -6,7 +6,7 @@ import { defaultBaselineFile } from '../baseline-file.js';
 import { type GlobalOptions, Project } from '../project.js';
 import type { HookEvent, Host } from './host.js';
 
-/** The project that a hook is about, in the work tree that the host names. `flag` is the value of `--dir`. */
+/** The directory of a hook's project, in the worktree that the host names. `flag` is the value of `--dir`. */
 export async function projectOf(host: Host, event: HookEvent, flag: string): Promise<string> {
   const cwd = existing(event.cwd ?? '.', `The folder that ${host.title} names`);
   const named = flag === '.' ? event.project : flag;
@@ -29,14 +29,14 @@ function existing(path: string, what: string): string {
   return resolve(path);
 }
 
-/** A session may start in any folder of a project. */
+/** Searches upwards for the host's settings or a baseline, since a session may start in any subdirectory. */
 async function projectAround(cwd: string, { settings }: Host): Promise<string> {
   for (const folder of await foldersUpFrom(cwd))
     if (existsSync(join(folder, settings.file)) || existsSync(await defaultBaselineFile(folder))) return folder;
   return cwd;
 }
 
-/** A host's project folder stays on the main checkout while its agent works in another work tree of it. */
+/** Maps `project` into the worktree of `cwd`. A host names the main checkout even when its agent is in a worktree. */
 async function inWorkTreeOf(cwd: string, project: string): Promise<string> {
   const [main, used] = await Promise.all([findRepository(project), findRepository(cwd)]);
   const commonOf = ({ gitDir }: { gitDir: string }) => gitDir.replace(/\/worktrees\/[^/]+$/, '');

@@ -10,7 +10,7 @@ import { isInOwnCall, readEvent, send } from './exchange.js';
 import type { HookEvent, Host } from './host.js';
 import { type HookFlags, projectOf, withProject } from './place.js';
 
-/** Sees to it that a session has a baseline. It says nothing on success, since hosts give such output to the model. */
+/** Ensures that a session has a baseline. Prints nothing on success, since hosts pass that output to the model. */
 export async function runStartHook(host: Host, given: ToolFlags & HookFlags): Promise<number> {
   let event: HookEvent = {};
   try {
@@ -22,7 +22,7 @@ export async function runStartHook(host: Host, given: ToolFlags & HookFlags): Pr
       const saved = existsSync(file) ? await readBaseline(dir, file) : undefined;
       if (saved && !(event.isNewSession && (await isOutdated(dir, saved)))) return;
       const settings = settingsOf(flags, { ...config.tooling, ...saved?.settings });
-      // A private copy of the last commit is out of the reach of an agent that is already at work.
+      // Take the baseline in a worktree of the last commit, which an agent that is already working cannot edit.
       const base = host.startsAtOnce ? await headOf(dir) : undefined;
       await interruptibly((signal) =>
         renewBaseline(dir, file, { checkout: config.checkout, ...settings }, { base, signal }),
@@ -35,7 +35,7 @@ export async function runStartHook(host: Host, given: ToolFlags & HookFlags): Pr
   }
 }
 
-/** Uncommitted changes may be an agent's unfinished work, whose failures a new baseline would excuse. */
+/** Only a clean checkout counts, since a new baseline would excuse the failures of an agent's uncommitted work. */
 async function isOutdated(dir: string, saved: BaselineFile): Promise<boolean> {
   const [tree, committed] = await Promise.all([currentTree({ dir }), headTree(dir)]);
   return tree === committed && tree !== saved.tree;

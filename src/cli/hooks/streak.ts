@@ -10,11 +10,11 @@ interface State {
   blocks?: number;
   /** The last reply was a message that the agent had to pass on. */
   wasRelayed?: boolean;
-  /** The last stop was a pause. The host calls the next one a first stop, though it resumes the same work. */
+  /** The last stop was a pause. The host reports the next stop as a first stop, though it continues the same work. */
   wasPaused?: boolean;
 }
 
-/** The stops in a row that we have turned into another turn. Every reply comes from here, so that each loop ends. */
+/** Counts the consecutive stops that the hook has blocked. Every reply goes through here, so every loop ends. */
 export class Streak {
   private constructor(
     private readonly host: Host,
@@ -23,7 +23,10 @@ export class Streak {
     private readonly state: State,
   ) {}
 
-  /** Takes the count off the disk, so it lasts only if a reply puts it back. Never fails, since it reports failures. */
+  /**
+   * Reads and deletes the saved count, which persists only if a reply saves it again. Never throws, since it is also
+   * used to report errors.
+   */
   static async open(host: Host, event: HookEvent, dir = '.'): Promise<Streak> {
     try {
       const repository = await findRepository(dir);
@@ -49,7 +52,7 @@ export class Streak {
     return this.host.quiet;
   }
 
-  /** Undefined when the agent has had its attempts, or when they cannot be counted. */
+  /** Undefined when the agent has used all its attempts, or when the count cannot be saved. */
   async block(feedback: string, limit: number): Promise<Reply | undefined> {
     if (this.blocks >= limit || !(await this.#keep({ blocks: this.blocks + 1 }))) return undefined;
     return this.host.block(printable(feedback), this.event);
