@@ -1,4 +1,4 @@
-// Keeps what is typed in a decision's form: on the server, and in this tab, whose copy no other tab's decision can clear.
+// Saves the text of a decision form on the server and in sessionStorage, which a decision in another tab cannot clear.
 const FIELDS = ['reviewer', 'notes', 'conditions', 'content'];
 const keyOf = (name) => `countersign-draft-${name}`;
 const keptAs = (name) => new URLSearchParams(sessionStorage.getItem(keyOf(name)) ?? '');
@@ -48,7 +48,7 @@ addEventListener('input', ({ target: { form, name } }) => {
 });
 
 addEventListener('submit', ({ target: form }) => {
-  // The server keeps whatever it does not record, unless it is down.
+  // The server saves a rejected submission as a draft, so the tab's copy is needed only while the server is down.
   if (!form.dataset.draft || !document.querySelector('#offline').hidden) return;
   clearTimeout(timers.get(form));
   sessionStorage.removeItem(keyOf(form.dataset.draft));

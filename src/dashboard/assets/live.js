@@ -3,12 +3,12 @@ const POLL_MS = 1500;
 const region = document.querySelector('[data-live]');
 const banner = document.querySelector('#offline');
 const held = document.querySelector('#held');
-/** The latest news that has not been shown. */
+/** The most recently fetched version of the live region, which may not be shown yet. */
 let news;
 let isPressed = false;
 let heardAt = new Date();
 
-// What is replaced between a press and its release is never clicked.
+// Pause updates while a pointer is down: an element replaced between press and release gets no click.
 addEventListener('pointerdown', () => {
   isPressed = true;
 });
@@ -19,7 +19,7 @@ for (const name of ['pointerup', 'pointercancel', 'blur'])
     }),
   );
 
-/** The least changes that make one node like another, each with the node that it costs. Nodes with an id keep their place. */
+/** The DOM edits that turn `shown` into `fresh`. `lost` is the node an edit removes. Nodes with an id stay put. */
 function changesFor(shown, fresh, changes = []) {
   if (fresh.hasAttribute?.('data-keep') || shown.isEqualNode(fresh)) return changes;
   const isSame =
@@ -54,7 +54,7 @@ function changesFor(shown, fresh, changes = []) {
   return changes;
 }
 
-/** Whether it holds text that the reader has selected or typed. */
+/** Whether the node holds text that the user has selected or typed. */
 function isInUse(node) {
   const selection = document.getSelection();
   const fields = [...(node.querySelectorAll?.('input, textarea') ?? [])];
@@ -104,7 +104,7 @@ async function poll() {
 
 if (region && region.dataset.live !== 'done') setTimeout(poll, 500);
 
-// Going back restores what was last chosen in a filter, over a list that was made for the filter before.
+// On Back, the browser restores a filter form's last values, which do not match the list on the page.
 addEventListener('pageshow', () => {
   for (const form of document.querySelectorAll('form:not([method])')) form.reset();
 });
