@@ -13,7 +13,7 @@ const DIFF_LENGTH = 2_000_000;
 export const unanchored = (content: Content): Shown => ({ content, anchorOf: () => undefined });
 export const asText = (subject: unknown) => textOf(subject) ?? JSON.stringify(subject, null, 2);
 
-/** A workflow may have put anything in a subject, and git must be given only ids. */
+/** Whether a subject is a snapshot with valid object ids. A subject may hold anything, and git must get only ids. */
 export function isCode(subject: unknown): subject is Snapshot {
   return (
     isSnapshot(subject) &&
@@ -43,7 +43,7 @@ export async function showDiff(
   }
 }
 
-/** How one subject differs from another. Where too much does, it shows the later one whole. */
+/** Shows the diff between two subjects. If computing a text diff times out, shows the whole of `after`. */
 export async function compare(site: Site, before: unknown, after: unknown, prefix: string): Promise<Content> {
   if (isCode(before) && isCode(after)) return (await showDiff(site, { ...after, base: before.tree }, prefix)).content;
   const [from = '', to = ''] = [before, after].map((each) => `${asText(each).replaceAll('\r\n', '\n')}\n`);

@@ -31,14 +31,14 @@ const PAGES = new Map<string, (site: Site, id: string) => Promise<Page>>([
   ['tasks/ID', taskPage],
   ['insights', insightsPage],
 ]);
-/** Someone who is not let in is shown no sections. */
+/** Every section, to hide from the navigation of a visitor who is refused access. */
 const SECTIONS = ['approvals', 'runs', 'tasks', 'insights'];
 
-/** Two tenants may have runs with one id. */
+/** Includes the store's prefix, since two tenants may have runs with the same id. */
 const runKey = (store: Store, runId: string) => JSON.stringify([placeOf(store).prefix, runId]);
 const redirect = (location: string) => respond(303, 'text/plain', '', { location });
 
-/** A standard request handler. It has no login of its own, and serves only those whom `reviewer` names. */
+/** A Fetch API request handler. It has no login of its own, and serves only the visitors whom `reviewer` names. */
 export function createDashboard(options: DashboardOptions): (request: Request) => Promise<Response> {
   checkOptions(options);
   const { basePath = '', currency = 'USD' } = options;
@@ -78,7 +78,7 @@ export function createDashboard(options: DashboardOptions): (request: Request) =
       stalled.delete(runKey(store, runId));
       await options.resume?.(runId, request);
     } catch (error) {
-      // Whoever has the run takes the decision in.
+      // `busy` means that another process is executing the run, and that process applies the decision.
       if (!hasCode(error, 'busy')) stalled.set(runKey(store, runId), messageOf(error));
     }
   }

@@ -10,7 +10,7 @@ export interface FileDiff {
   rows: { mark: string; text: string; before?: number; after?: number }[];
 }
 
-/** What is said of a line of the new text: a class for it, and notes to go above and below it. */
+/** Annotates a line of the new text with a kind, for styling, and notes to go above and below it. */
 export type Marker = (path: string, line: number) => { kind?: string; above?: Content; below?: Content } | undefined;
 
 /** A unified diff, with a list of its files and both sides' line numbers. Its ids begin with `prefix`. */
@@ -65,7 +65,7 @@ export function readDiff(diff: string): FileDiff[] {
     const file = files.at(-1);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
     if (!hunk && !file?.rows.length) {
-      // The header is ambiguous where a path has a space.
+      // Take the path from the `+++` line, since the `diff --git` line is ambiguous when a path has a space.
       if (file && /^\+\+\+ "?b\//.test(line)) file.path = unquotedPath(line.slice(4)).slice(2);
       if (!/^(?:diff|index|---|\+\+\+) /.test(line)) file?.notes.push(line);
       continue;

@@ -12,7 +12,7 @@ type AnchorOf = Shown['anchorOf'];
 const WARNINGS_SHOWN = 2;
 const NOWHERE: AnchorOf = () => undefined;
 
-/** Each gate's last word on the last draft, and all that came before. */
+/** Splits the checks into each gate's last verdict on the latest draft, and all earlier checks. */
 export function splitChecks(checks: readonly Check[] = []): { latest: Check[]; earlier: Check[] } {
   // A draft that was sent back or edited has since been replaced.
   const { decision } = checks.at(-1)?.verdict ?? {};
@@ -22,7 +22,7 @@ export function splitChecks(checks: readonly Check[] = []): { latest: Check[]; e
   return { latest, earlier: checks.filter((check) => !latest.includes(check)) };
 }
 
-/** A verdict keeps its status when a person overrules it. */
+/** The status to show for a verdict. Its own `status` does not change when a person overrules it or sends it back. */
 export function standingOf({ status, decision, kind, ...rest }: Verdict): string {
   const isDeadlock = kind === 'review' && (rest as Partial<PanelVerdict>).outcome === 'deadlock';
   if (isApproval(decision) && decision?.content === undefined && (status !== 'passed' || isDeadlock))
@@ -30,7 +30,7 @@ export function standingOf({ status, decision, kind, ...rest }: Verdict): string
   return decision?.decision === 'revise' ? 'revise' : status;
 }
 
-/** One sentence that is true of all the verdicts under it. */
+/** The summary line, and its tone, for the latest verdicts. */
 export function headlineOf(latest: readonly Check[]): { tone: string; text: string } {
   const named = (wanted: string) => latest.flatMap(({ gate, verdict }) => (standingOf(verdict) === wanted ? gate : []));
   const [passed, failed, unsure, overruled] = ['passed', 'failed', 'inconclusive', 'overruled'].map(named) as [

@@ -9,7 +9,7 @@ export function html(parts: TemplateStringsArray, ...values: Content[]): Html {
   return new Html(String.raw({ raw: parts }, ...values.map(render)));
 }
 
-/** These reorder text or show as nothing, and a model reads them all the same. */
+/** Bidirectional controls and tag characters, which a person cannot see but a model still reads. */
 const UNSEEN = /[\u202A-\u202E\u2066-\u2069\u{E0000}-\u{E007F}]/gu;
 
 function render(value: Content): string {
@@ -22,7 +22,7 @@ function render(value: Content): string {
   );
 }
 
-/** Text for a field that is sent back, and so must stay as it is. */
+/** Escapes text without marking invisible characters, for a form field whose value must be submitted unchanged. */
 export function verbatim(text: string): Html {
   return new Html(text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`));
 }

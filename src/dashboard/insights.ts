@@ -91,14 +91,14 @@ export async function insightsPage(site: Site): Promise<Page> {
   return { title: 'Insights', section: 'insights', body };
 }
 
-/** Periods that follow each other have numbers that do. */
+/** A period's index: consecutive periods have consecutive numbers. */
 function numberOf(period: string, by: (typeof PERIODS)[number]): number {
   const date = new Date(period);
   if (by === 'month') return date.getUTCFullYear() * 12 + date.getUTCMonth();
   return Math.floor(date.getTime() / DAY_MS / (by === 'week' ? 7 : 1));
 }
 
-/** Each bar stands at its date, so a period with no runs is a gap. */
+/** Each bar is positioned by its date, so a period with no runs is a gap. */
 function chart(
   all: readonly MemoryMetrics[],
   by: (typeof PERIODS)[number],

@@ -4,7 +4,7 @@ import { checkSize } from '../document/markdown/limits.js';
 import { parseMarkdown } from '../document/markdown/parse.js';
 import { type Content, Html, html } from './html.js';
 
-/** Text on a page, and the id of the element in which one of its lines is. */
+/** Rendered text, with a lookup from a source line to the id of the element that contains it. */
 export interface Shown {
   content: Content;
   anchorOf(location: { file?: string; line?: number }): string | undefined;
@@ -20,8 +20,8 @@ const TAGS: Partial<Record<Nodes['type'], string>> = {
 const ENTITY = /&(?:#x?[\da-f]+|\w+);/gi;
 
 /**
- * Renders an agent's markdown so that whoever signs it sees every word: addresses, titles, comments and HTML are all shown as
- * text. What cannot be rendered so, or is past the reader's limits, is shown as it was written.
+ * Renders an agent's markdown so that an approver sees every word: URLs, titles, comments and HTML all appear as text.
+ * Markdown that cannot be rendered that way, or exceeds the parser's limits, is shown as plain text.
  */
 export function markdown(given: string): Shown {
   const text = given.replace(/\r\n?/g, '\n').replace(/^\uFEFF/, '');
@@ -67,7 +67,7 @@ class Renderer {
       case 'root':
         return this.#inside(node);
       case 'text':
-        // Markdown would run `Version: 1` and `Author: pm` on two lines together.
+        // Keep the break between lines such as `Version: 1` and `Author: pm`, which markdown would join.
         return node.value
           .split(/\n(?=\p{Lu}[\p{L} ]{0,24}: |$)/u)
           .map((line, index) => [index > 0 && html`<br>`, line]);
@@ -78,14 +78,14 @@ class Renderer {
       case 'paragraph':
         return html`<p${this.#id(node)}>${this.#inside(node)}</p>`;
       case 'heading': {
-        // The page has its own first two levels.
+        // The page itself uses h1 and h2.
         const level = Math.min(node.depth + 2, 6);
         return html`<h${level}${this.#id(node)}>${this.#inside(node)}</h${level}>`;
       }
       case 'list':
         return html`<ul>${this.#inside(node)}</ul>`;
       case 'listItem': {
-        // A browser would number the items afresh, and the text may refer to them.
+        // Keep the source's numbers: a browser would renumber the items, and the text may refer to them.
         const [, number, box] = /^\s*(?:(\d+[.)])|.)\s*(\[.\])?/.exec(this.#source(node).slice(0, 30)) ?? [];
         const marker = [number, typeof node.checked === 'boolean' && box].filter(Boolean).join(' ') || '•';
         return html`<li${this.#id(node)}><span class="marker">${marker} </span><div>${this.#inside(node)}</div></li>`;

@@ -10,9 +10,9 @@ export type PerVisitor<T> = T | ((request: Request) => T | Promise<T>);
 
 /** What a dashboard shows, and who decides on it. */
 export interface DashboardOptions {
-  /** To serve many tenants, give a function that picks the visitor's, such as a `prefixStore`. */
+  /** To serve many tenants, give a function that picks the visitor's store, such as a `prefixStore`. */
   store: PerVisitor<Store>;
-  /** Default: one on the store, with the built-in types. */
+  /** Default: a board on `store`, with the built-in task types. */
   board?: PerVisitor<TaskBoard>;
   /** Default: the store's default project. */
   memory?: PerVisitor<WorkflowMemory>;
@@ -20,13 +20,13 @@ export interface DashboardOptions {
   basePath?: string;
   /** The name of whoever is signed in. A visitor with no name can read and decide nothing, so a mounted dashboard needs it. */
   reviewer?(request: Request): string | null | undefined | Promise<string | null | undefined>;
-  /** Their roles, for requests that ask for one. */
+  /** The signed-in user's roles, for approval requests that require a role. */
   roles?(request: Request): readonly string[] | null | undefined | Promise<readonly string[] | null | undefined>;
-  /** What your users do not have. A hidden section has no links, and its pages answer 404. */
+  /** The parts to hide from your users. A hidden section has no links, and its pages answer 404. */
   hide?: PerVisitor<readonly DashboardPart[]>;
   /** The currency of your clients' prices, as a code such as `EUR`. Default: `USD`. */
   currency?: string;
-  /** @internal The server around it has let the visitor in, and the form asks for their name. */
+  /** @internal The enclosing server has authenticated the visitor, and the form asks for their name. */
   isGuarded?: boolean;
   /** Called after a decision, to resume its run, or that run's parent. It is not waited for. Leave it out if a worker runs. */
   resume?(runId: string, request: Request): unknown;

@@ -50,7 +50,7 @@ export function figures(items: readonly (readonly [label: string, value: Content
   return html`<dl class="figures">${items.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value ?? '–'}</dd></div>`)}</dl>`;
 }
 
-/** The script keeps a live part up to date, and sends its `edition` back, so that what is dear to make need not be made again. */
+/** A region that live.js keeps up to date. Each poll sends `edition` back, so the server can skip expensive parts. */
 export function live(body: Content, state: 'open' | 'done' = 'open', edition = '1'): Html {
   return html`<div data-live="${state}" data-edition="${edition}">${body}</div>`;
 }
@@ -68,7 +68,7 @@ export const percent = (share: number | undefined) => (share === undefined ? und
 
 export const notice = (tone: string, body: Content) => html`<div class="notice ${tone}">${body}</div>`;
 
-/** Those that are present, side by side. */
+/** A line of facts side by side, without the empty ones. */
 export const facts = (all: readonly Content[]) =>
   html`<p class="meta">${all.map((fact) => (fact ? html`<span>${fact}</span>` : ''))}</p>`;
 

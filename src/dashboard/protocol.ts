@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { CountersignError } from '../core/errors.js';
 
 const MAX_FORM_BYTES = 256 * 1024;
-/** What a byte of text can become in a form. */
+/** The most bytes that one byte of text takes in a submitted form: a newline becomes `%0D%0A`. */
 const ENCODED = 6;
 const HEADERS = {
   // Even markup that slipped through could run no script, and load nothing from elsewhere.
@@ -18,7 +18,7 @@ export function respond(status: number, type: string, body: string, more: Record
   return new Response(body, { status, headers: { ...HEADERS, 'content-type': `${type}; charset=utf-8`, ...more } });
 }
 
-/** Whether a browser sent this from another site. Its own word comes first, since a proxy may have rewritten the address. */
+/** Whether a browser sent this from another site. `Sec-Fetch-Site` is preferred, since a proxy may rewrite the host. */
 export function isForeign({ headers, url }: Request): boolean {
   const [site, origin] = [headers.get('sec-fetch-site'), headers.get('origin')];
   if (site) return site !== 'same-origin' && site !== 'none';
@@ -26,8 +26,8 @@ export function isForeign({ headers, url }: Request): boolean {
 }
 
 /**
- * Tells apart the browsers of people who are not signed in, with the cookie to set on a new one. It lets nobody in. A cookie
- * ignores the port, so it outlasts a restart.
+ * Identifies the browser of a visitor who is not signed in, and returns the cookie to set on a new one. The cookie
+ * grants no access. Cookies ignore the port, so it survives a restart of the server.
  */
 export function browserOf({ headers }: Request): { id: string; cookie?: string } {
   const known = /(?:^|; )countersign-browser=([\da-f-]{36})/.exec(headers.get('cookie') ?? '')?.[1];
@@ -36,7 +36,7 @@ export function browserOf({ headers }: Request): { id: string; cookie?: string }
   return { id, cookie: `countersign-browser=${id}; Path=/; Max-Age=31536000; HttpOnly; SameSite=Lax` };
 }
 
-/** `text` is one that the form may send back, edited. */
+/** `text` is the document that the form may send back edited. The size limit grows to allow for it. */
 export async function readForm({ body }: Request, text = ''): Promise<URLSearchParams> {
   const limit = MAX_FORM_BYTES + ENCODED * Buffer.byteLength(text);
   const chunks: Uint8Array[] = [];

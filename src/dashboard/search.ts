@@ -27,7 +27,7 @@ export async function findPage(site: Site, list: string, index: string): Promise
   };
 }
 
-/** It searches within the tab that the page is on. */
+/** A search form that keeps the page's current tab. */
 export function searchForm(site: Site, action: string, label: string): Content {
   const kept = ['status', 'for'].map((name) => {
     const value = site.query.get(name);

@@ -32,7 +32,7 @@ export async function serveDashboard({
 
   async function answer(incoming: IncomingMessage): Promise<Response> {
     const { method = 'GET', url = '', headers, socket } = incoming;
-    // Any other name for this machine is a foreign site's, pointed here.
+    // Reject any other Host header, which would mean DNS rebinding by another site.
     const host = ['127.0.0.1', 'localhost']
       .map((name) => `${name}:${socket.localPort}`)
       .find((each) => each === headers.host);

@@ -5,10 +5,10 @@ import type { TaskBoard } from '../tasks/task-board.js';
 import type { Runs } from '../workflow/runs.js';
 import { type Content, html } from './html.js';
 
-/** What a host can leave out: a section, or every shell command. */
+/** What the host application can hide: a section, or every shell command. */
 export type DashboardPart = 'runs' | 'tasks' | 'insights' | 'commands';
 
-/** What a page is made from. */
+/** The per-request context from which a page is rendered. */
 export interface Site {
   /** What every link starts with. It has no slash at its end. */
   base: string;
@@ -16,7 +16,7 @@ export interface Site {
   /** Who is signed in, if the host says. */
   reviewer: string | undefined;
   roles: readonly string[];
-  /** Whose unsent notes these are: the reviewer's, or else this browser's. */
+  /** The owner of unsent form drafts: the reviewer's name, or else this browser's id. */
   drafter: string;
   hidden: readonly string[];
   /** A cost with its currency. Absent if nobody reported one. */

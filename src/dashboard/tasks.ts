@@ -44,7 +44,7 @@ export async function tasksPage(site: Site): Promise<Page> {
   return { title: 'Tasks', section: 'tasks', body };
 }
 
-/** A tree is listed where its newest matching task is, and so on one page only. */
+/** A tree is listed at the position of its newest matching task, so it appears on only one page. */
 async function findTrees({ board }: Site, filter: TaskFilter, after: number | undefined) {
   const { type, status, since, before } = filter;
   const matches = (task: Task) =>

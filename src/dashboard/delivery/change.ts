@@ -13,11 +13,11 @@ import { card } from '../parts.js';
 import type { Site } from '../site.js';
 import { anchorOfItem, provedAmong, testsOf } from './work.js';
 
-/** Each takes a process. */
+/** The most files to annotate, since each needs its own `git blame` process. */
 const FILES_MARKED = 300;
 const AT_ONCE = 4;
 
-/** What can stand behind a line, the strongest first. */
+/** The kinds of evidence for a line of the diff, the strongest first. */
 const KINDS = {
   hidden: [
     'good',
@@ -69,7 +69,7 @@ function codeFirst({ landed }: Review, files: readonly FileDiff[]): FileDiff[] {
   return files.toSorted((a, b) => rank(a) - rank(b));
 }
 
-/** By path, for the lines that the diff adds. A file that git cannot blame goes unmarked. */
+/** The blame of each line that the diff adds, by path and line number. A file that git cannot blame goes unmarked. */
 async function originsIn({ dir, fork }: Review, tip: string, files: readonly FileDiff[]) {
   const { prefix } = await repositoryOf(dir);
   const limit = pLimit(AT_ONCE);

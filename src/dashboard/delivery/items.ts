@@ -5,7 +5,7 @@ import { TOGETHER } from '../../delivery/together.js';
 import { UPDATE } from '../../delivery/update.js';
 import type { CheckedItem } from '../../plan/read-plan.js';
 
-/** An item of a plan, as a page tells of it. */
+/** An item of a plan, as the dashboard shows it. */
 export interface Item extends Omit<ItemResult, 'status'> {
   status: string;
   /** While it is being worked on: the scope of its steps, and its phase. */
@@ -13,7 +13,7 @@ export interface Item extends Omit<ItemResult, 'status'> {
   phase?: string;
 }
 
-/** What a delivery has made of each piece of its work, and what went wrong outside any of them. */
+/** The state of each item of a delivery, and the problems that belong to no item. */
 export interface Work {
   items: Item[];
   problems: string[];

@@ -38,7 +38,7 @@ export async function afterCancel(site: Site, run: Run): Promise<Content> {
   ]);
 }
 
-/** Flags cannot stand for the clients and options that a program gave, so a run of a program's gets no command. */
+/** How to retry. A run that a program started shows its input, since flags cannot express its clients and options. */
 function again(site: Site, { workflow, metadata, input }: Run): Content {
   if (metadata.command) return command(site, 'To try the rest again:', againCommand(workflow, metadata.command));
   const rest = workflow === 'epic' || workflow === 'chain' ? { ...(input as object), skipDone: true } : input;

@@ -16,7 +16,7 @@ import { readReview } from './review.js';
 import { waiverRows } from './waivers.js';
 import { provedAmong, usageOfAll, workCard } from './work.js';
 
-/** What a delivery adds to its run's page: the account that its pull request gives, its items, and the diff. */
+/** What a delivery adds to its run's page: the summary from its pull request, its items, and the diff. */
 export async function deliveryParts(site: Site, run: Run, outcome: string, activities: readonly RunActivity[]) {
   const output = run.output as Output | undefined;
   const work = output ? workIn(output) : workSoFar(await progressOf(site, run), outcome === 'running');
@@ -45,7 +45,7 @@ export async function deliveryParts(site: Site, run: Run, outcome: string, activ
   };
 }
 
-/** The branch may hold the work of other plans, and knows more of an item that an earlier run landed. */
+/** Merges in the branch's landed items: those of other plans, and the details of those that an earlier run landed. */
 function withLanded(items: readonly Item[], review: Review | undefined): Item[] {
   const landed = review?.landed ?? [];
   const isListed = (each: Item) => items.some(({ commit, id }) => (commit ? commit === each.commit : id === each.id));
@@ -59,7 +59,7 @@ function figuresOf({ money }: Site, run: Run, items: readonly Item[], review: Re
   const planned = items.filter(isWork);
   const taken = planned.filter(({ status }) => status !== 'skipped');
   const landed = items.filter(({ status }) => status === 'landed');
-  // An account that was given on the way is out of date once the run has gone on.
+  // A summary saved midway is out of date once the run continues, so use only that of a finished run.
   const final = run.output ? review : undefined;
   const [done, all] = final?.outline?.counts ?? [landed.filter(isWork).length, taken.length];
   const scope =

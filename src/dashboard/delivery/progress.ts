@@ -7,7 +7,7 @@ import type { Site } from '../site.js';
 const RUNS_KEPT = 20;
 const kept = new WeakMap<Store, Map<string, PlanProgress>>();
 
-/** A delivery's progress is spread over its whole journal. That of the latest few is kept, so a page reads only what is new. */
+/** Computes a delivery's progress from its journal. Recent runs are cached, so a page reads only the new events. */
 export async function progressOf({ store, runs }: Site, { id, createdAt }: Run): Promise<PlanProgress> {
   const { base, prefix } = placeOf(store);
   const known = kept.get(base) ?? new Map<string, PlanProgress>();
@@ -16,7 +16,7 @@ export async function progressOf({ store, runs }: Site, { id, createdAt }: Run):
   known.delete(key);
   kept.set(base, known.set(key, progress));
   for (const oldest of [...known.keys()].slice(0, -RUNS_KEPT)) known.delete(oldest);
-  // Another page may have added some of them meanwhile.
+  // A concurrent request may have added some of these events during the read.
   for (const event of await runs.events(id, { after: progress.seq })) if (event.seq > progress.seq) progress.add(event);
   return progress;
 }

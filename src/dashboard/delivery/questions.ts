@@ -15,12 +15,12 @@ const BUTTONS: readonly [choice: Choice, text: string, style: string][] = [
   ['rejected', 'Leave the item out', 'bad'],
 ];
 
-/** A question about a plan, or a blocked item. It has no verdicts, so its text is all that there is to see. */
+/** Whether a request is a question about a plan or a blocked item. It then has only text to show, and no verdicts. */
 export function isQuestion({ kind, checks, choices, subject }: ApprovalRequest): boolean {
   return kind === 'escalation' && !checks && choices.includes('revise') && textOf(subject) !== undefined;
 }
 
-/** It is answered where it stands, through the request's own address. */
+/** An inline form for a question, which posts to the request's own URL. */
 export function questionCard(site: Site, request: ApprovalRequest): Content {
   const { id, choices, subject } = request;
   const refusal = site.reviewer && whyNotAsked(request, site.reviewer, site.roles);

@@ -9,7 +9,7 @@ import type { Site } from '../site.js';
 export const keyFor = (run: Run, kind: 'review' | 'waiver', id?: string) =>
   entryKey(run.affinity ?? '', branchOfRun(run), kind, id);
 
-/** The branch's latest account, which may be another run's. */
+/** The latest summary of the run's branch, which another run may have saved. */
 export async function readReview({ store }: Site, run: Run): Promise<Review | undefined> {
   return (await read<Review>(store, keyFor(run, 'review')))?.value;
 }

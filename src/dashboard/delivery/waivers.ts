@@ -9,7 +9,7 @@ import { isDelivery } from '../run/headline.js';
 import { runLink, type Site } from '../site.js';
 import { keyFor, readReview } from './review.js';
 
-/** A merge of the base waives only what the base had changed. */
+/** The landed items' waivers. Those of a merge of the base are left out, since they cover only the base's changes. */
 function waiversIn({ landed }: Review) {
   const all = landed.flatMap((item) => (item.id === UPDATE ? [] : item.waivers));
   return [...new Map(all.map((waiver) => [waiver.id, waiver])).values()];

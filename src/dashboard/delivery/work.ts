@@ -9,7 +9,7 @@ import { badge, card, facts, spent } from '../parts.js';
 import type { Site } from '../site.js';
 import type { Item } from './items.js';
 
-/** A test that the branch no longer has proves nothing. */
+/** A proof's tests, without the `lost` ones that the branch no longer has. */
 export const testsOf = ({ tests }: Proof, lost: readonly string[]) => tests.filter((id) => !lost.includes(id));
 export const provedAmong = (proofs: readonly Proof[], lost: readonly string[]) =>
   proofs.filter((proof) => testsOf(proof, lost).length > 0);

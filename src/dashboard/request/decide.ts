@@ -12,8 +12,8 @@ import { findRequest, type Unsent } from './page.js';
 const REFUSALS = { 'invalid-input': 400, 'not-allowed': 403, 'already-decided': 409 };
 
 /**
- * Records a form's decision. Resolves to the request as it then is, or to why nothing was recorded. An edit goes only with
- * `seen`, its hash, which the page that shows it as a diff gives.
+ * Records a form's decision. Resolves to the updated request, or to why nothing was recorded. An edit is accepted only
+ * if `seen` is its hash, which the page that previews it as a diff supplies.
  */
 export async function decide(
   site: Site,
@@ -60,7 +60,7 @@ export async function decide(
   }
 }
 
-/** What the queue would refuse, in the form's own words. */
+/** Why the approval queue would reject this answer, worded in terms of the form's buttons and fields. */
 function faultIn(answer: Answer, { choices, needsNotes, isEditable }: ApprovalRequest): string | undefined {
   const { decision, reviewer, notes, conditions = [], content } = answer;
   if (!choices.includes(decision)) return 'Choose one of the buttons.';
@@ -78,7 +78,7 @@ function faultIn(answer: Answer, { choices, needsNotes, isEditable }: ApprovalRe
   return content.includes('\0') ? 'Your edit holds characters that are not text.' : undefined;
 }
 
-/** As after a double click. */
+/** Whether this same answer is already recorded, as after a double click. */
 function isRecorded(
   { decision, reviewer, notes = '', conditions, content }: Answer,
   request: ApprovalRequest,

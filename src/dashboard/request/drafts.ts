@@ -16,15 +16,15 @@ export function typedIn(form: URLSearchParams): Typed {
   };
 }
 
-/** The name under which a tab keeps its own copy, which the next person to sign in there must not get. */
+/** The sessionStorage key of a draft. It depends on the drafter, so the tab's next user does not get the draft. */
 export const tabKey = ({ drafter }: Site, id: string) => `${id}-${hash(drafter)}`;
 
-/** They are in the store, since a dashboard that is started again has another address, and a browser keeps nothing across those. */
+/** Drafts are kept in the store, since a restarted dashboard has a new origin, and browser storage is per origin. */
 export async function readDraft({ store, drafter }: Site, id: string): Promise<Typed | undefined> {
   return (await read<Typed>(store, draftKey(id, drafter)))?.value;
 }
 
-/** Without `typed`, it forgets the draft. */
+/** Without `typed`, deletes the draft. */
 export async function saveDraft({ store, drafter }: Site, id: string, typed?: Typed): Promise<void> {
   await commit(store, [typed ? put(draftKey(id, drafter), typed) : remove(draftKey(id, drafter))]);
 }

@@ -14,11 +14,11 @@ const BUTTONS: Readonly<Record<Choice, [text: string, style: string]>> = {
   approved_with_conditions: ['Approve with conditions', 'busy'],
 };
 
-/** A browser drops a line break that opens a text area, so each gets one to drop. */
+/** A browser drops a newline at the start of a textarea, so an extra one protects the text's own. */
 const area = (name: string, rows: number, text = '') =>
   html`<textarea form="answer" name="${name}" rows="${rows}">\n${verbatim(text)}</textarea>`;
 
-/** Enter in a field would press a form's first button, and a disabled one keeps it from deciding anything. */
+/** Enter in a field presses a form's first button. This disabled first button keeps Enter from submitting. */
 export const NO_DEFAULT = html`<button type="submit" disabled hidden></button>`;
 
 export function nameField(name?: string): Content {
@@ -56,7 +56,7 @@ export function decisionForm(site: Site, request: ApprovalRequest, typed: Typed,
   </form>`;
 }
 
-/** It belongs to the form, and stands beside the text, where there is room. */
+/** The textarea for editing the subject. It belongs to the decision form, but is placed in the wider main column. */
 export function editor({ subject, isEditable }: ApprovalRequest, { content }: Typed): Content {
   const original = textOf(subject);
   const hint =
@@ -68,7 +68,7 @@ export function editor({ subject, isEditable }: ApprovalRequest, { content }: Ty
   );
 }
 
-/** A browser changes the line ends of all that it sends. */
+/** Whether `content` differs from the original, ignoring the line endings and NULs that a browser rewrites. */
 export function isEdit(content: string | undefined, original = ''): boolean {
   return content !== undefined && content !== original.replace(/\r\n?/g, '\n').replaceAll('\0', '\uFFFD');
 }

@@ -11,19 +11,19 @@ import type { Site } from '../site.js';
 
 type Decided = ApprovalRequest & { decision: Decision };
 
-/** Each person's own answer, in order. A decision under a quorum would give the last of them everyone's words. */
+/** Each person's own answer, in order. A quorum's decision would credit all conditions to the last reviewer. */
 export function answersIn({ decision, votes = [] }: Pick<ApprovalRequest, 'decision' | 'votes'>): Decision[] {
   if (decision?.votes) return decision.votes;
   return [...votes, ...(decision ? [decision] : [])];
 }
 
-/** Why people are asked again: what they said before, what failed on the way here, and what has changed since they looked. */
+/** A repeated request's history: earlier answers, gates that failed since, and a diff from the last version seen. */
 export async function showHistory(site: Site, request: ApprovalRequest): Promise<Content> {
   const { subject, checks = [] } = request;
   const earlier = await earlierRequests(site, request);
   const last = earlier.at(-1);
   const edit = last?.decision.content;
-  // Unless it is the text as it stands, an edit has failed a gate and been revised.
+  // An edit that differs from the current text has failed a gate and been revised.
   const revised = last && edit !== undefined && edit !== textOf(subject) ? last : undefined;
   const own = earlier.findLast((each) => answersIn(each).some(({ reviewer }) => samePerson(reviewer, site.reviewer)));
   const seen = own ?? earlier.findLast((each) => fingerprint(each.subject) !== fingerprint(subject));
@@ -80,7 +80,7 @@ function failedSince({ subject, decision, checks: then = [] }: Decided, checks: 
   });
 }
 
-/** A task that replaces a rejected one names it. */
+/** The rejected plan that this request's task replaces, found through `previous_attempt`. */
 async function earlierPlan({ board }: Site, { taskId }: ApprovalRequest) {
   const earlier = taskId && (await board.get(taskId))?.context.previous_attempt;
   const task = Number.isSafeInteger(earlier) && Number(earlier) > 0 ? await board.get(Number(earlier)) : undefined;

@@ -16,14 +16,14 @@ import { showSubject } from './subject.js';
 
 const TITLE_LENGTH = 120;
 
-/** A form that recorded nothing. Without a `refusal`, its edit is to be looked at first. */
+/** A submitted form that recorded no decision. Without a `refusal`, the reason is that its edit needs a preview. */
 export interface Unsent {
   status: number;
   refusal?: string | undefined;
   typed: Typed;
 }
 
-/** A request as it stands now. Its deadline has had its effect, even if no worker has come to it. */
+/** A request with any expired deadline applied, even if no worker has processed that deadline yet. */
 export async function currentRequest({ approvals }: Site, id: string): Promise<ApprovalRequest | undefined> {
   const request = await approvals.get(id);
   return request?.status === 'pending' ? pastDeadline(request, Date.now()) : request;
@@ -41,7 +41,7 @@ export async function requestPage(site: Site, id: string, unsent?: Unsent): Prom
   const title = excerpt(request.summary, TITLE_LENGTH);
   const isOpen = request.status === 'pending';
   const top = live(standing(site, request, title), isOpen ? 'open' : 'done');
-  // The script asks only for the live part, and a diff is too dear to make every second.
+  // live.js polls only for the live region, and a diff is too expensive to compute on every poll.
   if (site.query.has('live')) return { title, section: 'approvals', body: top };
 
   const typed = unsent?.typed ?? (await readDraft(site, id)) ?? {};
@@ -90,7 +90,7 @@ function standing(site: Site, request: ApprovalRequest, title: string): Content 
   ];
 }
 
-/** What someone had typed when the request was closed. The script fills in what only this tab has. */
+/** Shows the unsent text of a request that has been closed. draft.js fills in what only this tab has saved. */
 function leftOver(site: Site, { id, subject }: ApprovalRequest, { notes, conditions, content }: Typed): Content {
   const texts = Object.entries({ notes, conditions, content: isEdit(content, textOf(subject)) ? content : '' });
   return html`<section class="card" data-left-over="${tabKey(site, id)}" ${!texts.some(([, text]) => text?.trim()) && 'hidden'}>

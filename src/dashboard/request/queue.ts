@@ -38,7 +38,7 @@ export async function queuePage(site: Site): Promise<Page> {
   const { base, query } = site;
   const tab = TABS.find(({ status }) => status === query.get('status')) ?? WAITING;
   const search = searchIn(site);
-  // The words of a request that nobody decided are in the order of asking.
+  // The search index of undecided requests is ordered by request time, so a search needs a list in the same order.
   const list = search && tab.status === 'withdrawn' ? indexPrefix('withdrawn') : tab.list;
   const { ids, pages } = await findPage(site, list, tab.status === 'decided' ? 'decided' : 'asked');
   const found = (await Promise.all(ids.map((id) => currentRequest(site, id)))).flatMap((request) => request ?? []);

@@ -7,7 +7,7 @@ import { markdown, plainText, type Shown } from '../markdown.js';
 import { card } from '../parts.js';
 import type { Site } from '../site.js';
 
-/** The page says these in its own words. */
+/** The fields of a subject that the page presents specially, and so omits from the list of other fields. */
 const TOLD = { artifact: 'name content version author editedBy', code: 'dir base tree leftOut' };
 
 /** What a decision is about. Every field of it is on the page. */

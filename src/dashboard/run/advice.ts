@@ -3,7 +3,7 @@ import type { Run } from '../../workflow/run.js';
 import { type Content, html } from '../html.js';
 import { type Site, shows } from '../site.js';
 
-/** A command with the words that lead to it. Both go where the host hides commands, so the text before must stand alone. */
+/** A shell command with its lead-in. `hide: ['commands']` removes both, so the text before them must stand alone. */
 export function command(site: Site, lead: string, line: string): Content {
   return shows(site, 'commands') && html`\n${lead}<pre class="command">${line}</pre>`;
 }
@@ -18,7 +18,7 @@ export function resume(site: Site, { id, metadata }: Run, lead: string, flags = 
   ];
 }
 
-/** A delivery's own alerts may end in a command. */
+/** Strips the trailing shell command from a delivery's message when commands are hidden. */
 export function fitted(site: Site, text: string): string {
   return shows(site, 'commands') ? text : text.replace(/ To [^.:]*: countersign .*$/, '');
 }

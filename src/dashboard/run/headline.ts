@@ -13,7 +13,7 @@ export function isDelivery({ workflow, affinity, metadata }: Run): boolean {
   return ['deliver', 'epic', 'chain', 'uat'].includes(workflow) && Boolean(affinity ?? metadata.delivery);
 }
 
-/** Says which epic, plan or task, where the workflow's name would be the same for all. */
+/** A run's title. For a delivery it names the epic, plan or task, since the workflow's name is the same for all. */
 export function titleOf(run: Run): string {
   if (run.workflow === 'task-board' && run.metadata.task) return `Work on task ${run.metadata.task}`;
   if (!isDelivery(run)) return run.workflow;
@@ -22,7 +22,7 @@ export function titleOf(run: Run): string {
   return epicOrFile ? `Acceptance tests of ${epicOrFile}` : `Deliver ${excerpt(path ?? task ?? '', 100)}`;
 }
 
-/** How it really stands. A delivery may complete without proving its work, and a run whose process died says "running". */
+/** The status to show. A completed delivery may not have passed, and a run whose process died still says "running". */
 export async function outcomeOf({ store }: Site, run: Run): Promise<string> {
   const { status, waiting, output } = run;
   if (status === 'running') return (await Lease.isHeld(store, keys.lease(run.id))) ? status : 'stalled';

@@ -8,7 +8,7 @@ import { findPage, searchForm, searchIn } from '../search.js';
 import { type Page, runLink, type Site, withQuery } from '../site.js';
 import { isDelivery, outcomeOf, titleOf } from './headline.js';
 
-/** What a run waits for. Those that nobody is asked about come first. */
+/** What a run can wait for. The waits that need action but create no approval request come first. */
 const WAITS: Readonly<Record<RunWait['reason'], string>> = {
   budget: 'a higher budget',
   refused: 'a change to be accepted',
@@ -51,7 +51,7 @@ export async function runsPage(site: Site): Promise<Page> {
   return { title: 'Runs', section: 'runs', body };
 }
 
-/** One for each thing that some run waits for. */
+/** A tab for each reason that at least one run is waiting for. */
 async function waitTabs(site: Site, current: RunWait['reason'] | undefined): Promise<Content> {
   const firsts = await Promise.all(REASONS.map((each) => site.store.list({ prefix: waitingFor(each), limit: 1 })));
   const present = REASONS.filter((each, index) => each === current || firsts[index]?.length);

@@ -49,7 +49,7 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   if (error) return notice('bad', [error.message, await afterFailure(site, run, error)]);
 
   const stalled = status === 'suspended' && site.whyStalled(id);
-  // A long line of approvals must not push out the one wait that stops everything.
+  // Sort approvals last, so that many of them cannot hide a wait that blocks the whole run.
   const sorted = waiting.toSorted((a, b) => Number(a.reason === 'approval') - Number(b.reason === 'approval'));
   const more = waiting.length - WAITS_SHOWN;
   return [
@@ -64,7 +64,7 @@ export async function nextSteps(site: Site, run: Run, outcome: string): Promise<
   ];
 }
 
-/** A resume repeats only the steps that failed. It replays a decision and a verdict, and so comes to the same end. */
+/** Advice for a failed run. A resume retries only failed steps, so it cannot change a decision or a verdict. */
 async function afterFailure(site: Site, run: Run, error: StoredError): Promise<Content> {
   const last = Array.isArray(error.checks) ? (error.checks as Check[]).at(-1) : undefined;
   if (error.code === 'rejected' || last?.verdict?.decision?.decision === 'rejected')

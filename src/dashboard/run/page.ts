@@ -24,7 +24,7 @@ export async function findRun({ store, runs }: Site, given: string): Promise<Run
   return run;
 }
 
-/** Answers "what happened, and what do I do now?", and only then shows the timeline. `refusal` is of a form on it. */
+/** Answers "what happened, and what do I do now?", above the timeline. `refusal` is the error of a submitted form. */
 export async function runPage(site: Site, given: string, refusal?: string): Promise<Page> {
   const { store, runs, query } = site;
   const run = await findRun(site, given);
@@ -62,7 +62,7 @@ export async function runPage(site: Site, given: string, refusal?: string): Prom
     change: delivery?.change,
     timeline: await timelineCard(site, run, { count, latest: events, isRunning: outcome === 'running' }),
   };
-  // Each part keeps its place, so that news in one leaves the others alone.
+  // Each part has an id, so that live.js can update one without replacing the others.
   const body = Object.entries(parts).map(([name, part]) => html`<div id="${name}">${part}</div>`);
   const isDone = run.status === 'completed' || run.status === 'cancelled' || run.output;
   return { title, section: 'runs', body: live(body, isDone ? 'done' : 'open', delivery?.edition) };
@@ -106,7 +106,7 @@ async function timelineCard(
     until !== undefined && ['Later', link(until + WINDOW)],
     until !== undefined && ['The latest', link(count)],
   ]);
-  // A delivery has hundreds of steps, and its items tell what came of them.
+  // Collapsed by default for a delivery, which has hundreds of steps that its items already summarise.
   return html`<details class="card" ${(!isDelivery(run) || site.query.has('until')) && 'open'}><summary>Timeline ${count > WINDOW && html`<small>events ${after + 1} to ${until ?? count} of ${count}</small>`}</summary>
     ${pages}${timeline(site, events, until ? 'continued' : isRunning ? 'running' : 'interrupted')}</details>`;
 }

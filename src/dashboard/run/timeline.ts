@@ -13,7 +13,7 @@ interface Entry {
   details: (string | false | undefined)[];
 }
 
-/** The library's own bookkeeping. A name of the user's may have brackets too. */
+/** The library's internal steps, listed by name because a user's step may have parentheses too. */
 const OUR_STEPS = /(?:^|\/)\((?:advice|snapshot)\)$/;
 const OUR_SCOPES = ['(draft)', '(change)'];
 
@@ -55,7 +55,7 @@ function entriesOf({ money }: Site, events: readonly RunEvent[]): Entry[] {
     const add = (status: string, ...details: Entry['details']) =>
       entries[entries.push({ path, status, start: at, details }) - 1] as Entry;
     const close = (status: string, ...details: Entry['details']) => {
-      // It may have begun on an earlier page.
+      // The step may have started on an earlier page of events.
       Object.assign(open.get(path) ?? add(status), { status, end: at, details });
       open.delete(path);
     };
