@@ -12,7 +12,7 @@ const LABELS = {
   decision: 'Has worked',
   structure: 'Convention',
 };
-/** A habit that fewer of the good documents share is one writer's, and not the project's. */
+/** A structure is advised only if more than this share of the accepted documents have it. */
 const USUAL = 0.5;
 
 function lineFor(pattern: Pattern): string {
@@ -20,7 +20,7 @@ function lineFor(pattern: Pattern): string {
   return `${LABELS[kind]} (${Math.round(frequency * 100)}% of runs): ${statementOf(pattern)}${fix ? ` ${kind === 'decision' ? 'Why:' : 'Fix:'} ${fix}` : ''}`;
 }
 
-/** The most relevant lessons that fit in `maxLength` characters, for each of the two audiences. */
+/** The most relevant lessons that fit in `maxLength` characters, separately for the author and for the reviewers. */
 export function composeAdvice(
   patterns: readonly Pattern[],
   profile: MemoryProfile,

@@ -5,7 +5,7 @@ import type { RuleProblem } from '../quality/rule.js';
 import { choicesIn, featuresOf, renameTo } from './features.js';
 import type { MemoryProfile, Pattern } from './pattern.js';
 
-/** A habit is a convention when this share of the good documents have it. */
+/** A pattern is a convention when at least this share of the accepted documents have it. */
 const CONVENTION = 0.85;
 
 export function conventionsAmong(patterns: readonly Pattern[]): Pattern[] {
@@ -58,7 +58,7 @@ export function findDepartures(
   for (const pattern of usual) {
     const line = document.sections.find(({ title }) => normalise(title) === normalise(pattern.text))?.line;
     if (!line) problems.push({ message: `The project's usual section "${pattern.text}" is missing.`, fix });
-    // Sections whose usual places are close have no settled order.
+    // Sections whose average positions are close may come in either order.
     else if (above && line < above.line && placeOf(pattern) - placeOf(above.pattern) > 0.1) {
       problems.push({ message: `"${pattern.text}" usually comes after "${above.pattern.text}".`, fix, line });
     } else above = { pattern, line };

@@ -5,8 +5,8 @@ import type { PatternStore } from './pattern-store.js';
 import type { RunRecord } from './record.js';
 
 /**
- * Deletes a run's record and every pattern that it had a part in, since any of them may hold its words. Resolves to their
- * ids, or to nothing if the run is unknown.
+ * Deletes a run's record and every pattern that the run contributed to, since any of them may hold its text. Resolves
+ * to the patterns' ids, or to undefined if the run is unknown.
  */
 export async function eraseFrom(collection: PatternStore, runId: string): Promise<string[] | undefined> {
   // A workflow's run is recorded as ID@TIME.
@@ -25,7 +25,7 @@ function eraseRecord(collection: PatternStore, id: string): Promise<string[]> {
     const record = (await transaction.get<{ record: RunRecord }>(key))?.record;
     if (!record) return [];
     const { endedAt, work } = record;
-    // The blank keeps a resume from recording the run again.
+    // A blank record keeps a resume from recording the run again.
     const blank: RunRecord = {
       id,
       outcome: 'cancelled',
@@ -45,7 +45,7 @@ function eraseRecord(collection: PatternStore, id: string): Promise<string[]> {
       const pattern = await transaction.get<StoredPattern>(collection.key('pattern', patternId));
       if (!pattern) continue;
       erased.push(await collection.delete(transaction, pattern));
-      // It must stay forgotten if it recurs, for which its id is enough.
+      // Keep a forgotten pattern without its text, so that it stays forgotten if it recurs.
       if (pattern.mark === 'forgotten')
         await collection.save(transaction, { ...pattern, text: '', fixes: [], runs: [] });
     }

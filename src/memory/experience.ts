@@ -19,19 +19,19 @@ export interface ExperienceWork {
   decisions?: readonly { what: string; why: string }[];
   /** The `patterns` of the advice that its author was given. */
   advised?: readonly string[];
-  /** From a panel's first vote to its agreement. */
+  /** The time from a panel's first vote to its agreement. */
   consensusMs?: number;
 }
 
 /** Something that a person decided in a run. */
 export interface Intervention extends Pick<Decision, 'decision' | 'notes' | 'conditions'> {
-  /** A planned `sign-off` that approves is no rescue. */
+  /** A planned `sign-off` that approves does not count as an intervention in the metrics. */
   kind: 'sign-off' | 'escalation';
   /** The name of the work that it was about. */
   work?: string;
 }
 
-/** A finished run, as memory takes it in. */
+/** A finished run, in the form that memory records. */
 export interface Experience {
   /** Recording an id again updates its outcome, and counts nothing twice. */
   id: string;
@@ -122,7 +122,7 @@ export function isRescue({ kind, decision }: Intervention): boolean {
   return kind === 'escalation' || decision === 'revise' || decision === 'rejected';
 }
 
-/** Some gate checked the last draft, and each one that did passed it. */
+/** Whether at least one gate checked the last draft, and every gate that did passed it. */
 export function isVerified({ checks = [] }: ExperienceWork): boolean {
   const last = checks.filter(({ draft }) => draft === checks.at(-1)?.draft);
   return (

@@ -1,11 +1,11 @@
 import type { Document } from '../document/document.js';
 import { Lexicon, normalise } from '../document/lexicon.js';
 
-/** A habit of a document that a project may have as a convention. */
+/** A trait of a document, such as a section or the form of its name, that may be a project's convention. */
 export interface Feature {
   facet: string;
   text: string;
-  /** For a section, its place from 0 to 1. */
+  /** For a section, its relative position in the document, from 0 to 1. */
   position?: number;
   line?: number;
 }
@@ -50,7 +50,7 @@ export function renameTo(form: string, name: string, title: string): string {
 
 export function featuresOf(name: string, { sections, stories, requirements, metadata, text }: Document): Feature[] {
   const lexicon = Lexicon.of(undefined);
-  // What is added to a story once it has been implemented is no part of how stories are written.
+  // Skip the sections that are added after a story is implemented, which say nothing about how stories are written.
   const isLater = (key: string) => lexicon.opens('record', key) || /\breview\b/.test(key);
   const headings = sections.filter(
     ({ depth, title }) => depth === 2 && !/\d/.test(normalise(title)) && !isLater(normalise(title)),
@@ -91,7 +91,7 @@ export function choicesIn(content: string, type: string, document: Document): Fe
     try {
       pairs = Object.entries(JSON.parse(content));
     } catch {
-      // Then it is a document that happens to start with a brace.
+      // Not JSON, but a document that happens to start with a brace.
     }
   } else if (type === 'architecture') {
     pairs = document.prose.flatMap(({ text, line }) => {

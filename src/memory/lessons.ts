@@ -8,7 +8,7 @@ import { choicesIn, featuresOf } from './features.js';
 import type { PatternKind } from './pattern.js';
 import { topicOf } from './similarity.js';
 
-/** One sighting of a pattern. */
+/** One occurrence of a pattern. */
 export interface Lesson {
   kind: PatternKind;
   type: string;
@@ -21,7 +21,7 @@ export interface Lesson {
 
 const MAX_LENGTH = 240;
 const MAX_PER_WORK = 60;
-/** These say that a check had trouble, or repeat another finding, and are no fault of the work. */
+/** Rules whose findings are not faults of the work: they report a problem with a check, or repeat another finding. */
 const NOT_FAULTS = new Set([
   'passing-score',
   'human-decision',
@@ -49,7 +49,7 @@ export function idOf({ kind, type, facet, text }: Lesson): string {
   return hash([kind, type, facet, essence].join('\n')).slice(0, 12);
 }
 
-/** Takes out what is particular to one document, so that the same fault in another reads the same. */
+/** Removes what is specific to one document, so that the same fault in another document has the same text. */
 function general(text: string): string {
   const [line = ''] = text.split('\n');
   return excerpt(
@@ -62,7 +62,7 @@ function general(text: string): string {
   );
 }
 
-/** A fix may quote its rule's own words, which stay, and may repeat what the message quoted from the work. */
+/** Generalises a fix. Quotes that also appear in the message came from the work and are removed. Other quotes stay. */
 function generalFix(fix: string, message: string): string {
   const general = fix
     .replace(/story \d\S*?(?=,| |$)/, 'each story')

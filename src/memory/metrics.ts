@@ -9,18 +9,18 @@ export interface MemoryMetrics {
   completionRate?: number;
   durationMs?: number;
   consensusMs?: number;
-  /** For each run, not counting planned sign-offs that approved. */
+  /** Mean per run, not counting planned sign-offs that approved. */
   interventions?: number;
-  /** Drafts after the first, for each run. */
+  /** Drafts after the first, as a mean per run. */
   reworkCycles?: number;
   firstAttemptPassRate?: number;
   qualityScore?: number;
-  /** For each run. */
+  /** Mean per run. */
   repeatedMistakes?: number;
   conventionAdherence?: number;
-  /** For each run. */
+  /** Mean per run. */
   cost?: number;
-  /** How many documents and changes, or for `cost` runs, these figures are taken over. */
+  /** The sample size of each figure: a count of documents and changes, or of runs for `cost`. */
   measured: Record<'firstAttemptPassRate' | 'qualityScore' | 'cost', number>;
 }
 

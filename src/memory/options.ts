@@ -9,9 +9,12 @@ export interface WorkflowMemoryOptions {
   pool?: string;
   /** Tags for the project, such as its stack. Lessons from projects with the same tags rank higher. */
   context?: readonly string[];
-  /** The fields whose values may become advice, such as `database`: of a typed result, or an architecture's `Database: …` line. Default: none. */
+  /**
+   * The fields whose values may become advice, such as `database`. A field is a key of a typed result, or a `Database:
+   * …` line of an architecture document. Default: none.
+   */
   fields?: readonly string[];
-  /** In how many runs something must be seen before it becomes advice. Default, and least: 2. */
+  /** In how many runs a pattern must be seen before it becomes advice. Default and minimum: 2. */
   minRuns?: number;
   /** Default: 180. */
   staleAfterDays?: number;

@@ -16,7 +16,7 @@ import { likeness, topicOf } from './similarity.js';
 
 const SHORTLIST_LENGTH = 120;
 const NEIGHBOURS_PER_WORD = 16;
-/** A pattern's claim to the shortlist doubles with its count, and with every 30 days by which it is more recent. */
+/** In the shortlist's ranking, being 30 days more recent is worth as much as twice the count. */
 const HALF_LIFE_MS = 30 * 86_400_000;
 
 type Neighbour = [id: string, topic: string[]];
@@ -72,7 +72,7 @@ export class PatternStore {
     transaction.set(this.key('type', type), profile);
   }
 
-  /** The id of the pattern that a lesson is a sighting of, which is a new one if none is like it. */
+  /** The id of the stored pattern that is most like the lesson, or a new id if none is similar. */
   async identify(transaction: Transaction, lesson: Lesson): Promise<string> {
     let best = { id: idOf(lesson), score: 0 };
     const topic = topicOf(lesson.text);
@@ -104,7 +104,7 @@ export class PatternStore {
     }
   }
 
-  /** Resolves to its id. */
+  /** Deletes a pattern, and resolves to its id. */
   async delete(transaction: Transaction, pattern: StoredPattern): Promise<string> {
     transaction.set(this.key('pattern', pattern.id), undefined);
     await this.changeProfile(transaction, pattern.type, ({ shortlist }) => delete shortlist[pattern.id]);

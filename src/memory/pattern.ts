@@ -1,7 +1,7 @@
 /** `structure` and `decision` come from successes. The others are faults to avoid. */
 export type PatternKind = 'structure' | 'decision' | 'concern' | 'quality' | 'failure' | 'intervention';
 
-/** A small thing that runs have shown, with its record. */
+/** A fault or a success that was seen in runs, with its statistics. */
 export interface StoredPattern {
   id: string;
   kind: PatternKind;
@@ -10,23 +10,23 @@ export interface StoredPattern {
   /** For a quality issue its rule, for a structure what it is about, and for a decision its topic. */
   facet?: string;
   text: string;
-  /** Remedies or reasons that came with it. One becomes advice only when it has recurred too. */
+  /** The fixes or reasons seen with the pattern. A fix becomes advice only once the fix itself has recurred. */
   fixes: { text: string; count: number }[];
   role?: string;
   context: string[];
   /** In how many runs it was seen. */
   count: number;
-  /** How many of those completed. */
+  /** How many of the runs that it was seen in completed. */
   successes: number;
-  /** The latest of those runs. */
+  /** The ids of the latest runs that it was seen in. */
   runs: string[];
   lastSeenAt: string;
   /** In how many runs it was given as advice. */
   usageCount: number;
-  /** In how many of those the fault came back all the same. */
+  /** In how many runs the fault recurred although the pattern was given as advice. */
   recurrences: number;
   lastUsedAt?: string;
-  /** For a section, the sum of its places in the documents, each from 0 to 1. */
+  /** For a section, the sum of its relative positions in the documents, each from 0 to 1. */
   position?: number;
   mark?: 'pinned' | 'forgotten';
 }
@@ -34,26 +34,26 @@ export interface StoredPattern {
 /** Only `active` and `pinned` patterns are given as advice. A `candidate` has not yet recurred. */
 export type PatternStatus = 'candidate' | 'active' | 'pinned' | 'unhelpful' | 'stale' | 'forgotten';
 
-/** A pattern, with what follows from its record. */
+/** A stored pattern, with the values derived from its statistics. */
 export interface Pattern extends StoredPattern {
   status: PatternStatus;
-  /** The share of runs, for its type, that it was seen in. For a success, the share of the verified ones. */
+  /** The share of its type's runs that it was seen in. For a `structure` or `decision`, of the verified runs. */
   frequency: number;
   successRate: number;
-  /** The remedy that has recurred most. */
+  /** The fix that has recurred most. */
   fix?: string;
 }
 
 /** What is known of one type of artifact. */
 export interface MemoryProfile {
   runs: number;
-  /** Documents that were verified and needed no rescue, and sums over them. */
+  /** How many documents passed their gates without a person's intervention. The next four fields are sums over them. */
   verified: number;
   stories: number;
   criteria: number;
   scored: number;
   score: number;
-  /** The patterns that have recurred, by id, so that advice costs the same however many have not. */
+  /** The rank of each advisable pattern, by id, so that giving advice need not read the other patterns. */
   shortlist: Record<string, number>;
 }
 
@@ -77,13 +77,13 @@ export interface AdvicePolicy {
 export const isSuccess = ({ kind }: { kind: PatternKind }) => kind === 'structure' || kind === 'decision';
 export const isAdvice = ({ status }: Pattern) => status === 'active' || status === 'pinned';
 
-/** Advice has had a fair trial after this many runs, and has failed it if the fault came back in this share of them. */
+/** Advice is `unhelpful` once it has been given in this many runs, and the fault recurred in this share of them. */
 const TRIAL = { runs: 5, recurrences: 0.75 };
 
 export function statusOf(pattern: StoredPattern, { minRuns, staleAfterDays, fields }: AdvicePolicy): PatternStatus {
   const { mark, count, usageCount, recurrences, lastSeenAt } = pattern;
   if (mark) return mark;
-  // It was stored before fields had to be named, or its field no longer is.
+  // A decision is ignored unless its field is listed in the `fields` option.
   if (pattern.kind === 'decision' && pattern.facet && !fields.includes(pattern.facet)) return 'forgotten';
   if (count < minRuns) return 'candidate';
   if (usageCount >= TRIAL.runs && recurrences >= usageCount * TRIAL.recurrences) return 'unhelpful';

@@ -10,7 +10,7 @@ import type { Reading } from './record.js';
 /** Parses a run's work, and notes whether it kept to the conventions that the project has so far. */
 export async function readWork(collection: PatternStore, work: ExperienceWork): Promise<Reading> {
   const { name, content } = work;
-  // A document past the reader's limits still counts as work.
+  // A document that exceeds the parser's limits still counts as work.
   const document = content ? await parseDocument(content).catch(() => undefined) : undefined;
   if (!content || !document) return { work };
   const type = typeOfWork(work);
@@ -24,7 +24,7 @@ export async function readWork(collection: PatternStore, work: ExperienceWork): 
 export async function readSample({ name, content, type: given }: Artifact) {
   const document = await parseDocument(content, { name });
   const preset = detectPreset(name, document);
-  // A README is not a PRD just because it is nothing else.
+  // `detectPreset` falls back to `prd`, so require the name or the title to say so. Otherwise a README would be a PRD.
   const type =
     given ?? (preset === 'prd' && !/prd|product req/i.test(`${name} ${document.title}`) ? 'document' : preset);
   const work = { name, type, content };

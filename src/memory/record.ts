@@ -40,9 +40,9 @@ export interface RunRecord {
     /** Absent when there were no conventions yet. */
     followedConventions?: boolean;
   })[];
-  /** The patterns that were seen in it. */
+  /** The ids of the patterns that were seen in the run. */
   patterns: string[];
-  /** How many of its faults earlier runs had had. */
+  /** How many of the run's faults had already occurred in earlier runs. */
   repeatedMistakes: number;
 }
 
@@ -56,7 +56,7 @@ export interface Recording {
   experience: Experience;
   readings: readonly Reading[];
   context: readonly string[];
-  /** Existing documents, which are taken as good examples, and are no run. */
+  /** Whether this is an existing document, learned as a good example, instead of a real run. */
   isSample: boolean;
 }
 
@@ -65,7 +65,7 @@ interface Seen {
   nonce: string;
 }
 
-/** One commit, which touches only the patterns concerned. */
+/** Records a run in one transaction, which touches only the patterns that the run saw or was advised of. */
 export function recordOn(collection: PatternStore, recording: Recording): Promise<RunRecord> {
   const { experience, readings, isSample } = recording;
   const { id, outcome, interventions = [], endedAt = new Date().toISOString() } = experience;
@@ -80,7 +80,7 @@ export function recordOn(collection: PatternStore, recording: Recording): Promis
   return transact(collection.store, async (transaction) => {
     const key = collection.key('seen', id);
     const before = (await transaction.get<Seen>(key))?.record;
-    // Only a failed run can end again.
+    // Only a failed run can be resumed, and so be recorded again with another outcome.
     if (before && before.outcome !== 'failed') return before;
     const { durationMs, usage } = experience;
     const record: RunRecord = {
@@ -131,7 +131,7 @@ async function amend(
   await collection.save(transaction, pattern);
 }
 
-/** A run counts once for each type and each pattern, however often it repeats itself. */
+/** Updates each type's profile. A run counts once per type, however many artifacts of that type it has. */
 async function countTypes(
   collection: PatternStore,
   transaction: Transaction,
@@ -182,7 +182,7 @@ async function sight(
   record.patterns.push(id);
   if (pattern.count > 0 && (kind === 'quality' || kind === 'concern')) record.repeatedMistakes++;
 
-  // The shortest wording is kept, so that nothing which only one run added can ride along into the advice.
+  // Keep the shortest wording, so that text which only one run added cannot reach the advice.
   const shorter = (a: string, b: string) => (b.length < a.length ? b : a);
   const known = fix && pattern.fixes.find((each) => each.text === fix || likeness(topicOf(each.text), topicOf(fix)));
   if (known) Object.assign(known, { text: shorter(known.text, fix), count: known.count + 1 });
@@ -225,7 +225,7 @@ function summarise({ work, followedConventions }: Reading): RunRecord['work'][nu
   };
 }
 
-/** A person's last word on a piece of work shows which reviewers were right about its last draft. */
+/** Pairs a person's last decision on each piece of work with the votes on its last draft, to learn reviewer weights. */
 function rulingsIn({ work, interventions = [] }: Experience): Ruling[] {
   return work.flatMap((each) => {
     const ruling = interventions.findLast(({ work: name }) => name === each.name);

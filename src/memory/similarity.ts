@@ -1,13 +1,16 @@
 import { stems } from '../quality/wording.js';
 
-/** Words with which any concern can be put, and which so tell none apart. */
+/** Stop words: they can appear in any concern, so they do not help to tell concerns apart. */
 const FRAMING =
   stems(`missing lacks lack absent absence omitted without specified specify defined define described mentioned stated
   addressed covered included provided given add there plan strategy procedure approach document prd section requirement
   clear unclear explicit currently please consider seems likely issue problem concern effort how what`);
 
 const OPPOSITE = '!';
-/** "Should not" and "can see" turn a concern round. "Is not addressed" and "cannot be tested" only say that something lacks. */
+/**
+ * Matches a negation that reverses a concern: "should not", "cannot see". "Is not addressed" and "cannot be tested"
+ * only report an omission, and do not match.
+ */
 const FORBIDS = /\b(?:should|must|may|shall)(?: not|n['’]t| never)\b|\b(?:cannot|can['’]t|can not) (?!be\b)/i;
 
 export function topicOf(text: string): string[] {
@@ -19,7 +22,7 @@ export function topicOf(text: string): string[] {
   return [...(FORBIDS.test(text) ? [OPPOSITE] : []), ...(telling.length > 0 ? telling : all)].sort();
 }
 
-/** From 0 to 1, or 0 if they are about different things. One may say a little more than the other, but not something else. */
+/** The similarity of two topics from 0 to 1, or 0 below a threshold, which is lower if one contains the other. */
 export function likeness(a: readonly string[], b: readonly string[]): number {
   if (a.includes(OPPOSITE) !== b.includes(OPPOSITE)) return 0;
   const shared = a.filter((stem) => b.includes(stem)).length;

@@ -16,7 +16,7 @@ export interface Suggestion {
   line?: number;
 }
 
-/** A quality issue is there if the gate finds it. A reviewer's concern may be, if a line speaks of most of its topic. */
+/** A quality pattern matches if the gate finds it, and a concern if one line has at least half its topic's words. */
 export async function findKnownIssues(
   artifact: Artifact,
   type: string,

@@ -48,7 +48,7 @@ export async function exportFrom(collection: PatternStore): Promise<MemoryExport
   };
 }
 
-/** Of two records of one thing, that with more runs behind it is kept, so importing twice changes nothing. */
+/** Of two copies of a pattern or profile, the one seen in more runs is kept, so importing twice changes nothing. */
 export async function importInto(collection: PatternStore, given: unknown): Promise<number> {
   const { data, error } = exportSchema.safeParse(given);
   if (!data) throw invalid(`This is not a memory export of format 1:\n${z.prettifyError(error).slice(0, 500)}`);

@@ -71,7 +71,7 @@ export class WorkflowMemory implements RunMemory {
     this.#maxAdviceLength = maxAdviceLength;
   }
 
-  /** Takes in a finished run. */
+  /** Records a finished run. */
   async record(experience: Experience): Promise<RunRecord> {
     const { id, outcome, work, endedAt } = experience;
     expectName('id', id);
@@ -99,12 +99,12 @@ export class WorkflowMemory implements RunMemory {
     return recordOn(this.#project, recording);
   }
 
-  /** Takes in a workflow's run from its journal. A workflow that has this memory calls it. */
+  /** Records a workflow's run from its journal. A workflow that has this memory calls this itself. */
   recordRun(run: Run, events: readonly RunEvent[]): Promise<RunRecord> {
     return this.record(experienceOf(run, events));
   }
 
-  /** Learns conventions from a project's existing documents, each file name once. Resolves to how many there were of each type. */
+  /** Learns conventions from existing documents, once per file name and title. Resolves to a count for each type. */
   async learn(documents: readonly Artifact[]): Promise<Record<string, number>> {
     const counts = new Map<string, number>();
     for (const artifact of documents) {
@@ -189,7 +189,7 @@ export class WorkflowMemory implements RunMemory {
     return { pattern, runs: seen.flatMap((each) => each?.value.record ?? []) };
   }
 
-  /** Makes a pattern advice whatever its record, or with `false` leaves it to its record again. */
+  /** Makes a pattern advice regardless of its statistics. With `false`, its statistics decide again. */
   pin(id: string, pinned = true): Promise<void> {
     return this.#mark(id, pinned ? 'pinned' : undefined);
   }
@@ -200,8 +200,8 @@ export class WorkflowMemory implements RunMemory {
   }
 
   /**
-   * Deletes all that was taken from a run, here and in the pool: its record, and each pattern that it had a part in, even a
-   * pinned one. Resolves to the ids of those patterns.
+   * Deletes everything learned from a run, in the project and in the pool: the run's record, and each pattern that it
+   * contributed to, even a pinned one. Resolves to the ids of those patterns.
    */
   async erase(runId: string): Promise<string[]> {
     expectName('runId', runId);
@@ -226,7 +226,10 @@ export class WorkflowMemory implements RunMemory {
     return (await import('./transfer.js')).exportFrom(this.#project);
   }
 
-  /** Merges an export in, and resolves to how many patterns it took. They can become advice, so trust its source. */
+  /**
+   * Merges an export, and resolves to how many patterns it added or replaced. They can become advice, so import only
+   * from a source that you trust.
+   */
   async import(data: unknown): Promise<number> {
     return (await import('./transfer.js')).importInto(this.#project, data);
   }
@@ -250,7 +253,7 @@ export class WorkflowMemory implements RunMemory {
 
   async #mark(id: string, mark: StoredPattern['mark']): Promise<void> {
     const from = await this.#holderOf(id);
-    // A mark on a pooled pattern is made on the project's own copy, so that it binds no other project.
+    // A mark on a pooled pattern is saved on the project's own copy, so that it affects no other project.
     await transact(from.store, async (transaction) => {
       const pattern = await transaction.get<StoredPattern>(from.key('pattern', id));
       if (pattern) await this.#project.save(transaction, { ...pattern, mark });

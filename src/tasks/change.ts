@@ -21,7 +21,7 @@ export class Change {
   readonly now = new Date().toISOString();
   readonly #tasks = new Map<number, { task: TaskState; before: TaskState | undefined }>();
   readonly #lines: { key: string; line: TaskLog }[] = [];
-  /** The runs that no worker has in hand, and that no claim will come back for. */
+  /** Runs to cancel after the commit: no worker is executing them, and no later claim will resume them. */
   readonly #abandoned: string[] = [];
   #lastId: number | undefined;
 
@@ -32,7 +32,7 @@ export class Change {
     private readonly notifies: boolean,
   ) {}
 
-  /** `work` runs again whenever another writer gets in between. */
+  /** Runs `work` in a transaction, and retries it whenever another writer conflicts. */
   static async make<T>(store: Store, rules: Rules, work: (change: Change) => Promise<T>, notifies = false): Promise<T> {
     const { result, abandoned } = await transact(store, async (transaction) => {
       const change = new Change(store, rules, transaction, notifies);
@@ -44,7 +44,7 @@ export class Change {
     return result;
   }
 
-  /** Edits to the task that it resolves to are stored. */
+  /** Loads a task. Mutations of the returned object are stored when the change commits. */
   async load(id: number): Promise<TaskState> {
     expectTaskId(id);
     const loaded = this.#tasks.get(id)?.task;
@@ -67,7 +67,7 @@ export class Change {
     this.#lines.push({ key: keys.log(task.id, ++task.logLength), line: { at: this.now, level, message } });
   }
 
-  /** The one place where a status changes. Whatever belonged to the old one, a claim or a question, ends with it. */
+  /** The only place where a task's status changes. Also ends the claim or approval request of the old status. */
   async move(task: TaskState, move: Move, message: string): Promise<void> {
     const status = TRANSITIONS[task.status][move];
     if (!status) throw invalid(`Task ${task.id} is ${task.status}, so that cannot be done.`);
@@ -104,7 +104,7 @@ export class Change {
 
   async #write(): Promise<void> {
     const { transaction } = this;
-    // A log line is written once and never changed, so the first can witness a commit whose outcome is unknown.
+    // Log lines never change, so after an uncertain commit the first line's nonce shows whether it was applied.
     for (const [index, { key, line }] of this.#lines.entries()) {
       if (index === 0) await transaction.get(key);
       transaction.set(key, index === 0 ? { ...line, nonce: randomUUID() } : line);

@@ -19,7 +19,7 @@ export interface ClaimOptions {
 }
 
 const DEFAULT_LEASE_MS = 600_000;
-/** A task that outlives so many workers may be what kills them. */
+/** After this many expired claims a task is blocked, since the task itself may be crashing its workers. */
 const MAX_LAPSES = 3;
 const PAGE = 8;
 

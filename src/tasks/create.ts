@@ -13,7 +13,7 @@ export function isApproved({ approvals }: Task): boolean {
   return isApproval(approvals.at(-1));
 }
 
-/** `more` is what only the board's own flows may set. */
+/** `more` holds the fields that only the board itself may set. */
 export async function createTask(change: Change, given: NewTask, more: Partial<TaskState> = {}): Promise<TaskState> {
   expectKeys('A task', given, 'type context assignee priority parentId');
   const { type } = given;
@@ -68,7 +68,7 @@ export async function createTask(change: Change, given: NewTask, more: Partial<T
   return task;
 }
 
-/** Lets a child start, bound by the conditions that its parent has by now. */
+/** Makes a child claimable, and gives it the parent's current conditions. */
 export function release(child: TaskState, parent: TaskState): void {
   child.isReleased = true;
   child.conditions = [...new Set([...parent.conditions, ...child.conditions])];

@@ -6,7 +6,7 @@ import { approvePlan, replacePlan } from './plans.js';
 import { sendBack } from './results.js';
 import type { TaskState } from './task.js';
 
-/** Takes a person's decision in, if there is one. Leaving the status deletes the wake record in the same commit. */
+/** Applies a person's decision, if there is one. The status change deletes the wake record in the same commit. */
 export async function takeDecision(change: Change, task: TaskState): Promise<boolean> {
   const decision = task.approvalId && (await readRequest(change.store, task.approvalId))?.value.request.decision;
   if (!decision) return false;

@@ -41,7 +41,7 @@ function describeValue(value: unknown, depth: number): string {
   );
 }
 
-/** What a task has handed in so far, and what it was asked. */
+/** A task's plan or result so far, with its conditions and its context, as a markdown artifact. */
 export function describeWork({ id, title, conditions, result, plan, context }: Task): Artifact {
   const { title: _title, ...work } = result ?? plan ?? {};
   const { previous_plan: _previous, ...asked } = context;

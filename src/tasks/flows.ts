@@ -25,7 +25,7 @@ export async function releaseChildren(change: Change, task: TaskState): Promise<
   }
 }
 
-/** Fails a task, and all that waits for it. A plan that loses its review goes to a person. */
+/** Fails a task and its open descendants. If the task is a technical review, its plan is escalated to a person. */
 export async function failTask(change: Change, task: TaskState, reason: string): Promise<void> {
   await change.move(task, 'fail', reason);
   for (const doomed = [...task.childIds]; doomed.length > 0; ) {
@@ -62,7 +62,7 @@ export async function askOwner(change: Change, task: TaskState): Promise<void> {
   });
 }
 
-/** The agents cannot settle it, so a person overrules them, grants another round, or ends the work. */
+/** Asks a person about a dispute between agents. The person overrules them, grants another round, or ends the work. */
 export async function escalate(change: Change, task: TaskState, reason: string): Promise<void> {
   await change.move(task, 'askOwner', reason);
   const choices: Choice[] = [...SIGN_OFF_CHOICES, 'revise'];

@@ -12,11 +12,11 @@ export const keys = {
   log: (id: number, line?: number) => keyOf('tasks', 'log', String(id), line === undefined ? '' : ascending(line)),
   /** Only tasks that can be claimed are here, under their assignee and under `''`, in the order of claiming. */
   ready: (assignee: string) => keyOf('tasks', 'ready', assignee, ''),
-  /** Running tasks, by when their claim runs out. */
+  /** Running tasks, ordered by when their claim expires. */
   claims: keyOf('tasks', 'claim', ''),
-  /** The id of the run that holds the work on a task so far. It outlasts a claim, and no other change of status. */
+  /** The id of the run with a task's work so far. A claim or a release keeps it, and any other move deletes it. */
   run: (id: number) => keyOf('tasks', 'run', String(id)),
-  /** Decisions that their tasks have not taken in. */
+  /** Marks the tasks that have a decision which is not yet applied. */
   wake: (id?: number) => keyOf('tasks', 'wake', id === undefined ? '' : String(id)),
 };
 

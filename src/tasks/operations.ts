@@ -1,4 +1,4 @@
-// All that can change a task. The board loads it on first use, since its schemas need zod.
+// Every operation that changes a task. The board loads this module on first use, since the schemas need zod.
 export { claimable, claimTask, expectClaim, expireClaim, renewClaim } from './claims.js';
 export { createTask } from './create.js';
 export { takeDecision } from './decisions.js';

@@ -23,7 +23,7 @@ export async function submitPlan(change: Change, task: TaskState, given: unknown
   await createTask(change, { type: 'technical_review', parentId: task.id, context });
 }
 
-/** Settles a technical review, whether its own claimant answers or somebody else does. */
+/** Applies the decision on a plan, whether it comes from the technical review's claimant or from `board.decide`. */
 export async function reviewPlan(
   change: Change,
   task: TaskState,
@@ -58,7 +58,7 @@ export async function approvePlan(change: Change, task: TaskState, message: stri
   task.needs = 'result';
 }
 
-/** A rejected plan fails, and a new task cites it. Whatever was to follow the old one follows the new one. */
+/** Fails a rejected plan's task and creates a successor that refers to it. Waiting children move to the successor. */
 export async function replacePlan(
   change: Change,
   task: TaskState,

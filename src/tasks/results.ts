@@ -7,7 +7,7 @@ import { conform } from './rules.js';
 import * as schemas from './schemas.js';
 import { publicTask, type TaskState } from './task.js';
 
-/** Routes what a claimant hands in. */
+/** Validates the plan or result that a claimant submits, and moves the task to its next status. */
 export async function submit(change: Change, task: TaskState, given: unknown): Promise<void> {
   const { rules, now } = change;
   const type = rules.type(task.type);

@@ -38,7 +38,7 @@ function afterTriage({ context, result }: Task): NewTask[] {
 
 function verify({ context, result = {} }: Task): NewTask[] {
   const { files_changed, base, commit } = result;
-  // After QA has sent work back, the change is still measured from where it first began.
+  // After QA has sent work back, the change is still compared with its original base.
   return [
     {
       type: 'verify_fix',

@@ -18,14 +18,14 @@ export const TASK_WORKFLOW = 'task-board';
 
 /** How the work on a task is run. */
 export interface TaskRunOptions {
-  /** The handler's. */
+  /** The signal that the handler was given. */
   signal?: AbortSignal;
-  /** For this task. When it is spent, the task is blocked. */
+  /** The budget for this task. When it is spent, the task is blocked. */
   budget?: Budget;
   memory?: RunMemory;
 }
 
-/** The work on a task. There is nobody to ask in its scope: to reach a person, it returns a {@link Blocked}. */
+/** The work on a task. Its scope cannot ask people: to reach a person, return a {@link Blocked}. */
 export type TaskWork<T> = (scope: Scope & Pick<WorkflowContext, 'advice'>) => Promise<T | Blocked>;
 
 type Output<T> = { result: T } | { blocked: string };
@@ -54,14 +54,14 @@ export async function runTask<T>(
     return known ?? fresh;
   });
   await workflow.create(undefined, { id, metadata: { task: String(taskId) } });
-  // A release of ours may have other gates, and no person is there to accept that.
+  // A new Countersign release may have changed the gates, and no person is present to accept the change.
   const run = await workflow.resume(id, { signal, acceptChanges: true });
 
   if (run.status === 'completed') return 'blocked' in run.output ? new Blocked(run.output.blocked) : run.output.result;
   if (run.status === 'failed') throw reviveError(run.error);
   const [wait] = run.waiting;
   if (wait?.reason === 'quota') throw new LlmError(wait.message, { kind: 'quota' });
-  // No claim will come back for a run that is out of budget, or whose task has ended meanwhile.
+  // Cancel a run that no later claim will resume: it is out of budget, or its task has ended meanwhile.
   if (wait?.reason === 'budget' || !(await store.get(keys.run(taskId)))) await workflow.cancel(id);
   signal?.throwIfAborted();
   return new Blocked(

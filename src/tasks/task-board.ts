@@ -38,9 +38,9 @@ export interface TaskBoardOptions {
   /** Your own kinds of task, by name. */
   types?: Readonly<Record<string, TaskType>>;
   thresholds?: Partial<TaskThresholds>;
-  /** Hears of each request that a task makes. What it fails to take is sent again after the board's next change. */
+  /** Is notified of each approval request. A failed notification is retried after the board's next change. */
   notify?: Notifier;
-  /** Takes its warnings. Default: `process.emitWarning`. */
+  /** Receives the board's warnings. Default: `process.emitWarning`. */
   logger?: Logger;
 }
 
@@ -71,7 +71,7 @@ export class TaskBoard {
     this.types = [...BUILT_IN_TYPES, ...Object.keys(this.#ownTypes)];
   }
 
-  /** Adds a task. For a large `refactor`, that is the `design_proposal` which it needs first. */
+  /** Adds a task. For a large `refactor`, it adds and returns the `design_proposal` that must come first. */
   async create(task: NewTask): Promise<Task> {
     if (task?.type === 'technical_review')
       throw invalid('The board creates each technical_review itself, when a plan is handed in.');
@@ -93,18 +93,21 @@ export class TaskBoard {
     return undefined;
   }
 
-  /** Hands in what the task `needs`, and creates what follows. Like the next four, it throws `lease-lost` once the claim has gone. */
+  /**
+   * Submits the plan or result that the task `needs`, and creates the tasks that follow. Like `fail`, `block`,
+   * `release` and `renew`, it throws `lease-lost` if the claim is no longer held.
+   */
   complete(claim: Pick<ClaimedTask, 'id' | 'token'>, result: unknown = {}): Promise<Task> {
     return this.#withClaim(claim, (change, task, { submit }) => submit(change, task, result));
   }
 
-  /** Ends the task, and all that waits for it. */
+  /** Fails the task and its open descendants. */
   async fail(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
     expectName('reason', reason);
     return this.#withClaim(claim, (change, task, { failTask }) => failTask(change, task, reason));
   }
 
-  /** Puts the task to a person, who has it tried again or ends it. */
+  /** Blocks the task until a person has it retried or ends it. */
   async block(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
     expectName('reason', reason);
     return this.#withClaim(claim, (change, task, { blockTask }) => blockTask(change, task, reason));
@@ -136,13 +139,13 @@ export class TaskBoard {
     });
   }
 
-  /** Fails whatever is still open of a task and all that descends from it. */
+  /** Fails a task and its descendants, apart from those that have already ended. */
   async cancel(id: number, reason: string): Promise<Task> {
     expectName('reason', reason);
     return this.#edit(id, (change, task, { cancelTree }) => cancelTree(change, task, reason));
   }
 
-  /** Takes in decisions made through {@link Approvals}, and brings back tasks whose claims ran out. `claim` does so too. */
+  /** Applies decisions made through {@link Approvals}, and releases tasks whose claims expired. `claim` does so too. */
   async advance(): Promise<void> {
     await openFormat(this.store);
     for await (const { key } of scan(this.store, keys.wake())) {
@@ -168,8 +171,8 @@ export class TaskBoard {
   }
 
   /**
-   * For a handler: does the work on a claimed task as a workflow run, and resolves to its result, which must be JSON. If
-   * the task is given back or its worker dies, the next claim goes on from the finished steps.
+   * For a handler: does the work on a claimed task as a workflow run, and resolves to its result, which must be JSON.
+   * If the task is released or its worker dies, the next claim resumes after the finished steps.
    */
   async run<T>(task: Pick<Task, 'id'>, work: TaskWork<T>, options: TaskRunOptions = {}): Promise<T | Blocked> {
     expectKeys('run', options, 'signal budget memory');
@@ -218,7 +221,7 @@ export class TaskBoard {
     return lines;
   }
 
-  /** Reads every task. */
+  /** Computes the board's metrics, which reads every task. */
   async metrics(): Promise<TaskMetrics> {
     await openFormat(this.store);
     return measure(findTasks(this.store, {}));

@@ -10,11 +10,11 @@ export interface TaskType {
   assignee: string;
   context?: ZodType;
   result?: ZodType;
-  /** Whether it opens with a plan, which goes to a technical review. */
+  /** Whether the task starts with a plan, which goes to a technical review. */
   needsPlan?: boolean;
   /** Whether the product owner must approve this result. */
   needsApproval?(task: Task, thresholds: TaskThresholds): boolean;
-  /** The children to create when it completes. It may be called more than once, and must have no effects. */
+  /** The children to create when the task completes. May be called more than once, so it must have no side effects. */
   next?(task: Task): NewTask[];
 }
 

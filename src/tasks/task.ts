@@ -16,7 +16,7 @@ export interface NewTask {
 
 /** A decision on a task's work. */
 export interface TaskApproval extends Decision {
-  /** `automatic` is a minor design, which needs nobody. */
+  /** `automatic` means a minor design, which the board approves itself. */
   gate: 'owner' | 'architect' | 'automatic';
   /** ISO 8601. */
   requestedAt: string;
@@ -31,7 +31,7 @@ export interface Task extends Required<Omit<NewTask, 'parentId'>> {
   childIds: number[];
   /** What its claimant is to hand in: a `plan` for review, or the `result`. */
   needs: 'plan' | 'result';
-  /** What approvals before it were given on. They bind this task and all that follow from it. */
+  /** The conditions attached to earlier approvals. They bind this task and all that follow from it. */
   conditions: string[];
   /** What people said when they sent it back. */
   notes: string[];
@@ -39,9 +39,9 @@ export interface Task extends Required<Omit<NewTask, 'parentId'>> {
   result?: Record<string, unknown>;
   /** Why it failed, is blocked or went to a person. */
   reason?: string;
-  /** Who has it, or last had it. */
+  /** The worker that holds the claim, or last held it. */
   worker?: string;
-  /** While it is running, when it goes back to the board unless its claim is renewed. */
+  /** While the task is running: when its claim expires, unless it is renewed. */
   claimedUntil?: string;
   /** Its request in the approval queue, while it waits for a person. */
   approvalId?: string;
@@ -53,7 +53,7 @@ export interface Task extends Required<Omit<NewTask, 'parentId'>> {
   updatedAt: string;
 }
 
-/** A task, with the proof that it is yours. */
+/** A task, with the token that proves your claim on it. */
 export interface ClaimedTask extends Task {
   token: string;
 }
@@ -76,13 +76,13 @@ export interface TaskState extends Task {
   token?: string;
   /** Whether its parent lets it start. */
   isReleased: boolean;
-  /** Who made the work that it judges, and so may not claim it. */
+  /** The workers who made the work that this task reviews, and who therefore may not claim it. */
   barred?: string[];
-  /** Who made the work that it fixes. */
+  /** The workers who made the work that this task fixes. */
   earlierWorkers?: string[];
   /** When its open question was asked. */
   askedAt?: string;
-  /** How many claims in a row have run out. */
+  /** How many claims have expired since the task was created or last unblocked. */
   lapses: number;
   logLength: number;
 }

@@ -2,11 +2,11 @@ import { expectCount, expectKeys, expectOption } from '../core/options.js';
 
 /** The numbers by which work is routed and reviewed. */
 export interface TaskThresholds {
-  /** A design of more hours goes to the product owner. Default: 4. */
+  /** A design whose estimated effort exceeds this many hours goes to the product owner. Default: 4. */
   effortHours: number;
-  /** A refactor of more files needs a design. Default: 2. */
+  /** A refactor of more than this many files needs a design. Default: 2. */
   refactorFiles: number;
-  /** So does one of more lines. Default: 300. */
+  /** A refactor of more than this many lines needs a design. Default: 300. */
   refactorLines: number;
   /** The most lines that a file may have. Default: 150. */
   maxFileLines: number;

@@ -10,7 +10,7 @@ import type { TaskBoard } from './task-board.js';
 export type TaskHandler = (
   task: Task,
   context: {
-    /** Aborts when the worker stops, or the task is no longer its own. */
+    /** Aborts when the worker stops, or loses its claim on the task. */
     signal: AbortSignal;
     board: TaskBoard;
   },
@@ -18,9 +18,9 @@ export type TaskHandler = (
 
 /** How a worker works. */
 export interface WorkOptions {
-  /** By assignee. Each works under that name. */
+  /** Handlers by assignee. The assignee is also used as the worker's name. */
   handlers: Readonly<Record<string, TaskHandler>>;
-  /** Stops the worker. The task in hand goes back to the board. */
+  /** Stops the worker. The current task goes back to the board. */
   signal?: AbortSignal;
   /** Keeps waiting for tasks when there are none. */
   watch?: boolean;
@@ -74,7 +74,7 @@ async function handle(
     const result = await handler(task, { signal, board });
     return await (result instanceof Blocked ? board.block(claim, result.reason) : board.complete(claim, result));
   } catch (error) {
-    // A model or a store that is out of reach would block every task in turn, so it stops the worker instead.
+    // A model or store outage would block every task in turn, so it stops the worker instead.
     const isOutage = hasCode(error, 'llm') || hasCode(error, 'store');
     const isNotTheTask = signal.aborted || isOutage || hasCode(error, 'busy');
     const ended = await (isNotTheTask

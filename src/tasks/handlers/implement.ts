@@ -14,7 +14,7 @@ import { ToolingGate } from '../../tooling/tooling-gate.js';
 import type { TaskWork } from '../run.js';
 import { briefing, errorsOf, type Job } from './job.js';
 
-/** Tasks share it, so that one builds on another whose commit could not reach the user's branch. */
+/** All tasks share this branch, so a task can build on a commit that could not be applied to the user's branch. */
 const BRANCH = 'countersign/tasks';
 const KINDS: Readonly<Record<string, string>> = { fix_bug: 'fix', refactor: 'refactor' };
 const TASK =
@@ -22,7 +22,7 @@ const TASK =
 
 type TaskScope = Parameters<TaskWork<unknown>>[0];
 
-/** Has the developer work until the project's tools pass it, and commits that to the current branch. */
+/** Has the developer agent revise until the project's tools pass, and commits the change to the current branch. */
 export async function implement(job: Job) {
   const repository = await repositoryOf(job.dir);
   const worktrees = new Worktrees(repository, job.checkoutOptions);

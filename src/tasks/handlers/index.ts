@@ -14,9 +14,9 @@ export interface TaskHandlerOptions extends Pick<TaskRunOptions, 'budget' | 'mem
   dir: string;
   /** A client that can edit files, or a function that picks one by the agent's name. */
   llm: LlmClient | ((agent: string) => LlmClient);
-  /** Give it `coverage`, so that QA can measure that. */
+  /** Set its `coverage` option, so that QA can measure coverage. */
   tooling?: ToolingGateOptions;
-  /** How a worktree is made ready. */
+  /** How a worktree is prepared. */
   checkout?: CheckoutOptions;
 }
 

@@ -19,7 +19,7 @@ export interface Job {
   checkoutOptions: CheckoutOptions | undefined;
   agent: Agent;
   agentNamed(name: string): Agent;
-  /** Does the task's work as its run. */
+  /** Executes `work` as the task's durable workflow run. */
   run<T>(work: TaskWork<T>, signal?: AbortSignal): Promise<T | Blocked>;
 }
 

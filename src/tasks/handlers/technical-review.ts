@@ -17,7 +17,7 @@ export async function technicalReview(job: Job) {
   return job.run((scope) => review(job, planned?.context ?? {}, scope));
 }
 
-/** The numbers are checked first, so a plan that fails them costs no review. */
+/** The thresholds are checked before the panel, so a plan that fails them costs no model call. */
 async function review({ task, board, agent }: Job, context: Task['context'], scope: Scope) {
   const plan = schemas.plan.parse(task.context.implementation_plan);
   const { status, checks, reason } = await revise({

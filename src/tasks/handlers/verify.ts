@@ -24,7 +24,7 @@ export async function verify(job: Job) {
   const changed = (await listChanges(dir, snapshot.base, snapshot.tree)).map(({ path }) => path);
   const { files_changed: claimed } = contexts.verify_fix.parse(task.context);
   const absent = claimed.filter((file) => !changed.includes(file.replace(/^\.\//, '')));
-  // A fix for QA may rightly undo a file, and so take it out of the change.
+  // Only in round 1: a fix for QA's findings may rightly revert a file, which removes it from the change.
   if (changed.length === 0 || (absent.length > 0 && task.round === 1))
     return { status: 'failed', summary: `The checkout has no change to ${absent.join(', ') || 'any file'}.` };
   const parent = await board.get(task.parentId as number);
@@ -38,7 +38,7 @@ export async function verify(job: Job) {
     .finally(() => worktrees.release());
 }
 
-/** The developer's commit, wherever that is. A developer who named none left the work in the checkout. */
+/** The change to verify: the commit that the developer named, or else the files in the checkout. */
 async function changeOf(job: Job): Promise<{ snapshot: Snapshot; head: string | undefined }> {
   const { task, dir } = job;
   const { base: given, commit: named } = contexts.verify_fix.parse(task.context);
@@ -46,7 +46,7 @@ async function changeOf(job: Job): Promise<{ snapshot: Snapshot; head: string | 
   const commit = named && (await resolveRevision(dir, `${named}^{commit}`));
   if (commit)
     return { snapshot: { dir, base: await resolveTree(dir, base), tree: await treeOf(dir, commit) }, head: commit };
-  // Beside committed work, an untracked file is the user's. Otherwise it may be part of the work.
+  // If the work is committed, untracked files are the user's. Otherwise they may be part of the work.
   const tracked = await (await Checkout.open(dir)).snapshot({ base });
   const isCommitted = given !== undefined && given !== head && tracked.tree === (await headTree(dir));
   return { snapshot: isCommitted ? tracked : await takeSnapshot(dir, { base }), head };
@@ -90,16 +90,13 @@ async function judge(
   };
 }
 
-/** Where the project stood when the work was first asked for. */
+/** The project's git tree at the time when the root task was created. */
 async function startOf({ task, board, dir }: Job): Promise<string> {
   const { createdAt } = await board.tree(task.id);
   return treeAt(dir, createdAt);
 }
 
-/**
- * The files are compared with the base's,
- * which shows tampering, and no failure is excused as an old one.
- */
+/** A baseline with the base's tree, so that tampering shows, and with no failures, so that none is excused as old. */
 async function baselineAt(snapshot: Snapshot, tools: ToolingGate, signal: AbortSignal) {
   const now = await tools.baselineOf(snapshot, signal);
   return {
