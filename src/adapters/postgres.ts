@@ -6,7 +6,7 @@
 import { CountersignError, messageOf } from '../core/errors.js';
 import { expectKeys, expectOption } from '../core/options.js';
 import { openFormat, readFormat } from '../store/format.js';
-import { ridingOut } from '../store/records.js';
+import { retryTransient } from '../store/records.js';
 import type { Store, StoreRecord } from '../store/store.js';
 import { setUpSql } from './postgres-sql.js';
 
@@ -22,7 +22,7 @@ export interface PostgresOptions {
 }
 
 /** SQLSTATEs of transient errors: lost connections, conflicts, lack of resources and shutdowns. Others would recur. */
-const PASSING = /^(?:08|40|53|57|25006|55P03)/;
+const TRANSIENT = /^(?:08|40|53|57|25006|55P03)/;
 
 /** Makes this transaction wait for the disk even if `synchronous_commit` is off. Any stricter setting is kept. */
 const SYNCED = `set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'local'), true)`;
@@ -46,12 +46,12 @@ export async function openPostgresStore(pool: PostgresPool, options: PostgresOpt
       return (await pool.query(text, values)).rows as Row[];
     } catch (cause) {
       const { severity, code = '' } = cause as { severity?: string; code?: string };
-      if (!severity || PASSING.test(code)) throw cause;
+      if (!severity || TRANSIENT.test(code)) throw cause;
       throw new CountersignError('store', `The store ${name} failed: ${messageOf(cause)}`, { cause });
     }
   }
   async function select(where: string, values: unknown[]): Promise<StoreRecord[]> {
-    const rows = await ridingOut(() =>
+    const rows = await retryTransient(() =>
       query<StoreRecord>(`SELECT key, value, version FROM ${table} WHERE ${where}`, values),
     );
     // pg gives a bigint as a string.

@@ -6,7 +6,7 @@ import { lazily } from '../core/lazily.js';
 import { observe } from '../core/observe.js';
 import { expectCount, expectDuration, expectKeys, expectName, expectOption } from '../core/options.js';
 import { passThrough, raisedAt, type Scope } from '../core/scope.js';
-import { type Activity, heeding, type StepContext, withTimeout } from '../core/step.js';
+import { type Activity, rejectAfterAbort, type StepContext, withTimeout } from '../core/step.js';
 import { plural } from '../core/text.js';
 import { type BackoffOptions, withBackoff } from './backoff.js';
 import type { LlmClient, LlmMessage, LlmRequest, LlmResponse } from './llm.js';
@@ -177,7 +177,7 @@ export class Agent {
         const sent = { ...request, ...aboutTheStep(step, options.onActivity) };
         const { workspace } = request;
         const send = async (signal: AbortSignal, more?: Partial<LlmRequest>) =>
-          heeding(signal, graceMs, llm.complete({ ...sent, ...more, signal }));
+          rejectAfterAbort(signal, graceMs, llm.complete({ ...sent, ...more, signal }));
         const complete = (signal: AbortSignal) =>
           lend && workspace ? lend((dir) => send(signal, { workspace: { ...workspace, dir } })) : send(signal);
         const attempt = () =>

@@ -3,7 +3,7 @@ import { addUsage, NO_USAGE, type Usage } from '../core/usage.js';
 import type { LlmClient, LlmRequest, LlmResponse } from './llm.js';
 
 /** How long a client is skipped when its usage limit gives no reset time. */
-export const DEFAULT_REST_MS = 15 * 60_000;
+export const DEFAULT_COOLDOWN_MS = 15 * 60_000;
 /** A longer wait for a rate limit counts as a spent quota, as it does for an agent's backoff. */
 const LONG_WAIT_MS = 120_000;
 /** After this many failures in a row, an outage also counts as a spent quota. */
@@ -61,7 +61,7 @@ export class Fallback {
     this.#failures.set(index, failures);
     if (kind !== 'quota' && (retryAfterMs ?? 0) <= LONG_WAIT_MS && failures < OUTAGE_TRIES) return false;
     this.#failures.delete(index);
-    this.#resting.set(index, { until: Date.now() + (retryAfterMs ?? DEFAULT_REST_MS), message });
+    this.#resting.set(index, { until: Date.now() + (retryAfterMs ?? DEFAULT_COOLDOWN_MS), message });
     return true;
   }
 }

@@ -4,7 +4,7 @@ import { messageOf } from '../core/errors.js';
 import { observe } from '../core/observe.js';
 import { expectOption } from '../core/options.js';
 import type { Scope } from '../core/scope.js';
-import { type Activity, heeding, isQuota, type StepContext, withTimeout } from '../core/step.js';
+import { type Activity, isQuota, rejectAfterAbort, type StepContext, withTimeout } from '../core/step.js';
 import { clip, excerpt, suggestion } from '../core/text.js';
 import type { LlmMessage, LlmResponse, ToolCall, ToolDefinition, ToolOutput } from './llm.js';
 import { delimit } from './prompt.js';
@@ -98,7 +98,8 @@ export class Toolbox {
     step.run?.report(activity);
     observe('`onActivity`', () => onActivity?.(activity));
     const { idempotencyKey } = step;
-    const run = async (signal: AbortSignal) => heeding(signal, STOP_MS, tool.run(input, { signal, idempotencyKey }));
+    const run = async (signal: AbortSignal) =>
+      rejectAfterAbort(signal, STOP_MS, tool.run(input, { signal, idempotencyKey }));
     try {
       const result = await (tool.timeoutMs ? withTimeout(tool.name, tool.timeoutMs, outer, run) : run(outer));
       const text = typeof result === 'string' ? result : (JSON.stringify(result) ?? 'Done.');

@@ -52,7 +52,7 @@ export function toDecision(answer: Answer, request: Asked): Decision {
   if (!isApproval(result))
     throw invalid('An edit goes with an approval. To ask for changes, send the work back with notes.');
   if (!request.isEditable)
-    throw invalid('This request takes no edit, since its run could not check one and go on with it.');
+    throw invalid('This request cannot be edited, since its run has no way to check the edited text.');
   return { ...result, content };
 }
 

@@ -25,7 +25,7 @@ const failuresIn = ({ commands, tests }: Baseline) =>
 /** Runs the project's tools on the commits of a branch, and caches each tree's results as its baseline. */
 export class BranchTools {
   /** Whether commits are checked without the user's ignored files. The first baseline settles it. */
-  isBare: boolean | undefined;
+  omitsIgnoredFiles: boolean | undefined;
   readonly #baselines = new Map<string, Promise<Baseline>>();
 
   /** `isIgnored` picks the findings that the user has switched off. */
@@ -37,12 +37,13 @@ export class BranchTools {
   /** @throws with the code `inconclusive` when the tools cannot be run on the commit. */
   async baselineAt(commit: string | undefined, worktree: Worktree, signal: AbortSignal): Promise<Baseline> {
     const tree = await treeOf(worktree.repository.checkout, commit);
-    const take = async (isBare: boolean) => {
-      await worktree.inTurn(() => worktree.place({ tree, head: commit, isBare }, signal));
+    const take = async (omitsIgnoredFiles: boolean) => {
+      await worktree.inTurn(() => worktree.place({ tree, head: commit, omitsIgnoredFiles }, signal));
       return new ToolingGate(this.options).baselineOf({ dir: worktree.dir, base: tree, tree }, signal);
     };
     const baseline =
-      this.#baselines.get(tree) ?? (this.isBare === undefined ? this.#takeFirst(take, worktree) : take(this.isBare));
+      this.#baselines.get(tree) ??
+      (this.omitsIgnoredFiles === undefined ? this.#takeFirst(take, worktree) : take(this.omitsIgnoredFiles));
     this.#baselines.set(tree, baseline);
     return baseline.catch((error) => {
       this.#baselines.delete(tree);
@@ -54,13 +55,13 @@ export class BranchTools {
    * Takes the first baseline. The user's ignored files are included in checks only if the project already needs them,
    * so that new work cannot come to depend on one.
    */
-  async #takeFirst(take: (isBare: boolean) => Promise<Baseline>, worktree: Worktree): Promise<Baseline> {
+  async #takeFirst(take: (omitsIgnoredFiles: boolean) => Promise<Baseline>, worktree: Worktree): Promise<Baseline> {
     const first = take(true);
     const bare = await first.catch((error) => (hasCode(error, 'inconclusive') ? undefined : Promise.reject(error)));
     const full = (!bare || failuresIn(bare) > 0) && (await worktree.getsIgnoredFiles()) && (await take(false));
     const needsThem = full && (!bare || failuresIn(full) < failuresIn(bare) || passesIn(full) > passesIn(bare));
     const baseline = needsThem ? full : await first;
-    this.isBare = !needsThem;
+    this.omitsIgnoredFiles = !needsThem;
     return baseline;
   }
 
@@ -83,7 +84,7 @@ export class BranchTools {
     worktree: Worktree,
     signal: AbortSignal,
   ): Promise<Verdict & { tampering?: Finding[] }> {
-    const failure = await placeCandidate(worktree, { ...contents, isBare: this.isBare }, signal);
+    const failure = await placeCandidate(worktree, { ...contents, omitsIgnoredFiles: this.omitsIgnoredFiles }, signal);
     if (failure) return failure;
     const { options } = this;
     const gate = new ToolingGate({

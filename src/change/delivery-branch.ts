@@ -9,9 +9,9 @@ import {
   checkedOutIn,
   commitsOn,
   expectMovable,
+  FIRST_PARENT,
   type MarkedCommit,
   moveRef,
-  OWN_LINE,
   tipOf,
 } from '../git/branch.js';
 import { applyUncommitted, fastForward } from '../git/fast-forward.js';
@@ -120,7 +120,7 @@ export class DeliveryBranch {
   /** The commits that somebody else has put on the branch. */
   async foreignCommits(): Promise<MarkedCommit[]> {
     const { branch, base, follows } = this.target;
-    const commits = await commitsOn(this.repository.root, [branchRef(branch)], [base, follows], OWN_LINE);
+    const commits = await commitsOn(this.repository.root, [branchRef(branch)], [base, follows], FIRST_PARENT);
     return commits.filter(({ trailers }) => !trailers.Step);
   }
 
@@ -165,7 +165,7 @@ export class DeliveryBranch {
       throw invalid(
         `The branch ${branch} was moved from ${this.#checked.slice(0, 10)}, and has lost work that had landed. Move it back, or resume without that work.`,
       );
-    const commits = await commitsOn(root, [tip], [base, follows, this.#checked], OWN_LINE);
+    const commits = await commitsOn(root, [tip], [base, follows, this.#checked], FIRST_PARENT);
     // This process's commits end at `#checked`. An earlier process's are recognised by their trailers, unless a rebase
     // has made the `Tree` trailer stale.
     const ours = this.#checked

@@ -25,7 +25,10 @@ export function verdictOn(findings: Finding[]): Verdict {
 }
 
 /** Findings for edits that a git tree cannot hold: nested repositories, oversized or ignored files, and submodules. */
-export function judgeUnheld(repository: Repository, { nested, oversized, submodules, ignored }: Edits): Finding[] {
+export function findUncommittable(
+  repository: Repository,
+  { nested, oversized, submodules, ignored }: Edits,
+): Finding[] {
   const own = (paths: string[]) => inProject(repository, paths);
   const message = `Git ignores ${listed(own(ignored), 10)}, so the commit lacks that and the checks run without it.`;
   const fix = 'If the work needs it, change .gitignore or have the build make it.';
@@ -96,7 +99,7 @@ export function judgePlanEdits(files: readonly string[]): Finding[] {
   return each(
     files,
     'plan-changed',
-    'says what is to be done, or how far that has got, and is not yours to change. Your edit to it was undone.',
+    'is part of the plan, which you may not change. Your edit to it was undone.',
     'Meet it as it stands, or report "blocked" with the reason.',
   );
 }

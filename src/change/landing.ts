@@ -5,7 +5,7 @@ import { readTextIfPresent, writeText } from '../core/files.js';
 import type { Artifact, Finding, Verdict } from '../core/gate.js';
 import { listed } from '../core/text.js';
 import { mergeTrees } from '../git/branch.js';
-import { asTrailer, createCommit, createContainer } from '../git/commit.js';
+import { asTrailer, createCommit, createInternalCommit } from '../git/commit.js';
 import { updateRefs } from '../git/refs.js';
 import { inProject, projectDir, treeOf } from '../git/repository.js';
 import { ignoredAmong } from '../git/untracked.js';
@@ -174,7 +174,7 @@ async function landOn(
     Tree: tree,
     Step: step,
   };
-  const commit = await (target.leavesUncommitted ? createContainer : createCommit)(root, {
+  const commit = await (target.leavesUncommitted ? createInternalCommit : createCommit)(root, {
     tree,
     parent: tip,
     merges: candidate.merges,

@@ -36,7 +36,7 @@ export interface Start {
   draft: CodeDraft;
   baseline?: Baseline | undefined;
   /** Whether the round's drafts are checked without the user's ignored files. */
-  isBare?: boolean | undefined;
+  omitsIgnoredFiles?: boolean | undefined;
   mergeFailure?: MergeFailure | undefined;
   /** The files in which the author will find the markers of a conflict. */
   conflicts?: string[] | undefined;
@@ -74,7 +74,7 @@ export async function startRound(
     headTree: base,
     draft: { dir, base, tree: mergeFailure?.tree ?? base },
     baseline,
-    isBare: branch.tools?.isBare,
+    omitsIgnoredFiles: branch.tools?.omitsIgnoredFiles,
     mergeFailure,
     conflicts: mergeFailure?.conflicts,
   };
@@ -84,14 +84,22 @@ export async function startRound(
 export async function runRound(
   scope: Scope,
   change: Change,
-  { head, headTree, draft, isBare, conflicts = [] }: Start,
+  { head, headTree, draft, omitsIgnoredFiles, conflicts = [] }: Start,
   work: (workspace: Workspace) => Promise<Revision<CodeDraft>>,
 ): Promise<Round> {
   const { branch, worktree, shelf, rules } = change;
-  if (branch.tools) branch.tools.isBare ??= isBare;
+  if (branch.tools) branch.tools.omitsIgnoredFiles ??= omitsIgnoredFiles;
   const hasConflicts = conflicts.length > 0;
   const treeGates = [...(hasConflicts ? [conflictsResolved(conflicts)] : []), ...(rules.treeGates ?? [])];
-  const site = { worktree, head, headTree, isBare, hasConflicts, shelf, drafts: draftRefs(branch.target.branch) };
+  const site = {
+    worktree,
+    head,
+    headTree,
+    omitsIgnoredFiles,
+    hasConflicts,
+    shelf,
+    drafts: draftRefs(branch.target.branch),
+  };
   const workspace = new Workspace(site, { ...rules, treeGates });
   const revision = await work(workspace).catch(asRevision);
 

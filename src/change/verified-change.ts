@@ -58,7 +58,7 @@ async function checksBare(gates: readonly object[], head: string | undefined, wo
   await tools
     .baselineAt(head, worktree, signal)
     .catch((error) => hasCode(error, 'inconclusive') || Promise.reject(error));
-  return tools.isBare ?? true;
+  return tools.omitsIgnoredFiles ?? true;
 }
 
 async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktrees: Worktrees): Promise<ChangeResult> {
@@ -69,8 +69,8 @@ async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktree
     await expectIdentity(dir);
     const { follows, base: head } = await currentTarget(dir, '');
     const tree = await treeOf(dir, head);
-    const isBare = await checksBare(gates, head, await worktrees.get(), signal);
-    return { id, branch: follows, head, isBare, draft: { dir, base: head ?? tree, tree } };
+    const omitsIgnoredFiles = await checksBare(gates, head, await worktrees.get(), signal);
+    return { id, branch: follows, head, omitsIgnoredFiles, draft: { dir, base: head ?? tree, tree } };
   });
   const name = hash(start.id).slice(0, 12);
   const branch = new DeliveryBranch(repository, {
@@ -83,7 +83,7 @@ async function makeChange(options: VerifiedChangeOptions, scope: Scope, worktree
     branch,
     worktree: await worktrees.get(),
     shelf: shelfRef(`change/${name}`),
-    rules: { plan, waivers, waiverReviewer, hasForeignBaseline: true },
+    rules: { plan, waivers, waiverReviewer, mayRetakeBaseline: true },
     commit({ checks }) {
       const final = finalChecks(checks);
       return { message, trailers: trailersFor(describeChecks(final), waiversIn(final)) };

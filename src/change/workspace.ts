@@ -4,7 +4,7 @@ import { matcherOf } from '../core/globs.js';
 import { type ReviseOptions, type Revision, revise } from '../core/revise.js';
 import { beforeEachStep, overriding, type Scope } from '../core/scope.js';
 import type { StepContext, StepFunction } from '../core/step.js';
-import { createContainer } from '../git/commit.js';
+import { createInternalCommit } from '../git/commit.js';
 import { updateRefs } from '../git/refs.js';
 import { resolveRevision } from '../git/repository.js';
 import { listChanges, readFromTree, withPathsFrom } from '../git/trees.js';
@@ -12,7 +12,7 @@ import type { Worktree } from '../git/worktree/worktree.js';
 import type { ToolingGateOptions } from '../tooling/options.js';
 import { authorIn, type CodeAuthor } from './code-author.js';
 import type { CodeDraft } from './draft.js';
-import { judgeChanges, judgePlanEdits, judgeUnheld, worktreeGate } from './findings.js';
+import { findUncommittable, judgeChanges, judgePlanEdits, worktreeGate } from './findings.js';
 import { inWorktree } from './in-worktree.js';
 import type { VerifiedChangeOptions } from './options.js';
 import { secretsGate } from './secrets-gate.js';
@@ -24,7 +24,7 @@ export interface Rules
   /** Gates that read only the final draft's tree. They run before the stage's gates, and need no worktree. */
   treeGates?: readonly Gate<CodeDraft>[];
   /** Whether a gate's baseline may be of another tree than the change's start, and so may need to be retaken. */
-  hasForeignBaseline?: boolean;
+  mayRetakeBaseline?: boolean;
 }
 
 /** Where a change is made, and where its drafts are kept. */
@@ -34,7 +34,7 @@ export interface Site {
   head: string | undefined;
   headTree: string;
   /** Whether gates see the drafts without the user's ignored files. */
-  isBare: boolean | undefined;
+  omitsIgnoredFiles: boolean | undefined;
   /** Whether the change begins with a merge conflict. One in a manifest can break the install. */
   hasConflicts: boolean;
   /** The ref that holds the latest draft until the change lands. */
@@ -136,10 +136,15 @@ export class Workspace {
   #placed(gate: Gate<CodeDraft>): Gate<CodeDraft> {
     const { worktree, head, headTree } = this.#site;
     // A reviewer should find the plan and the guides, also where git ignores them.
-    const isBare = this.#site.isBare && !gate.onlyReads;
-    const startTree = this.#rules.hasForeignBaseline ? headTree : undefined;
+    const omitsIgnoredFiles = this.#site.omitsIgnoredFiles && !gate.onlyReads;
+    const startTree = this.#rules.mayRetakeBaseline ? headTree : undefined;
     const told = wrapGate(gate, (draft, context) => gate.check(draft, { ...context, startTree }));
-    return inWorktree(told, worktree, async ({ tree }) => ({ tree, head, isBare, commit: await this.#commitOf(tree) }));
+    return inWorktree(told, worktree, async ({ tree }) => ({
+      tree,
+      head,
+      omitsIgnoredFiles,
+      commit: await this.#commitOf(tree),
+    }));
   }
 
   #turn<T>(work: { draft: CodeDraft }, context: StepContext, edit: StepFunction<T>) {
@@ -164,7 +169,10 @@ export class Workspace {
           ),
         );
       const edits = await keep();
-      const findings = [...judgeUnheld(repository, edits), ...(await judgeChanges(repository, headTree, edits.tree))];
+      const findings = [
+        ...findUncommittable(repository, edits),
+        ...(await judgeChanges(repository, headTree, edits.tree)),
+      ];
       work.draft = { dir, base, tree: edits.tree, ...(findings.length > 0 && { findings }) };
       return { value, draft: work.draft };
     });
@@ -190,7 +198,7 @@ export class Workspace {
   #commitOf(tree: string): Promise<string> {
     const commit =
       this.#commits.get(tree) ??
-      createContainer(this.#checkout, {
+      createInternalCommit(this.#checkout, {
         tree,
         parent: this.#site.head,
         message: `Unfinished work: ${this.#site.shelf.split('/').slice(3).join('/')}`,

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DEFAULT_REST_MS } from '../agent/fallback.js';
+import { DEFAULT_COOLDOWN_MS } from '../agent/fallback.js';
 import { Approvals } from '../approval/approvals.js';
 import { messageOf } from '../core/errors.js';
 import { QUESTIONS } from '../delivery/plan/first-questions.js';
@@ -25,7 +25,7 @@ export async function attend(run: Run, setup: DeliverySetup, store: Store, signa
   // Waiting helps only with an agent's usage limit. The run's own budget never resets.
   const isOurLimit = run.waiting.some(({ reason, message }) => reason === 'budget' || message.includes('cost budget'));
   if (!quota || isOurLimit || !(setup.wait ?? agentsIn(setup).length > 1)) return false;
-  const ms = quota.resumeAt ? Math.max(1000, Date.parse(quota.resumeAt) - Date.now()) : DEFAULT_REST_MS;
+  const ms = quota.resumeAt ? Math.max(1000, Date.parse(quota.resumeAt) - Date.now()) : DEFAULT_COOLDOWN_MS;
   note(`${quota.message} Waiting until ${new Date(Date.now() + ms).toISOString()}.`);
   return sleep(Math.min(ms, DAY_MS), true, { signal }).catch(() => false);
 }

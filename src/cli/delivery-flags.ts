@@ -67,7 +67,7 @@ export function withAgentFlags(command: Command): Command {
     .option('--resume', 'resume the unfinished run, with the flags that it started with')
     .option('--restart', 'give up the unfinished run, and start a new one for what has not landed')
     .option('--wait', 'when every agent is at its usage limit, wait for a reset (the default for a list of agents)')
-    .option('--no-wait', 'exit then, and leave the run to be resumed')
+    .option('--no-wait', 'exit at a usage limit, and leave the run to be resumed')
     .option('--max-calls <n>', 'the budget of agent calls', amount)
     .option('--max-cost <n>', 'the budget of cost', amount)
     .option('--verbose', 'show every step');

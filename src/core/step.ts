@@ -107,7 +107,7 @@ export async function withTimeout<T>(
 }
 
 /** Rejects `graceMs` after an abort, if `work` has not settled by then. */
-export function heeding<T>(signal: AbortSignal, graceMs: number, work: T | Promise<T>): Promise<T> {
+export function rejectAfterAbort<T>(signal: AbortSignal, graceMs: number, work: T | Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
     const onAbort = () => {

@@ -71,7 +71,7 @@ export function createDashboard(options: DashboardOptions): (request: Request) =
     };
   }
 
-  async function carryOn({ store, runs }: Site, askedBy: string, request: Request): Promise<void> {
+  async function resumeRun({ store, runs }: Site, askedBy: string, request: Request): Promise<void> {
     let runId = askedBy;
     try {
       runId = (await rootOf(runs, askedBy))?.id ?? askedBy;
@@ -98,7 +98,7 @@ export function createDashboard(options: DashboardOptions): (request: Request) =
     if ('typed' in result) return page(site.hidden, result.status, await requestPage(site, id, result));
     const { runId, taskId, decision } = result;
     if (!decision) return redirect(requestLink(site, id));
-    if (runId) void carryOn(site, runId, request);
+    if (runId) void resumeRun(site, runId, request);
     else await site.board.advance();
     if (!shows(site, runId ? 'runs' : 'tasks')) return redirect(requestLink(site, id));
     return redirect(runId ? runLink(site, runId) : taskLink(site, taskId));

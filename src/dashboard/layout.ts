@@ -27,7 +27,7 @@ export function layout(base: string, { title, section, body }: Page, hidden: rea
 <nav aria-label="Sections">${SECTIONS.filter(([name]) => !hidden.includes(name)).map(([name, text, path]) => html`<a href="${base}${path}" aria-current="${String(name === section)}">${text}</a>`)}</nav>
 </header>
 <div class="banners"><p id="offline" class="notice bad" role="alert" hidden></p>
-<p id="held" class="notice wait" aria-live="polite" hidden>There is news, which would replace what you have selected or typed. <button class="busy">Show it</button></p></div>
+<p id="held" class="notice wait" aria-live="polite" hidden>An update would replace what you have selected or typed. <button class="busy">Show it</button></p></div>
 <main id="main" tabindex="-1">${body}</main>
 </body>
 </html>`.markup;

@@ -3,7 +3,7 @@ import { branchRef, commitsOn, type MarkedCommit } from '../git/branch.js';
 import { asTrailer } from '../git/commit.js';
 import { findRepository, headOf } from '../git/repository.js';
 import { withDigests } from '../migrate/branch-files-2.js';
-import { isBehind, isHeld, isOpen, sameId } from '../plan/bmad/ids.js';
+import { isFinished, isHeld, isOpen, sameId } from '../plan/bmad/ids.js';
 import type { CheckedItem, CheckedPlan } from '../plan/read-plan.js';
 import type { BranchRecord } from './record/branch-record.js';
 import { asRewording, covers, digestsOf, nameIn, wordsOf } from './record/digest.js';
@@ -123,8 +123,8 @@ export function passedOver(
     if (onBranch.has(id)) return { reason: 'It is on the branch already.', isMet: true };
     const commit = inHistory.get(id)?.slice(0, 10);
     if (commit) return { reason: `It was merged in ${commit}. To have it done again, reword it.`, isMet: true };
-    if (isHeld(status) || (isBehind(status) && !(rechecksDone && status === 'done')))
-      return { reason: `The plan has it as ${status}.`, isMet: isBehind(status) };
+    if (isHeld(status) || (isFinished(status) && !(rechecksDone && status === 'done')))
+      return { reason: `The plan has it as ${status}.`, isMet: isFinished(status) };
     return index < first ? { reason: `It comes before ${startFrom}.`, isMet: true } : undefined;
   };
   return items.flatMap((item, index): Backlog['passedOver'] => {

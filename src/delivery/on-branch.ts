@@ -4,7 +4,7 @@ import { land, type Records } from '../change/landing.js';
 import { writeText } from '../core/files.js';
 import type { Artifact } from '../core/gate.js';
 import { branchRef, commitsOn, expectMovable, moveRef, tipOf } from '../git/branch.js';
-import { createContainer } from '../git/commit.js';
+import { createInternalCommit } from '../git/commit.js';
 import { isAncestor } from '../git/history.js';
 import { updateRefs } from '../git/refs.js';
 import { headOf, treeOf } from '../git/repository.js';
@@ -116,7 +116,7 @@ export function commitRecords(
     const landing = await land(branch, candidate, await resources.worktrees.get(), ctx);
     if (!('refusal' in landing)) return [];
     const ref = shelvesOf(branch.target.branch, ctx.runId, `records ${ctx.path}`);
-    const commit = await createContainer(resources.dir, { tree: landing.tree, parent: landing.parent, message });
+    const commit = await createInternalCommit(resources.dir, { tree: landing.tree, parent: landing.parent, message });
     await updateRefs(resources.dir, { [ref]: commit });
     const warning = `"${message}" was not committed, and is in ${ref}. ${landing.refusal}`;
     ctx.emit({ type: 'progress', message: warning });

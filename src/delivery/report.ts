@@ -5,7 +5,7 @@ import type { WorkflowContext } from '../workflow/context.js';
 import type { PlanRun } from './assignment.js';
 import { branchFolder } from './branch-names.js';
 import type { Opening } from './opening.js';
-import { accountOf, withEarlierTries } from './pull-request/account.js';
+import { reportOnBranch, withEarlierTries } from './pull-request/account.js';
 import { materialFor, summarise } from './pull-request/summary.js';
 import { describePullRequest } from './pull-request/text.js';
 import { nameIn } from './record/digest.js';
@@ -31,7 +31,7 @@ export async function report(ctx: WorkflowContext, run: PlanRun, standing: Stand
   const { resources, hasSummary } = run;
   const result = await ctx.step('result', () => resultOf(ctx, run, standing));
   if (!result.pullRequest || !hasSummary || resources.input.skip?.includes('summary')) return result;
-  const material = await ctx.step('material', async () => materialFor(await accountOf(ctx, run), resources));
+  const material = await ctx.step('material', async () => materialFor(await reportOnBranch(ctx, run), resources));
   const summary = material && (await summarise(ctx, material, resources));
   if (!summary) return result;
   return ctx.step('summarised', async () => {
@@ -45,7 +45,7 @@ async function resultOf(ctx: WorkflowContext, run: PlanRun, standing: Standing):
   const { repository, record } = resources;
   const { plan, branch, mark } = opening;
   const { digests } = standing;
-  const account = await accountOf(ctx, run);
+  const account = await reportOnBranch(ctx, run);
   const progress = await resources.progressOf(ctx.runId);
   const withUsage = (item: ItemResult) => ({ ...item, usage: progress.of(item.id)?.usage ?? item.usage });
 

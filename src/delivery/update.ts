@@ -66,7 +66,7 @@ export async function startUpdate(run: PlanRun, merges: string, worktree: Worktr
     headTree: tree,
     draft: { dir, base: tree, tree },
     baseline: mergeBaselines(sides as [Baseline, Baseline, Baseline], tree),
-    isBare: branch.tools?.isBare,
+    omitsIgnoredFiles: branch.tools?.omitsIgnoredFiles,
     conflicts,
     mergeFailure: conflicts.length > 0 ? { head, tree, conflicts, findings, report } : undefined,
   };

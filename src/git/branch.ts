@@ -1,6 +1,6 @@
 import { CountersignError, invalid } from '../core/errors.js';
 import { oneLine } from '../core/text.js';
-import { createContainer } from './commit.js';
+import { createInternalCommit } from './commit.js';
 import { askGit, git, gitList } from './git.js';
 import { listRefs } from './refs.js';
 import { resolveRevision, treeOf } from './repository.js';
@@ -73,7 +73,7 @@ export async function commitsOn(
 }
 
 /** Leaves out the commits that a merge brought into a branch. */
-export const OWN_LINE = ['--first-parent'];
+export const FIRST_PARENT = ['--first-parent'];
 
 export async function expectMerges(dir: string): Promise<void> {
   const version = /\d+\.\d+/.exec(await git(dir, ['version']))?.[0] ?? '';
@@ -83,7 +83,7 @@ export async function expectMerges(dir: string): Promise<void> {
 
 /** Merges two trees derived from the commit `base`, without a working tree. Conflicted files get conflict markers. */
 export async function mergeTrees(root: string, base: string | undefined, ours: string, theirs: string) {
-  const side = (tree: string, parent?: string) => createContainer(root, { tree, parent, message: 'A side' });
+  const side = (tree: string, parent?: string) => createInternalCommit(root, { tree, parent, message: 'A side' });
   const parent = base ?? (await side(await treeOf(root, undefined)));
   return mergeCommits(root, ...(await Promise.all([side(ours, parent), side(theirs, parent)])));
 }

@@ -25,7 +25,7 @@ export async function createCommit(dir: string, request: CommitRequest): Promise
 }
 
 /** Like {@link createCommit}, for an internal commit that only wraps a tree and needs no user identity or signature. */
-export function createContainer(dir: string, request: CommitRequest): Promise<string> {
+export function createInternalCommit(dir: string, request: CommitRequest): Promise<string> {
   return git(dir, argumentsFor(request), { input: textOf(request), env: OUR_IDENTITY });
 }
 

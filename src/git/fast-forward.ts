@@ -91,7 +91,7 @@ async function updateFiles(repository: Repository, from: string, to: string, env
     return stats ? !stats.isDirectory() || !isOnlyDeleted(root, path, deleted) : above.some(isFile);
   };
   const theirs = changes.filter((change) => !ours.has(change) && isInTheWay(change)).map(({ path }) => path);
-  if (theirs.length > 0) return `They would touch your uncommitted work in ${listed(theirs, 5)}.`;
+  if (theirs.length > 0) return `The changes would touch your uncommitted work in ${listed(theirs, 5)}.`;
 
   await git(root, ['read-tree', '-m', '-u', from, to], { env });
   const input = nulTerminated(replaceable.map(({ bytes }) => bytes));

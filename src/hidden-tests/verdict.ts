@@ -78,7 +78,7 @@ function nothingShown({ files, summary }: HiddenSuite, tests: readonly HiddenTes
   const names = listed(files.map(({ name }) => name));
   const message =
     files.length === 0
-      ? `No hidden test was written. The call for them said: ${excerpt(summary, 200)}`
+      ? `No hidden test was written. Their writer said: ${excerpt(summary, 200)}`
       : tests.length === 0
         ? `No hidden test ran: the test command does not find ${names}.`
         : 'No hidden test is left that fails without the change, so none shows that it does what was asked.';

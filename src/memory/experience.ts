@@ -118,7 +118,7 @@ export function typeOfWork({ type, name }: Pick<ExperienceWork, 'type' | 'name'>
   return type ?? typeOf(name);
 }
 
-export function isRescue({ kind, decision }: Intervention): boolean {
+export function isUnplanned({ kind, decision }: Intervention): boolean {
   return kind === 'escalation' || decision === 'revise' || decision === 'rejected';
 }
 

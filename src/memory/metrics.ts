@@ -1,4 +1,4 @@
-import { isRescue } from './experience.js';
+import { isUnplanned } from './experience.js';
 import type { RunRecord } from './record.js';
 
 /** Means over the runs of one period. A figure is absent when no run had anything to measure. */
@@ -56,7 +56,7 @@ export function computeMetrics(records: readonly RunRecord[], by: MetricsPeriod)
       completionRate: mean(runs.map(({ outcome }) => outcome === 'completed')),
       durationMs: mean(runs.map(({ durationMs }) => durationMs)),
       consensusMs: mean(work.map(({ consensusMs }) => consensusMs)),
-      interventions: mean(runs.map(({ interventions }) => interventions.filter(isRescue).length)),
+      interventions: mean(runs.map(({ interventions }) => interventions.filter(isUnplanned).length)),
       reworkCycles: mean(runs.map((run) => run.work.reduce((sum, { drafts }) => sum + drafts - 1, 0))),
       firstAttemptPassRate: mean(work.map(({ passedFirstTime }) => passedFirstTime)),
       qualityScore: mean(work.map(({ score }) => score)),

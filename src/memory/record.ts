@@ -11,7 +11,7 @@ import {
   type Experience,
   type ExperienceWork,
   type Intervention,
-  isRescue,
+  isUnplanned,
   isVerified,
   typeOfWork,
 } from './experience.js';
@@ -69,7 +69,7 @@ interface Seen {
 export function recordOn(collection: PatternStore, recording: Recording): Promise<RunRecord> {
   const { experience, readings, isSample } = recording;
   const { id, outcome, interventions = [], endedAt = new Date().toISOString() } = experience;
-  const wentWell = outcome === 'completed' && !interventions.some(isRescue);
+  const wentWell = outcome === 'completed' && !interventions.some(isUnplanned);
   const exemplary = readings.filter(({ work }) => isSample || (wentWell && isVerified(work)));
   const lessons = [
     ...experience.work.flatMap(faultsIn),

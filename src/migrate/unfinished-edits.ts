@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { replaceText } from '../core/files.js';
 import { warn } from '../core/warn.js';
 import { branchOfRun, shelvesOf } from '../delivery/branch-names.js';
-import { createContainer } from '../git/commit.js';
+import { createInternalCommit } from '../git/commit.js';
 import { PathSet } from '../git/path-set.js';
 import { updateRefs } from '../git/refs.js';
 import { headOf, type Repository, treeOf } from '../git/repository.js';
@@ -34,7 +34,7 @@ function draftsIn(history: History, scope?: string): string[] {
 }
 
 async function shelve(root: string, ref: string, tree: string, parent: string | undefined): Promise<void> {
-  await updateRefs(root, { [ref]: await createContainer(root, { tree, parent, message: 'Unfinished work' }) });
+  await updateRefs(root, { [ref]: await createInternalCommit(root, { tree, parent, message: 'Unfinished work' }) });
   warn('work-saved', `The work that was in progress starts again. Its edits are in ${ref}`);
 }
 

@@ -23,7 +23,7 @@ const TICKET_ID = new RegExp(`^(?:${TICKET})$`);
 /** A heading for a part of the item above it. */
 const PART = /^(?:(?:sub-?)?tasks|steps|to[ -]?do|checklist|deliverables|acceptance|criteria|tests|verification):?$/i;
 /** A heading that categorises items, such as "Backlog", and is not an item itself. */
-const PILE =
+const CATEGORY_HEADING =
   /^(?:tasks|to[ -]?dos?|checklist|backlog|now|next|doing|in progress|done|completed?|bugs|features|(?:high|medium|low) priority)\W*$/i;
 const ORDER_NOTE = /\((?:depends on|blocked by|after (?=\S*\d\)|[A-Z]+-\d))[^()]*\)/gi;
 
@@ -84,7 +84,7 @@ function groupsOf({ rows }: Page): Group[] {
     const section = named(own, heading, isAside);
     if (isAside) return [section];
     const boxes = topLevelBoxes(own);
-    if (!heading || PILE.test(section.title)) return boxes;
+    if (!heading || CATEGORY_HEADING.test(section.title)) return boxes;
     // A standalone criteria section describes one item, which is named after the file's title.
     if (isCriteriaTitle(section.title)) return [named(own, rows.find(({ depth }) => depth === 1) ?? heading)];
     if (TICKET_ID.test(section.id) || heading === section.boxes[0]?.row) return [section];
@@ -124,7 +124,7 @@ function blocksOf(rows: readonly Row[]): Block[] {
       if (
         above &&
         owner &&
-        !PILE.test(owner) &&
+        !CATEGORY_HEADING.test(owner) &&
         (isPart || (LEADING_TICKET.test(owner) && !LEADING_TICKET.test(title)))
       )
         block = above;
@@ -150,7 +150,8 @@ function recurringTitles(sections: Iterable<Section>): Set<string> {
   for (const { heading, parent } of sections) {
     const title = titleOf(heading);
     if (!parents.has(title)) parents.set(title, parent);
-    else if (parents.get(title) !== parent && !PILE.test(title) && !isAsideTitle(title)) recurring.add(title);
+    else if (parents.get(title) !== parent && !CATEGORY_HEADING.test(title) && !isAsideTitle(title))
+      recurring.add(title);
   }
   return recurring;
 }

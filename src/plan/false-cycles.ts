@@ -18,10 +18,10 @@ export function withoutFalseCycles(ids: readonly string[], needs: readonly Need[
   // Break cycles by file order first. Any that remain have an explicit dependency against that order, which wins.
   for (const order of [ids, sorted(ids, stated)]) {
     const rank = new Map(order.map((id, index) => [id, index]));
-    const knots = knotsOf(ids, kept);
+    const knots = componentsOf(ids, kept);
     kept = kept.filter(({ of, on, place, isInferred }) => {
       if (!isInferred || knots.get(of) !== knots.get(on) || (rank.get(on) ?? 0) <= (rank.get(of) ?? 0)) return true;
-      told.add(`${place}: This reads as if ${of} needs ${on}, which would close a cycle, so it orders nothing.`);
+      told.add(`${place}: This reads as if ${of} needs ${on}, which would close a cycle, so it is ignored.`);
       return false;
     });
   }
@@ -35,7 +35,7 @@ function sorted(ids: readonly string[], needs: readonly Need[]): string[] {
 }
 
 /** Maps each item to the root of its strongly connected component (Kosaraju's algorithm). */
-function knotsOf(ids: readonly string[], needs: readonly Need[]): Map<string, string> {
+function componentsOf(ids: readonly string[], needs: readonly Need[]): Map<string, string> {
   const waiting = groupBy(needs, ({ on }) => on);
   const knots = new Map<string, string>();
   for (const root of sorted(ids, needs).reverse()) {

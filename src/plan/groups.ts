@@ -136,7 +136,7 @@ export function remainderOf({ file, rows }: Page, groups: readonly Group[]): { r
 }
 
 /** Adds the dependencies of finished items to the open items that need them, so a partly ticked plan stays in order. */
-export function reachPastDone(items: readonly PlanItem[]): void {
+export function inheritNeedsOfDone(items: readonly PlanItem[]): void {
   const behind = new Map<string, string[]>();
   for (const item of items) {
     const needs = item.needs ?? [];
@@ -149,5 +149,5 @@ export function reachPastDone(items: readonly PlanItem[]): void {
 export function inSequence(items: readonly PlanItem[]): void {
   for (const [index, item] of items.entries())
     item.needs = items.slice(Math.max(index - 1, 0), index).map(({ id }) => id);
-  reachPastDone(items);
+  inheritNeedsOfDone(items);
 }

@@ -88,7 +88,7 @@ function referencesOf({ rows }: Group, requirements: Requirements, file: string,
       if (found.length === 0) fault(`${source} has no criterion ${number}.`);
       for (const id of found) {
         if (requirements.textsOf(id).length === 1) ids.add(id);
-        else fault(`${source} has more than one criterion ${id}. Number them apart.`);
+        else fault(`${source} has more than one criterion ${id}. Give each its own number.`);
       }
     }
   }

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { specKitFaults } from './faults/spec-kit.js';
 import { backgroundOf, documentsUnder, folderOf, nameOf, pageIfPresent, taskPage } from './folder.js';
 import { goalOf } from './goal.js';
-import { absorb, cutAtSections, group, isAsideTitle, itemOf, reachPastDone, withUniqueIds } from './groups.js';
+import { absorb, cutAtSections, group, inheritNeedsOfDone, isAsideTitle, itemOf, withUniqueIds } from './groups.js';
 import type { PlanFormat } from './plan.js';
 import { requirementsIn } from './requirements.js';
 import { at, type Page, plain } from './rows.js';
@@ -59,7 +59,7 @@ export const specKit: PlanFormat = {
       }
       return item;
     });
-    reachPastDone(items);
+    inheritNeedsOfDone(items);
     if (spec && everything.length === 0)
       warnings.push(at(file, 1, 'It has no acceptance scenarios, so no item has criteria.'));
     for (const [number, [story]] of named.size > 0 ? stories : [])

@@ -50,7 +50,7 @@ async function probe(wanted: string | undefined, hasNetwork: boolean): Promise<B
   if (!program || enforcement === 'unusable')
     throw missing(
       hasNetwork && !wanted
-        ? `No sandbox can be had here. Use Linux 5.19 or later with Landlock on${forLandlock}, or install bubblewrap and allow user namespaces.`
+        ? `No sandbox is available here. Use Linux 5.19 or later with Landlock on${forLandlock}, or install bubblewrap and allow user namespaces.`
         : `${wanted ? 'COUNTERSIGN_SANDBOX=bubblewrap' : '`sandbox.network: false`'} needs bubblewrap. Install it, and allow user namespaces.`,
     );
   return {

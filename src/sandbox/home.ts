@@ -16,7 +16,7 @@ const SETTINGS = [
 ].flatMap((line) => line.split(' '));
 
 /** Environment variables that would point a tool back to the user's own cache or settings. */
-const LEADS_HOME =
+const HOME_PATH_VARIABLES =
   /^(?:XDG_\w+_(?:HOME|DIR)|(?:CARGO|GRADLE_USER|COREPACK|PNPM|HF|COMPOSER|MAVEN_USER)_HOME|\w+_CACHE(?:_DIR|_FOLDER)?|npm_config_(?:userconfig|store_dir|prefix|local_prefix)|BUN_INSTALL|RUSTC_WRAPPER|GOENV|GOBIN|YARN_GLOBAL_FOLDER)$/i;
 
 /** Fills a private home with the user's registry settings, and links to their toolchains and `allowed` paths. */
@@ -101,7 +101,7 @@ export async function movedHome(
   const words = (...all: (string | undefined)[]) => all.filter(Boolean).join(' ');
   return {
     ...Object.fromEntries(
-      Object.entries(env).filter(([name]) => !LEADS_HOME.test(name) || /^(?:NX|TURBO)_/.test(name)),
+      Object.entries(env).filter(([name]) => !HOME_PATH_VARIABLES.test(name) || /^(?:NX|TURBO)_/.test(name)),
     ),
     HOME: home,
     // Without XDG_RUNTIME_DIR, pnpm 12 keeps its locks in /tmp.

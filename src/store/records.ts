@@ -67,7 +67,7 @@ export async function* scan(store: Store, prefix: string, start?: string, first 
 const RETRY_DELAYS_MS = [10, 100, 500, 2000, 5000];
 
 /** Retries `work` for about eight seconds when the store throws anything but a `CountersignError`. */
-export async function ridingOut<T>(work: (failures: number) => Promise<T>): Promise<T> {
+export async function retryTransient<T>(work: (failures: number) => Promise<T>): Promise<T> {
   for (let failures = 0; ; failures++) {
     try {
       return await work(failures);
@@ -85,7 +85,7 @@ export async function ridingOut<T>(work: (failures: number) => Promise<T>): Prom
  * find out. Its value must be one that no other writer would store.
  */
 export function commit(store: Store, writes: readonly StoreWrite[]): Promise<boolean> {
-  return ridingOut((failures) =>
+  return retryTransient((failures) =>
     failures === 0
       ? store.commit(writes)
       : Promise.resolve(store.commit(writes)).then((isApplied) => isApplied || wasApplied(store, writes)),

@@ -46,7 +46,7 @@ export function failsAlike({ tests }: ReturnType<typeof sharedFailures>): boolea
  * Corrects a baseline against `again`, a fresh run of the base, so that it excuses only what still fails there in the
  * same way as `now`. The findings are about failures that could hide others.
  */
-export function earnedBy(
+export function correctBaseline(
   baseline: Baseline,
   now: Results,
   again: Results,

@@ -12,7 +12,7 @@ import { withTempDir } from '../system/temp-dir.js';
 import type { Baseline } from './baseline.js';
 import type { ToolCommand } from './detect/command.js';
 import { warning } from './findings.js';
-import { earnedBy, failsAlike, sharedFailures } from './known-failures.js';
+import { correctBaseline, failsAlike, sharedFailures } from './known-failures.js';
 import { measure, type ToolingEvidence } from './measure.js';
 import { byIdentity, testId } from './reports/test-case.js';
 import type { ToolContext } from './run-tool.js';
@@ -58,9 +58,10 @@ export async function confirmKnownFailures(
   const shared = sharedFailures(baseline, now);
   const kinds = [...shared.commands.map(({ old }) => old.kind), ...(shared.tests.length > 0 ? ['test' as const] : [])];
   if (kinds.length === 0) return { baseline, findings: [] };
-  if (options.runner || (options.isBaselineFresh && failsAlike(shared))) return earnedBy(baseline, now, baseline);
+  if (options.runner || (options.isBaselineFresh && failsAlike(shared)))
+    return correctBaseline(baseline, now, baseline);
   try {
-    return earnedBy(baseline, now, await runOnTree(dir, baseline.tree, kinds, { ...options, baseline }));
+    return correctBaseline(baseline, now, await runOnTree(dir, baseline.tree, kinds, { ...options, baseline }));
   } catch (error) {
     if (!hasCode(error, 'inconclusive')) throw error;
     const message = `What failed in the baseline could not be run on the base again. ${clip(messageOf(error), 600)}`;

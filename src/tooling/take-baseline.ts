@@ -13,7 +13,7 @@ import { isTestFile } from './tampering/paths.js';
 import { probeWithheld } from './withheld.js';
 
 /** Rules that prevent a baseline: with such a finding, it would excuse failures that are not the project's. */
-const BLINDING = [
+const BLOCKS_BASELINE = [
   'sandbox-refused',
   'secret-withheld',
   'missing-tool',
@@ -50,7 +50,7 @@ export async function takeBaseline(
   // A baseline without the tests in it would let any of them be deleted.
   const hasCrashed = examined.commands.some(({ kind, exitCode, tests }) => kind === 'test' && exitCode !== 0 && !tests);
   const hasTests = hasCrashed && (await listFiles(snapshot.dir)).some(isTestFile);
-  const [blind] = [...BLINDING, ...(hasTests ? ['exit-code'] : [])].flatMap((name) =>
+  const [blind] = [...BLOCKS_BASELINE, ...(hasTests ? ['exit-code'] : [])].flatMap((name) =>
     examined.findings.filter(({ rule }) => rule === name),
   );
   const cause = blind ?? (await probeWithheld(snapshot, examined, options, run))[0] ?? (await doubt(examined))[0];

@@ -14,7 +14,7 @@ import { INCONCLUSIVE_RULES, type ToolingFinding } from './findings.js';
 import type { ToolingEvidence } from './measure.js';
 import { checkOptions, type ToolingGateOptions } from './options.js';
 import { countTests, WHOLE_COMMAND } from './reports/test-case.js';
-import { groupWaivers, spellOut, type WaiverGroup } from './waiver-groups.js';
+import { expandWaivers, groupWaivers, type WaiverGroup } from './waiver-groups.js';
 import { applyWaivers, askForWaivers, type UsedWaiver, withReasons } from './waivers.js';
 
 /** A {@link ToolingGate}'s verdict. */
@@ -176,7 +176,7 @@ export class ToolingGate implements Gate<Snapshot | string, ToolingVerdict> {
     const previous = context.previous as ToolingVerdict | undefined;
     const change = { ...snapshot, base: baseline?.tree ?? snapshot.base };
     const given = [...(this.#options.waivers ?? []), ...(previous?.tree === snapshot.tree ? previous.waivers : [])];
-    const waivers = await spellOut(given, raw, change);
+    const waivers = await expandWaivers(given, raw, change);
     const open = applyWaivers(raw, waivers, author?.name).findings;
     const granted = waiverReviewer
       ? await askForWaivers(waiverReviewer, open, change, { ...context, inputs: withReasons(subject, context), scope })

@@ -42,7 +42,7 @@ export function groupWaivers(
 }
 
 /** Expands a group's waiver, or a waiver in an earlier release's format, into one waiver per finding that it covers. */
-export async function spellOut(
+export async function expandWaivers(
   waivers: readonly Waiver[],
   findings: readonly ToolingFinding[],
   change: Snapshot,

@@ -40,7 +40,7 @@ export async function executeUat(
 }
 
 async function runPlan(plan: UatPlan, options: UatOptions, session: SessionOptions): Promise<UatResults> {
-  const results = plan.scenarios.map((scenario) => standingOf(scenario, plan, options));
+  const results = plan.scenarios.map((scenario) => resultIfNotRun(scenario, plan, options));
 
   async function runAll(env: SessionOptions['env']): Promise<void> {
     for (const [index, scenario] of plan.scenarios.entries()) {
@@ -61,7 +61,7 @@ async function runPlan(plan: UatPlan, options: UatOptions, session: SessionOptio
 }
 
 /** The result of a scenario that will not be run, or `undefined` for one that will. */
-export function standingOf(
+export function resultIfNotRun(
   scenario: Scenario,
   { service }: UatPlan,
   { mode = 'quick', skipManual }: UatOptions,

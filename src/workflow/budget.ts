@@ -44,13 +44,13 @@ export function shortfall(budget: Budget, { id, parent, usage, unmetered }: Spen
     if (limit === UNLIMITED) continue;
     if (kind === 'calls' ? spent.calls + calls > limit : spent[kind] >= limit) {
       const advice = parent
-        ? `It is a child's own. Raise it with runs.retry("${id}", { budget }).`
+        ? `This is the child run's own budget. Raise it with runs.retry("${id}", { budget }).`
         : 'Resume with a higher one.';
       return `The ${kind} budget is spent: ${Number(spent[kind].toFixed(6))} of ${limit}. ${advice}`;
     }
     if (kind !== 'calls' && unmetered.includes(kind)) {
       const remedy = kind === 'cost' ? 'Give the client its `pricing`' : 'Use a client that reports usage';
-      return `A reply did not report its ${kind}, so that budget cannot be held. ${remedy}, or resume with a limit of Infinity.`;
+      return `A reply did not report its ${kind}, so that budget cannot be enforced. ${remedy}, or resume with a limit of Infinity.`;
     }
   }
   return undefined;

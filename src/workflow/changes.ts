@@ -78,7 +78,7 @@ export class Changes {
       if (answers?.decision?.decision === 'rejected' && (isUnheard || !isOutdated)) return earlier.approvalId;
       if (isOutdated || !isAnswered(answers)) return id;
       return this.#run.refuse(
-        workflowChanged(`"${path}" was answered, and its summary or its subject is now another.`),
+        workflowChanged(`"${path}" was answered, but its summary or its subject has since changed.`),
       );
     };
     // Settle a journalled decision synchronously: awaiting the store would lose its place in the replay order.

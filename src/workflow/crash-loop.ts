@@ -15,7 +15,7 @@ const suspects = pLimit(1);
  * A run that crashes its process also kills the other runs in it, and each counts a death. To find the culprit, runs
  * with two or more deaths execute one at a time, each until it finishes a step.
  */
-export async function apartIfSuspect<T>(
+export async function isolateIfCrashing<T>(
   store: Store,
   id: string,
   work: (onProgress: () => void) => Promise<T>,

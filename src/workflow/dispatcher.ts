@@ -41,7 +41,7 @@ export class Dispatcher {
   readonly #given = new Map<Prefix, AnyWorkflow[]>();
   /** The tenants whose ready runs are being iterated. */
   readonly #queues = new Map<Prefix, { versions: AnyWorkflow[]; records: AsyncGenerator<ReadyRecord> }>();
-  readonly #inHand = new Map<string, Promise<void>>();
+  readonly #inProgress = new Map<string, Promise<void>>();
   /** The backoff for each run that could not be resumed and each tenant that could not be read, keyed by `markOf`. */
   readonly #stuck = new Map<string, { until: number; pauseMs: number }>();
   #nextTimerAt = Infinity;
@@ -77,7 +77,7 @@ export class Dispatcher {
       this.#pauseMs = doubled(this.#pauseMs, POLL);
       await this.#pause(pauseMs);
     }
-    await Promise.all(this.#inHand.values());
+    await Promise.all(this.#inProgress.values());
     await this.#given.get(undefined)?.[0]?.executor?.sendNotifications();
   }
 
@@ -123,13 +123,13 @@ export class Dispatcher {
         return void queue.versions[0]?.executor?.sendNotifications();
       }
       const [run, mark] = [markOf(prefix, record.id), markOf(prefix, record.key)];
-      if (this.#inHand.has(run) || this.#isStuck(mark)) continue;
+      if (this.#inProgress.has(run) || this.#isStuck(mark)) continue;
       const free = await takeSlots([slots]);
       const resuming = this.#resume(queue.versions, record.id, mark).finally(() => {
-        this.#inHand.delete(run);
+        this.#inProgress.delete(run);
         free();
       });
-      this.#inHand.set(run, resuming);
+      this.#inProgress.set(run, resuming);
       started++;
     }
   }

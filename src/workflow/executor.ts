@@ -12,7 +12,7 @@ import { commit, remove } from '../store/records.js';
 import { Blobs } from './blobs.js';
 import { type Budget, checkBudget } from './budget.js';
 import { createContext } from './context.js';
-import { apartIfSuspect, expectSurvivable } from './crash-loop.js';
+import { expectSurvivable, isolateIfCrashing } from './crash-loop.js';
 import type { RunActivity, RunEvent } from './events.js';
 import { Execution, type Result } from './execution.js';
 import { keys } from './keys.js';
@@ -98,7 +98,9 @@ export class Executor {
 
       // A replay without the lease shows whether it would be refused again, so that a worker's polls write nothing.
       if (waitsFor(before, 'refused')) await this.#execute(id, undefined, attempt);
-      return apartIfSuspect(this.options.store, id, (onProgress) => this.#underLease(id, { ...attempt, onProgress }));
+      return isolateIfCrashing(this.options.store, id, (onProgress) =>
+        this.#underLease(id, { ...attempt, onProgress }),
+      );
     });
   }
 

@@ -19,7 +19,7 @@ import { hasEnded, type RunState, waitsFor } from './run.js';
 import { expectRun, readRun, saveIndexes, saveState } from './run-records.js';
 import { takeSlots } from './slots.js';
 import { reviveError } from './stored-error.js';
-import { goOn, never } from './waiting.js';
+import { awaitTurn, never } from './waiting.js';
 
 /** How {@link WorkflowContext.invoke} creates its run. */
 export interface InvokeOptions {
@@ -46,8 +46,13 @@ export async function runChild(run: Execution, place: Place, code: Executor, inp
   const ended =
     recalled?.type === 'child-ended'
       ? recalled
-      : await carryOn(run, place, code, recalled?.type === 'child-started' ? recalled.childId : { input, ...options });
-  await goOn(run, place, ended.seq);
+      : await executeUntilEnded(
+          run,
+          place,
+          code,
+          recalled?.type === 'child-started' ? recalled.childId : { input, ...options },
+        );
+  await awaitTurn(run, place, ended.seq);
   if (ended.error) throw raisedAt(place.path, reviveError(ended.error));
   const output = await refit(code.options.output, structuredClone(ended.result));
   return output
@@ -61,7 +66,7 @@ export async function runChild(run: Execution, place: Place, code: Executor, inp
 }
 
 /** Executes a child until it ends. `child` is the id of a started child, or the input and options for a new one. */
-async function carryOn(
+async function executeUntilEnded(
   run: Execution,
   place: Place,
   code: Executor,

@@ -45,7 +45,7 @@ export async function runQuestion(run: Execution, place: Place, question: Questi
     answer = await answered;
   }
   if (!answer) return never();
-  await goOn(run, place, answer.seq);
+  await awaitTurn(run, place, answer.seq);
   return structuredClone(answer.decision);
 }
 
@@ -55,13 +55,13 @@ export async function runSleep(run: Execution, place: Place, duration: number | 
   const { activity } = run;
   const wanted = wakeTime(duration);
   const recalled = run.changes.recall(place);
-  if (recalled?.type === 'sleep-ended') return goOn(run, place, recalled.seq);
+  if (recalled?.type === 'sleep-ended') return awaitTurn(run, place, recalled.seq);
 
   const hasBegun = recalled?.type === 'sleep-started';
   const until = hasBegun ? recalled.until : wanted;
   if (!(await begin(run, place, hasBegun, { type: 'sleep-started', path, input, until }))) return never();
   const seq = await activity.park<number | undefined>((wake) => run.sleeps.add(path, { input, until, wake }));
-  return seq === undefined ? never() : goOn(run, place, seq);
+  return seq === undefined ? never() : awaitTurn(run, place, seq);
 }
 
 /** The journal holds the value as it was sent, so the schema may turn it into anything. */
@@ -92,7 +92,7 @@ export async function runWaitFor<T>(
     });
   }
   if (!ending) return never();
-  await goOn(run, place, ending.seq);
+  await awaitTurn(run, place, ending.seq);
   if (ending.type === 'signal-timed-out')
     throw raisedAt(path, new CountersignError('timeout', `The signal "${name}" did not come in time.`));
   return conform(
@@ -118,7 +118,7 @@ async function begin(run: Execution, place: Place, hasBegun: boolean, event: Run
  * Waits for the turn of the event `seq`. A branch that has lost a checkpoint's race stops here, even if its wait came
  * due before the run was resumed.
  */
-export async function goOn(run: Execution, place: Place, seq: number): Promise<void> {
+export async function awaitTurn(run: Execution, place: Place, seq: number): Promise<void> {
   await run.turn(seq);
   if (hasOutlived(place)) await never();
 }

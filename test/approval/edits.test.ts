@@ -68,7 +68,7 @@ test('an edit is refused where the run would go on without it', async () => {
       ctx.approval('go', { summary: 'Go?', subject: await subjectIn(ctx) }),
     );
     await workflow.start();
-    await expect(answer('approved', { content: 'Other' })).rejects.toThrow('This request takes no edit');
+    await expect(answer('approved', { content: 'Other' })).rejects.toThrow('This request cannot be edited');
   }
 });
 

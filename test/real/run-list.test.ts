@@ -47,7 +47,7 @@ test('a page stays live while its text is selected, and says so when news would 
   const selected = () => page.evaluate(() => String(getSelection()));
   expect(await selected()).toContain('countersign approve');
   await answer('approved', { reviewer: 'other' });
-  await page.getByText('There is news').waitFor();
+  await page.getByText('An update would').waitFor();
   expect(await selected()).toContain('countersign approve');
   await page.getByRole('button', { name: 'Show it' }).click();
   expect([await page.getByRole('status').innerText(), await page.locator('#held').isVisible()]).toEqual([

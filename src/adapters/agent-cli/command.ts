@@ -9,7 +9,7 @@ const GAP = /^\[\d+ bytes left out\]/m;
 export const ANY_PROGRAM = {
   name: 'The agent command',
   login:
-    "Log in to it, and let its login in. It gets no key or login that you have not named, as in `agents: { command: { sandbox: { env: ['MY_API_KEY'] } } }`.",
+    "Log in to the agent, and allow its credentials in the sandbox. It gets only the keys and logins that you name, as in `agents: { command: { sandbox: { env: ['MY_API_KEY'] } } }`.",
 };
 
 export function shellCommand(line: string): Driver {

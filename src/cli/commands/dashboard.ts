@@ -47,7 +47,7 @@ export function addDashboardCommand(program: Command): void {
         print(
           options,
           { url: dashboard.url },
-          () => `The dashboard is at ${dashboard.url}\nThat address is its key. Ctrl-C stops it.`,
+          () => `The dashboard is at ${dashboard.url}\nAnyone with that address can use it. Ctrl-C stops it.`,
         );
         await interruptibly((signal) => once(signal, 'abort'));
         await dashboard.close();

@@ -72,13 +72,13 @@ export function addDeliverCommand(program: Command): void {
       }
       if (pr) await expectPublishable(resolve(), backlog.branch);
       const job = { workflow: 'deliver', input: { ...given, branch: backlog.branch } };
-      return driveDelivery(project, isFollowUp ? await asBefore(project, options, job.input) : options, job);
+      return driveDelivery(project, isFollowUp ? await withLastRunFlags(project, options, job.input) : options, job);
     }),
   );
 }
 
 /** A follow-up run inherits the agents and tool flags of the branch's last run, unless its own flags override them. */
-async function asBefore(project: Project, options: ItemFlags, input: PlanInput): Promise<ItemFlags> {
+async function withLastRunFlags(project: Project, options: ItemFlags, input: PlanInput): Promise<ItemFlags> {
   const last =
     (await lastRunFor(project, { workflow: 'deliver', input })) ??
     (await lastRunFor(project, { workflow: 'epic', input }));

@@ -91,7 +91,7 @@ export function addMemoryCommands(program: Command): void {
   );
   const MARKS = {
     pin: 'always give a pattern as advice',
-    unpin: 'leave a pinned or forgotten pattern to its record',
+    unpin: 'undo a pin or a forget',
     forget: 'never give a pattern as advice',
   };
   for (const [name, description] of Object.entries(MARKS)) {

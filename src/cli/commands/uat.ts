@@ -7,7 +7,7 @@ import { redactorAt } from '../../git/commands.js';
 import { writeGenerated } from '../../git/generated-files.js';
 import { recordsFolder } from '../../plan/bmad/project-files.js';
 import { classifyUat } from '../../uat/classify.js';
-import { standingOf } from '../../uat/execute.js';
+import { resultIfNotRun } from '../../uat/execute.js';
 import { epicOfUat, loadUat, parseUat } from '../../uat/load.js';
 import type { UatMode, UatOptions } from '../../uat/options.js';
 import { commandsOf } from '../../uat/scenario.js';
@@ -77,7 +77,7 @@ async function showPlan(document: Artifact, uat: UatOptions, options: UatFlags):
   const redact = redactorAt('.', { ...uat.values, ...uat.env });
   const scenarios = plan.scenarios.map((scenario) => {
     const { id, title, line, kind, expectations } = scenario;
-    const { status: action = 'run', reason = scenario.reason } = standingOf(scenario, plan, uat) ?? {};
+    const { status: action = 'run', reason = scenario.reason } = resultIfNotRun(scenario, plan, uat) ?? {};
     return {
       id,
       title,

@@ -38,9 +38,9 @@ export async function deliveryParts(site: Site, run: Run, outcome: string, activ
         ),
     ],
     figures: items.length > 0 ? figuresOf(site, run, items, review) : [],
-    account: review && (await accountOf(site, run, review)),
+    account: review && (await summaryOf(site, run, review)),
     work: workCard(site, items, activities, review?.lostTests ?? []),
-    hasItemInHand: items.some(({ phase }) => phase),
+    hasItemInProgress: items.some(({ phase }) => phase),
     change: review && html`<div${isShown && html` data-keep`}>${!isShown && (await showChange(site, review))}</div>`,
   };
 }
@@ -92,7 +92,7 @@ function figuresOf({ money }: Site, run: Run, items: readonly Item[], review: Re
   return shown.filter((each) => Array.isArray(each));
 }
 
-async function accountOf(site: Site, run: Run, review: Review): Promise<Content> {
+async function summaryOf(site: Site, run: Run, review: Review): Promise<Content> {
   const { changes = [], decisions = [] } = review.outline ?? {};
   const { questions = [] } = (run.output ?? {}) as Output;
   const rows = (title: string, all: readonly Content[]) =>

@@ -8,12 +8,13 @@ import { card } from '../parts.js';
 import type { Site } from '../site.js';
 
 /** The fields of a subject that the page presents specially, and so omits from the list of other fields. */
-const TOLD = { artifact: 'name content version author editedBy', code: 'dir base tree leftOut' };
+const FIELDS_SHOWN_ELSEWHERE = { artifact: 'name content version author editedBy', code: 'dir base tree leftOut' };
 
 /** What a decision is about. Every field of it is on the page. */
 export async function showSubject(site: Site, { subject, taskId }: ApprovalRequest): Promise<Shown> {
   if (subject === undefined) return unanchored(undefined);
-  if (isCode(subject)) return inCard('The change', await showDiff(site, subject, 'F'), otherFields(subject, TOLD.code));
+  if (isCode(subject))
+    return inCard('The change', await showDiff(site, subject, 'F'), otherFields(subject, FIELDS_SHOWN_ELSEWHERE.code));
   if (!isArtifact(subject))
     return inCard('The subject', typeof subject === 'string' ? markdown(subject) : plainText(asText(subject)));
 
@@ -21,7 +22,7 @@ export async function showSubject(site: Site, { subject, taskId }: ApprovalReque
   const isMarkdown = taskId !== undefined || !(value !== undefined || /\.(?!md$|markdown$)[a-z]{1,5}$/i.test(name));
   const isDiff = content.startsWith('diff --git ');
   const title = `${name}${version ? `, draft ${version}` : ''}${editedBy ? `, edited by ${editedBy}` : ''}`;
-  const told = `${TOLD.artifact}${asText(value) === content ? ' value' : ''}`;
+  const told = `${FIELDS_SHOWN_ELSEWHERE.artifact}${asText(value) === content ? ' value' : ''}`;
   const shown = isDiff ? diffView(content, 'F') : isMarkdown ? markdown(content) : plainText(content);
   const anchorOf: Shown['anchorOf'] = (place) =>
     isDiff || !place.file || place.file === name ? shown.anchorOf(place) : undefined;

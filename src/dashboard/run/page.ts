@@ -53,7 +53,7 @@ export async function runPage(site: Site, given: string, refusal?: string): Prom
     account: delivery ? delivery.account : outputCard(run.output),
     acceptance:
       acceptance && card('Acceptance tests', html`<ul class="rows">${checkRow('Scenarios', acceptance)}</ul>`),
-    now: !delivery?.hasItemInHand && activityCard(activities),
+    now: !delivery?.hasItemInProgress && activityCard(activities),
     work: delivery?.work || [
       isPartial &&
         html`<p class="notice plain">The verdicts below are from the last ${WINDOW} of ${count} events. <a href="${withQuery(site, { whole: 1 })}">Show all verdicts</a></p>`,

@@ -18,7 +18,7 @@ export interface EpicRow {
 }
 
 /** Keeps only the metrics that the run `runId` wrote, since the file may be left from an earlier run. */
-export function ownPart(epic: EpicRow, runId: string | undefined): EpicRow {
+export function withMetricsOfRun(epic: EpicRow, runId: string | undefined): EpicRow {
   const { metrics } = epic;
   if (!runId) return epic;
   const validation = metrics?.validation?.run_id === runId ? metrics.validation : undefined;

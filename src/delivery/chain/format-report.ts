@@ -3,7 +3,15 @@ import { addUsage, NO_USAGE } from '../../core/usage.js';
 import { inline, section, table } from '../../report/escape.js';
 import type { EpicMetrics } from '../epic/metrics-file.js';
 import { dependencyGraph, timeline } from './diagrams.js';
-import { type EpicRow, gateOf, ownPart, scenariosPassed, scenariosTotal, statusOf, storyFixes } from './epic-row.js';
+import {
+  type EpicRow,
+  gateOf,
+  scenariosPassed,
+  scenariosTotal,
+  statusOf,
+  storyFixes,
+  withMetricsOfRun,
+} from './epic-row.js';
 
 type Row = EpicRow & { status: string };
 type Cell = string | number | undefined;
@@ -25,7 +33,9 @@ export function formatChainReport({
   epics: EpicRow[];
   run?: { id: string; status: string; stop?: string[] };
 }): string {
-  const rows = epics.map((epic): Row => ({ ...ownPart(epic, run?.id), status: epic.status ?? statusOf(epic) }));
+  const rows = epics.map(
+    (epic): Row => ({ ...withMetricsOfRun(epic, run?.id), status: epic.status ?? statusOf(epic) }),
+  );
   const sum = (pick: (metrics: EpicMetrics) => number | undefined) => {
     const known = rows.flatMap(({ metrics }) => (metrics && pick(metrics)) ?? []);
     return known.length > 0 ? known.reduce((total, value) => total + value) : undefined;

@@ -67,7 +67,7 @@ export async function expectDeliverable(
   const uncommitted = input.branch ? [] : await uncommittedAmong(dir, (await planFilesIn(dir, plan)).files);
   if (uncommitted.length > 0)
     throw invalid(
-      `These files say what is to be done, and the work starts from your last commit. Commit them first: ${listed(uncommitted)}`,
+      `These plan files have uncommitted changes, and the work starts from your last commit. Commit them first: ${listed(uncommitted)}`,
     );
   // A shallow clone may lack the commit that a review has to start from.
   const left = new Map(passedOver);

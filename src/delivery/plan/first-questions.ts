@@ -25,11 +25,11 @@ const MAX_QUESTIONS = 10;
 /** In characters. */
 const LIMITS = { plan: 120_000, background: 30_000 };
 
-const TASK = `This plan is about to be built overnight, item by item, with nobody at hand. Read it against the project in the current
+const TASK = `This plan is about to be built overnight, item by item, with nobody to ask. Read it against the project in the current
 directory, and list what a good engineer would ask its owner first. Ask only what would otherwise stop the work or be built
 wrong: a choice that users would notice and that the plan leaves open, items that contradict each other or the code, behaviour
 that people rely on and that would break, or something that the work needs and lacks. Do not ask what the code, its conventions
-or any settled questions answer, nor for leave to do what the plan says. Each question must make sense alone, and comes with
+or any settled questions answer, nor for permission to do what the plan says. Each question must make sense alone, and comes with
 what you would assume, stated so that it can be built and tested. Most plans need between none and five.`;
 
 const schema = asking({

@@ -2,7 +2,7 @@ import { describeCommits, type Watch } from '../../change/delivery-branch.js';
 import { hasCode } from '../../core/errors.js';
 import { listed } from '../../core/text.js';
 import { addUsage, NO_USAGE, type UsageTotals } from '../../core/usage.js';
-import { commitsOn, type MarkedCommit, mergeCommits, OWN_LINE } from '../../git/branch.js';
+import { commitsOn, FIRST_PARENT, type MarkedCommit, mergeCommits } from '../../git/branch.js';
 import { forkPoint } from '../../git/history.js';
 import { inProject } from '../../git/repository.js';
 import { shellQuote } from '../../system/process.js';
@@ -24,7 +24,7 @@ export type LandedItem = ItemResult & { commit: string; runId?: string; plan?: s
 export const isWork = ({ id }: Pick<ItemResult, 'id'>) => id !== TOGETHER && id !== UPDATE;
 
 /** A report on a whole branch, across all the runs and plans that made it. */
-export interface Account {
+export interface BranchReport {
   /** The branch's last commit. `fork` is the commit that its changes are measured from. */
   tip?: string | undefined;
   fork?: string | undefined;
@@ -43,7 +43,7 @@ export interface Account {
  * Builds the report on a branch, after checking any commits that were rewritten or added by hand. Call it in a step,
  * while no item is in progress.
  */
-export async function accountOf(watch: Watch & { runId: string }, run: PlanRun): Promise<Account> {
+export async function reportOnBranch(watch: Watch & { runId: string }, run: PlanRun): Promise<BranchReport> {
   const { resources, branch } = run;
   const { dir, record, repository } = resources;
   const foreign = await branch.foreignCommits();
@@ -57,7 +57,7 @@ export async function accountOf(watch: Watch & { runId: string }, run: PlanRun):
   const worktree = await resources.worktrees.get();
   const tip = await branch.queue(() => branch.tip(worktree, watch));
   const base = await baseOf(dir, run.base);
-  const commits = await commitsOn(dir, [tip], [branch.target.base], OWN_LINE);
+  const commits = await commitsOn(dir, [tip], [branch.target.base], FIRST_PARENT);
   const landed = landedIn(commits, record);
   if (branch.target.follows || !tip || landed.length === 0) return { ...nothing, landed };
 

@@ -3,7 +3,7 @@ import { duration, excerpt, listed, plural } from '../../core/text.js';
 import { describeUsage } from '../../core/usage.js';
 import { forForge, inline, section, table } from '../../report/escape.js';
 import { type ItemResult, labelOf, type PlanQuestion, UNCONFINED } from '../result.js';
-import type { Account } from './account.js';
+import type { BranchReport } from './account.js';
 
 /** The most tests to name for one criterion. */
 const MAX_TESTS = 5;
@@ -23,7 +23,7 @@ const folded = (title: string, body: string) => `<details>\n<summary>${title}</s
  * A collapsed section on what was proved, what was caught, and what nobody has checked. Parts that would make it longer
  * than `limit` are left out.
  */
-export function describeProof(account: Account, facts: Facts, limit: number): string {
+export function describeProof(account: BranchReport, facts: Facts, limit: number): string {
   const { landed, lostTests, usage, alerts } = account;
   const { goals, left, questions, unproved } = facts;
   const warnings = [

@@ -10,7 +10,7 @@ import { diffOf } from '../../git/trees.js';
 import { agentFor } from '../phase.js';
 import { labelOf } from '../result.js';
 import type { RunResources } from '../run-resources.js';
-import { type Account, isWork, type LandedItem } from './account.js';
+import { type BranchReport, isWork, type LandedItem } from './account.js';
 import { type ChangedLines, countLines, type Place, readDiff } from './changed-lines.js';
 
 /** A summary of a branch, from an agent call that wrote none of its code. */
@@ -57,7 +57,7 @@ const schema = asking({
 
 /** Gathers the summary's input. Absent if this tip has a summary, or for a single item, which its commit describes. */
 export async function materialFor(
-  { tip, fork, landed }: Account,
+  { tip, fork, landed }: BranchReport,
   { dir, record }: RunResources,
 ): Promise<Material | undefined> {
   if (!tip || landed.filter(isWork).length < 2 || record.get('summary')?.tip === tip) return undefined;

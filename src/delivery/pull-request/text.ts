@@ -6,7 +6,7 @@ import type { BranchRecord } from '../record/branch-record.js';
 import { describeWaiverAnswer, type Outline } from '../record/review.js';
 import { type ItemResult, labelOf, type PlanQuestion, type PlanResult } from '../result.js';
 import { UPDATE } from '../update.js';
-import { type Account, isWork, type LandedItem } from './account.js';
+import { type BranchReport, isWork, type LandedItem } from './account.js';
 import { describeProof, lines } from './proof.js';
 import type { Summary } from './summary.js';
 
@@ -27,7 +27,7 @@ const capped = (texts: string[], what: string) =>
  * proof. `left` lists the items that the run did not land, unless the record's entry for the plan already does.
  */
 export function describePullRequest(
-  account: Account,
+  account: BranchReport,
   run: Pick<PlanResult, 'name' | 'questions' | 'warnings'> & { left: ItemResult[] },
   record: BranchRecord,
 ) {
@@ -140,7 +140,7 @@ function describeAssumption({ question, answer, by }: PlanQuestion): string[] {
   return answer && !by ? [`${asked} Assumed, and not confirmed: ${answer}`] : [];
 }
 
-function describeUnproved({ landed, lostTests }: Account, ofPlans: readonly string[]): string[] {
+function describeUnproved({ landed, lostTests }: BranchReport, ofPlans: readonly string[]): string[] {
   const lost = landed
     .flatMap(({ proofs }) => proofs)
     .filter(({ tests }) => tests.length > 0 && tests.every((id) => lostTests.includes(id)));

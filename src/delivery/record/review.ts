@@ -1,5 +1,5 @@
 import type { PlanRun } from '../assignment.js';
-import type { Account } from '../pull-request/account.js';
+import type { BranchReport } from '../pull-request/account.js';
 import type { Summary } from '../pull-request/summary.js';
 
 /** The opening of a pull request, as plain text. */
@@ -13,7 +13,7 @@ export interface Outline {
 }
 
 /** The latest report on a branch, saved for a dashboard page that can read only the store. */
-export interface Review extends Account {
+export interface Review extends BranchReport {
   runId: string;
   /** The project, whose repository has the diff. */
   dir: string;
@@ -36,7 +36,7 @@ export const describeWaiverAnswer = ({ isConfirmed, by, reason }: WaiverAnswer) 
 export function saveReview(
   { resources, branch, opening }: PlanRun,
   runId: string,
-  account: Account,
+  account: BranchReport,
   outline?: Outline,
 ) {
   const { tip = account.landed.at(-1)?.commit, fork = branch.target.base } = account;

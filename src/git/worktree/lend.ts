@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { AskOptions } from '../../agent/agent.js';
-import { createContainer } from '../commit.js';
+import { createInternalCommit } from '../commit.js';
 import { worktreeAt } from '../open-worktrees.js';
 import { findRepository, headOf, type Repository, repositoryOf, resolveRevision, resolveTree } from '../repository.js';
 import { currentTree } from '../snapshot.js';
@@ -21,7 +21,7 @@ export async function withWorktree<T>(
   const source = await repositoryOf(dir);
   const [tree, commit] = await Promise.all([resolveTree(dir, revision), resolveRevision(dir, `${revision}^{commit}`)]);
   const head =
-    commit ?? (await createContainer(dir, { tree, parent: await headOf(dir), message: 'The tree under check' }));
+    commit ?? (await createInternalCommit(dir, { tree, parent: await headOf(dir), message: 'The tree under check' }));
   return lend(source, { tree, head }, options, work);
 }
 
@@ -32,7 +32,7 @@ export async function withoutHistory<T>(
   options: Options,
   work: (dir: string) => T | Promise<T>,
 ): Promise<T> {
-  const head = await createContainer(dir, { tree, parent: undefined, message: 'The project before the change' });
+  const head = await createInternalCommit(dir, { tree, parent: undefined, message: 'The project before the change' });
   return lend(await repositoryOf(dir), { tree, head }, options, async (copy) => {
     await rm(join((await repositoryOf(copy)).root, '.git/packed-refs'), { force: true });
     return work(copy);

@@ -19,7 +19,7 @@ export interface WorktreePaths {
 export const UNSAVED = 'unsaved.json';
 const MAX_IDLE_MS = 7 * 86_400_000;
 /** The most idle worktrees to keep, since each holds a copy of the project's packages. */
-const MAX_IDLE_SLOTS = 4;
+const MAX_IDLE_WORKTREES = 4;
 
 /**
  * The parent of all pools. It is outside the project, so that the project's tools do not scan worktrees, and tools in a
@@ -32,7 +32,9 @@ function allPools(): string {
 async function expectOurs(folder: string): Promise<void> {
   const stats = await lstat(folder);
   if (!stats.isDirectory() || stats.uid !== process.getuid?.() || stats.mode & 0o022)
-    throw invalid(`${folder} is not this account's own. Delete it, or set TMPDIR to another folder.`);
+    throw invalid(
+      `${folder} must be a folder that only you own and can write. Delete it, or set TMPDIR to another folder.`,
+    );
 }
 
 /** The folder for a checkout's worktrees. */
@@ -70,14 +72,14 @@ export async function takeFromPool(root: string, kind: string): Promise<Worktree
 /** Keeps a worktree for reuse, or deletes it. With unsaved edits it stays locked, to be recovered after we exit. */
 export async function returnToPool({ folder, tree }: WorktreePaths, isSound: boolean): Promise<void> {
   if (existsSync(join(folder, UNSAVED))) return;
-  const isKept = isSound && existsSync(tree) && Number(/\d+$/.exec(folder)) <= MAX_IDLE_SLOTS;
+  const isKept = isSound && existsSync(tree) && Number(/\d+$/.exec(folder)) <= MAX_IDLE_WORKTREES;
   await (isKept ? rename(tree, join(folder, 'idle')).then(() => rm(lockOf(folder))) : discard(folder));
 }
 
 /** Takes over a checkout's worktrees in which a process died with unsaved edits. */
 export async function takeUnsavedFromPool(root: string): Promise<WorktreePaths[]> {
   const taken: WorktreePaths[] = [];
-  for (const folder of await slotsIn(poolOf(root))) {
+  for (const folder of await worktreesIn(poolOf(root))) {
     if (!existsSync(join(folder, UNSAVED)) || (await lockState(lockOf(folder))) === 'held') continue;
     await rm(lockOf(folder), { force: true });
     if (await takeLock(lockOf(folder))) taken.push(pathsAt(folder, root));
@@ -94,17 +96,17 @@ export async function clearAbandoned(): Promise<void> {
     const pool = join(all, name);
     const checkout = await readTextIfPresent(join(pool, 'checkout'));
     const isGone = Boolean(checkout) && !existsSync(checkout as string);
-    for (const folder of await slotsIn(pool)) {
+    for (const folder of await worktreesIn(pool)) {
       if (!isGone && existsSync(join(folder, UNSAVED))) continue;
       const state = await lockState(lockOf(folder));
       const isOld = Date.now() - (statOf(folder)?.mtimeMs ?? Infinity) > MAX_IDLE_MS;
       if (state ? state === 'abandoned' : (isGone || isOld) && (await takeLock(lockOf(folder)))) await discard(folder);
     }
-    if (isGone && (await slotsIn(pool)).length === 0) await rm(pool, { recursive: true, force: true });
+    if (isGone && (await worktreesIn(pool)).length === 0) await rm(pool, { recursive: true, force: true });
   }
 }
 
-export async function slotsIn(pool: string): Promise<string[]> {
+export async function worktreesIn(pool: string): Promise<string[]> {
   return (await readdir(pool).catch(() => [])).flatMap((name) => (name === 'checkout' ? [] : join(pool, name)));
 }
 

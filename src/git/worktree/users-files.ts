@@ -17,7 +17,7 @@ export interface UsersFiles {
   status: readonly StatusEntry[];
   /** The files that match `carry`, which a worktree always gets. */
   carried: Untracked[];
-  /** The files that a worktree gets unless `isBare` is set. */
+  /** The files that a worktree gets unless `omitsIgnoredFiles` is set. */
   copied: Untracked[];
   /** The files that hold credentials. `withheld` is the subset that a worktree does not get. */
   secret: SecretFile[];

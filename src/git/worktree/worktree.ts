@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { readJsonIfPresent, replaceText } from '../../core/files.js';
 import { secretsAt } from '../commands.js';
-import { createContainer } from '../commit.js';
+import { createInternalCommit } from '../commit.js';
 import { type OpenWorktree, openWorktrees, worktreeAt } from '../open-worktrees.js';
 import { PathSet } from '../path-set.js';
 import { statOf } from '../paths.js';
@@ -36,7 +36,7 @@ export interface Contents {
   /** What agents and tools see as HEAD. Default: `head`, with the difference staged. */
   commit?: string | undefined;
   /** Whether to leave out the user's ignored files, as a fresh clone does. Those under `carry` are copied all the same. */
-  isBare?: boolean | undefined;
+  omitsIgnoredFiles?: boolean | undefined;
 }
 
 /** What an author left in a worktree. Paths are relative to the repository. */
@@ -106,7 +106,11 @@ export class Worktree {
       const tree = existsSync(paths.tree) && (await readWorkingFiles(worktree.#open)).tree;
       if (unsaved && tree && tree !== unsaved.tree) {
         const ref = `${unsaved.ref}-${tree.slice(0, 8)}`;
-        const commit = await createContainer(source.root, { tree, parent: unsaved.head, message: 'Unfinished work' });
+        const commit = await createInternalCommit(source.root, {
+          tree,
+          parent: unsaved.head,
+          message: 'Unfinished work',
+        });
         await updateRefs(source.root, { [ref]: commit });
         refs.push(ref);
       }
@@ -116,7 +120,7 @@ export class Worktree {
     return refs;
   }
 
-  /** Whether the worktree gets any of the user's ignored files when `isBare` is not set. */
+  /** Whether the worktree gets any of the user's ignored files when `omitsIgnoredFiles` is not set. */
   async getsIgnoredFiles(): Promise<boolean> {
     return (await this.#usersFiles()).copied.length > 0;
   }
@@ -140,8 +144,8 @@ export class Worktree {
    * @throws with the code `inconclusive` when the packages cannot be installed. The source files are still in place.
    */
   async prepare(contents: Contents, signal: AbortSignal | undefined): Promise<void> {
-    const { tree, head, commit = head, isBare = false } = contents;
-    const exact = { tree, head, commit, isBare, state: 'exact' as const };
+    const { tree, head, commit = head, omitsIgnoredFiles = false } = contents;
+    const exact = { tree, head, commit, omitsIgnoredFiles, state: 'exact' as const };
     if (isDeepStrictEqual(this.#holds, exact)) return;
     if (!openWorktrees.has(this.#open)) throw new Error(`The worktree ${this.dir} has been released.`);
     this.#holds = undefined;
@@ -149,7 +153,7 @@ export class Worktree {
     this.#open.head = head;
     this.#template ??= await readTemplate(this.#source);
     this.#open.sandbox?.reset();
-    const files = { ...(await this.#usersFiles()), ...(isBare && { copied: [] }) };
+    const files = { ...(await this.#usersFiles()), ...(omitsIgnoredFiles && { copied: [] }) };
     const placePackages = await placeFiles(this.#source, files, this.#open, tree, this.#options);
     await writeInnerRepository(this.#open, this.#template, commit);
     this.#submodules = await placeSubmodules(this.#open);

@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
 import { readText } from '../../core/files.js';
 import type { Artifact } from '../../core/gate.js';
-import type { Telling } from './epics-file.js';
+import type { EpicDescription } from './epics-file.js';
 import type { Layout } from './layout.js';
 import { best } from './likeness.js';
 
@@ -24,7 +24,7 @@ interface Candidate {
 }
 
 /** The PRD and the architecture that an epic was planned with. */
-export async function readBackground(layout: Layout, telling?: Pick<Telling, 'file' | 'inputs'>) {
+export async function readBackground(layout: Layout, telling?: Pick<EpicDescription, 'file' | 'inputs'>) {
   const prd = await readKind('prd', layout, telling);
   const design = await readKind('architecture', layout, telling);
   const joined = design.parts.map(({ name, content }) => `<!-- ${name} -->\n\n${content.trim()}\n`).join('\n');
@@ -35,7 +35,7 @@ export async function readBackground(layout: Layout, telling?: Pick<Telling, 'fi
   };
 }
 
-async function readKind(kind: Kind, layout: Layout, telling: Pick<Telling, 'file' | 'inputs'> | undefined) {
+async function readKind(kind: Kind, layout: Layout, telling: Pick<EpicDescription, 'file' | 'inputs'> | undefined) {
   const found = candidatesOf(kind, layout);
   const suffix = /^epics(-.+)\.md$/i.exec(posix.basename(telling?.file ?? ''))?.[1]?.toLowerCase();
   const inputs = telling?.inputs.replaceAll('\\', '/').split(/\s*,\s*/) ?? [];

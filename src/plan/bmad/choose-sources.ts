@@ -1,5 +1,5 @@
 import type { Board } from './boards.js';
-import type { Outline, Telling } from './epics-file.js';
+import type { EpicDescription, Outline } from './epics-file.js';
 import { sameId } from './ids.js';
 import { isMainBoard } from './layout.js';
 import { agreement, best, likeness } from './likeness.js';
@@ -13,15 +13,15 @@ export interface Sources {
   /** Other boards that list the same stories. */
   copies: Board[];
   /** The epic as each epics file describes it. The first takes precedence, and the rest supplement it. */
-  tellings: Telling[];
+  descriptions: EpicDescription[];
   /** The epics file that the user named. */
   pinned: string | undefined;
   /** The outlines whose stories a board lists under other numbers. */
   moves: Map<Outline, Move>;
   /** Epics files that use the same ids for different stories. */
-  rivals: Telling[];
+  rivals: EpicDescription[];
   /** The rivals that fit the board and the story files just as well. */
-  equals: Telling[];
+  equals: EpicDescription[];
   /** Why it is ambiguous which epic was meant. This blocks all of its open stories. */
   doubt: string | undefined;
   warnings: string[];
@@ -30,17 +30,17 @@ export interface Sources {
 /** Picks an epic's sources. `named` are the files that the user named. `stories` come from the story files. */
 export function chooseSources(
   epic: string,
-  found: { boards: readonly Board[]; tellings: readonly Telling[]; stories: readonly Named[] },
+  found: { boards: readonly Board[]; descriptions: readonly EpicDescription[]; stories: readonly Named[] },
   named: readonly string[],
 ): Sources {
   const listOf = (board: Board) =>
     board.entries.filter((entry) => sameId(entry.epic, epic)).map(({ id, key }) => ({ id, title: key }));
   const isNamed = ({ file }: { file: string }) => named.includes(file);
   const listing = found.boards.filter((board) => listOf(board).length > 0);
-  const renumbered = found.tellings.filter(({ outlines }) => isRenumbered(outlines, found.boards));
+  const renumbered = found.descriptions.filter(({ outlines }) => isRenumbered(outlines, found.boards));
   // If a file's stories have been renumbered, the board's epic with this number is a different epic.
   const outdated = listing.length > 0 ? renumbered.filter((telling) => !isNamed(telling)) : [];
-  const current = found.tellings.filter((telling) => !outdated.includes(telling));
+  const current = found.descriptions.filter((telling) => !outdated.includes(telling));
   const told = current.filter(({ outlines }) => outlines.length > 0);
   const pinned = told.find(isNamed);
 
@@ -73,7 +73,7 @@ export function chooseSources(
   return {
     board,
     copies: listing.filter((other) => other !== board && isCopy(other)),
-    tellings: [...new Set([...(first ? [first] : []), ...rest])],
+    descriptions: [...new Set([...(first ? [first] : []), ...rest])],
     pinned: pinned?.file,
     moves: new Map(moves),
     rivals,
@@ -96,7 +96,7 @@ export function chooseSources(
 }
 
 /** Whether most of the shared ids refer to different stories. A single changed title is only an edit. */
-function conflicts(a: Telling, b: Telling): boolean {
+function conflicts(a: EpicDescription, b: EpicDescription): boolean {
   const differences = a.outlines.flatMap(({ id, title }) => {
     const other = b.outlines.find((outline) => outline.id === id);
     return other ? [other.title !== title && likeness(other.title, title) <= 0.5] : [];

@@ -21,7 +21,7 @@ export interface Outline {
 }
 
 /** What one file says of one epic. */
-export interface Telling {
+export interface EpicDescription {
   file: string;
   name: string | undefined;
   goal: string | undefined;
@@ -60,7 +60,7 @@ export function epicsIn(document: Document): { id: string; name: string | undefi
     }));
 }
 
-export function tellingOf(document: Document, file: string, epic: string): Telling {
+export function descriptionOf(document: Document, file: string, epic: string): EpicDescription {
   const all = outlinesOf(document, file);
   const outlines = all.filter(({ id }) => sameId(epicOf(id), epic));
   const stated = ({ line, endLine }: Section) =>

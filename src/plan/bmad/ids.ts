@@ -63,7 +63,7 @@ export function isClosed(status: string): boolean {
 }
 
 /** Whether a story is done or superseded, so that stories which depend on it can start. */
-export function isBehind(status: string): boolean {
+export function isFinished(status: string): boolean {
   return status === 'done' || status === 'superseded';
 }
 
@@ -74,7 +74,7 @@ export function isHeld(status: string): boolean {
 
 /** Whether a story is still to be delivered. */
 export function isOpen(status: string): boolean {
-  return !isBehind(status) && !isHeld(status);
+  return !isFinished(status) && !isHeld(status);
 }
 
 /** Whether a title names setup work or a chore, which needs no acceptance criteria. */

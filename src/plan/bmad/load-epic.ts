@@ -5,7 +5,7 @@ import type { Need } from '../false-cycles.js';
 import { readBackground } from './background.js';
 import { readBoards } from './boards.js';
 import { chooseSources } from './choose-sources.js';
-import { epicsNamedIn, isEpicsFile, readEpicsFile, type Telling, tellingOf } from './epics-file.js';
+import { descriptionOf, type EpicDescription, epicsNamedIn, isEpicsFile, readEpicsFile } from './epics-file.js';
 import { compareIds, epicOf, sameId, stemOf } from './ids.js';
 import { type Layout, readLayout, STORY_FOLDERS } from './layout.js';
 import { inOrder } from './needs.js';
@@ -36,11 +36,11 @@ export async function placeEpic(dir: string, epic: string, named: Pointer = { fi
   const keys = new Set(entries.filter((entry) => sameId(entry.epic, epic)).map(({ key }) => key));
   const files = await Promise.all(all.filter(({ id, path }) => isOurs(id) || keys.has(stemOf(path))).map(parsed));
 
-  const tellings = await readTellings(layout, epic, named.files);
+  const descriptions = await readTellings(layout, epic, named.files);
   const titles = files.map((file) => ({ id: file.id ?? '', title: nameOf(file) }));
-  const sources = chooseSources(epic, { boards, tellings, stories: titles }, named.files);
+  const sources = chooseSources(epic, { boards, descriptions, stories: titles }, named.files);
   const { board } = sources;
-  const outlines = sources.tellings.flatMap((telling) => telling.outlines);
+  const outlines = sources.descriptions.flatMap((telling) => telling.outlines);
   // A file whose name is a key on a board belongs to that entry, whatever its id. Only the rest are matched by id.
   const free = files.filter(({ path }) => !entries.some(({ key }) => key === stemOf(path)));
   const wanted: { id: string; key?: string; status?: string }[] =
@@ -83,10 +83,10 @@ export async function loadEpic(dir: string, epic: string, named?: Pointer): Prom
   );
 
   const isWanted = (id = '') => placed.some(({ story }) => sameId(story.id, id));
-  const [telling] = sources.tellings.filter((each) => each.outlines.length > 0 || each.name);
+  const [telling] = sources.descriptions.filter((each) => each.outlines.length > 0 || each.name);
   const { background, architecture, warnings: doubts } = await readBackground(layout, telling);
   const epicsNeeded = [
-    ...sources.tellings.flatMap(({ needs }) => needs),
+    ...sources.descriptions.flatMap(({ needs }) => needs),
     ...placed.flatMap(({ dependencies }) => epicsNamedIn(dependencies)),
   ];
   const planFiles = [
@@ -97,8 +97,8 @@ export async function loadEpic(dir: string, epic: string, named?: Pointer): Prom
   ];
   return {
     id: epic,
-    name: sources.tellings.find(({ name }) => name)?.name ?? `Epic ${epic}`,
-    goal: sources.tellings.find(({ goal }) => goal)?.goal,
+    name: sources.descriptions.find(({ name }) => name)?.name ?? `Epic ${epic}`,
+    goal: sources.descriptions.find(({ goal }) => goal)?.goal,
     stories,
     needs: [...new Set(epicsNeeded)].filter((other) => !sameId(other, epic)),
     others: otherStatuses(epic, sources, boards, all),
@@ -137,15 +137,19 @@ function defaultFolder({ planning }: Layout): string {
 }
 
 /** Reads the epic from each epics file. If none has its stories, tries the PRD, where older projects keep epics. */
-async function readTellings({ dir, planning }: Layout, epic: string, named: readonly string[]): Promise<Telling[]> {
-  const tellings: Telling[] = [];
-  const read = async (file: string) => tellings.push(tellingOf(await readEpicsFile(dir, file), file, epic));
+async function readTellings(
+  { dir, planning }: Layout,
+  epic: string,
+  named: readonly string[],
+): Promise<EpicDescription[]> {
+  const descriptions: EpicDescription[] = [];
+  const read = async (file: string) => descriptions.push(descriptionOf(await readEpicsFile(dir, file), file, epic));
   for (const file of new Set([...named.filter((each) => /\.md$/i.test(each)), ...planning.filter(isEpicsFile)]))
     await read(file);
-  if (tellings.every(({ outlines }) => outlines.length === 0))
+  if (descriptions.every(({ outlines }) => outlines.length === 0))
     for (const file of planning.filter((each) => /(?:^|\/)prd\.md$/i.test(each) && !named.includes(each)))
       if (/^#+ +story \d/im.test(await readText(join(dir, file)))) await read(file);
-  return tellings;
+  return descriptions;
 }
 
 /** Resolves dependency links to story ids. A link may use the id in a story's title, or different leading zeros. */

@@ -2,7 +2,7 @@ import { invalid } from '../../core/errors.js';
 import { orderByNeeds } from '../../core/graph.js';
 import type { Dependency, Story } from '../../document/document.js';
 import { type Need, withoutFalseCycles } from '../false-cycles.js';
-import { isBehind, tidyId } from './ids.js';
+import { isFinished, tidyId } from './ids.js';
 import type { PlannedStory } from './source.js';
 
 /** Matches a label in a dependencies section that introduces later stories rather than prerequisites. */
@@ -14,7 +14,7 @@ const OUTRIGHT =
   /^(?:\d+\. )?[^\p{L}\d]*(?:\[.\] )?(?:[^:\d]{1,30}:\W*)?(?:(?:depends on|requires|blocked by|blocks) )?(?:(?:and (?=\p{L}))?(?:\p{L}+[ -])?\d+(?:[.-]\d+)*[a-z]?(?![.-]?\d)[\s,&/*\]]*)+?(?:$|\.$|\.\s|[:(]|(?<=\s)[–—-]\s|must\b|(?:is |are )?(?:complete|done))/iu;
 
 /** A story as read from its file or its outline. `text` starts at line `from`. */
-interface Account {
+interface StoryText {
   file: string;
   story: Story;
   text: string;
@@ -30,7 +30,7 @@ export interface Link {
 }
 
 /** What a story depends on, without the later stories that it lists in the same section. */
-export function statedNeeds({ story: { dependencies }, text, from }: Account): Dependency[] {
+export function statedNeeds({ story: { dependencies }, text, from }: StoryText): Dependency[] {
   const lines = text.split('\n');
   return dependencies.filter(({ relation, line }) => {
     const upTo = lines.slice(0, line - from + 1);
@@ -40,7 +40,7 @@ export function statedNeeds({ story: { dependencies }, text, from }: Account): D
   });
 }
 
-export function linksOf(account: Account): Link[] {
+export function linksOf(account: StoryText): Link[] {
   const lines = account.text.split('\n');
   return [...statedNeeds(account), ...account.story.dependencies.filter(({ relation }) => relation === 'blocks')]
     .filter(({ kind }) => kind === 'story')
@@ -64,7 +64,7 @@ export function inOrder(
   stated: readonly Need[],
   warnings: string[],
 ): PlannedStory[] {
-  const open = new Set(stories.flatMap(({ id, status }) => (isBehind(status) ? [] : id)));
+  const open = new Set(stories.flatMap(({ id, status }) => (isFinished(status) ? [] : id)));
   const needs = [
     ...withoutFalseCycles(
       [...open],
@@ -83,7 +83,7 @@ export function inOrder(
     if (!cycle) return order.flatMap((id) => byId.get(id) ?? []);
     const members = cycle.slice(0, -1).flatMap((id) => byId.get(id) ?? []);
     // A finished story waits for nothing, so a cycle through it is harmless and can be broken there.
-    const done = members.find(({ status }) => isBehind(status));
+    const done = members.find(({ status }) => isFinished(status));
     if (!done) {
       const places = members.map(
         ({ id }, index) => needs.find(({ of, on }) => of === id && on === cycle[index + 1])?.place,

@@ -6,7 +6,7 @@ import type { StoryFile } from './story-files.js';
 /** The status of each story outside `epic`, by id: from a board, or else from its file, or else from its outline. */
 export function otherStatuses(
   epic: string,
-  { board, tellings }: Sources,
+  { board, descriptions }: Sources,
   boards: readonly Board[],
   files: readonly StoryFile[],
 ): Record<string, string> {
@@ -14,7 +14,7 @@ export function otherStatuses(
   const apart = boards.filter(({ entries }) => !entries.some((entry) => sameId(entry.epic, epic)));
   const listed = [...apart.toReversed(), ...(board ? [board] : [])].flatMap(({ entries }) => entries);
   const unlisted = [
-    ...tellings
+    ...descriptions
       .flatMap(({ others }) => others)
       .map(({ id, story }) => ({ id, status: tidyStatus(story.status ?? 'backlog') })),
     // A test plan may share a story's id. It has no status, so it sorts first and the story's own file overrides it.

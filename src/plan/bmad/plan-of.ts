@@ -2,7 +2,7 @@ import type { Plan, PlanItem } from '../plan.js';
 import { matrixIn } from '../requirements.js';
 import { readPage } from '../rows.js';
 import { unreadMessage } from '../unread-tasks.js';
-import { isBehind, isOpen, isSetup, sameId } from './ids.js';
+import { isFinished, isOpen, isSetup, sameId } from './ids.js';
 import { parseStory } from './parse-story.js';
 import type { PlannedEpic, PlannedStory } from './source.js';
 import { checkboxesOf } from './story-tasks.js';
@@ -44,7 +44,7 @@ async function itemOf(story: PlannedStory, epic: PlannedEpic): Promise<{ item: S
     .map((need) => ({ need, status: Object.entries(epic.others).find(([other]) => sameId(other, need))?.[1] }));
   const place = (line: number) => (outline ? `${outline.file}:${outline.line + line - 1}` : `${file}:${line}`);
 
-  const unmet = outside.filter((other) => other.status && !isBehind(other.status));
+  const unmet = outside.filter((other) => other.status && !isFinished(other.status));
   const reasons = [
     unmet.length > 0 &&
       `It needs ${unmet.map((other) => `story ${other.need} (${other.status})`).join(', ')} of another epic to be done first.`,

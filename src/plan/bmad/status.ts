@@ -1,4 +1,4 @@
-import { isBehind, isHeld, tidyStatus } from './ids.js';
+import { isFinished, isHeld, tidyStatus } from './ids.js';
 
 /** Statuses that clearly mean not done. An unrecognised status, such as `Shipped`, contradicts nothing. */
 const UNFINISHED = /^(?:backlog|to-?do|draft|ready|approved|proposed|in-progress|not-started|review|blocked)/;
@@ -21,8 +21,8 @@ export function settleStatus(
     `${lead.file} has story ${id} as ${lead.status}, but ${other.file} has it as ${other.status}.`;
   const refuse = (other: Claim, status: string) => ({ status, obstacle: `${says(other)} Correct one of them.` });
 
-  if (!isBehind(lead.status)) {
-    const finished = others.find(({ status }) => isBehind(status));
+  if (!isFinished(lead.status)) {
+    const finished = others.find(({ status }) => isFinished(status));
     return finished
       ? refuse(finished, lead.status)
       : { status: (others.find(({ status }) => isHeld(status)) ?? lead).status };

@@ -1,5 +1,5 @@
 import type { Sources } from './choose-sources.js';
-import type { Outline, Telling } from './epics-file.js';
+import type { EpicDescription, Outline } from './epics-file.js';
 import { sameId, tidyStatus } from './ids.js';
 import { best, likeness } from './likeness.js';
 import type { Claim } from './status.js';
@@ -14,7 +14,7 @@ export interface Outlined {
 
 /** Picks a story's outline. There may be several, as in `epics.md` and in a shard of it that was edited since. */
 export function findOutline(id: string, key: string | undefined, sources: Sources): Outlined {
-  const all = outlinesIn(sources.tellings, id);
+  const all = outlinesIn(sources.descriptions, id);
   const signs: ((outline: Outline) => number | boolean)[] = [
     ({ file }) => file === sources.pinned,
     ({ title }) => likeness(title, key ?? ''),
@@ -37,8 +37,8 @@ export function findOutline(id: string, key: string | undefined, sources: Source
   return { outline, claims, doubt };
 }
 
-export function outlinesIn(tellings: readonly Telling[], id: string): Outline[] {
-  return tellings.flatMap(({ outlines }) => outlines).filter((outline) => sameId(outline.id, id));
+export function outlinesIn(descriptions: readonly EpicDescription[], id: string): Outline[] {
+  return descriptions.flatMap(({ outlines }) => outlines).filter((outline) => sameId(outline.id, id));
 }
 
 export function describe({ title, file, story }: Outline): string {

@@ -3,7 +3,7 @@ import { type Code, fieldOf, findAll } from '../../syntax/code.js';
 import type { Source } from '../../syntax/source.js';
 import { type ToolingFinding, waivable } from '../findings.js';
 import type { ChangedSource } from '../shortcuts/fresh-code.js';
-import { isLogging, ONLY_FOR_PEOPLE } from './mutants.js';
+import { isLogging, NOT_MUTATED } from './mutants.js';
 
 /** A branch of a function that the change adds or edits. */
 export interface Branch {
@@ -64,7 +64,7 @@ export function changedBranches(sources: readonly ChangedSource[]): Branch[] {
       const names = above.flatMap(
         (each) => language.function(each, undefined, text)?.name ?? (NAMELESS_FUNCTION.test(each.type) ? '' : []),
       );
-      if (names.length === 0 || names.some((name) => ONLY_FOR_PEOPLE.test(name))) return true;
+      if (names.length === 0 || names.some((name) => NOT_MUTATED.test(name))) return true;
       for (const [index, { code, decider, body }] of own.entries()) {
         const statements = body && language.blocks.includes(body.type) ? body.children : [body];
         if (!body || body.type === 'switch_label' || statements.every((each) => !each || isLogging(each))) continue;

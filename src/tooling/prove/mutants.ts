@@ -45,7 +45,7 @@ const SWAPS: Readonly<Record<string, string>> = {
 const OPPOSITES: Readonly<Record<string, string>> = { true: 'false', false: 'true', True: 'False', False: 'True' };
 const LOGS =
   /^(?:console|(?:this\.|self\.)?_?log(?:ger|ging)?|debug|slog|tracing|LOG(?:GER)?|System\.(?:out|err))(?:\.|::|$)|^(?:e?println|debug|trace|info|warn)$/;
-export const ONLY_FOR_PEOPLE = /^(?:__repr__|__del__|main|init|\[Symbol\.for.*)$/;
+export const NOT_MUTATED = /^(?:__repr__|__del__|main|init|\[Symbol\.for.*)$/;
 
 export const isLogging = (code: Code) => LOGS.test(callOf(code)?.callee ?? '');
 
@@ -56,7 +56,7 @@ export function changedFunctions({ source, isFresh, walk }: ChangedSource): Chan
     // No test could notice a change to logging.
     if (!isFresh(code) || isLogging(code)) return false;
     const own = language.function(code, above.at(-1), text);
-    if (own && isFresh(own.body) && !ONLY_FOR_PEOPLE.test(own.name)) {
+    if (own && isFresh(own.body) && !NOT_MUTATED.test(own.name)) {
       const { name, body } = own;
       // Skip a mutant that is the same as the real body.
       const isSame = (replacement: string) => bare(replacement) === bare(source.textOf(body));

@@ -58,7 +58,7 @@ export async function prove(proof: Proof): Promise<ToolingFinding[]> {
           {
             rule: 'proof',
             severity: 'info',
-            message: 'The change has no function whose tests could be put to the proof.',
+            message: 'The change has no function to mutate.',
           },
         ];
   if (note.length > 0 && (!hasEdits || options.runner)) return [...read, ...note];

@@ -73,7 +73,7 @@ export async function tryMutants(runner: MutantRunner, trial: MutantTrial): Prom
 
 /** Tries a function's emptied mutants. One that is noticed is enough: another may be right by chance for the tests. */
 async function tryEmptied(runner: MutantRunner, mutants: readonly Mutant[], near: string[] | undefined) {
-  let outcome: MutantOutcome = { fate: 'unjudged', reason: 'It has no emptier version.' };
+  let outcome: MutantOutcome = { fate: 'unjudged', reason: 'Its body is already empty.' };
   // Only the whole suite can show that no test notices.
   for (const only of near ? [near, undefined] : [undefined]) {
     const fates: MutantOutcome[] = [];
