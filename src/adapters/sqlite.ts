@@ -8,7 +8,7 @@ import { chmod, mkdir, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, hasCode, messageOf } from '../core/errors.js';
-import { expectKeys, expectName } from '../core/options.js';
+import { expectKeys, expectName, expectOption } from '../core/options.js';
 import { privateFiles } from '../core/private-files.js';
 import { openFormat } from '../store/format.js';
 import type { Store } from '../store/store.js';
@@ -35,13 +35,15 @@ const BUSY_TIMEOUT_MS = 10_000;
 export async function openSqliteStore(path: string, options: SqliteOptions = {}): Promise<SqliteStore> {
   expectName('path', path);
   expectKeys('openSqliteStore', options, 'durability');
+  const { durability = 'process' } = options;
+  expectOption(['process', 'power'].includes(durability), 'durability', '"process" or "power"', durability);
   const Driver = loadDriver();
   let db: Database | undefined;
   try {
     if (path !== ':memory:') await makePrivate(path);
     db = new Driver(path);
     await setUp(db, options);
-    const store = createStore(db, path, options.durability === 'power');
+    const store = createStore(db, path, durability === 'power');
     await openFormat(store);
     return store;
   } catch (cause) {

@@ -69,7 +69,8 @@ export class LlmError extends CountersignError {
     options: ErrorOptions & {
       kind: LlmErrorKind;
       retryAfterMs?: number;
-      usage?: Usage /** @internal */;
+      usage?: Usage;
+      /** @internal */
       isCrash?: boolean;
     },
   ) {

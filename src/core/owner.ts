@@ -39,6 +39,7 @@ export async function lockState(path: string): Promise<'held' | 'abandoned' | un
   if (!text) return undefined;
   const owner = JSON.parse(text);
   // A container gives the same process id to each start.
-  const isHeld = owner.pid === process.pid ? owner.startedAt === performance.timeOrigin : isRunning(owner);
+  const isOurs = owner.pid === process.pid && owner.host === hostname();
+  const isHeld = isOurs ? owner.startedAt === performance.timeOrigin : isRunning(owner);
   return isHeld ? 'held' : 'abandoned';
 }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { copyFile, mkdir, realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { land } from '../change/landing.js';
@@ -92,8 +92,12 @@ export function hasArchitecture({ background = [] }: Plan): boolean {
 
 async function copyInto(worktree: string, project: string, path: string): Promise<void> {
   const to = join(worktree, path);
-  await mkdir(dirname(to), { recursive: true });
-  if (!(await realpath(existsSync(to) ? to : dirname(to))).startsWith(worktree))
+  let existing = to;
+  while (!lstatSync(existing, { throwIfNoEntry: false })) existing = dirname(existing);
+  // A dangling link has no real path, and the copy would follow it.
+  const real = await realpath(existing).catch(() => '');
+  if (!`${real}/`.startsWith(`${worktree}/`))
     throw invalid(`On the branch, ${path} is a link that leads out of the project.`);
+  await mkdir(dirname(to), { recursive: true });
   await copyFile(join(project, path), to);
 }

@@ -64,7 +64,7 @@ export function computeMetrics(records: readonly RunRecord[], by: MetricsPeriod)
       conventionAdherence: mean(work.map(({ followedConventions }) => followedConventions)),
       cost: mean(runs.map(({ usage }) => usage?.cost || undefined)),
       measured: {
-        firstAttemptPassRate: work.length,
+        firstAttemptPassRate: work.filter(({ passedFirstTime }) => passedFirstTime !== undefined).length,
         qualityScore: work.filter(({ score }) => score !== undefined).length,
         cost: runs.filter(({ usage }) => usage?.cost).length,
       },

@@ -142,6 +142,7 @@ export async function runCommand({
     clearTimeout(timer);
     clearTimeout(force);
     signal?.removeEventListener('abort', stop);
+    enough?.removeEventListener('abort', stop);
     for (const stream of child.stdio) stream?.destroy();
   }
 }

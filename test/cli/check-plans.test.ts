@@ -154,7 +154,7 @@ test.each([
     'an epic that mostly keeps no story files',
     {
       ...without(`${OUT}/1-2-part.md`),
-      [EPICS]: `${SOUND[EPICS]}### Story 1.4: Part\n\n${told('1.4', 'A')}### Story 1.5: Part\n\n${told('1.5', 'B')}`,
+      [EPICS]: `${SOUND[EPICS]}### Story 1.4: Part\n\n${told('1.4', CRITERIA[1.1])}### Story 1.5: Part\n\n${told('1.5', CRITERIA[1.2])}`,
       [`${OUT}/sprint-status.yaml`]: `${SOUND[`${OUT}/sprint-status.yaml`]}  1-4-part: done\n  1-5-part: done\n`,
     },
   ],

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { filesFor } from '../fixtures/plan-agent.js';
@@ -184,4 +184,15 @@ test('a merge that cannot be installed does not land, however often its author h
     { status: 'failed', reason: expect.stringContaining(setup) },
   ]);
   expect(subjectsOn(dir)).toHaveLength(2);
+});
+
+test('the plan is not copied through a link that the last commit has in its place', async () => {
+  const [dir, outside] = [projectWith(['first']), join(tempDir(), 'outside.md')];
+  const plan = read(dir, 'PLAN.md');
+  sh(dir, `ln -sf ${outside} PLAN.md`);
+  commitAll(dir);
+  rmSync(join(dir, 'PLAN.md'));
+  write(dir, { 'PLAN.md': plan });
+  expect((await deliveryOf(dir).start()).error.message).toContain('leads out of the project');
+  expect(existsSync(outside)).toBe(false);
 });

@@ -68,3 +68,9 @@ test('a file that is not a database is refused, untouched', async () => {
 test('a forgotten await is named', () => {
   expect(() => new Runs(Promise.resolve(new InMemoryStore()))).toThrow('is an `await` missing?');
 });
+
+test('a durability that is misspelt is refused, and never taken for the weaker one', async () => {
+  await expect(openSqliteStore(join(tempDir(), 'a.db'), { durability: 'full' })).rejects.toThrow(
+    '"process" or "power"',
+  );
+});

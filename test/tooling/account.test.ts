@@ -209,3 +209,10 @@ describe('with nothing run', () => {
     expect(await read(JS, adding(`export function fee(n) { ${body} }`), fee)).toEqual([]);
   });
 });
+
+test("Rust's todo! is a placeholder", async () => {
+  const runner = async () => ({ exitCode: 0, output: 'ok 1 - a\n1..1\n' });
+  const { after } = await withBaseline({ 'src/lib.rs': '' }, { runner, ...testing('their-runner'), prove: true });
+  const { findings } = await after({ 'src/lib.rs': 'pub fn half(n: u8) -> u8 {\n    todo!()\n}\n' });
+  expect(findings).toContainEqual(expect.objectContaining({ rule: 'placeholder' }));
+});

@@ -51,6 +51,7 @@ test.each([
   ['curl http://127.0.0.1.example.com', 'not loopback'],
   ['curl -x example.com:80 localhost', 'the option -x'],
   ['curl -d @../secrets localhost', 'outside the project'],
+  ['curl -b ../cookies localhost', 'outside the project'],
   ['HOST=$(cat a)\ncurl http://localhost$HOST', 'not loopback'],
   ['ARGS="localhost example.com"\ncurl $ARGS', 'not loopback'],
   ['cat /etc/hostname', 'outside the project'],

@@ -135,7 +135,7 @@ export function addMemoryCommands(program: Command): void {
           'DONE',
           'SECONDS',
           'TO AGREE',
-          'RESCUES',
+          'INTERVENTIONS',
           'REWORK',
           'FIRST TRY',
           'SCORE',

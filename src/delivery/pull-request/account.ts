@@ -124,6 +124,8 @@ function addTry(item: ItemResult, { result: earlier }: Try): ItemResult {
     usage: addUsage(item.usage, earlier.usage),
     seconds: item.seconds + earlier.seconds,
     falseClaims: item.falseClaims + earlier.falseClaims,
+    fixAttempts: item.fixAttempts + earlier.fixAttempts,
+    regressions: item.regressions + earlier.regressions,
     caught: [...earlier.caught, ...item.caught],
   };
   if (earlier.status !== 'landed') return sum;

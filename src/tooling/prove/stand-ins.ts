@@ -36,8 +36,9 @@ function findPlaceholders({ source, before, isFresh, walk }: ChangedSource): Too
       (code.type === 'string' && SAMPLE_TEXT.test(code.text)) ||
       (holdsData && SAMPLE_NAME.test(nameOf(fieldOf(code, 'name') ?? fieldOf(code, 'left'))));
     const isUnwritten =
-      /^(?:throw|raise)_statement$|^macro_invocation$/.test(code.type) &&
-      /not (?:yet )?implemented|^(?:todo|unimplemented)!/i.test(source.textOf(code));
+      code.type === 'call'
+        ? /^(?:todo|unimplemented)!/.test(source.textOf(code))
+        : /^(?:throw|raise)_statement$/.test(code.type) && /not (?:yet )?implemented/i.test(source.textOf(code));
     if (isSample || isUnwritten) found.push(code);
     return !isSample;
   });

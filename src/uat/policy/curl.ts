@@ -15,7 +15,9 @@ export function readCurl(args: readonly string[]): { reads: string[]; writes: st
     const option = short ? `-${short}` : argument;
     if (TAKES_TEXT.test(option) || TAKES_FILE.test(option)) {
       const value = attached || (queue.pop() ?? '');
-      const file = TAKES_FILE.test(option) ? value : /^(?:[\w-]*=?[@<])([^;]*)/.exec(value)?.[1];
+      // A cookie with no `=` is the name of a file of cookies.
+      const isFile = TAKES_FILE.test(option) || (/^(?:-b|--cookie)$/.test(option) && !value.includes('='));
+      const file = isFile ? value : /^(?:[\w-]*=?[@<])([^;]*)/.exec(value)?.[1];
       if (file) files[/^-[ocD]$|^--(?:output|cookie-jar|dump-header)$/.test(option) ? 'writes' : 'reads'].push(file);
     } else if (argument.startsWith('-')) {
       if (!SWITCHES.test(option) && !/^-[sSfiIvkGLgN46]+$/.test(argument))
