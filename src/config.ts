@@ -19,7 +19,10 @@ import type { AnyWorkflow } from './workflow/workflow.js';
 
 /** The default export of `countersign.config.js`, which the CLI reads. */
 export interface Config {
-  /** One client, or a function that picks one by the agent's name. `--model` overrides it. */
+  /**
+   * The model of YAML workflows, unless `--model` is given. It also stands in for a coding agent when no flag names one.
+   * A function picks a client by the agent's name or, in a delivery, by the phase's.
+   */
   llm?: LlmClient | ((agent: string) => LlmClient);
   /** Options, such as `pricing`, for each coding agent that the flags may name. */
   agents?: Partial<Record<Extract<AgentCli, string> | 'acp' | 'command', AgentCliOptions>>;

@@ -4,11 +4,15 @@ import { type Lexicon, normalise } from '../document/lexicon.js';
 const FIELDS = ['dependencies', 'status', 'version', 'author', 'date'] as const;
 const THE_DOCUMENT = /^(?:the|this|document|file|prd|spec|specification|plan|story|epics?|\d+)$/;
 
-/** True of a heading that needs no text: a field with its value, or "End of" the document itself. */
+/** True of a heading that needs no text: a field with its value, a goal with its sentence, or "End of" the document itself. */
 export function standsAlone({ title }: Section, document: Document, lexicon: Lexicon): boolean {
   const [, label = '', value = ''] = /^([^:]+):\s*(\S.*)/.exec(title) ?? [];
   const field = normalise(label);
-  if (FIELDS.some((term) => lexicon.is(term, field)) || lexicon.is('none', normalise(value))) return true;
+  // A field's name may be qualified, as in "Review date" or "Reviewed by".
+  const names = [field, field.split(' ').at(-1) ?? ''];
+  if (names.some((name) => name === 'by' || FIELDS.some((term) => lexicon.is(term, name)))) return true;
+  if (lexicon.is('none', normalise(value)) || (lexicon.is('problem', field) && value.split(' ').length > 3))
+    return true;
   // After such a label, several words are a title, as in "Example: a late refund".
   if (lexicon.is('notes', field) && !value.includes(' ')) return true;
 

@@ -151,6 +151,19 @@ test.each([
     changed(`${OUT}/1-2-part.md`, CRITERIA[1.2], 'Archived customers are not listed.'),
   ],
   [
+    'a label for a part of a story',
+    changed('specs/001-cart/tasks.md', '[US2] Pay', '[US2] Pay\n- [ ] T003 [US2b] Tip'),
+  ],
+  ['a task that a summary repeats', changed('specs/001-cart/tasks.md', /$/, '\n## Done\n\n- [ ] T002 [US2] Pay\n')],
+  [
+    'a deferred story with no scenario or task',
+    changed(
+      'specs/001-cart/spec.md',
+      '## Req',
+      '### User Story 3 - Tips (Priority: P3 - DEFERRED)\n\nNot this year.\n\n## Req',
+    ),
+  ],
+  [
     'an epic that mostly keeps no story files',
     {
       ...without(`${OUT}/1-2-part.md`),

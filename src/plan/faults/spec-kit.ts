@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Finding } from '../../core/gate.js';
 import { listed } from '../../core/text.js';
+import { isSetAside } from '../../document/set-aside.js';
 import { readCheckboxes } from '../checkboxes.js';
 import { folderOf, pageIfPresent } from '../folder.js';
 import { type Page, plain, sectionsOf } from '../rows.js';
@@ -10,7 +11,7 @@ import { error, missingSource, openQuestions, warning } from './common.js';
 const REQUIREMENT = /\bFR-?0*(\d+)([a-z]?)\b(?![.-]\d)(?:\s*(?:[-–~〜]|to|through)\s*FR-?0*(\d+)\b)?/g;
 /** A task list that cites this share of the requirements means to cite them all. */
 const TRACED = 0.8;
-const PURPOSE = /^(?:Purpose|Goal):.*\b(?:covers|implements|delivers)\b/i;
+const PURPOSE = /^(?:(?:Purpose|Goal):.*\b(?:covers|implements|delivers)\b|Stor(?:y|ies):)/i;
 
 export async function specKitFaults(dir: string, path: string): Promise<Finding[]> {
   const { folder, names } = await folderOf(dir, path);
@@ -32,7 +33,7 @@ async function storyFaults(spec: Page, tasks: Page | undefined): Promise<Finding
   const rows = tasks?.rows ?? [];
   const phases = sectionsOf(rows).filter(({ rows }) => readCheckboxes(rows).length > 0);
   const headings = new Set(phases.map(({ heading }) => heading));
-  // A foundation may say that it covers a story. It may as well name one that it leaves out, so this only ever clears a fault.
+  // A phase may say that it covers a story. That clears a missing task, and is never itself checked as a citation.
   const covered = phases.flatMap(({ rows }) =>
     rows.flatMap(({ text }) => (PURPOSE.test(plain(text)) ? storiesIn(text) : [])),
   );
@@ -45,6 +46,7 @@ async function storyFaults(spec: Page, tasks: Page | undefined): Promise<Finding
   const named = new Set(mentions.map(({ number }) => number));
   const faults: Finding[] = [];
   for (const [number, [story]] of stories) {
+    if (isSetAside(plain(story?.text.split('\n', 1)[0] ?? ''))) continue;
     const place = { file: spec.file, line: story?.line ?? 1 };
     if (story?.scenarios.length === 0 && shared.length === 0)
       faults.push(
@@ -67,7 +69,9 @@ async function storyFaults(spec: Page, tasks: Page | undefined): Promise<Finding
   }
   for (const number of stories.size > 0 ? named : []) {
     const place = { file: tasks?.file ?? '', line: mentions.find((each) => each.number === number)?.line ?? 1 };
-    if (!stories.has(number))
+    // US1b and US1.5 are parts of story 1, and US0 is the work before any story.
+    const whole = String(Number.parseInt(number, 10));
+    if (!stories.has(number) && !stories.has(whole) && whole !== '0')
       faults.push(
         error(
           'unknown-requirement',
@@ -115,15 +119,16 @@ function idsIn(text: string): string[] {
 }
 
 function repeatedIds({ file, rows }: Page): Finding[] {
-  const lines = new Map<string, number>();
+  const firsts = new Map<string, { text: string; line: number }>();
   return readCheckboxes(rows).flatMap(({ text, row: { line } }) => {
     const id = /^T\d+(?=:?\s(?![-–]|and\b|to\b))/.exec(plain(text))?.[0];
-    const first = id && (lines.get(id) ?? lines.set(id, line).get(id));
-    if (!first || first === line) return [];
+    const first = id && (firsts.get(id) ?? firsts.set(id, { text, line }).get(id));
+    // The same task may be listed again in a summary.
+    if (!first || first.text === text) return [];
     return warning(
       'unique-ids',
       { file, line },
-      `${id} is already the id of the task on line ${first}.`,
+      `${id} is already the id of the task on line ${first.line}.`,
       'Give each task its own id.',
     );
   });

@@ -34,7 +34,13 @@ export const noEmptySections = defineRule({
     const counted = sections.filter(
       (section) => !records.has(section) && (section.text || !standsAlone(section, document, lexicon)),
     );
-    const hollow = counted.filter((section, index) => isHollow(section) && !introduces(section, counted[index + 1]));
+    const lines = document.text.split('\n');
+    /** A template's comment may be overwritten with the answer, as in `<!-- None -->`. */
+    const saysNone = ({ line }: Section) =>
+      lexicon.is('none', normalise(/^\s*<!--\s*(\p{L}+)/u.exec(lines.slice(line, line + 2).join(''))?.[1] ?? '?'));
+    const hollow = counted.filter(
+      (section, index) => isHollow(section) && !introduces(section, counted[index + 1]) && !saysNone(section),
+    );
     const isPadding = hollow.length > counted.filter(({ depth }) => depth > 1).length / 2;
     for (const section of hollow) {
       yield {
@@ -67,6 +73,8 @@ export const examples: Examples = {
     '# Shop\n## Priority: High\n## Points\n3',
     '## Scope\nThis section covers refunds for annual members only.',
     '## A\n![plan](a.png)',
+    '## A\n\n<!-- None: nothing changes. -->',
+    '# Shop\n## Goal: Members book from their phones\n## Review Date: May\n## Reviewed By: QA',
     '## A\nDone.\n## Dev Agent Record\n### Debug',
   ],
 };

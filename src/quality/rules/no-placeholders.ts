@@ -1,4 +1,5 @@
 import { excerpt } from '../../core/text.js';
+import { recordSections } from '../headings.js';
 import { defineRule, type Examples } from '../rule.js';
 import { at, withoutQuotations } from '../wording.js';
 
@@ -21,11 +22,18 @@ const PLACEHOLDER = new RegExp(
   'u',
 );
 
-/** A marker such as TBD, or a template's slot, stands in the place of content. */
+/** A marker such as TBD, or a template's slot, stands in the place of content. A story's record is filled in after the work. */
 export const noPlaceholders = defineRule({
   id: 'no-placeholders',
-  *check({ prose, sections }) {
-    for (const line of [...prose, ...sections.map((section) => ({ ...section, text: section.title }))]) {
+  *check(document, { lexicon }) {
+    const { prose, sections } = document;
+    const records = recordSections(document, lexicon);
+    const headings = sections.map((section) => ({ ...section, text: section.title }));
+    let next = 0;
+    for (const line of [...prose, ...headings].sort((a, b) => a.line - b.line)) {
+      while ((sections[next]?.line ?? Infinity) <= line.line) next++;
+      const section = sections[next - 1];
+      if (section && records.has(section)) continue;
       const found = PLACEHOLDER.exec(withoutQuotations(line.text))?.[0];
       if (!found) continue;
       yield {
@@ -61,5 +69,6 @@ export const examples: Examples = {
     'Keep one TODO(ana) note.',
     '[Source: prd.md]',
     'It greets {{user}} by mail.',
+    '## QA Results\n### Review\n[Pending]',
   ],
 };

@@ -1,11 +1,8 @@
 import type { Document, Story } from '../../document/document.js';
 import { type Lexicon, normalise } from '../../document/lexicon.js';
+import { isSetAside } from '../../document/set-aside.js';
 import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
-
-/** A status that takes a story out of the plan. Before a noun, as in "deferred payments", the word is no status. */
-const SET_ASIDE =
-  /^\W*(?:(?:deferred|future|out of scope|cancell?ed|removed|superseded|archived)(?:\W*$| ?[,:;(–—-]| (?:to|until|by|from|for)\b)|(?:merged|moved|folded) (?:in)?to \D{0,8}\d)/i;
 
 /** A story that is still planned has no criteria. It only warns if the document keeps all its criteria elsewhere. */
 export const storyHasCriteria = defineRule({
@@ -20,8 +17,7 @@ export const storyHasCriteria = defineRule({
       requirements.some(({ id, kind }) => id && kind === 'functional') && stories.every(({ id }) => !id);
     const minor = (criteria.length > 0 || leadToRequirements) && stories.every((story) => story.criteria.length === 0);
     for (const story of stories) {
-      const tags = story.title.split(/[()[\]]| [-–—] |\s(?=[A-Z]{4,}$)/);
-      if (story.criteria.length > 0 || [story.status ?? status, ...tags].some((tag) => SET_ASIDE.test(tag))) continue;
+      if (story.criteria.length > 0 || isSetAside(story.title, story.status ?? status)) continue;
       yield {
         message: `${storyName(story)} has no acceptance criteria${minor ? ' of its own' : ''}.`,
         fix: `Under ${story.id ? `story ${story.id}` : 'the story'}, add "Acceptance Criteria" with a list of outcomes that can be checked.`,
