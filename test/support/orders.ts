@@ -6,8 +6,13 @@ export async function shipOrders([old, , other]) {
   async function ship(workflow, tenant) {
     const { runs, store, version } = workflow;
     await workflow.create(undefined, { id: 'order', budget: { calls: 0 } });
+    const answered = new Set();
     for await (const { type, waiting } of runs.watch('order')) {
       const [wait] = type === 'run-suspended' ? waiting : [];
+      // Two workers may each resume the run, which then suspends twice on one wait.
+      const key = `${wait?.reason} ${wait?.name}`;
+      if (answered.has(key)) continue;
+      answered.add(key);
       if (wait?.reason === 'budget') await runs.retry('order', { budget: { calls: 1 } });
       if (wait?.name === 'paid') await runs.send(wait.runId, 'paid', tenant);
       if (wait?.reason === 'approval')
