@@ -66,7 +66,7 @@ export interface Vocabulary {
 
 export const DEFAULT_VOCABULARY: Vocabulary = {
   problem: words(`problem statement | problem | problems | background | executive summary | overview | introduction
-    summary | context | motivation | purpose | goals | objective | objectives | vision | product scope | contexte`),
+    summary | context | motivation | purpose | goal | goals | objective | objectives | vision | product scope | contexte`),
   stories: words('user stories | stories | user story | user scenarios | story statement | epics | récits utilisateur'),
   criteria: words(`acceptance criteria | acceptance criterion | acceptance scenarios | acceptance tests | acceptance
     ac | acs | done when | conditions of satisfaction | critères d'acceptation | criterios de aceptación | critérios de aceitação
