@@ -1,47 +1,55 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { loadDefinition } from 'countersign';
 import { expect, test } from 'vitest';
-import { GOOD_PRD } from './support/documents.js';
-import { node, ROOT, read, tempDir } from './support/system.js';
+import { cli, node, ROOT, read, tempDir } from './support/system.js';
 
-const PAGES = [
-  'README.md',
-  ...readdirSync(join(ROOT, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-const blocks = (language) =>
-  PAGES.flatMap((page) =>
-    Array.from(
-      read(ROOT, page).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\`$`, 'gm')),
-      ([, code], index) => [page, index + 1, code],
-    ),
-  );
+const markdownIn = (folder) =>
+  readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? join(folder, name) : []));
+const MANUAL = ['README.md', ...markdownIn('docs')];
+const SNIPPETS = readdirSync(join(ROOT, 'docs/snippets')).filter((name) => /\.[jt]s$/.test(name));
+const BLOCK = /(?:^<!-- (\S+) -->\n)?^```([jt]s)\n[\s\S]*?^```$/gm;
 
-/** A snippet may use `llm` without defining it. */
-const PRELUDE = `
-  import * as fakes from 'countersign/testing';
-  globalThis.llm = new fakes.ScriptedLlm({ pm: ${JSON.stringify(GOOD_PRD)}, architect: fakes.votes.approve(), qa: fakes.votes.approve() });
-`;
-
-// A block marked `js` is a whole program. One marked `ts` is a fragment, or needs a provider.
-test.each(blocks('js'))('in %s, program %i runs', async (_page, _index, code) => {
-  const dir = tempDir({ 'snippet.mjs': PRELUDE + code });
-  mkdirSync(join(dir, 'node_modules'));
-  symlinkSync(ROOT, join(dir, 'node_modules/countersign'));
-  symlinkSync(join(ROOT, 'node_modules/zod'), join(dir, 'node_modules/zod'));
-  expect(await node(['snippet.mjs'], { cwd: dir })).toMatchObject({ code: 0, stderr: '' });
+// After editing a snippet's file: npm test -- docs --update
+test.each(MANUAL)('the code in %s is that of its files', async (page) => {
+  const text = read(ROOT, page).replace(BLOCK, (_, file = 'a block with no file', language) => {
+    const shown = read(ROOT, dirname(page), file).split('// ---cut---\n').at(-1);
+    return `<!-- ${file} -->\n\`\`\`${language}\n${shown}\`\`\``;
+  });
+  await expect(text).toMatchFileSnapshot(join(ROOT, page));
 });
 
-test.each(blocks('yaml').filter(([page]) => page === 'docs/yaml.md'))(
-  'in %s, definition %i loads',
-  async (_page, _index, code) => {
-    expect((await loadDefinition(join(tempDir({ 'a.yaml': code }), 'a.yaml'))).inputs).toEqual(['brief.md']);
-  },
-);
+test('each snippet is shown once', () => {
+  const shown = MANUAL.flatMap((page) => Array.from(read(ROOT, page).matchAll(BLOCK), ([, file]) => basename(file)));
+  expect(shown.sort()).toEqual(SNIPPETS.toSorted());
+});
 
-test.each(PAGES)('every link in %s leads somewhere', (page) => {
+// The others are fragments, or need a provider. test/real/api.test.ts type-checks them all.
+test.each(SNIPPETS.filter((name) => name.endsWith('.js')))('%s runs', async (name) => {
+  expect(await node([join(ROOT, 'docs/snippets', name)], { cwd: tempDir() })).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('the YAML workflow loads', async () => {
+  const [, code] = /```yaml\n([\s\S]*?)```/.exec(read(ROOT, 'docs/workflows.md'));
+  expect((await loadDefinition(join(tempDir({ 'a.yaml': code }), 'a.yaml'))).inputs).toEqual(['brief.md']);
+});
+
+test('each flag that the manual shows with a command is in its help', async () => {
+  const lines = MANUAL.flatMap((page) => read(ROOT, page).match(/(?<=^|`)countersign [^`#\n]*--[^`#\n]*/gm) ?? []);
+  const flags = new Map();
+  for (const line of lines) {
+    const [command] = /(?<=^countersign )(?:tasks \w+|\w+)/.exec(line) ?? [''];
+    flags.set(command, [...(flags.get(command) ?? []), ...line.match(/--[a-z-]+/g)]);
+  }
+  flags.delete('COMMAND');
+  expect(flags.size).toBeGreaterThan(8);
+  for (const [command, shown] of flags) {
+    const { stdout } = await cli(ROOT, [...command.split(' '), '--help']);
+    expect(stdout.match(/--[a-z-]+/g), command).toEqual(expect.arrayContaining(shown));
+  }
+});
+
+test.each([...markdownIn('.'), ...markdownIn('docs')])('every link in %s leads somewhere', (page) => {
   const anchorsOf = (file) =>
     Array.from(read(file).matchAll(/^#+ (.*)/gm), ([, title]) =>
       title
@@ -56,4 +64,10 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
     },
   );
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('--help lists the commands by job', async () => {
+  const { stdout } = await cli(ROOT, ['--help']);
+  expect(stdout).toMatch(/^Run workflows:\n(?: .*\n)* {2}worker /m);
+  expect(stdout).toMatch(/^Use the task board:\n(?: .*\n)* {2}work /m);
 });

@@ -1,5 +1,6 @@
 import { ScriptedLlm, votes } from 'countersign/testing';
 
+/** @param {string} cancellationCriteria */
 const prd = (cancellationCriteria) => `# PRD: class booking
 
 Version: 1.0

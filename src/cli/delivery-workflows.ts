@@ -100,9 +100,7 @@ async function codingAgents(project: Project, setup: DeliverySetup) {
     );
   if (agents.length === 0 && project.config.llm) return project.config.llm;
   if (agents.length === 0)
-    throw invalid(
-      'Choose a coding agent with --agent claude, codex, gemini or opencode, or with --agent-acp or --agent-command.',
-    );
+    throw invalid(`Choose a coding agent with --agent (${AGENT_NAMES.join(', ')}), --agent-acp or --agent-command.`);
   // Allow the agent the project's own tool commands. A project that has none yet needs npm to set them up.
   const { commands } = await new ToolingGate(toolingOf(project, setup)).preflight(dir);
   const tools = commands.map(({ command }) => command).filter((command) => !/[(),]/.test(command));

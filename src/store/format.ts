@@ -4,7 +4,7 @@ import { UPGRADES } from '../migrate/stores.js';
 import { commit, put, read } from './records.js';
 import type { Store } from './store.js';
 
-/** The layout of the records, which docs/stores.md describes. A change to it needs a new number and a migration. */
+/** The layout of the records, which ARCHITECTURE.md describes. A change to it needs a new number and a migration. */
 export const FORMAT = 3;
 const KEY = 'format';
 

@@ -29,11 +29,12 @@ export type StoreWrite =
  */
 export interface Store {
   get(key: string): Promise<StoreRecord | undefined>;
-  /** Records in the bytewise order of their UTF-8 keys. */
+  /** Records in the bytewise order of their UTF-8 keys. Fewer than `limit` means that there are no more. */
   list(query: ListQuery): Promise<StoreRecord[]>;
   /**
    * Applies every write and resolves to true, or applies none and resolves to false because an `expect` was not met.
-   * No key appears twice. It may throw when the outcome is unknown: the caller then reads again.
+   * Commits that touch the same keys must behave as if they ran one after another. No key appears twice, and a commit may
+   * have thousands of writes. It may throw when the outcome is unknown: the caller then reads again.
    */
   commit(writes: readonly StoreWrite[]): Promise<boolean>;
 }

@@ -22,7 +22,10 @@ test("the JSON Schema for editors is the loader's own", async () => {
 
 test('it accepts the documented workflows, and refuses a misspelt key', () => {
   const editor = z.fromJSONSchema(JSON.parse(text));
-  const documented = Array.from(read(ROOT, 'docs/yaml.md').matchAll(/^```yaml\n([\s\S]*?)^```$/gm), ([, code]) => code);
+  const documented = Array.from(
+    read(ROOT, 'docs/workflows.md').matchAll(/^```yaml\n([\s\S]*?)^```$/gm),
+    ([, code]) => code,
+  );
   for (const source of [...documented, read(fixture('planning.yaml'))])
     expect(editor.safeParse(parse(source)).error).toBeUndefined();
   expect(editor.safeParse({ workflow: [{ agent: 'pm', task: 'Write.', outptu: 'a.md' }] }).success).toBe(false);

@@ -4,7 +4,7 @@ import { BUILT_IN_RULES } from '../../src/quality/built-in.js';
 import { doc } from '../support/documents.js';
 import { ROOT, read } from '../support/system.js';
 
-const manual = read(ROOT, 'docs/rules.md').split('\n');
+const manual = read(ROOT, 'docs/reference.md').split('\n');
 const rules = await Promise.all(
   BUILT_IN_RULES.map(async (rule) => ({ ...rule, ...(await import(`../../src/quality/rules/${rule.id}.ts`)) })),
 );

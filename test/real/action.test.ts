@@ -16,7 +16,7 @@ function pullRequest(change, message = 'Work') {
 }
 
 test("actionlint accepts the manual's workflow, with the action's own inputs", () => {
-  const workflow = /```yaml\n(on: [^`]*uses: OWNER[^`]*)```/.exec(read(ROOT, 'docs/tooling-gate.md'))[1];
+  const workflow = /```yaml\n(on: [^`]*uses: OWNER[^`]*)```/.exec(read(ROOT, 'docs/ci.md'))[1];
   const local = (inputs) => `${workflow.replace(/OWNER\S+/, './').trimEnd()}\n        with: { ${inputs} }\n`;
   const dir = repository({
     'action.yml': read(ROOT, 'action.yml'),

@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import ts from 'typescript';
 import { ROOT, read } from './system.js';
 
-/** What each entry point of the built package exports, and then the types that those refer to, without comments. */
-export function declarations() {
+function builtTypes() {
   const { exports } = JSON.parse(read(ROOT, 'package.json'));
   const entries = Object.entries(exports).flatMap(([name, { types }]) =>
     types ? [[join('countersign', name), join(ROOT, types)]] : [],
@@ -13,9 +12,25 @@ export function declarations() {
     { module: ts.ModuleKind.NodeNext, skipLibCheck: true },
   );
   const checker = program.getTypeChecker();
-  const printer = ts.createPrinter({ removeComments: true });
   const resolve = (symbol) =>
     symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+  return { entries, program, checker, resolve };
+}
+
+/** Gives a look-up of the properties of each exported type. */
+export function exportedProperties() {
+  const { entries, program, checker, resolve } = builtTypes();
+  const symbols = entries.flatMap(([, file]) =>
+    checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file))),
+  );
+  return (type) =>
+    checker.getPropertiesOfType(checker.getDeclaredTypeOfSymbol(resolve(symbols.find(({ name }) => name === type))));
+}
+
+/** What each entry point of the built package exports, and then the types that those refer to, without comments. */
+export function declarations() {
+  const { entries, program, checker, resolve } = builtTypes();
+  const printer = ts.createPrinter({ removeComments: true });
   const reached = new Set();
 
   function follow(node) {
