@@ -7,8 +7,9 @@ import type { Layout } from './story-spans.js';
 
 /** The source of a pattern for `FR1`, `NFR-002`, `FR-P2-7` or `REQ-AUTH-001`. */
 export const REQUIREMENT_ID = String.raw`(?:N?FR|REQ|TR|RN?F)(?:[-_][A-Z][A-Z\d]{0,11}(?=[-_.]))*[-_. ]?[A-Z]?\d+(?:\.\d+)*[a-z]?(?![A-Za-z\d])`;
+/** A tag, such as `[v2]`, may come before the id. */
 const OPENS_WITH_ID = new RegExp(
-  String.raw`^[^\p{L}\p{N}]{0,4}(${REQUIREMENT_ID})(?!\s*(?:,|[-–]\s?(?:N?FR)?-?\d|to N?FR))[\s\]):.|\-–—]*`,
+  String.raw`^(?:\[(?!${REQUIREMENT_ID})[^\]]{1,20}\] )?[^\p{L}\p{N}]{0,4}(${REQUIREMENT_ID})(?!\s*(?:,|[-–]\s?(?:N?FR)?-?\d|to N?FR))[\s\]):.|\-–—]*`,
   'iu',
 );
 const OBLIGATION = /\b(?:shall|must)\b/i;

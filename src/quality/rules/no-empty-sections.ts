@@ -74,7 +74,7 @@ export const examples: Examples = {
     '## Scope\nThis section covers refunds for annual members only.',
     '## A\n![plan](a.png)',
     '## A\n\n<!-- None: nothing changes. -->',
-    '# Shop\n## Goal: Members book from their phones\n## Review Date: May\n## Reviewed By: QA',
+    '# Shop\nWe sell passes.\n## Goal: Members book from their phones\n## Review Date: May\n## Reviewed By: QA',
     '## A\nDone.\n## Dev Agent Record\n### Debug',
   ],
 };

@@ -10,8 +10,10 @@ const CAPITALS = String.raw`\[(?!NEEDS )[A-Z]{2,}(?:[ _][A-Z]+){0,5}\]`;
 const PLACEHOLDER = new RegExp(
   [
     String.raw`${USED}\b(?:TB[DC]|[Tt]o be (?:determined|decided)|[Ll]orem ipsum)\b`,
-    // These are nouns too. Before another word they describe it, as in "TODO comments".
-    String.raw`${USED}\b(?:TODO|FIXME|NEEDS CLARIFICATION)\b(?!(?:\]|\(\w{1,20}\))? \p{L})`,
+    // Before another word, a marker describes it, as in "TODO comments".
+    String.raw`${USED}\bNEEDS CLARIFICATION\b(?!\]? \p{L})`,
+    // After a whole statement, a TODO marks work to do. It stands for missing text only as a value, or before its note.
+    String.raw`(?<=(?:^|[:|.] |\b(?:is|are|be) )\W{0,2})(?:TODO|FIXME)\b(?!(?:\]|\(\w{1,20}\))? \p{L})|${USED}\b(?:TODO|FIXME)(?=:)`,
     // A slot stands where a value is due. A tag, such as "[HIGH] Fix it", can be left out with no loss.
     String.raw`(?<=^|: |\| |\b(?:As an?|I want(?: to)?|so that) )(?:${BRACKETED})(?=[.,]|$| \|)`,
     String.raw`(?<=\b(?:an?|the|of|for|to|in|on|by|with|is) )${CAPITALS}(?! \p{L})|(?=\[[A-Z]+[ _])${CAPITALS}(?= \p{Ll}|['’]s)`,
@@ -51,6 +53,8 @@ export const examples: Examples = {
     'The price is TBD at this time.',
     'The model is to be decided in May.',
     'TODO: name the owner',
+    'The limit is TODO.',
+    'It ships in May (TODO: which day?)',
     'It uses [NEEDS CLARIFICATION: which?]',
     '# {{title}}',
     '# [PRODUCT NAME] PRD',
@@ -67,6 +71,7 @@ export const examples: Examples = {
     '[HIGH] Fix the export [OUT OF SCOPE]',
     '[LOW] tidy the lines that start with [WARN] or [INFO] tags',
     'Keep one TODO(ana) note.',
+    'The cache is not shared yet (TODO).',
     '[Source: prd.md]',
     'It greets {{user}} by mail.',
     '## QA Results\n### Review\n[Pending]',

@@ -32,7 +32,12 @@ export const examples: Examples = {
     { name: 'prd.md', content: '## Requirements\n- FR1: Clerks archive invoices\n- FR2: Clerks export reports' },
   ],
   bad: ['It covers FR9.', '## Story 1.1: A\nDepends on: None\n## Story 1.2: A\nDepends on: Story 1.7\n'],
-  good: ['It covers FR2 and NFR3.', '- FR8–FR9: Sign-in, for later', '## Story 2.1: A\nDepends on: Story 1.7\n'],
+  good: [
+    '## Requirements\n- FR1: It saves\n- **[v2] FR2:** It loads\n## Notes\nSee FR2.',
+    'It covers FR2 and NFR3.',
+    '- FR8–FR9: Sign-in, for later',
+    '## Story 2.1: A\nDepends on: Story 1.7\n',
+  ],
 };
 
 export async function danglingStoryDependencies(document: Document, context: RuleContext): Promise<RuleProblem[]> {
