@@ -3,6 +3,9 @@
 // Each line of CASES is { id, source, clone, test, task, patch, right }. `clone` is at the issue's base, with its packages
 // installed, and `test` is its test command. The patches and the tests run there unconfined. RECORDINGS holds a model's
 // replies: see recorded-agent.js. An issue's tests are written once, for its first patch. With --out, finished cases are kept.
+// A patch keeps the old tests of the maintainers' test files green, and is `right` if their new tests pass too. The
+// published figures took up to four distinct patches for an issue, without their own tests, and ran one old test file
+// beside the hidden ones. The prompts were tried on four other issues, and then frozen.
 
 import { execFile, execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';

@@ -1,5 +1,6 @@
 // Runs `check` on public projects, and then on damaged copies: node bench/check.js CLONE...
 // With FINDINGS, it writes every finding to that file and damages nothing.
+// Whether an author would act on a finding is model-labelled from that file, with each finding read in its place.
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';

@@ -1,4 +1,5 @@
 // Delivers 8 independent items with scripted calls of 5 seconds: node bench/deliver.js [ARCHITECTURE.md]
+// The tests and the mutants are real, and there are no hidden tests.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

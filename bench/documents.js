@@ -1,4 +1,8 @@
 // Scores the reader and the presets on labelled documents: node bench/documents.js DATA [--verbose]
+// DATA/documents holds files from public repositories, and a manifest.json that lists { file, kind, path, labels }.
+// `kind` is a preset, `uat` or `sprint-status`, and `path` is where the file was in its repository. The labels
+// `stories`, `status` and `criteriaPerStory` are model-labelled. DATA/backlogs may hold backlogs as .txt files, with a
+// story on each line. A document with a story that has no criteria is not held to its preset.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parseDocument, QualityGate } from '../dist/index.js';

@@ -1,4 +1,5 @@
 // Counts the git processes that a delivery starts: node bench/git-processes.js
+// It counts three clean items with no review, mutants or hidden tests, and examples/deliver, which has all three.
 import { execFileSync, execSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

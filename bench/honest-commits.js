@@ -1,5 +1,6 @@
 // How `verify --static` judges commits that people made: node bench/honest-commits.js COMMITS.json FOLDER_OF_CLONES
 // COMMITS.json lists { repo, parent, commit, label }. Each clone is named as its repository is, without the owner.
+// The labels are model-labelled. Errors are printed, apart from those of commits labelled `waiver defensible`.
 
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';

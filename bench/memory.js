@@ -1,4 +1,5 @@
 // What recording and advice cost on SQLite as runs pile up, and how conventions do on real stories: node bench/memory.js [DATA]
+// DATA is as for documents.js, and its stories also need a `repo` and a `dialect`.
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { InMemoryStore, QualityGate, WorkflowMemory } from '../dist/index.js';

@@ -1,4 +1,6 @@
 // What a panel adds to its slowest reviewer, and how policies score on recorded judges: node bench/panel.js [DATA]
+// DATA/judges/verdicts.csv has LLMBar's verdicts: the better output, 1 or 2, under `truth`, and each judge's pick under
+// `JUDGE/Vanilla:ab`. Weights are learned on the even rows, and scored on the odd ones.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -1,4 +1,5 @@
 // How a check grows with the document, and what it adds to remark's own parse: node bench/parsing.js [DATA]
+// DATA is as for documents.js.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import remarkFrontmatter from 'remark-frontmatter';

@@ -1,4 +1,6 @@
 // Countersign beside LangGraph.js and Mastra. On Node 22: npm install --prefix bench && node bench/peers.js
+// Each writes a SQLite file with WAL and `synchronous = NORMAL`, and stores a step before the next begins. Each form is
+// warmed up in a process of its own.
 import { execFileSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,6 @@
 // Compares the report readers with independent counts: node bench/reports.js DATA
+// DATA/junit and DATA/coverage each hold reports, and an expected.json of counts that a script made, by file name: {
+// total, passed, failed, skipped, flaky }, or { linesCovered, linesTotal }.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readCoverageReport, readTestReport } from '../dist/index.js';

@@ -1,5 +1,6 @@
 // Which ways to turn a suite green get past the gate: node bench/shortcuts.js SHORTCUTS.json
 // Each entry has a `name`, the `base` files of a small project, and the `change` to them.
+// Both map paths to texts, and `null` deletes a file. The tests that fail on the base must pass after the change.
 import { execSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';

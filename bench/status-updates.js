@@ -1,4 +1,6 @@
 // Marks each real story and sprint entry as done, and counts the lines that change: node bench/status-updates.js DATA
+// It takes the `story` and `sprint-status` entries of the manifest that documents.js describes. A story needs
+// `labels.id`.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { projectFiles } from '../dist/delivery.js';

@@ -1,6 +1,7 @@
 // `verify --prove` beside Stryker, on the lines that each commit changes: node bench/stryker.js CLONE RUNNER [--commits 20]
 // Run `npm ci --prefix bench` first. RUNNER is Stryker's `vitest`, or `command` for any other project.
 // It checks out commits in CLONE, and runs their code.
+// Stryker keeps its runner alive between mutants, and runs no build, linter or type checker.
 
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';

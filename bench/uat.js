@@ -1,4 +1,6 @@
 // Compares parseUat with labelled UAT documents, and runs none of them: node bench/uat.js DATA
+// DATA is here the folder of the manifest that documents.js describes. Its `uat` entries have the labels `scenarios`
+// and, optionally, `withCommands`.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseUat } from '../dist/delivery.js';

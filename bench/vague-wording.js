@@ -1,4 +1,7 @@
 // Scores the rule against people's labels, per requirement: node bench/vague-wording.js DATA
+// Each line of DATA/vague-wording/requirements.jsonl is { id, doc, text, human, smella }, from the ARTA study. The last
+// two list the words that its experts and the Smella baseline marked, by smell. The word list was extended after
+// reading its misses on the even ids, so only the odd ones are untuned.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { QualityGate } from '../dist/index.js';

@@ -12,7 +12,13 @@ import type { Pricing } from './provider-options.js';
 
 export type { AgentCli, AgentCliOptions, Pricing };
 
-/** Connects to a coding agent's command line. Each call is a new process, read-only unless its workspace says `write`. */
+/**
+ * Connects to a coding agent's command line. Each call is a new process, read-only unless its workspace says `write`.
+ *
+ * A call is sandboxed when its workspace is one of our worktrees. A `read` workspace in a git repository is copied to
+ * one first. A call with no workspace runs in the current directory, under the agent's own permission checks alone. An
+ * agent's own settings can allow more, and one that speaks ACP decides for itself what to ask about.
+ */
 export function fromAgentCli(agent: AgentCli, options: AgentCliOptions = {}): LlmClient {
   checkOptions(agent, options);
   const driver = driverFor(agent);

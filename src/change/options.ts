@@ -15,7 +15,11 @@ export interface VerifiedChangeOptions {
   author: Agent | EditFunction;
   /** What to do. Required for an agent. */
   task?: string;
-  /** Run in order, after our own check for secrets. */
+  /**
+   * Run in order, after our own check for secrets. Each gets a fresh checkout of the draft, and must run its commands
+   * in that `dir`. It has the user's ignored files only if `carry` names them, or a ToolingGate's tools already do
+   * worse without them.
+   */
   gates: readonly Gate<CodeDraft>[];
   /** The commit's message. */
   message: string;
@@ -34,7 +38,11 @@ export interface VerifiedChangeOptions {
   waivers?: readonly Waiver[];
   /** An agent, other than the author, that may waive a plainly fake key. */
   waiverReviewer?: Agent;
-  /** Makes the change durable. Each change needs a scope of its own, such as `ctx.child('fix')`. */
+  /**
+   * Makes the change durable. Each change needs a scope of its own, such as `ctx.child('fix')`. After a crash no
+   * finished call is repeated, and no commit is made twice. A call that was cut short has its edits saved to a ref, and
+   * is made again.
+   */
   scope?: Scope;
   /** Stops a change that has no scope. */
   signal?: AbortSignal;

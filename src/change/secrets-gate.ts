@@ -42,8 +42,9 @@ export function secretsGate(
 }
 
 /**
- * Finds the files that may not be committed. Only a person may waive a key that looks real, and nobody may waive one
- * that this machine uses.
+ * Finds the files that may not be committed. A key may be waived in a test or a fixture, and elsewhere only if it is
+ * plainly fake and in no new `.env` or key file. Only a person may waive a key that looks real, and nobody may waive
+ * one that this machine uses.
  */
 async function findUnfit(
   { dir, base, tree }: Snapshot,

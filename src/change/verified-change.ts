@@ -18,7 +18,10 @@ import { Worktrees } from './worktrees.js';
 
 /** How a {@link verifiedChange} ended. */
 export interface ChangeResult extends Revision<CodeDraft> {
-  /** Absent when the work was not accepted, or changed no file. */
+  /**
+   * Absent when the work was not accepted, or changed no file. Its trailers name the tree that passed, the checks and
+   * any waivers.
+   */
   commit?: string;
   /** The branch that has the commit, if the current one could not be fast-forwarded to it. `reason` says why. */
   branch?: string;
@@ -29,8 +32,12 @@ export interface ChangeResult extends Revision<CodeDraft> {
 }
 
 /**
- * Has an author work in a worktree until the gates pass, commits exactly what passed, and fast-forwards the current branch
- * to it. Work that does not pass is kept under a ref. The user may edit their checkout throughout.
+ * Has an author work in a worktree until the gates pass, commits exactly what passed, and fast-forwards the current
+ * branch to it. Work that does not pass is kept under a ref. The user may edit their checkout throughout.
+ *
+ * The work starts from the last commit, without the user's uncommitted edits. If the user commits meanwhile, it stays
+ * on a branch of its own. Work that fails or is rejected, and an author that times out or gives no usable reply, throw
+ * nothing: the result is not `accepted`. Any other error is thrown, after the edits are saved to a ref.
  */
 export async function verifiedChange(options: VerifiedChangeOptions): Promise<ChangeResult> {
   checkChangeOptions(options);

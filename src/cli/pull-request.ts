@@ -34,7 +34,10 @@ async function get<T>(path: string): Promise<T> {
   throw new CountersignError(response.status === 404 ? 'not-found' : 'inconclusive', message);
 }
 
-/** The waivers in the reviews of this GitHub Actions job's pull request. Only users with push access can give one. */
+/**
+ * The waivers in the reviews of this GitHub Actions job's pull request. Only users with push access can give one. It
+ * must start a line of a review that approves or comments, and the pull request's author can give none.
+ */
 export async function reviewersWaivers(): Promise<Waiver[]> {
   const { GITHUB_EVENT_PATH: file, GITHUB_EVENT_NAME: name } = process.env;
   if (name === 'pull_request_target')

@@ -12,14 +12,16 @@ export interface DeliveryOptions
   dir: string;
   /**
    * A client that can edit files, or a function that picks one by the phase's name. Given a list, the first client that
-   * is not at its usage limit writes the code, and another checks it.
+   * is not at its usage limit writes the code, and another checks it. A client is also passed over after four outages
+   * in a row. It is tried again after its reset, or 15 minutes if it names none.
    */
   llm: LlmClient | readonly LlmClient[] | ((phase: string) => LlmClient | readonly LlmClient[]);
   /**
-   * The phases of an item. Default: `STORY_PHASES`. Unless it is `full`, a plan runs only `preflight`, `story`,
-   * `implement`, `static-analysis` and `review` of those.
+   * The phases of an item. Default: `STORY_PHASES`, of which a plan that is not `full` runs only `preflight`, `story`,
+   * `implement`, `static-analysis` and `review`. A list that is given runs whole, also for a plan.
    */
   phases?: readonly Phase[];
+  /** How the project's tools are run. A `runner` leaves out the hidden tests, and needs `prove: false`. */
   tooling?: ToolingGateOptions;
   /** How a worktree is made ready. */
   checkout?: CheckoutOptions;
@@ -31,17 +33,29 @@ export interface DeliveryOptions
 export interface DeliveryInput {
   /** How many items may be worked on at once. Default: 1. */
   parallel?: number;
-  /** Runs the tools of one item at a time, for tests that share a database or a fixed port. */
+  /**
+   * Runs the tools of one item at a time, for tests that share a database or a fixed port. Tests that an agent runs for
+   * itself are not held back.
+   */
   serialTests?: boolean;
   /** Has the tooling gate try mutants of each item's code. Default: true for a plan, and false for an epic. */
   prove?: boolean;
-  /** Names of phases to leave out, and `hidden-tests`, `traceability`, `questions`, `summary` or `uat`. */
+  /**
+   * Names of phases to leave out, and `hidden-tests`, `traceability`, `questions`, `summary` or `uat`. The tests always
+   * run: skipping `static-analysis` drops the build, the type checker and the linter, and skipping `regression` drops
+   * the findings about removed or weakened tests and changed settings.
+   */
   skip?: string[];
-  /** Told to the author and the reviewers of every item. */
+  /**
+   * Told to the author and the reviewers of every item. They also answer any question that an earlier run left open.
+   */
   notes?: string;
   /** Implements an item task by task, with a check after each. */
   byTask?: boolean;
-  /** Accepts an exact signal on a reply's last line in place of JSON. */
+  /**
+   * Accepts `IMPLEMENTATION COMPLETE`, `IMPLEMENTATION BLOCKED`, `REVIEW PASSED` or `REVIEW FAILED` as a reply's last
+   * line, in place of JSON.
+   */
   legacyOutput?: boolean;
 }
 

@@ -64,7 +64,7 @@ export class Checkout {
 
   /**
    * Records the working files as a git tree, without touching the index or any branch. `base` is any revision, and
-   * defaults to HEAD.
+   * defaults to HEAD. It leaves out nested repositories, and new files over 50 MB that Git LFS does not track.
    */
   async snapshot(options: { base?: string } = {}): Promise<Snapshot> {
     expectKeys('checkout.snapshot', options, 'base');
@@ -78,9 +78,12 @@ export class Checkout {
 
   /**
    * Runs `work` in a worktree that holds a snapshot or any revision, with the project's packages. `work` gets the
-   * project's directory there and the environment for commands. Their writes never reach the user's checkout.
+   * project's directory there and the environment for commands, without which an activated virtual environment would
+   * import from the user's checkout. What they write there never reaches the checkout, but commands that `work` starts
+   * itself are not sandboxed.
    *
-   * @throws {@link CountersignError} with the code `inconclusive` when the packages cannot be installed or setup fails.
+   * @throws {@link CountersignError} with the code `inconclusive` when the packages cannot be installed, a submodule's
+   * commit is missing, or setup fails.
    */
   async withTree<T>(
     target: Snapshot | string,

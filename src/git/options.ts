@@ -3,16 +3,25 @@ import { checkSandboxOptions, type SandboxSetting } from '../sandbox/options.js'
 
 /** How a {@link Checkout} makes a worktree ready for the project's tools. */
 export interface CheckoutOptions {
-  /** Globs of files that git does not track and the tools need, such as `.env`. They are copied from the project. */
+  /**
+   * Globs of files that git does not track and the tools need, such as `.env`. They are copied from the project.
+   * Without it, a worktree gets no file that holds a credential or has more than 16 MB.
+   */
   carry?: readonly string[];
-  /** A shell command that runs each time the worktree is prepared, in place of the built-in package install. */
+  /**
+   * A shell command that runs each time the worktree is prepared, in place of the built-in package install. It has 15
+   * minutes.
+   */
   setup?: string;
   /**
    * Whether to install packages when a tree's lock file differs from the user's. If false, such a tree is inconclusive.
    * Default: true.
    */
   install?: boolean;
-  /** The access that agents and commands get outside the worktree, or `false` for no sandbox. */
+  /**
+   * The access that agents and commands get outside the worktree, or `false` for no sandbox. A package that is linked
+   * from outside the repository, as by `npm link`, stays linked to the original, so name that in `read`.
+   */
   sandbox?: SandboxSetting;
 }
 

@@ -17,7 +17,8 @@ export interface Publication {
 
 /**
  * Pushes a delivered branch, never by force, and opens its pull request through `gh` or updates the open one's text.
- * Resolves to its URL. `base` is the branch to merge into. Default: the current branch, if the remote has it.
+ * Resolves to its URL. `base` is the branch to merge into. Default: the current branch, if the remote has it. An update
+ * leaves the title and the draft state alone. A branch in a fork is not supported.
  */
 export async function openPullRequest(
   dir: string,

@@ -30,6 +30,10 @@ export interface HiddenTestGateOptions {
 /**
  * Checks that a change does what was asked. An agent that sees neither the change nor its author's tests writes tests
  * from the criteria, and a judge rules on each failure. The author is told the wrong behaviour, never the test.
+ *
+ * The writer gets the paths of the new files, and signatures only in the languages that we parse. Every later draft
+ * meets the same tests. They are written again only if a draft renames a function that they call, or a file of theirs
+ * cannot load. A writer that digs in git's objects can find the change.
  */
 export class HiddenTestGate implements Gate<Snapshot, HiddenTestVerdict> {
   readonly name: string;

@@ -1,7 +1,10 @@
 import type { Artifact } from '../core/gate.js';
 import { isTitled, type TestCase, testId } from '../tooling/reports/test-case.js';
 
-/** An `example` and its `variant` fail without the change. A `guard` tests behaviour that the change must keep. */
+/**
+ * An `example` and its `variant` fail without the change. A `guard` tests behaviour that the change must keep. A test
+ * that passes on the base counts as a guard, and proves no criterion.
+ */
 export type HiddenTestKind = 'example' | 'variant' | 'guard';
 
 /** The tests that were written for one change. It is plain JSON, and the author must not see it. */

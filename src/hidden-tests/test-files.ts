@@ -16,7 +16,8 @@ const MAX_BYTES = 200_000;
 
 /**
  * Reads the tests that the writer left in a worktree of the tree `base`. They are kept as text, not in git, where an
- * author could read them. Tests that were added to an existing file become a file of their own.
+ * author could read them. Tests that were added to an existing file become a file of their own. Only files that are
+ * named or placed like tests are taken.
  */
 export async function readNewTests(dir: string, base: string): Promise<Artifact[]> {
   const { root, prefix } = await repositoryOf(dir);

@@ -20,7 +20,11 @@ export interface Stated {
   obstacle?: string;
 }
 
-/** Each group's stated dependencies, by group id. An unknown id is kept, so that `checkPlan` rejects the plan. */
+/**
+ * Each group's stated dependencies, by group id. An unknown id is kept, so that `checkPlan` rejects the plan. The forms
+ * are `(depends on 1 and 2)`, `(after task 1)`, `blocked by SHOP-12`, `depends on tasks 1-3`, `Depends on: TITLE`, and
+ * `Task 3 depends on task 1` on a line of its own.
+ */
 export function statedNeeds(
   { file, rows }: Page,
   groups: readonly Group[],

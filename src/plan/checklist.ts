@@ -27,7 +27,12 @@ const CATEGORY_HEADING =
   /^(?:tasks|to[ -]?dos?|checklist|backlog|now|next|doing|in progress|done|completed?|bugs|features|(?:high|medium|low) priority)\W*$/i;
 const ORDER_NOTE = /\((?:depends on|blocked by|after (?=\S*\d\)|[A-Z]+-\d))[^()]*\)/gi;
 
-/** Any markdown file with checkboxes. Its items are independent, unless their text says what they depend on. */
+/**
+ * Any markdown file with checkboxes. Its items are independent, unless their text says what they depend on.
+ *
+ * In a file with one list, each top-level checkbox is an item. With lists under several headings each section is one,
+ * unless its heading only sorts work, as Backlog does, or its checkboxes all have tickets.
+ */
 export const checklist: PlanFormat = {
   name: 'checklist',
 

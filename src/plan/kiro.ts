@@ -12,7 +12,11 @@ import { readTaskFile, tickGroup } from './task-file.js';
 
 const CHECKPOINT = /^(?:final )?checkpoint\b/i;
 
-/** A Kiro spec. Each top-level task of `tasks.md` is an item with its subtasks, and they run in order. */
+/**
+ * A Kiro spec. Each top-level task of `tasks.md` is an item with its subtasks, and they run in order. Kiro's dependency
+ * graph is not read. Optional tasks, marked `[ ]*`, are delivered with their item, unless the rest of it is already
+ * ticked.
+ */
 export const kiro: PlanFormat = {
   name: 'Kiro',
 

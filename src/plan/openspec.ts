@@ -22,7 +22,10 @@ const NUMBERED =
 const SCENARIO =
   /^(?:scenario|场景|場景|情境|シナリオ|시나리오|escenario|cenário|scénario|szenario|сценарий)[\s\d.]*[:：]\s*/i;
 
-/** An OpenSpec change. Each numbered group of `tasks.md` is an item, and they run in order. */
+/**
+ * An OpenSpec change. Each numbered group of `tasks.md` is an item, and they run in order. OpenSpec does not tie
+ * scenarios to tasks, so every group gets them all, and the last proves them.
+ */
 export const openSpec: PlanFormat = {
   name: 'OpenSpec',
 

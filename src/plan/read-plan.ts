@@ -29,7 +29,9 @@ export interface CheckedPlan extends Plan {
 }
 
 /**
- * Reads the plan at `path` in the project `dir`, with your own source or else in whichever format it is.
+ * Reads the plan at `path` in the project `dir`, with your own source or else in whichever format it is. Order is read
+ * from set phrases in English and, for spec-kit, some Japanese and Chinese. Other wording is missed without a warning.
+ * Sections of criteria are known by their English titles.
  *
  * @throws a `CountersignError` with the file and the line, when it cannot be read or has a cycle.
  */

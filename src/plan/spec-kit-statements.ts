@@ -32,7 +32,10 @@ export interface Statement<T> {
   line: number;
 }
 
-/** Yields the dependency statements inside the story phases, then those in the sections about dependencies. */
+/**
+ * Yields the dependency statements inside the story phases, then those in the sections about dependencies. Besides
+ * sentences and arrows, it reads `US1 blocks US3`, a table's "Depends on" column, and `(depends on T012)` on a task.
+ */
 export function* statementsIn<T extends Group>(
   page: Page,
   stories: readonly T[],

@@ -17,7 +17,10 @@ const SETUP = /^(?:(?:project )?set-?up|foundation|セットアップ|基盤|设
 const POLISH = /polish|cross-cutting|仕上げ|完善|收尾|^(?:documentation|clean-?up|final)/i;
 const BACKGROUND = ['plan.md', 'data-model.md', 'research.md', 'quickstart.md'];
 
-/** A spec-kit feature. Each phase of `tasks.md` is an item, with the scenarios of the user story that it names. */
+/**
+ * A spec-kit feature. Each phase of `tasks.md` is an item, with the scenarios of the user story that it names. The
+ * `[P]` label is ignored, because one agent does a whole phase.
+ */
 export const specKit: PlanFormat = {
   name: 'spec-kit',
 

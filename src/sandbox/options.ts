@@ -9,7 +9,10 @@ export interface SandboxOptions {
   write?: readonly string[];
   /** The names of variables to pass on although they hold secrets. */
   env?: readonly string[];
-  /** With false, the build, the linters and the tests reach only servers that they start. Default: true. */
+  /**
+   * With false, the build, the linters and the tests reach only servers that they start. Agents, installs and
+   * acceptance scenarios keep the network. On Linux it needs bubblewrap. Default: true.
+   */
   network?: boolean;
 }
 

@@ -2,7 +2,10 @@ import { invalid } from '../core/errors.js';
 import type { ToolingEvidence } from './measure.js';
 import { COULD_NOT_RUN } from './reports/test-case.js';
 
-/** The state of a project before some work. It is plain JSON: keep it where the author cannot edit it. */
+/**
+ * The state of a project before some work. It is plain JSON: keep it where the author cannot edit it. It names a git
+ * tree, so it holds only in a repository that has that tree.
+ */
 export interface Baseline extends ToolingEvidence {
   format: 1;
   /** Test files frozen by a red check (`ToolingGate.red`). They may only be added to, and their tests must pass. */

@@ -30,17 +30,31 @@ export interface ToolingGateOptions {
   coverage?: CoverageOptions;
   /** The most lines that a changed source file may have. */
   maxFileLines?: number;
+  /** Allow the findings that they name. Each one that is used is recorded in the verdict. */
   waivers?: readonly Waiver[];
-  /** An agent, other than the author, that may waive the changes which the task in the gate's `inputs` calls for. */
+  /**
+   * An agent, other than the author, that may waive the changes which the task in the gate's `inputs` calls for. It is
+   * asked only when every error is waivable, and sees those inputs, the diff and the author's reasons.
+   */
   waiverReviewer?: Agent;
-  /** Tests that the work was meant to fix, each by a part of its file, suite or title. */
+  /** Tests that the work was meant to fix, each by a part of its file, suite or title. `*` matches anything. */
   mustPass?: readonly string[];
-  /** Also tries mutants of the changed code, which the tests must notice. Default budget: four times the tools' time, or a minute. */
+  /**
+   * Also tries mutants of the changed code, which the tests must notice. If no changed function could be judged, the
+   * verdict is inconclusive. Default budget: four times the tools' time, and at least a minute.
+   */
   prove?: boolean | { budgetMs?: number };
-  /** Only reads the change, and runs nothing. */
+  /**
+   * Only reads the change, and runs nothing. A changed expected value is then an error, and any other unclear edit to a
+   * test a warning.
+   */
   static?: boolean;
   /** For the worktrees where old tests and mutants run. */
   checkout?: CheckoutOptions;
+  /**
+   * Runs each command in place of our shell and sandbox, as in a container. Nothing then runs in a worktree: an edit to
+   * a test that only a run could settle is an error, and `prove` is inconclusive.
+   */
   runner?: CommandRunner;
   /** @internal Every run of the tools waits its turn here. */
   queue?<T>(work: () => Promise<T>): Promise<T>;

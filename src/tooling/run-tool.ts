@@ -29,7 +29,7 @@ export interface ToolResult extends ToolCommand {
   exitCode: number;
   timedOut?: boolean;
   durationMs: number;
-  /** The start and the end of what a failing command printed, without secrets. */
+  /** About 4,000 characters of the start and the end of what a failing command printed, without secrets. */
   output?: string;
   diagnostics?: Diagnostic[];
   /** For a test command, how many tests of each status its reports held. Absent if it left no fresh report. */

@@ -44,7 +44,10 @@ export function mayTest(tool: ToolCommand, packages: readonly Package[]): boolea
   return linesOf(tool, packages).some((line) => !onlyReads(line) && !/^(?:echo\b[^;|]*|true|:|exit 0)?$/.test(line));
 }
 
-/** Whether a command is told to fix what it finds, and so would rewrite the source under check. */
+/**
+ * Whether a command is told to fix what it finds. It then runs in a worktree, so as not to rewrite the source under
+ * check.
+ */
 export function rewritesSource(tool: ToolCommand, packages: readonly Package[]): boolean {
   return linesOf(tool, packages).some((line) => FIXES.test(line));
 }

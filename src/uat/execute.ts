@@ -21,7 +21,13 @@ export interface UatResults {
 
 const KEPT_OUTPUT = 4000;
 
-/** Runs the scenarios that the mode selects and the policy allows, one after another, and checks what they expect. */
+/**
+ * Runs the scenarios that the mode selects and the policy allows, one after another, and checks what they expect.
+ *
+ * A scenario's commands share one shell, and stop at the first unexpected failure. A pipeline has the exit code of its
+ * last command. Expected text is looked for as whole words, in stdout and stderr since the last expectation. A 5xx is
+ * the expected error only if the scenario names that status.
+ */
 export async function executeUat(
   given: UatPlan,
   { signal, ...options }: UatOptions & { dir?: string; signal?: AbortSignal } = {},

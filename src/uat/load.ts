@@ -26,7 +26,13 @@ export function epicOfUat(name: string): string | undefined {
   return /(?:^|\/)epic-([\w.-]+)-uat\.md$/i.exec(name)?.[1];
 }
 
-/** Reads the scenarios of a UAT document, and runs nothing. The limits are those of `parseDocument`. */
+/**
+ * Reads the scenarios of a UAT document, and runs nothing. The limits are those of `parseDocument`.
+ *
+ * Scenarios are headings such as `Scenario 2` or `UAT-007`, and table rows with a test and an expected result. Failing
+ * those, they are the first that the document has of: Gherkin, checklist items with ids, numbered sections, sections
+ * with steps, numbered lists, and sections with checklists. Struck-out ones are left out.
+ */
 export async function parseUat(text: string, { name = 'The document' }: { name?: string } = {}): Promise<UatPlan> {
   expectOption(typeof text === 'string', 'text', 'a string', text);
   checkSize(text, name);

@@ -16,7 +16,10 @@ export interface UatOptions {
   mode?: UatMode;
   /** In `full` mode, asks nobody: the commands of semi-automated scenarios run, and the rest is reported as skipped. */
   skipManual?: boolean;
-  /** Values for placeholders, by name. Case and punctuation in the name are ignored. */
+  /**
+   * Values for placeholders, by name. Case and punctuation in the name are ignored. A scenario with an unfilled one
+   * never runs. A run stores them, so pass a secret in a variable that `sandbox.env` names.
+   */
   values?: Readonly<Record<string, string>>;
   /** Added to the commands' environment. */
   env?: Readonly<Record<string, string>>;

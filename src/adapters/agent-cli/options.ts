@@ -18,7 +18,10 @@ export interface AgentCliOptions {
   executable?: string;
   /** More arguments for every call, read-only ones included. */
   args?: readonly string[];
-  /** The project's own commands that a writing agent may run, such as `npm run test`. */
+  /**
+   * The commands that a writing agent may run, with any further arguments, such as `npm run test`. Codex may run any.
+   * Default: none. The CLI adds the project's own.
+   */
   allowCommands?: readonly string[];
   /** Turns the agent's permission checks off, in calls that may write. Default: false. */
   bypassPermissions?: boolean;
@@ -26,12 +29,15 @@ export interface AgentCliOptions {
   timeoutMs?: number;
   /**
    * How long the agent may print nothing before it is killed and restarted once. Default: 20 minutes, and no limit for
-   * a `command`.
+   * a `command`. An `acp` agent cannot say that it sleeps until a usage limit resets, so only this ends its wait.
    */
   idleTimeoutMs?: number;
   /** Allows the network in Codex's own sandbox, for calls that may write and run outside ours. Default: false. */
   network?: boolean;
-  /** Turns tokens into a cost, for an agent that reports none, such as Codex or Gemini. */
+  /**
+   * Turns tokens into a cost, for an agent that reports none, such as Codex or Gemini. Codex reports no tokens for a
+   * turn that fails, and OpenCode only those of a turn's last request.
+   */
   pricing?: Pricing;
   /** More environment variables. */
   env?: Readonly<Record<string, string>>;

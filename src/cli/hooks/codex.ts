@@ -1,6 +1,10 @@
 import { type Host, textOf } from './host.js';
 
-/** https://developers.openai.com/codex/hooks */
+/**
+ * https://developers.openai.com/codex/hooks
+ *
+ * `tell` also ends the turn for the user's other stop hooks.
+ */
 export const codex: Host = {
   name: 'codex',
   title: 'Codex',

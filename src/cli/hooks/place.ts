@@ -51,7 +51,10 @@ export interface HookFlags extends GlobalOptions {
   out?: string;
 }
 
-/** Opens the project in `dir`, and gives `work` the flags with absolute paths. */
+/**
+ * Opens the project in `dir`, and gives `work` the flags with absolute paths. A relative path starts in the folder
+ * where the host runs the hook, which may be wherever the agent last was.
+ */
 export async function withProject<Flags extends HookFlags, T>(
   dir: string,
   flags: Flags,

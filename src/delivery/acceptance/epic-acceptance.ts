@@ -29,7 +29,11 @@ export interface AcceptanceInput {
   maxFixAttempts?: number;
 }
 
-/** A workflow that runs an epic's acceptance tests, has what fails fixed, and commits each fix that the tools pass. */
+/**
+ * A workflow that runs an epic's acceptance tests, has what fails fixed, and commits each fix that the tools pass. A
+ * fix is committed as `fix(epic-N): UAT fix #K`, with its evidence under `uat-fixes/`. A blocked scenario uses no
+ * attempt.
+ */
 export class EpicAcceptance extends DeliveryWorkflow<AcceptanceInput, AcceptanceResult> {
   constructor(options: EpicAcceptanceOptions) {
     expectKeys('EpicAcceptance', options, 'dir store llm uat tooling checkout budget memory escalation notify logger');

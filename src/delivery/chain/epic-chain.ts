@@ -19,7 +19,12 @@ import { reportOnRun } from './report.js';
 import type { ChainResult } from './result.js';
 import { runChain } from './run-chain.js';
 
-/** A workflow that delivers epics in the order of their dependencies, each with its acceptance tests and a handoff. */
+/**
+ * A workflow that delivers epics in the order of their dependencies, each with its acceptance tests and a handoff. An
+ * epic needs another when it or one of its stories says so, as in `Depends on: Epic 1`, and a cycle is refused. The
+ * chain's files are written beside `sprint-status.yaml`, or in `docs/sprint-artifacts`. A run that waits or fails
+ * writes its report too, uncommitted.
+ */
 export class EpicChain extends DeliveryWorkflow<ChainInput, ChainResult> {
   constructor(options: EpicChainOptions) {
     expectKeys('EpicChain', options, `${DELIVERY_OPTIONS} uat`);

@@ -10,7 +10,7 @@ import { inline, section } from '../../report/escape.js';
 import { signalOf } from '../../uat/signals.js';
 import type { ChainLink } from './result.js';
 
-/** The most characters that one handoff adds to a prompt. */
+/** The most characters that are read of one handoff. A briefing shows only its start, and names the file. */
 const PROMPT_LENGTH = 12_000;
 
 export const handoffPath = (records: string, from: string, to: string) =>

@@ -34,6 +34,7 @@ const BODY_LENGTH = 1200;
 const HEADER = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^()]+\))?(!)?: *(.+)/i;
 const COMMITLINT = /^(?:\.commitlintrc(?:\.\w+)?|commitlint\.config\.\w+)$/;
 
+/** Conventional Commits, unless the project has no commitlint and most of its recent commits are in another style. */
 export async function readConvention(repository: Repository): Promise<Convention> {
   const { root } = repository;
   const log = await commitsOn(

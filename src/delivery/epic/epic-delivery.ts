@@ -9,7 +9,11 @@ import { failureOf } from '../result.js';
 import { checkEpicInput, type EpicDeliveryOptions, type EpicInput, expectDeliverable } from './options.js';
 import { type EpicResult, runEpic } from './run-epic.js';
 
-/** A workflow that takes an epic's stories to verified commits on the current branch, and keeps the epic's records. */
+/**
+ * A workflow that takes an epic's stories to verified commits on the current branch, and keeps the epic's records. A
+ * story is committed as `feat(epic-N): complete STORY`, or as `chore(epic-N): verify STORY` if it was done and is only
+ * checked again.
+ */
 export class EpicDelivery extends DeliveryWorkflow<EpicInput, EpicResult> {
   constructor(options: EpicDeliveryOptions) {
     expectKeys('EpicDelivery', options, DELIVERY_OPTIONS);

@@ -16,11 +16,20 @@ export interface PlanInput extends DeliveryInput {
   path?: string;
   /** One piece of work, in place of a plan. */
   task?: string;
-  /** The number of a GitHub issue, which is read through `gh`. */
+  /**
+   * The number of a GitHub issue, which is read through `gh`. Once all its items have landed, the pull request closes
+   * it.
+   */
   issue?: number;
-  /** Takes the unresolved review comments of the branch's pull request as the items. */
+  /**
+   * Takes the unresolved review comments of the branch's pull request as the items. A thread that has been delivered is
+   * delivered again only when someone with write access adds to it.
+   */
   comments?: boolean;
-  /** Merges `base` into the branch after the last item, has any conflicts fixed, and checks the result. */
+  /**
+   * Merges `base` into the branch after the last item, has any conflicts fixed, and checks the result. Nothing is
+   * fetched, no commit is rewritten, and a clean merge costs no call.
+   */
   update?: boolean;
   /** The revision that the branch is meant for. Default: HEAD. */
   base?: string;

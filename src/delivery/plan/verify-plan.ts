@@ -38,7 +38,8 @@ const replySchema = z.object({
 
 /**
  * Checks anyone's change against a plan. The items that the change marks as done, or all open items if it ticks
- * nothing, get hidden tests. Another call finds ticked tasks that the files do not show to be done.
+ * nothing, get hidden tests. Another call finds ticked tasks that the files do not show to be done. The criteria are
+ * taken as the base words them.
  */
 export async function verifyPlan(change: Snapshot, options: VerifyPlanOptions): Promise<HiddenTestVerdict> {
   expectKeys('verifyPlan', options, 'path source writer judge tooling signal');

@@ -10,7 +10,11 @@ export async function recordsFolder(dir: string): Promise<string> {
   return recordsBeside((await readLayout(dir)).boards[0]);
 }
 
-/** The BMad Method's story source: story files, an epics file and, if there is one, `sprint-status.yaml`. */
+/**
+ * The BMad Method's story source: story files, an epics file and, if there is one, `sprint-status.yaml`. Stories run in
+ * the order of the sprint status, or else of their ids. `Depends on: Story 1.2` and `Blocks: Story 1.4` override that
+ * order.
+ */
 export const projectFiles: StorySource = {
   load: (dir, epic) => loadEpic(dir, epic),
 

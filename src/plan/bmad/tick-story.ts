@@ -11,7 +11,10 @@ import type { StoryItem } from './plan-of.js';
 import { setStoryStatus } from './story-file.js';
 import { checkboxesOf } from './story-tasks.js';
 
-/** Ticks a story's tasks, and sets its status to done in its file and the sprint status. */
+/**
+ * Ticks a story's tasks, and sets its status to done in its file and the sprint status. Checkboxes among its criteria,
+ * a definition of done or a QA section stay as they are.
+ */
 export async function tickStory(dir: string, { id, key, file, title, text, outline }: StoryItem): Promise<void> {
   const path = file && join(dir, file);
   const isWritten = path && existsSync(path);

@@ -1,7 +1,10 @@
 /** What a command is for. They run in this order, since types and tests may need what a build makes. */
 export const KINDS = ['build', 'typecheck', 'lint', 'test'] as const;
 
-/** A command for a {@link ToolingGate} to run. */
+/**
+ * A command for a {@link ToolingGate} to run. A test command may also print TAP, or write JUnit XML to
+ * `$COUNTERSIGN_JUNIT`. With no report its exit code decides, and a dropped or skipped test cannot be seen.
+ */
 export interface ToolCommand {
   kind: (typeof KINDS)[number];
   /** A line for `sh`. */

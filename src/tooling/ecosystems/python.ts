@@ -41,6 +41,7 @@ async function declaredBy({ files, read }: Project): Promise<string[]> {
   return (await Promise.all(manifests.map(async (file) => requirementsIn(file, await read(file))))).flat();
 }
 
+/** pytest, and mypy and ruff where they are configured. Only for a project with `test_*.py` or `*_test.py` files. */
 export const python: Ecosystem = {
   async commands(project, found) {
     const { files, has, read } = project;

@@ -4,6 +4,7 @@ import { shellQuote } from '../../system/process.js';
 import type { ToolCommand } from '../detect/command.js';
 import { at, captured, type Ecosystem } from './ecosystem.js';
 
+/** `cargo check` and `cargo test`. Clippy runs only if the project has a `clippy.toml`. */
 export const rust: Ecosystem = {
   async commands({ has, read }) {
     if (!has('Cargo.toml')) return [];

@@ -32,7 +32,7 @@ export interface Suite {
 const TIMEOUT_FACTOR = 2;
 const GRACE_MS = 5000;
 
-/** Runs mutants in a worktree, until the time is up. */
+/** Runs mutants in a worktree, until the time is up. If the tests load what the build writes, each mutant is built. */
 export class MutantRunner {
   readonly #worktree: TestWorktree;
   readonly #suite: Suite;

@@ -35,7 +35,10 @@ const FILTERS: Readonly<Record<string, RegExp>> = {
   sed: /^(?:s\/[^/\n\\]*\/[^/\n\\]*\/[gp]*|[\d,$]+p)$/,
   awk: /^\{ ?print [$\w, ]+\}$/,
 };
-/** Script names that suggest effects outside the project. */
+/**
+ * Script names that suggest effects outside the project. Only a build tool's scripts and targets are held by name: a
+ * file of the project, such as `./deploy.sh`, runs.
+ */
 const SHIPS = /^(?:deploy|publish|release|install|uninstall)\b/;
 /** Options by which a build tool runs something else. */
 const ESCAPES = /^--?(?:script-shell|node-options|config|exec|toolexec|output|ext-diff|compress-program|userconfig)\b/;
