@@ -37,7 +37,7 @@ export function scratch() {
 
 export function dataFolder(what) {
   if (process.argv[2]) return process.argv[2];
-  console.error(`Give the folder that holds ${what}. docs/figures.md describes it.`);
+  console.error(`Give the folder that holds ${what}. The top of the script describes it.`);
   process.exit(64);
 }
 

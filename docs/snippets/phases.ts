@@ -12,4 +12,4 @@ const phases: Phase[] = [
   { name: 'licences', gate: () => licenceGate },
   { name: 'changelog', run: (work) => work.edit('entry', { role: 'developer', task: 'Add a changelog entry.' }) },
 ];
-await new EpicDelivery({ dir: '.', store, llm: fromAgentCli('claude'), phases }).start({ epic: '1' });
+await new EpicDelivery({ dir: '.', store, llm: fromAgentCli('codex'), phases }).start({ epic: '1' });

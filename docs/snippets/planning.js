@@ -1,7 +1,8 @@
+const { scriptedLlm: llm } = await import('../../examples/prd/script.js');
+
 // ---cut---
 import { Agent, Approvals, QualityGate, ReviewPanel, Workflow } from 'countersign';
 import { openSqliteStore } from 'countersign/sqlite';
-import { scriptedLlm as llm } from '../../examples/prd/script.js';
 
 const store = await openSqliteStore('.countersign/state.db');
 const panel = new ReviewPanel({

@@ -21,7 +21,7 @@ export interface DeliveryOptions
    * `implement`, `static-analysis` and `review`. A list that is given runs whole, also for a plan.
    */
   phases?: readonly Phase[];
-  /** How the project's tools are run. A `runner` leaves out the hidden tests, and needs `prove: false`. */
+  /** How the project's tools are run. A `runner` leaves out hidden tests and mutants, which need a worktree. */
   tooling?: ToolingGateOptions;
   /** How a worktree is made ready. */
   checkout?: CheckoutOptions;

@@ -3,7 +3,11 @@ import type { Document } from '../document/document.js';
 import type { RuleEntry } from './built-in.js';
 import type { QualityGateOptions } from './quality-gate.js';
 
-/** The kinds of document that have a ready-made gate. */
+/**
+ * The kinds of document that have a ready-made gate. Each blocks a document that is cut off or mostly filler. `prd` and
+ * `spec` also need stories or requirements, `epics`, `story` and `backlog` a story, and `architecture` a section on the
+ * design. All but `architecture` block duplicate ids and cycles and, apart from `backlog`, a story without criteria.
+ */
 export type PresetName = 'prd' | 'epics' | 'spec' | 'story' | 'architecture' | 'backlog';
 
 const WHOLE = ['not-truncated', 'no-empty-sections', 'no-placeholders'];

@@ -119,7 +119,9 @@ describe('in a delivery', () => {
 
   test("with a runner of the user's own they are left out, which the report says", async () => {
     const { start } = deliveryOf(projectWith(['alpha']), undefined, { tooling: { runner: runCommand } });
-    expect((await start()).output.items).toMatchObject([{ status: 'landed', skippedPhases: ['hidden-tests'] }]);
+    const { output } = await start({ prove: undefined });
+    expect(output.items).toMatchObject([{ status: 'landed', skippedPhases: ['hidden-tests'] }]);
+    expect(output.pullRequest.body).toContain('No mutant of the code was tried');
   });
 
   test('tests that the linter refuses are left out of the commit, which says so', async () => {

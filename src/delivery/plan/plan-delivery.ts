@@ -20,7 +20,7 @@ export class PlanDelivery extends DeliveryWorkflow<PlanInput, PlanResult> {
   constructor(given: PlanDeliveryOptions) {
     expectKeys('PlanDelivery', given, DELIVERY_OPTIONS);
     checkDeliveryOptions(given);
-    const options = { ...given, tooling: { ...given.tooling, prove: given.tooling?.prove ?? true } };
+    const options = { ...given, tooling: { ...given.tooling, prove: given.tooling?.prove ?? !given.tooling?.runner } };
     const dir = resolve(options.dir);
     super(options, {
       name: 'deliver',
