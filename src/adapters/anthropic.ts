@@ -23,7 +23,10 @@ export interface AnthropicOptions
   maxTokens?: number;
 }
 
-/** Connects to Anthropic's Messages API, through your own client. */
+/**
+ * Connects to Anthropic's Messages API, through your own client. Thinking is left out of the text. For prompt caching,
+ * pass `params: { cache_control: { type: 'ephemeral' } }`.
+ */
 export function fromAnthropic(
   client: { messages: Pick<Anthropic['messages'], 'create'> },
   options: AnthropicOptions,

@@ -22,7 +22,10 @@ export interface McpOptions {
   timeoutMs?: number;
 }
 
-/** Lists the tools of a server through your own connected client, which you also close. */
+/**
+ * Lists the tools of a server through your own connected client, which you also close. The model gets a result's text,
+ * and only a note of an image or a sound. The server gets each call's `idempotencyKey` in `_meta`.
+ */
 export async function fromMcp(
   client: Pick<Client, 'listTools' | 'callTool'>,
   options: McpOptions = {},

@@ -28,6 +28,10 @@ interface OpenRun {
 /**
  * Creates a span for each execution of a run, from its start or resumption to its end or suspension. Returns a function
  * that stops tracing.
+ *
+ * The spans are `invoke_workflow NAME` and, under it, `invoke_agent NAME`, `execute_tool NAME` and `step`. Verdicts and
+ * approvals are events on the first. They are made from stored events, so spans that a step starts itself are not
+ * nested under them. The GenAI conventions are still in development, and the attributes' names will follow them.
  */
 export function traceWorkflow(workflow: AnyWorkflow, options: TraceOptions = {}): () => void {
   expectKeys('traceWorkflow', options, 'tracer captureContent');

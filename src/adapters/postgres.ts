@@ -27,7 +27,11 @@ const TRANSIENT = /^(?:08|40|53|57|25006|55P03)/;
 /** Makes this transaction wait for the disk even if `synchronous_commit` is off. Any stricter setting is kept. */
 const SYNCED = `set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'local'), true)`;
 
-/** Creates the table if need be. The pool stays yours: give it an `error` listener, and end it when you are done. */
+/**
+ * Creates the table if need be. The pool stays yours: give it an `error` listener, and end it when you are done.
+ * Without that listener, a restart of the server ends your process. Once the table and its function exist, the role
+ * needs only to read and write the table.
+ */
 export async function openPostgresStore(pool: PostgresPool, options: PostgresOptions = {}): Promise<Store> {
   expectOption(typeof pool?.query === 'function', 'pool', 'a Pool of the package pg', pool);
   expectKeys('openPostgresStore', options, 'table');

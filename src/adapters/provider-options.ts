@@ -7,15 +7,28 @@ export interface Pricing {
   outputPerMillion: number;
   /** For input read from the provider's cache. Default: the input price. */
   cachedInputPerMillion?: number;
-  /** For input written to the provider's cache. Default: the input price. */
+  /**
+   * For input written to the provider's cache. Give the price of the cache lifetime that you use. Default: the input
+   * price.
+   */
   cacheWritePerMillion?: number;
 }
 
-/** What every model adapter accepts. */
+/**
+ * What every model adapter accepts. Adapters turn the SDK's retries off, since the agent retries. They throw an
+ * `LlmError` with the SDK's error as its `cause`: `rate-limit` for a 429; `unavailable` for 408, 409, 5xx, no
+ * connection or a broken reply; `quota` for 402 or spent credit; and `request` for any other 4xx or a prompt that is
+ * too long.
+ */
 export interface ProviderOptions<Params> {
   /** Without it, usage has tokens but no cost. */
   pricing?: Pricing;
-  /** Whether the provider is asked to enforce a reply's schema. The prompt states it either way. Default: true. */
+  /**
+   * Whether the provider is asked to enforce a reply's schema. The prompt states it either way. Turn it off for a
+   * server that refuses schemas. Objects with required fields, arrays, enums and unions are enforced, and by Anthropic
+   * also up to 12 optional fields. For other schemas, such as records, tuples, and recursive or large ones,
+   * `fromOpenAI` uses JSON mode, and the other adapters rely on the prompt. Default: true.
+   */
   structuredOutput?: boolean;
   /** More parameters for each request, under the SDK's own names. */
   params?: Params;

@@ -39,7 +39,12 @@ export interface RelayOptions extends TemporalOptions {
 const RESEND_MS = 60_000;
 const POLL_MS = 500;
 
-/** Options for `Worker.create`: one set for the task queue, and one for each checkout that a workflow edits. */
+/**
+ * Options for `Worker.create`: one set for the task queue, and one for each checkout that a workflow edits. It needs
+ * `@temporalio/worker`. Temporal sees only names, ids, statuses and the messages of retried errors. A dead worker's run
+ * is retried after ten seconds without a heartbeat. A delivery can go on only where its checkout is, so create its runs
+ * and list its workflow only on that machine.
+ */
 export async function workerOptions(
   options: TemporalOptions,
 ): Promise<{ taskQueue: string; workflowsPath: string; activities: object }[]> {
@@ -61,7 +66,8 @@ export async function workerOptions(
 
 /**
  * Signals the Temporal workflow of each run that can make progress, and starts it if there is none. Its id is
- * `countersign/RUN`, or for a tenant `countersign:PREFIX/RUN`. Any number of relays may run. Resolves to the number of signals sent.
+ * `countersign/RUN`, or for a tenant `countersign:PREFIX/RUN`. Any number of relays may run. Resolves to the number of
+ * signals sent. It finds only the tenants whose workflows are listed.
  */
 export async function relayRuns(options: RelayOptions): Promise<number> {
   const { workflows, taskQueue } = check('relayRuns', options, ' client watch signal');

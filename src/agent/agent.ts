@@ -39,7 +39,10 @@ export interface AgentOptions {
   /** The limit for one call to the client. Default: none. */
   timeoutMs?: number;
   backoff?: BackoffOptions;
-  /** Functions that the model may call while it works on an answer. */
+  /**
+   * Functions that the model may call while it works on an answer. A turn's calls run in order, up to 32. With tools, a
+   * reply's `schema` is stated and checked, but the provider does not enforce it.
+   */
   tools?: readonly Tool[];
   /** How many of the model's turns may call tools, for one question. Default: 20. */
   maxTurns?: number;

@@ -13,10 +13,14 @@ export interface Tool<Input = unknown> {
   input: ZodType<Input> | Record<string, unknown>;
   /**
    * Returns text or JSON. A thrown error is sent to the model. A call interrupted by a crash is repeated with the same
-   * `idempotencyKey`.
+   * `idempotencyKey`. The middle of a result of over 100,000 characters is left out. An abort or a spent quota is
+   * thrown to the caller of `ask`.
    */
   run(input: Input, step: Pick<StepContext, 'signal' | 'idempotencyKey'>): unknown;
-  /** Whether a person must first approve the call, with its input. Default: false. */
+  /**
+   * Whether a person must first approve the call, with its input. A rejection goes to the model with its notes. Without
+   * a workflow's `scope` there is nobody to ask, and the call is not made. Default: false.
+   */
   needsApproval?: boolean | { decide(input: Input): boolean }['decide'];
   /** Who may approve the call, and by when. Default: anyone. */
   approval?: ApprovalPolicy;

@@ -25,7 +25,10 @@ export interface Notification {
   request?: Pick<ApprovalRequest, 'status' | 'approvers' | 'roles' | 'quorum' | 'deadline'>;
 }
 
-/** Delivers a notification. If it throws, or takes more than ten seconds, it is called again later. */
+/**
+ * Delivers a notification. If it throws, or takes more than ten seconds, it is called again later. The pauses grow from
+ * a second to an hour.
+ */
 export type Notifier = (notification: Notification, options: { signal: AbortSignal }) => unknown;
 
 /** Posts each notification as JSON, signed as the Standard Webhooks specification says. Any answer but a 2xx is a failure. */

@@ -30,13 +30,13 @@ export interface Decision {
 
 /** Who must decide a request, and by when. With neither `approvers` nor `roles`, anyone may. */
 export interface ApprovalPolicy {
-  /** The names of the people who may decide. */
+  /** The names of the people who may decide. Case and spacing are ignored. */
   approvers?: readonly string[];
-  /** Anyone who has one of these may decide too. */
+  /** Anyone who has one of these may decide too. Roles are compared exactly. */
   roles?: readonly string[];
   /** How many different people must approve. Any other answer ends the request at once. Default: 1. */
   quorum?: number;
-  /** The names of people who may not approve. */
+  /** The names of people who may not approve. They can still reject. */
   exclude?: readonly string[];
   /** How long people have to decide. Default: for ever. */
   timeoutMs?: number;

@@ -101,6 +101,10 @@ export interface Gate<Subject = Artifact, V extends Verdict = Verdict> {
   readonly onlyReads?: boolean;
   /** @internal Skips the gate when it returns false. Such a gate is not pinned, so stored runs need not have had it. */
   appliesTo?(subject: Subject): boolean;
+  /**
+   * A throw makes the verdict inconclusive. Errors that say nothing of the subject are thrown on instead: an abort, a
+   * spent quota, and the codes `git`, `invalid-input` and `invalid-step`.
+   */
   check(subject: Subject, context?: GateContext<V>): V | Promise<V>;
 }
 

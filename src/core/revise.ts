@@ -26,11 +26,15 @@ export interface ReviseOptions<Subject> {
   maxAttempts?: number;
   /** When the loop cannot continue, `ask` a person, if the scope has one, or `fail`. Default: `ask`. */
   onExhausted?: 'ask' | 'fail';
-  /** Who is asked when the loop cannot continue, and by when. Default: the workflow's `escalation`. */
+  /**
+   * Who is asked when the loop cannot continue, and by when. Their approval overrules one gate, and the later gates
+   * still run. Default: the workflow's `escalation`.
+   */
   escalation?: ApprovalPolicy;
   inputs?: readonly Artifact[];
   /** Lessons from earlier runs, for the gates. */
   advice?: readonly string[];
+  /** In a workflow, pass `ctx.child(name)`. Without it there is no journal, and nobody to ask. */
   scope?: Scope;
   /** @internal Who signs the work off, if no gate does. */
   signOff?: ApprovalPolicy | undefined;

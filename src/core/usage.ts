@@ -2,6 +2,7 @@ import { plural } from './text.js';
 
 /** What one LLM call used. */
 export interface Usage {
+  /** With every adapter, this includes cached tokens. */
   inputTokens?: number;
   outputTokens?: number;
   /** In the currency of the prices that the client was given. Absent when the price is unknown. */

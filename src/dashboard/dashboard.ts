@@ -38,7 +38,11 @@ const SECTIONS = ['approvals', 'runs', 'tasks', 'insights'];
 const runKey = (store: Store, runId: string) => JSON.stringify([placeOf(store).prefix, runId]);
 const redirect = (location: string) => respond(303, 'text/plain', '', { location });
 
-/** A Fetch API request handler. It has no login of its own, and serves only the visitors whom `reviewer` names. */
+/**
+ * A Fetch API request handler. It has no login of its own, and serves only the visitors whom `reviewer` names. Anyone
+ * else gets 401, and without that option everyone gets 403. It refuses forms from other sites, and its pages load
+ * nothing from another address.
+ */
 export function createDashboard(options: DashboardOptions): (request: Request) => Promise<Response> {
   checkOptions(options);
   const { basePath = '', currency = 'USD' } = options;

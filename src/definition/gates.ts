@@ -11,7 +11,9 @@ import { ReviewPanel } from '../review/review-panel.js';
 import type { GateSpec, GateStep, PanelStep, Spec } from './schema.js';
 import type { Path, Source } from './source.js';
 
-/** A file that a gate will read, and where the definition names it. */
+/**
+ * A file that a gate will read, and where the definition names it. A relative path starts at the YAML file's folder.
+ */
 export interface Template {
   file: string;
   path: Path;

@@ -154,6 +154,7 @@ const step = z.preprocess(
 );
 
 const gate = keyed({
+  /** Only a description, for readers of the file. The gate is named by its key. */
   name: text.optional(),
   extends: oneOf(...PRESET_NAMES).optional(),
   validators: z

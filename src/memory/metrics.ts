@@ -1,7 +1,7 @@
 import { isUnplanned } from './experience.js';
 import type { RunRecord } from './record.js';
 
-/** Means over the runs of one period. A figure is absent when no run had anything to measure. */
+/** Means over the runs of one period. A figure is absent when no run had anything to measure. Rates run from 0 to 1. */
 export interface MemoryMetrics {
   /** `all`, or the first day of the period in UTC. */
   period: string;

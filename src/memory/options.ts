@@ -10,8 +10,9 @@ export interface WorkflowMemoryOptions {
   /** Tags for the project, such as its stack. Lessons from projects with the same tags rank higher. */
   context?: readonly string[];
   /**
-   * The fields whose values may become advice, such as `database`. A field is a key of a typed result, or a `Database:
-   * …` line of an architecture document. Default: none.
+   * The fields whose values may become advice, such as `database`. A field is a key of a typed result, or a
+   * `Database: …` line of an architecture document. Values that were stored for a field which is no longer listed show
+   * as `forgotten`, and stay in the store and in exports until their runs are erased. Default: none.
    */
   fields?: readonly string[];
   /** In how many runs a pattern must be seen before it becomes advice. Default and minimum: 2. */

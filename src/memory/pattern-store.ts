@@ -14,6 +14,7 @@ import {
 } from './pattern.js';
 import { likeness, topicOf } from './similarity.js';
 
+/** The most patterns of one type that are considered for advice. */
 const SHORTLIST_LENGTH = 120;
 const NEIGHBOURS_PER_WORD = 16;
 /** In the shortlist's ranking, being 30 days more recent is worth as much as twice the count. */

@@ -1,4 +1,9 @@
-/** `structure` and `decision` come from successes. The others are faults to avoid. */
+/**
+ * `structure` and `decision` come from successes. The others are faults to avoid. A success needs a completed run whose
+ * gates passed the work, with no escalation or send-back. `concern` comes from reviewers, `quality` from other gates,
+ * `failure` from what failed a run, and `intervention` from people's notes and conditions. Reviewers are advised only
+ * of concerns and interventions.
+ */
 export type PatternKind = 'structure' | 'decision' | 'concern' | 'quality' | 'failure' | 'intervention';
 
 /** A fault or a success that was seen in runs, with its statistics. */
@@ -31,7 +36,11 @@ export interface StoredPattern {
   mark?: 'pinned' | 'forgotten';
 }
 
-/** Only `active` and `pinned` patterns are given as advice. A `candidate` has not yet recurred. */
+/**
+ * Only `active` and `pinned` patterns are given as advice. A `candidate` has not yet recurred. An `unhelpful` one
+ * recurred in three quarters of five or more advised runs. A `stale` one has not been seen for `staleAfterDays`, and
+ * returns when it is.
+ */
 export type PatternStatus = 'candidate' | 'active' | 'pinned' | 'unhelpful' | 'stale' | 'forgotten';
 
 /** A stored pattern, with the values derived from its statistics. */

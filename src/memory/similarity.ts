@@ -22,7 +22,10 @@ export function topicOf(text: string): string[] {
   return [...(FORBIDS.test(text) ? [OPPOSITE] : []), ...(telling.length > 0 ? telling : all)].sort();
 }
 
-/** The similarity of two topics from 0 to 1, or 0 below a threshold, which is lower if one contains the other. */
+/**
+ * The similarity of two topics from 0 to 1, or 0 below a threshold, which is lower if one contains the other. It
+ * compares only stems, so loose paraphrases stay apart, and take longer to become advice.
+ */
 export function likeness(a: readonly string[], b: readonly string[]): number {
   if (a.includes(OPPOSITE) !== b.includes(OPPOSITE)) return 0;
   const shared = a.filter((stem) => b.includes(stem)).length;

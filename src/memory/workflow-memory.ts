@@ -33,7 +33,15 @@ import { findKnownIssues, type Suggestion } from './suggestions.js';
 
 const RULINGS_TO_LEARN_FROM = 500;
 
-/** Learns from finished runs and advises the next, with no LLM. Give it to a {@link Workflow}, or use it alone. */
+/**
+ * Learns from finished runs and advises the next, with no LLM. Give it to a {@link Workflow}, or use it alone.
+ *
+ * Only advice travels between runs. It can hold what reviewers, people and coding agents wrote, which may repeat
+ * anything that they saw; a finding's first line and fix, without what its message quotes; accepted documents' section
+ * titles and the forms of their names and ids; the values of `fields`; and a `failure` given to `record`. Of a run's
+ * error it keeps only the name and code, and of a ToolingGate's or UatGate's finding only the rule and fix. Two hostile
+ * runs can agree on a lesson, so advice goes into prompts as data.
+ */
 export class WorkflowMemory implements RunMemory {
   readonly #project: PatternStore;
   readonly #pool: PatternStore | undefined;
@@ -99,7 +107,10 @@ export class WorkflowMemory implements RunMemory {
     return recordOn(this.#project, recording);
   }
 
-  /** Records a workflow's run from its journal. A workflow that has this memory calls this itself. */
+  /**
+   * Records a workflow's run from its journal. A workflow that has this memory calls this itself. A run that another
+   * process cancelled is recorded by the next worker or `resumeReady`.
+   */
   recordRun(run: Run, events: readonly RunEvent[]): Promise<RunRecord> {
     return this.record(experienceOf(run, events));
   }
@@ -132,7 +143,11 @@ export class WorkflowMemory implements RunMemory {
     return findKnownIssues(draft, type, (await this.#advisable(type)).patterns, gate ?? QualityGate.preset(preset));
   }
 
-  /** A validator for a {@link QualityGate}, which holds documents to what the project's accepted ones have in common. */
+  /**
+   * A validator for a {@link QualityGate}, which holds documents to what the project's accepted ones have in common. It
+   * reports another form of file name, id or status, missing or reordered sections, far fewer criteria than usual, and
+   * another choice for one of the `fields`.
+   */
   conventions(options: { type?: string; severity?: Severity } = {}): Validator {
     expectKeys('memory.conventions', options, 'type severity');
     const { type, severity } = options;
@@ -153,7 +168,10 @@ export class WorkflowMemory implements RunMemory {
     return scored > 0 ? score / scored : undefined;
   }
 
-  /** Weights for `ConsensusPolicy.weighted`, from how each reviewer's votes agreed with people's rulings. */
+  /**
+   * Weights for `ConsensusPolicy.weighted`, from how each reviewer's votes agreed with people's rulings. It reads the
+   * latest 500 runs that had one.
+   */
   async reviewerWeights(): Promise<Record<string, number>> {
     const latest = await this.#project.store.list({
       prefix: this.#project.key('ruling', ''),
@@ -201,7 +219,8 @@ export class WorkflowMemory implements RunMemory {
 
   /**
    * Deletes everything learned from a run, in the project and in the pool: the run's record, and each pattern that it
-   * contributed to, even a pinned one. Resolves to the ids of those patterns.
+   * contributed to, even a pinned one. Resolves to the ids of those patterns. It does not reach exports, another
+   * project's pinned copy, or the journals of runs that were given the advice.
    */
   async erase(runId: string): Promise<string[]> {
     expectName('runId', runId);

@@ -5,7 +5,10 @@ import type { Report } from './report.js';
 import { formatSarif } from './sarif.js';
 import { formatTerminal } from './terminal.js';
 
-/** The ways to write a verdict out. */
+/**
+ * The ways to write a verdict out. `sarif` is SARIF 2.1.0, for code scanning, and `github` is annotations for GitHub
+ * Actions.
+ */
 export type ReportFormat = 'terminal' | 'markdown' | 'json' | 'sarif' | 'github';
 
 export const REPORT_FORMATS: readonly ReportFormat[] = ['terminal', 'markdown', 'json', 'sarif', 'github'];

@@ -52,7 +52,11 @@ export class ReviewPanel implements Gate<Artifact | Snapshot, PanelVerdict> {
     this.version = fingerprint([seats.map(({ name, focus }) => [name, focus]), policy.settings, minVotes, onDeadlock]);
   }
 
-  /** Takes a vote. In a revision loop, it resumes its deliberation from `context.previous`. */
+  /**
+   * Takes a vote. In a revision loop, it resumes its deliberation from `context.previous`. An artifact named `*.diff`
+   * or `*.patch` is read as a diff, and its findings have the new file's path and line. For a pull request, take the
+   * snapshot with the merge base as its `base`.
+   */
   async check(given: Artifact | Snapshot, context: GateContext<PanelVerdict> = {}): Promise<PanelVerdict> {
     const subject = await readSubject(given);
     const author = context.author?.name ?? subject.artifact.author;

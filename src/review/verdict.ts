@@ -4,7 +4,8 @@ import type { Statement } from './transcript.js';
 
 /**
  * How a session ended. `unanimous` and `consensus` pass, the latter over concerns or an outvoted rejection. `returned`
- * and `deliberating` send the work to its author. `undecided` had too few votes.
+ * and `deliberating` send the work to its author. `undecided` had too few votes. A subject that is empty or too large
+ * is `undecided` too. `returned` costs the author an attempt, and `deliberating` does not.
  */
 export type PanelOutcome = 'unanimous' | 'consensus' | 'returned' | 'deliberating' | 'deadlock' | 'undecided';
 

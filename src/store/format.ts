@@ -25,7 +25,10 @@ export async function readFormat(store: Store) {
   throw new CountersignError('store', message);
 }
 
-/** Stamps a new store, upgrades an older one, and refuses one in any other format before anything is written to it. */
+/**
+ * Stamps a new store, upgrades an older one, and refuses one in any other format before anything is written to it.
+ * Damage to any other record is found only when that record is read.
+ */
 export async function openFormat(store: Store): Promise<void> {
   while (!opened.has(store)) {
     const stamp = await readFormat(store);

@@ -22,7 +22,11 @@ interface Holder extends Owner {
 /** The leases that this process holds, by token, so that revoking one here is noticed at once. */
 const heldHere = new Map<string, Lease>();
 
-/** The exclusive right to write something, for as long as its holder keeps renewing it. */
+/**
+ * The exclusive right to write something, for as long as its holder keeps renewing it. A dead holder on the same host
+ * is replaced at once. One that stalls past the expiry can write nothing, but may finish its current step while the
+ * next holder repeats it.
+ */
 export class Lease {
   readonly #store: Store;
   readonly #key: string;

@@ -53,16 +53,19 @@ export const classification = z.looseObject({
 export const implementation = z.looseObject({
   summary: text,
   files_changed: texts,
+  /** The commit that QA compares the change with. Default: the last one before the root task was created. */
   base: text.optional(),
   commit: text.optional(),
 });
 
 export const verification = z.looseObject({
+  /** `failed` sends the work back as a `fix_bug`, and `inconclusive` blocks the task. */
   status: z.enum(['passed', 'failed', 'inconclusive']),
   summary: text,
   findings: texts,
 });
 
+/** Marks a performance optimisation, which starts with a plan and its technical review. */
 const performance = z.boolean().optional();
 
 export const contexts = {
@@ -76,6 +79,7 @@ export const contexts = {
   }),
   implementation_plan: z.looseObject({
     design_proposal: anyObject,
+    /** After a rejected plan: the id of its task, and in `revisions` the changes that were asked for. */
     previous_attempt: z.int().optional(),
     revisions: z.array(text).optional(),
   }),

@@ -71,7 +71,10 @@ export class TaskBoard {
     this.types = [...BUILT_IN_TYPES, ...Object.keys(this.#ownTypes)];
   }
 
-  /** Adds a task. For a large `refactor`, it adds and returns the `design_proposal` that must come first. */
+  /**
+   * Adds a task. For a large `refactor`, it adds and returns the `design_proposal` that must come first. An
+   * `implementation_plan` or `fix_bug` that you add yourself does not go to the product owner first.
+   */
   async create(task: NewTask): Promise<Task> {
     if (task?.type === 'technical_review')
       throw invalid('The board creates each technical_review itself, when a plan is handed in.');
@@ -101,7 +104,10 @@ export class TaskBoard {
     return this.#withClaim(claim, (change, task, { submit }) => submit(change, task, result));
   }
 
-  /** Fails the task and its open descendants. */
+  /**
+   * Fails the task and its open descendants. To send work back to its developer, QA instead completes its task with
+   * `status: 'failed'`.
+   */
   async fail(claim: Pick<ClaimedTask, 'id' | 'token'>, reason: string): Promise<Task> {
     expectName('reason', reason);
     return this.#withClaim(claim, (change, task, { failTask }) => failTask(change, task, reason));
@@ -126,7 +132,10 @@ export class TaskBoard {
     return this.#withClaim(claim, (_change, task, { renewClaim }) => renewClaim(task, leaseMs));
   }
 
-  /** Answers for a task that waits for the product owner, waits for the architect or is blocked, and resumes it. */
+  /**
+   * Answers for a task that waits for the product owner, waits for the architect or is blocked, and resumes it. A
+   * blocked task is tried again on `recheck`, or on `revise` with notes.
+   */
   async decide(id: number, answer: Answer): Promise<Task> {
     const { approvalId, type } = (await this.get(id)) ?? {};
     // A board that cannot resume the task must not record the decision either.
@@ -172,7 +181,8 @@ export class TaskBoard {
 
   /**
    * For a handler: does the work on a claimed task as a workflow run, and resolves to its result, which must be JSON.
-   * If the task is released or its worker dies, the next claim resumes after the finished steps.
+   * If the task is released or its worker dies, the next claim resumes after the finished steps. A task that was
+   * blocked starts afresh. What a handler does outside this call is repeated.
    */
   async run<T>(task: Pick<Task, 'id'>, work: TaskWork<T>, options: TaskRunOptions = {}): Promise<T | Blocked> {
     expectKeys('run', options, 'signal budget memory');

@@ -10,7 +10,7 @@ export interface NewTask {
   assignee?: string;
   /** From 1 to 10, and the highest is claimed first. Default: the parent's, or 5. */
   priority?: number;
-  /** The task starts only when this one has completed. */
+  /** The task starts only when this one has completed. It fails if this one does. */
   parentId?: number;
 }
 

@@ -6,7 +6,10 @@ import { clip } from '../core/text.js';
 import type { ClaimedTask, Task } from './task.js';
 import type { TaskBoard } from './task-board.js';
 
-/** Does a task, and returns its plan or its result, or a {@link Blocked}. If it throws, the task is blocked too. */
+/**
+ * Does a task, and returns its plan or its result, or a {@link Blocked}. If it throws, the task is blocked too. An
+ * `LlmError` or a failure of the store stops the worker instead, and the task goes back to the board.
+ */
 export type TaskHandler = (
   task: Task,
   context: {

@@ -38,8 +38,8 @@ type Call = z.infer<typeof callSchema>;
 type StoredRequest = Call['request'];
 
 /**
- * Passes calls on to `client`, and saves each reply to `path` before returning it. The first reply replaces an
- * earlier recording. Calls that fail are not saved.
+ * Passes calls on to `client`, and saves each reply to `path` before returning it. The first reply replaces an earlier
+ * recording. Calls that fail are not saved. Give each recorder a file of its own.
  */
 export function recordLlm(client: LlmClient, path: string): LlmClient {
   expectOption(typeof client?.complete === 'function', 'client', 'a client with a `complete` method', client);
@@ -68,8 +68,9 @@ export function recordLlm(client: LlmClient, path: string): LlmClient {
 }
 
 /**
- * Answers from a file that {@link recordLlm} wrote, which it reads at the first call. Requests match by content, in
- * any order, and each recorded reply is given once.
+ * Answers from a file that {@link recordLlm} wrote, which it reads at the first call. Requests match by content, in any
+ * order, and each recorded reply is given once. The content is the agent, purpose, prompts, schema, tools' names and
+ * workspace access.
  */
 export function replayLlm(path: string): LlmClient {
   expectName('path', path);

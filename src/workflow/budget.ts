@@ -6,6 +6,7 @@ import type { UsageTotals } from '../core/usage.js';
  * overshoot only by the calls in flight. `Infinity` lifts a limit.
  */
 export interface Budget {
+  /** Includes a call that a crash cut off, and each call of a tool. */
   calls?: number;
   /** Input and output together. */
   tokens?: number;

@@ -33,12 +33,24 @@ export interface MapOptions<Item> extends Pick<ChildOptions, 'concurrency'> {
   key?(item: Item, index: number): string;
 }
 
-/** What a workflow's function works with. Keep I/O, clocks and randomness inside steps. */
+/**
+ * What a workflow's function works with. Keep I/O, clocks and randomness inside steps. A run suspends once every branch
+ * waits, and abandons a branch that is awaiting anything outside a step. No `catch` sees a suspension, or stops a
+ * duplicate name, a nested step or a result that is not JSON from failing the run.
+ *
+ * Results arrive in the journal's order, so a race keeps its winner on replay, unless an await outside a step decides
+ * it. Decisions, signals and sleeps count by when they happened, however late the run is resumed. The run waits for a
+ * step that loses, so limit it with `timeoutMs`. A request that loses stays open until its checkpoint or its run ends.
+ */
 export interface WorkflowContext extends Scope {
   readonly runId: string;
   /** What the run was created with, such as its tenant. A child has its parent's. */
   readonly metadata: Metadata;
   child(name: string, options?: ChildOptions): WorkflowContext;
+  /**
+   * Like a step, but `work` may take steps and wait, through the context that it is given and not the outer one. When
+   * it returns, the waits and children that it left open end.
+   */
   checkpoint<T>(
     name: string,
     work: (ctx: WorkflowContext) => T | Promise<T>,
@@ -51,18 +63,24 @@ export interface WorkflowContext extends Scope {
    * @throws {@link RejectedError} when they reject, or the deadline does.
    */
   approval(name: string, request: ApprovalOptions): Promise<Decision>;
-  /** Suspends the run for a number of milliseconds, or until a date. It holds no process, and a worker resumes it. */
+  /**
+   * Suspends the run for a number of milliseconds, or until a date. It holds no process, and a worker resumes it. The
+   * time is fixed when the sleep begins, and is at most 100 years ahead.
+   */
   sleep(name: string, duration: number | Date): Promise<void>;
   /**
-   * Suspends the run until `runs.send` gives it a value under this name. The first that fits the schema counts, even if it came
-   * before the wait began.
+   * Suspends the run until `runs.send` gives it a value under this name. The first that fits the schema counts, even if
+   * it came before the wait began. After a timeout has failed the run, a retry waits afresh, and takes a value that
+   * came late.
    *
    * @throws {@link CountersignError} with the code `timeout`.
    */
   waitFor<T = unknown>(name: string, options?: WaitForOptions<T>): Promise<T>;
   /**
    * Runs another workflow of the same store as a child run, and resolves to its output. This run waits while the child
-   * does, and its budget covers the child's calls. The child is cancelled, fails and is resumed along with this run.
+   * does, and its budget covers the child's calls. The child is cancelled, fails and is resumed along with this run. A
+   * worker needs only this run's workflow, whose `notify` also hears of the child's requests. A child that was
+   * cancelled on its own throws the code `cancelled`, on each retry too.
    */
   invoke<Input, Output, Given>(
     name: string,

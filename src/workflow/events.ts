@@ -16,7 +16,10 @@ export interface StillWaiting {
   escalatedAt?: string;
 }
 
-/** What can happen in a run. `input` is a hash of what a step declared, and `subject` the name of an artifact. */
+/**
+ * What can happen in a run. `input` is a hash of what a step declared, and `subject` the name of an artifact.
+ * `run-started` comes on each resume too.
+ */
 export type RunEventData =
   | {
       type: 'run-started';

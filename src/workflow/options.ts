@@ -14,16 +14,22 @@ import type { AnyWorkflow } from './workflow.js';
 export interface WorkflowOptions<Input, Output, Given = Input> {
   name: string;
   store: Store;
-  /** An ordinary async function. It is replayed from the top on each resume, and finished steps return at once. */
+  /**
+   * An ordinary async function. It is replayed from the top on each resume, and finished steps return at once. When it
+   * throws, the steps in flight are aborted and waited for. Other branches start nothing more, not even in a `finally`,
+   * unless it waits for them with `Promise.allSettled`.
+   */
   run(ctx: WorkflowContext, input: Input): Promise<Output>;
   /**
    * Each run records its version, and only code with that version resumes it. Give a worker the old versions too, or
-   * `migrate`.
+   * `migrate`. A worker that lacks a run's version leaves it to others, and marks it as refused after about half a
+   * minute. A run with no version suits any code that has no `migrate`.
    */
   version?: string | number;
   /**
-   * Moves a run of another version to this one, when it is next resumed. `results` has its finished work by path. Return `{}` to
-   * move it as it is, or nothing to leave it to its own version.
+   * Moves a run of another version to this one, when it is next resumed. `results` has its finished work by path.
+   * Return `{}` to move it as it is, or nothing to leave it to its own version. A worker that also has the run's own
+   * version uses that. A child is moved by its own workflow's `migrate`.
    */
   migrate?(
     run: Run,
@@ -71,7 +77,11 @@ export interface CreateOptions {
 export interface ResumeOptions extends Pick<CreateOptions, 'budget'> {
   /** Interrupts the run without cancelling it: it suspends, ready for any process to resume. */
   signal?: AbortSignal;
-  /** Resumes despite code changes that would otherwise be refused. Work may be redone, and people asked again. */
+  /**
+   * Resumes despite code changes that would otherwise be refused. Work may be redone, and people asked again. A
+   * finished step with no `input`, of its own or of a scope above it, is not redone, so check that what it published
+   * still fits.
+   */
   acceptChanges?: boolean;
   /** Also tries again the failed steps whose errors were caught. */
   retryCaught?: boolean;

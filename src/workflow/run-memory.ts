@@ -12,7 +12,10 @@ export interface AdviceQuery {
   role?: string;
   /** The task, or other words to rank by. */
   context?: string;
-  /** The metadata of the run that asks, if it has any. */
+  /**
+   * The metadata of the run that asks, if it has any. `WorkflowMemory` ignores it, but your own memory may part lessons
+   * by it.
+   */
   metadata?: Metadata;
 }
 

@@ -85,8 +85,8 @@ export class Runs {
   }
 
   /**
-   * A run's events as they are stored, by any process. It ends after the last one of a run that has ended, or quietly when
-   * `signal` aborts.
+   * A run's events as they are stored, by any process. It ends after the last one of a run that has ended, or quietly
+   * when `signal` aborts. While nothing happens, it polls the store four times a second.
    */
   async *watch(id: string, options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<RunEvent, void> {
     expectKeys('runs.watch', options, 'after signal');
@@ -114,8 +114,9 @@ export class Runs {
   }
 
   /**
-   * Gives a JSON value to the run's `ctx.waitFor(name)`, which may not have begun yet. It is on the disk when this resolves, and
-   * a worker resumes the run. False means that the run has this value already, or has completed or been cancelled.
+   * Gives a JSON value to the run's `ctx.waitFor(name)`, which may not have begun yet. It is on the disk when this
+   * resolves, and a worker resumes the run. False means that the run has this value already, or has completed or been
+   * cancelled. A name takes up to 100 values, each of up to a million characters of JSON.
    */
   async send(id: string, name: string, value?: unknown): Promise<boolean> {
     expectName('id', id);
@@ -136,8 +137,9 @@ export class Runs {
   }
 
   /**
-   * Cancels a run and its children for good, withdraws their pending approvals, and aborts their running steps in whichever
-   * process has them. A run that has already ended is returned as it is.
+   * Cancels a run and its children for good, withdraws their pending approvals, and aborts their running steps in
+   * whichever process has them. A run that has already ended is returned as it is. Another process notices within about
+   * a second.
    */
   async cancel(id: string): Promise<Run> {
     expectName('id', id);
@@ -145,7 +147,10 @@ export class Runs {
     return publicRun(await cancel(this.#store, id));
   }
 
-  /** Deletes the runs that ended before a time, with their journals, approvals and children, and resolves to their ids. */
+  /**
+   * Deletes the runs that ended before a time, with their journals, approvals and children, and resolves to their ids.
+   * Work that a delivery has shelved in its repository stays.
+   */
   async prune(options: { before: Date; workflow?: string }): Promise<string[]> {
     expectKeys('runs.prune', options, 'before workflow');
     const { before, workflow } = options;

@@ -1,7 +1,10 @@
 import { CountersignError, InvalidReplyError, LlmError, NotAcceptedError, RejectedError } from '../core/errors.js';
 import { cloneJson } from '../core/json.js';
 
-/** An error as JSON. Own properties that JSON can carry, such as `code` or `raw`, are kept beside these. */
+/**
+ * An error as JSON. Own properties that JSON can carry, such as `code` or `raw`, are kept beside these. A step's error
+ * is thrown as a copy of this, which keeps its class only if that is one of ours or a standard one such as `TypeError`.
+ */
 export interface StoredError {
   name: string;
   message: string;

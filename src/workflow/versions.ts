@@ -13,10 +13,16 @@ import { readRequests, requestsBelow } from './requests-below.js';
 import { publicRun, type Run, type RunState } from './run.js';
 import type { AnyWorkflow } from './workflow.js';
 
-/** What changes when a run is moved to another version. All else is kept. */
+/**
+ * What changes when a run is moved to another version. All else is kept. A moved run may have new steps, gates and
+ * approvals. It keeps its decisions, and cannot pass by a rejection.
+ */
 export interface Migration<Input = unknown> {
   input?: Input;
-  /** New results for finished steps, checkpoints and children, by their paths. */
+  /**
+   * New results for finished steps, checkpoints and children, by their paths. Leave those inside a `produce` as they
+   * are.
+   */
   results?: Record<string, unknown>;
   /** The paths of steps and scopes to do again. People are asked again about whatever then changes. */
   redo?: readonly string[];

@@ -108,8 +108,12 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
   }
 
   /**
-   * Resumes a run. A failed run tries again the steps that failed it; a completed or cancelled one is returned as
-   * it is. Throws `busy` while another process has the run, and `workflow-changed` when the code has changed too much.
+   * Resumes a run. A failed run tries again the steps that failed it; a completed or cancelled one is returned as it
+   * is. Throws `busy` while another process has the run, and `workflow-changed` when the code has changed too much.
+   *
+   * A retry runs the step that the error came from, found through `cause`, and each other failed step whose error would
+   * escape next. After eight of those, it runs all the later failed steps, even those whose errors were caught. Steps
+   * that ran in a `finally`, or in a `catch` that threw again, run again afterwards with the same `idempotencyKey`.
    */
   async resume(id: string, options: ResumeOptions = {}): Promise<Run<Input, Output>> {
     expectName('id', id);
@@ -150,7 +154,8 @@ export class Workflow<Input = void, Output = unknown, Given = Input> extends Eve
 
   /**
    * Starts each run as it becomes ready, in a concurrency slot of its own, until `signal` aborts. It then suspends the
-   * runs in progress, and resolves. Any number of workers may share a store.
+   * runs in progress, and resolves. Any number of workers may share a store. An idle worker reads the store once a
+   * second, and a failed run is left alone until `runs.retry`.
    */
   work(options: WorkerOptions = {}): Promise<void> {
     return this.executor.logging(undefined, () => work(this, options));

@@ -20,7 +20,11 @@ export interface TaskHandlerOptions extends Pick<TaskRunOptions, 'budget' | 'mem
   checkout?: CheckoutOptions;
 }
 
-/** Handlers for the built-in task types, for {@link TaskBoard.work}. */
+/**
+ * Handlers for the built-in task types, for {@link TaskBoard.work}. The architect's review also holds a plan to the
+ * board's thresholds, and needs tests and documentation planned. A developer's edits that do not pass are shelved under
+ * `refs/countersign/shelved`, and the task is blocked. QA needs every test to pass, even one that failed before.
+ */
 export function taskHandlers(
   options: TaskHandlerOptions,
 ): Record<'triage' | 'architect' | 'developer' | 'qa', TaskHandler> {
