@@ -15,7 +15,8 @@ export interface ParseOptions {
 
 /**
  * Reads a PRD, epic list, spec, story, architecture document or plain backlog. It refuses more than 2 MB, or more than
- * 64 levels of nesting. It is async because the markdown parser is loaded on first use.
+ * 64 levels of nesting. It is async because the markdown parser is loaded on first use. What is struck out, or only
+ * repeated in a summary, is not counted. Letter case, CRLF, a byte-order mark and invisible spaces make no difference.
  */
 export async function parseDocument(text: string, options: ParseOptions = {}): Promise<Document> {
   expectKeys('parseDocument', options, 'name vocabulary');

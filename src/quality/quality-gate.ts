@@ -54,7 +54,10 @@ export interface QualityGateOptions {
 /** A {@link QualityGate}'s verdict. */
 export interface QualityVerdict extends Verdict {
   kind: 'quality';
-  /** The weighted mean of the validators' scores, from 0 to 100. One that had nothing to examine has no weight. */
+  /**
+   * The weighted mean of the validators' scores, from 0 to 100. A validator that had nothing to examine has no weight.
+   * A preset's own validator scores 0 once it finds an error, and an empty file scores 0.
+   */
   score: number;
   passingScore: number;
   validators: { type: string; weight: number; score: number; rules: string[] }[];
@@ -134,6 +137,7 @@ export class QualityGate implements Gate<Artifact, QualityVerdict> {
       options.severity,
       options.maxDeductionPerRule,
       options.allowDisableComments,
+      options.vocabulary,
     ]);
   }
 
