@@ -1,4 +1,4 @@
-import { readlink, symlink } from 'node:fs/promises';
+import { readlink, rename, rm, symlink } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { hasCode } from './errors.js';
 
@@ -42,4 +42,22 @@ export async function lockState(path: string): Promise<'held' | 'abandoned' | un
   const isOurs = owner.pid === process.pid && owner.host === hostname();
   const isHeld = isOurs ? owner.startedAt === performance.timeOrigin : isRunning(owner);
   return isHeld ? 'held' : 'abandoned';
+}
+
+/**
+ * Takes a lock whose owner has died. Deleting it and locking afresh would let two processes both succeed, so a second lock
+ * picks one of them, and is renamed over the first.
+ */
+export async function takeOverLock(path: string): Promise<boolean> {
+  if ((await lockState(path)) !== 'abandoned') return false;
+  const claim = `${path}.claim`;
+  if (!(await takeLock(claim)) && !(await takeOverLock(claim))) return false;
+  const isTaken =
+    (await lockState(path)) === 'abandoned' &&
+    (await rename(claim, path).then(
+      () => true,
+      () => false,
+    ));
+  if (!isTaken) await rm(claim, { force: true });
+  return isTaken;
 }

@@ -3,7 +3,7 @@ import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, messageOf } from '../core/errors.js';
-import { lockState, takeLock } from '../core/owner.js';
+import { takeLock, takeOverLock } from '../core/owner.js';
 import { listed } from '../core/text.js';
 import { branchName, moveRef } from './branch.js';
 import { isGenerated } from './generated-files.js';
@@ -56,9 +56,10 @@ function asObstacle(error: unknown): string {
  */
 async function withIndexLocked<T>({ index }: Repository, work: (env: IndexEnv) => Promise<T>): Promise<T> {
   const [lock, copy] = [`${index}.lock`, `${index}.countersign`];
-  for (const deadline = Date.now() + LOCK_TIMEOUT_MS; !(await takeLock(lock)); await sleep(50)) {
-    if ((await lockState(lock)) === 'abandoned') await rm(lock, { force: true });
-    else if (Date.now() > deadline) throw lockedError(lock);
+  const deadline = Date.now() + LOCK_TIMEOUT_MS;
+  while (!(await takeLock(lock)) && !(await takeOverLock(lock))) {
+    if (Date.now() > deadline) throw lockedError(lock);
+    await sleep(50);
   }
   const remove = (...files: string[]) => Promise.all(files.map((file) => rm(file, { force: true })));
   try {

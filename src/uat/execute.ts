@@ -77,7 +77,12 @@ export function resultIfNotRun(
   // If a person is available, they run a semi-automated scenario, since its manual steps come between its commands.
   const isSelected = kind === 'automatable' || (kind === 'semi-automated' && mode === 'full' && skipManual);
   if (!isSelected || placeholders.length > 0) return notRun(scenario, 'skipped', reason);
-  if (unset.length > 0) return notRun(scenario, 'blocked', `It needs ${unset.join(', ')}, which is not set, or is a secret that sandbox.env does not name.`);
+  if (unset.length > 0)
+    return notRun(
+      scenario,
+      'blocked',
+      `It needs ${unset.join(', ')}, which is not set, or is a secret that sandbox.env does not name.`,
+    );
   return held ? notRun(scenario, 'blocked', `It is held by the policy: ${held}`) : undefined;
 }
 

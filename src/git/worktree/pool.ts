@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { lstat, mkdir, readdir, realpath, rename, rm } from 'node:fs/promises';
+import { lstat, mkdir, readdir, realpath, rename, rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { invalid } from '../../core/errors.js';
 import { readTextIfPresent, writeText } from '../../core/files.js';
 import { hash } from '../../core/hash.js';
-import { lockState, takeLock } from '../../core/owner.js';
+import { lockState, takeLock, takeOverLock } from '../../core/owner.js';
 import { statOf } from '../paths.js';
 
 /** A worktree's directory, with the state kept between uses. `tree` is stable, since tools store absolute paths. */
@@ -43,7 +43,8 @@ export function poolOf(root: string): string {
 }
 
 /** Unusable names for `tree`: those of its sibling files, and those that could confuse a shell or a tool. */
-const UNFIT = /^(?:home|tmp|caches|venv|idle|lock|index.*|ignored|mark-.*|node_modules|.*\.json)$|^\W|[^\w.-]/;
+const UNFIT =
+  /^(?:home|tmp|caches|venv|idle|lock(?:\.claim)*|index.*|ignored|mark-.*|node_modules|.*\.json)$|^\W|[^\w.-]/;
 
 /** The worktree is named after the checkout's directory, since some builds and tests depend on that name. */
 export function pathsAt(folder: string, root: string): WorktreePaths {
@@ -80,9 +81,8 @@ export async function returnToPool({ folder, tree }: WorktreePaths, isSound: boo
 export async function takeUnsavedFromPool(root: string): Promise<WorktreePaths[]> {
   const taken: WorktreePaths[] = [];
   for (const folder of await worktreesIn(poolOf(root))) {
-    if (!existsSync(join(folder, UNSAVED)) || (await lockState(lockOf(folder))) === 'held') continue;
-    await rm(lockOf(folder), { force: true });
-    if (await takeLock(lockOf(folder))) taken.push(pathsAt(folder, root));
+    if (!existsSync(join(folder, UNSAVED))) continue;
+    if ((await takeLock(lockOf(folder))) || (await takeOverLock(lockOf(folder)))) taken.push(pathsAt(folder, root));
   }
   return taken;
 }
@@ -97,10 +97,12 @@ export async function clearAbandoned(): Promise<void> {
     const checkout = await readTextIfPresent(join(pool, 'checkout'));
     const isGone = Boolean(checkout) && !existsSync(checkout as string);
     for (const folder of await worktreesIn(pool)) {
-      if (!isGone && existsSync(join(folder, UNSAVED))) continue;
+      // The lock is read first, since only a dead owner can no longer add unsaved edits.
       const state = await lockState(lockOf(folder));
+      if (state === 'held' || (!isGone && existsSync(join(folder, UNSAVED)))) continue;
       const isOld = Date.now() - (statOf(folder)?.mtimeMs ?? Infinity) > MAX_IDLE_MS;
-      if (state ? state === 'abandoned' : (isGone || isOld) && (await takeLock(lockOf(folder)))) await discard(folder);
+      const isOurs = state ? takeOverLock(lockOf(folder)) : (isGone || isOld) && takeLock(lockOf(folder));
+      if (await isOurs) await discard(folder);
     }
     if (isGone && (await worktreesIn(pool)).length === 0) await rm(pool, { recursive: true, force: true });
   }
@@ -114,5 +116,7 @@ export async function worktreesIn(pool: string): Promise<string[]> {
 async function discard(folder: string): Promise<void> {
   const gone = { recursive: true, force: true, maxRetries: 3 };
   for (const name of await readdir(folder).catch(() => [])) if (name !== 'lock') await rm(join(folder, name), gone);
-  await rm(folder, gone);
+  await rm(lockOf(folder), gone);
+  // Without the lock, another process may already have taken the directory.
+  await rmdir(folder).catch(() => {});
 }
