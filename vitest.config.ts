@@ -17,6 +17,8 @@ const TIERS: Record<string, string[]> = {
   real: ['test/real/**/*.test.ts'],
 };
 
+TIERS.long = Object.values(TIERS).flat();
+
 export default defineConfig(({ mode }) => ({
   // Tests import the package by name, as users do, and get its source. The processes that they start get the build.
   resolve: {
@@ -33,10 +35,9 @@ export default defineConfig(({ mode }) => ({
     include: TIERS[mode] ?? ['test/**/*.test.ts'],
     exclude: ['**/node_modules/**', ...(TIERS[mode] ? [] : Object.values(TIERS).flat())],
     setupFiles: ['test/support/setup.ts'],
-    // Many tests start real processes. The limit only stops a hang; it measures nothing.
     maxWorkers: '100%',
-    // In a new sandbox, Go first compiles its own library.
-    testTimeout: mode === 'real' ? 400_000 : 120_000,
+    // The limit only stops a hang, and measures nothing. In a new sandbox, Go first compiles its own library.
+    testTimeout: ['real', 'long'].includes(mode) ? 400_000 : 120_000,
     hookTimeout: 120_000,
   },
 }));

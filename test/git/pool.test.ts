@@ -32,7 +32,7 @@ test("clearing a dead process's worktree never deletes the one that takes its pl
   await lockForDeadProcess(join(folder, 'lock'));
 
   // One clearing stalls at its first deletion, while another caller takes a worktree.
-  let release;
+  let release = null;
   vi.mocked(rm).mockImplementationOnce(() => new Promise((resolve) => (release = resolve)));
   const clearing = clearAbandoned();
   await until(() => release);

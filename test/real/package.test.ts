@@ -1,7 +1,9 @@
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { PLAN, PROJECT as SHOP } from '../../examples/deliver/project.js';
 import { GOOD_PRD } from '../support/documents.js';
+import { git, repository } from '../support/git.js';
 import { manifest, NODES, pack, run } from '../support/package.js';
 import { ROOT, read, tempDir, write } from '../support/system.js';
 
@@ -11,8 +13,7 @@ const SOURCES = process.env.NODES ? ['a tarball', 'a git URL'] : ['a tarball'];
 const [, example] = /```js\n([\s\S]*?)```/.exec(read(ROOT, 'README.md'));
 const MAIN_JOB = `import { ScriptedLlm, votes } from 'countersign/testing';
   const llm = new ScriptedLlm({ pm: ${JSON.stringify(GOOD_PRD)}, architect: votes.approve(), qa: votes.approve() });
-  ${example}
-  console.log(output);`;
+  ${example}`;
 const PROJECT = {
   'package.json': { private: true },
   'job.mjs': MAIN_JOB,
@@ -55,7 +56,7 @@ test('publint and attw find nothing', async () => {
 });
 
 test.each(SOURCES)(
-  'installed into an empty project from %s, it does the main job by import, require and the CLI',
+  'installed into an empty project from %s, it runs a workflow by import, require and the CLI, and checks and delivers code',
   async (source) => {
     const installed = tempDir(PROJECT);
     const from = source === 'a tarball' ? await pack() : `git+file://${ROOT}`;
@@ -86,6 +87,17 @@ test.each(SOURCES)(
       const { waiting } = JSON.parse((await countersign('run planning.yaml --json')).stdout);
       expect(await countersign(`approve ${waiting[0].approvalId} --reviewer owner`)).toMatchObject({ code: 0 });
       expect(read(dir, 'out/prd.md')).toContain('Acceptance Criteria');
+
+      const project = repository({ ...SHOP, 'PLAN.md': /^[\s\S]*?\[ \].*\n/.exec(PLAN)[0] });
+      const inShop = (...args) => run(project, [join(dir, 'node_modules/.bin/countersign'), ...args], node);
+      const agent = `node ${join(ROOT, 'examples/deliver/agent.js')}`;
+      expect(await inShop('deliver', 'PLAN.md', '--branch', 'work', '--agent-command', agent)).toMatchObject({
+        code: 0,
+      });
+      git(project, 'switch', '--quiet', 'work');
+      expect(await inShop('verify', '--base', 'main')).toMatchObject({ code: 0 });
+      write(project, { 'src/total.js': 'export const total = () => 0;\n' });
+      expect(await inShop('verify', '--base', 'main')).toMatchObject({ code: 1 });
     }
 
     const imports = ['', '/dashboard', '/delivery', '/postgres', '/sqlite', '/testing'].map(

@@ -3,7 +3,7 @@ import { Checkout, ToolingGate } from 'countersign';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { commitAll, repository, sh } from '../support/git.js';
 import { errors } from '../support/projects.js';
-import { ROOT, tempDir, write } from '../support/system.js';
+import { ROOT, tempDir, withoutSandbox, write } from '../support/system.js';
 
 const IGNORE = 'node_modules\n.venv\ntarget\n__pycache__\n*.egg-info\n';
 
@@ -124,6 +124,8 @@ test('so does an activated virtual environment that is kept outside the project'
 });
 
 test('a Go module runs its own source', async () => {
+  // Each new sandbox would compile Go's library again. runners.test.ts runs Go in one.
+  withoutSandbox();
   const dir = repository({
     'go.mod': 'module demo\n\ngo 1.19\n',
     'calc/calc.go': 'package calc\n\nfunc Add(a, b int) int { return a + b }\n',

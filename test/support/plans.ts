@@ -5,7 +5,7 @@ import { PlanDelivery } from 'countersign/delivery';
 import { poolOf } from '../../src/git/worktree/pool.js';
 import { filesFor, planAgent } from '../fixtures/plan-agent.js';
 import { git, repository, sh } from './git.js';
-import { fixture, tempDir, write } from './system.js';
+import { fixture, read, tempDir, write } from './system.js';
 
 export const PROJECT = { 'package.json': { type: 'module', scripts: { test: 'node --test' } }, ...filesFor('old') };
 
@@ -21,9 +21,15 @@ export function projectWith(names, files = {}) {
   return dir;
 }
 
+/** Starting npm takes longer than the tests that it runs, so the usual script is run without it. */
+function toolingFor(dir) {
+  const isUsual = existsSync(`${dir}/package.json`) && read(dir, 'package.json').includes('"test": "node --test"');
+  return { retries: 0, ...(isUsual && { commands: [{ kind: 'test', command: 'node --test' }] }) };
+}
+
 export function deliveryOf(dir, script = undefined, options = {}) {
   const llm = planAgent(script);
-  const delivery = new PlanDelivery({ dir, store: new InMemoryStore(), llm, tooling: { retries: 0 }, ...options });
+  const delivery = new PlanDelivery({ dir, store: new InMemoryStore(), llm, tooling: toolingFor(dir), ...options });
   const start = (input = {}, more = {}) =>
     delivery.start({ ...(!('task' in input) && { path: 'PLAN.md' }), branch: 'work', prove: false, ...input }, more);
   return { delivery, start, calls: llm.calls };
