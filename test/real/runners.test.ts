@@ -4,7 +4,7 @@ import { ToolingGate } from 'countersign';
 import { describe, expect, test } from 'vitest';
 import { repository } from '../support/git.js';
 import { apply, edit, errors, manifest, PROJECT, withBaseline } from '../support/projects.js';
-import { ROOT, withoutSandbox, write } from '../support/system.js';
+import { ROOT, write } from '../support/system.js';
 
 const modules = join(ROOT, 'test/toolbox/node_modules');
 const env = {
@@ -325,8 +325,6 @@ describe.each([
 ])('with %s', (name, untested) => {
   const { files, file, bug } = RUNNERS[name];
   test('the old tests show changed behaviour, and an emptied function shows what no test notices', async () => {
-    // Each worktree's sandbox would compile Go's library again. The test of detection runs Go in one.
-    if (name === 'go') withoutSandbox();
     const { dir, baseline, after } = await withBaseline(
       { ...ignore, ...files },
       { env, skip: ['build', 'typecheck', 'lint'] },
