@@ -75,7 +75,17 @@ export class Toolbox {
     const { data: input, error } = await (isZod(tool.input) ? tool.input : z.looseObject({})).safeParseAsync(sent);
     if (error) return failure(`It was not run, since its input is not valid:\n${z.prettifyError(error)}`);
 
-    if (typeof tool.needsApproval === 'function' ? tool.needsApproval(input) : tool.needsApproval) {
+    const needsApproval: unknown =
+      typeof tool.needsApproval === 'function' ? tool.needsApproval(input) : tool.needsApproval;
+    // A policy that is returned here would be ignored, and anyone could approve.
+    const isPolicy = needsApproval?.constructor === Object;
+    expectOption(
+      !isPolicy,
+      `${name}.needsApproval`,
+      'a function that returns true or false. Put a policy in `approval`',
+      needsApproval,
+    );
+    if (needsApproval) {
       const decision = await scope.ask('approval', {
         ...tool.approval,
         summary: `${this.agent} wants to call ${name} with ${excerpt(JSON.stringify(sent), 120)}`,

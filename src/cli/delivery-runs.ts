@@ -34,7 +34,7 @@ export async function driveDelivery(project: Project, options: AgentFlags, job: 
     ...(options.wait !== undefined && { wait: options.wait }),
     pr: options.pr,
   } as DeliverySetup;
-  const workflow = await deliveryWorkflow(project, last?.workflow ?? name, setup);
+  const workflow = await deliveryWorkflow(last ? await project.forRun(last) : project, last?.workflow ?? name, setup);
   const budget = budgetOf(options);
   const words = process.argv.slice(2).filter((word) => word !== '--restart');
   const [agentCommand, agentAcp] = [setup.agentCommand, setup.agentAcp].map(
@@ -43,6 +43,7 @@ export async function driveDelivery(project: Project, options: AgentFlags, job: 
   const metadata = {
     command: ['countersign', ...words.map(redactCommand).map(shellQuote)].join(' '),
     delivery: JSON.stringify({ ...setup, agentCommand, agentAcp }),
+    ...project.metadata,
   };
   const execute = (signal: AbortSignal) =>
     last ? workflow.resume(last.id, { signal, budget }) : workflow.start(input as never, { signal, budget, metadata });

@@ -47,10 +47,11 @@ export function budgetOf({ maxCalls, maxTokens, maxCost }: DriveOptions): Budget
 
 /** Rebuilds a run's workflow from the run's metadata, or finds the workflow in the configuration. */
 export async function findWorkflow(
-  project: Project,
+  current: Project,
   run: Run,
   model: string | undefined,
 ): Promise<AnyWorkflow | undefined> {
+  const project = await current.forRun(run);
   const [file, setup] = [run.metadata.definition, setupOf(run)];
   if (setup) return deliveryWorkflow(project, run.workflow, setup);
   if (!file) return workflowFor(project.config.workflows ?? [], run);

@@ -13,6 +13,7 @@ import type { Store } from '../store/store.js';
 import { findProgram } from '../system/process.js';
 import { TaskBoard } from '../tasks/task-board.js';
 import { checkOptions as checkToolingOptions } from '../tooling/options.js';
+import type { Run } from '../workflow/run.js';
 import { connectModel } from './model.js';
 
 export interface GlobalOptions {
@@ -56,6 +57,23 @@ export class Project {
   static async open(options: GlobalOptions, config?: Config): Promise<Project> {
     if (options.sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
     return new Project(config ?? (await loadConfig(options.config ?? CONFIG_FILES.find(existsSync))), options);
+  }
+
+  /** The metadata by which {@link forRun} finds this configuration again. */
+  get metadata(): Record<string, string> {
+    const file = this.options.config ?? CONFIG_FILES.find(existsSync);
+    return file ? { config: resolve(file) } : {};
+  }
+
+  /**
+   * The project with the configuration that a run started with, unless `--config` names another. Without this, a command
+   * that omits the flag, or runs in another folder, would resume the run without its checks.
+   */
+  async forRun({ metadata: { config } }: Run): Promise<Project> {
+    if (!config || this.options.config || CONFIG_FILES.some((name) => resolve(name) === config)) return this;
+    const project = new Project(await loadConfig(config), { ...this.options, config });
+    project.#store = this.store();
+    return project;
   }
 
   store(): Promise<Store> {

@@ -8,7 +8,8 @@ import { readLayout } from './bmad/layout.js';
 import { readPlan } from './read-plan.js';
 
 const FOLDERS = ['specs', '.kiro/specs', 'openspec/changes'];
-const CHECKLIST = /^(?:plan|todo|tasks|roadmap)\.md$/i;
+/** The usual names of a checklist that is a plan. */
+export const CHECKLIST = /^(?:plan|todo|tasks|roadmap)\.md$/i;
 
 /** The plans in a project's usual places, by the paths that `deliver` takes. */
 export async function findPlans(dir: string): Promise<{ path: string; format?: string; open: number }[]> {

@@ -27,7 +27,7 @@ export function formatTerminal(report: Report, color: boolean): string {
   const { waiverGroups = [] } = report.verdict as { waiverGroups?: { id: string; covers: string; count: number }[] };
   const waivers = waiverGroups.map(({ id, covers, count }) => {
     const which = covers === 'everything' ? `all ${count}` : `the ${count} of ${oneLine(printable(covers))}`;
-    return paint(color, 'dim', `To allow ${which} at once: --waive ${id}`);
+    return paint(color, 'dim', `To allow ${which} at once: --waive ${id} --by NAME --reason TEXT`);
   });
   const lines = findings.flatMap((finding) => findingLines(finding, color));
   return `${[...lines, ...waivers, verdictLine(report, color)].join('\n')}\n`;

@@ -1,4 +1,5 @@
 import type { Finding } from '../core/gate.js';
+import { clip } from '../core/text.js';
 import type { Baseline } from './baseline.js';
 import { commandKey, describeCommand } from './detect/command.js';
 import { missing } from './detect/preflight.js';
@@ -97,10 +98,11 @@ function judgeDiagnostics(result: ToolResult, before: ToolResult | undefined): F
   const name = describeCommand(result);
   const rule = `${kind}-failed`;
   if (fresh.length === 0) {
+    const doubt = ` It names no line of code, so it may have checked nothing.\n${clip(output ?? '', 600)}`;
     const isAsBefore = before?.exitCode && !before.timedOut && (diagnostics.length > 0 || !before.diagnostics?.length);
     return [
       isAsBefore
-        ? known(`${name} fails, as it did in the baseline.`)
+        ? known(`${name} fails, as it did in the baseline.${diagnostics.length > 0 ? '' : doubt}`)
         : { rule, severity: 'error', message: `${name} exited with ${exitCode}.\n${output}` },
     ];
   }

@@ -63,7 +63,7 @@ function findingsOf(
     status === 'skipped' ? [] : commands.map(({ command, output }) => `$ ${command}\n${output}`.trimEnd());
   const message = [`Scenario ${id} (${title}): ${reason}`, ...transcript].join('\n');
   const fix = reason?.startsWith('It is held')
-    ? 'Allow the command if you trust it, or run in full mode to be asked.'
+    ? 'If you trust the command, allow it with --allow, or be asked with --gate-mode full.'
     : undefined;
   return [{ ...FINDINGS[status], message, fix, location: { file, line } }];
 }

@@ -154,7 +154,9 @@ export class Dispatcher {
     function expectKnown(run: Run, { executor }: AnyWorkflow): void {
       const isKnown = !executor || executor.options.migrate || isOwnRun(executor.options, run);
       if (!isKnown && pauseMs < OTHER_WORKERS_MS)
-        throw new UnknownVersion(`The run "${id}" has version ${run.version}, which this worker lacks.`);
+        throw new UnknownVersion(
+          `The run "${id}" has version ${run.version}, which this worker lacks. Run that version too, or give this one a \`migrate\`.`,
+        );
     }
     try {
       const run = await resumeIfReady(versions, id, signal, expectKnown);

@@ -63,6 +63,11 @@ test.each([
   expect(told()).toMatchObject([{ isError: true, content: expect.stringMatching(message) }]);
 });
 
+test('a policy in the place of needsApproval is refused, since anyone could then approve', async () => {
+  const { agent } = setUp([refundOf(5)], { needsApproval: () => ({ roles: ['finance'] }) });
+  await expect(agent.ask({ task: 'Help.' })).rejects.toThrow('Put a policy in `approval`');
+});
+
 test('a call waits for a person, who sees its input, and a rejection goes back with its reason', async () => {
   const { workflow, ran, told } = setUp([refundOf(5), refundOf(500), refundOf(200), 'Paid.'], {
     needsApproval: ({ amount }) => amount > 100,

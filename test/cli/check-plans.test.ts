@@ -92,6 +92,17 @@ test.each([
   expect(await check(files)).toMatchObject({ code: Number(fault.startsWith('error')), faults: [fault] });
 });
 
+test.each([
+  [[], '- [ ] 1. Add\n- [ ] 2. Pay (depends on 1)\n'],
+  [['warning plan-unreadable TODO.md:2'], '- [ ] 1. Add\n-[] 2. Pay\n'],
+  [['error plan-unreadable TODO.md:2'], '- [ ] 1. Add\n- [ ] 2. Pay (depends on 7)\n'],
+  [['error plan-unreadable TODO.md:1'], '- [ ] 1. Add (depends on 2)\n- [ ] 2. Pay (depends on 1)\n'],
+  [['error needs-clarification TODO.md:1'], '- [ ] Add [NEEDS CLARIFICATION: what?]\n'],
+])('a checklist is checked as deliver reads it: %j', async (faults, text) => {
+  const code = Number(faults.join().startsWith('error'));
+  expect(await check({ 'TODO.md': text, 'RELEASING.md': '-[] Tag\n- [ ] Push\n' })).toMatchObject({ code, faults });
+});
+
 test('errors lead the output and repeats are folded, and with nothing to check it has not passed', async () => {
   const tasks = Array.from({ length: 8 }, (_, n) => `- [ ] ${n + 1}. Do\n  - _Requirements: 1.1, 2, 9.${n + 1}_\n`);
   const dir = tempDir({ ...SOUND, '.kiro/specs/notes/tasks.md': tasks.join('') });

@@ -165,3 +165,13 @@ test('of two agents one writes and the other checks, each takes over at a limit,
     false,
   ]);
 });
+
+test('approve resumes a run with the configuration that it started with', async () => {
+  const dir = projectWith(['a', 'b']);
+  const script = `({ purpose }) => (purpose === 'questions' ? { questions: ${JSON.stringify([QUESTIONS[1]])} } : undefined)`;
+  const flags = ['--no-prove', '--skip-hidden-tests', '--skip-traceability', '--skip-summary', ...agentFlags(script)];
+  expect((await cli(dir, ['deliver', 'PLAN.md', ...flags])).code).toBe(3);
+  const [{ id }] = (await cli(dir, ['approvals', '--json'])).json();
+  // Only the configuration has the agent.
+  expect(await cli(dir, ['approve', id, '--reviewer', 'owner'])).toMatchObject({ code: 0 });
+});

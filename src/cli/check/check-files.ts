@@ -1,15 +1,15 @@
 import { join, relative, resolve } from 'node:path';
-import { CountersignError } from '../../core/errors.js';
 import { type Artifact, type Finding, hasErrors, type Verdict } from '../../core/gate.js';
 import type { Story } from '../../document/document.js';
 import { parseDocument } from '../../document/parse-document.js';
 import { sameId } from '../../plan/bmad/ids.js';
 import { projectFaults } from '../../plan/faults/bmad.js';
-import { error, unfinished } from '../../plan/faults/common.js';
+import { asFault, unfinished } from '../../plan/faults/common.js';
 import { readPage } from '../../plan/rows.js';
 import type { PresetName } from '../../quality/presets.js';
 import { QualityGate, type QualityGateOptions } from '../../quality/quality-gate.js';
 import type { Report } from '../../report/report.js';
+import { checkChecklist, isChecklist } from './checklist.js';
 import { isStorySpec, type PlanPart, planPartOf, presetOf, projectOf } from './roles.js';
 
 /** Advice on wording and form. In a folder of many files it would bury the faults. */
@@ -92,6 +92,8 @@ export async function checkFiles(artifacts: readonly Artifact[], settings: Check
         gate: kind,
         verdict: withFaults(own, [...unfinished(readPage(name, artifact.content)), ...faults]),
       });
+    } else if (isChecklist(artifact, isAlone)) {
+      reports.push({ name, gate: 'checklist', verdict: await checkChecklist(artifact) });
     }
   }
   // A sprint status is no markdown, so it is never among the files.
@@ -101,7 +103,8 @@ export async function checkFiles(artifacts: readonly Artifact[], settings: Check
       const findings = [{ ...fault, location: { ...fault.location, file: name } }];
       reports.push({ name, gate: 'bmad', verdict: { status: 'failed', findings } });
     }
-  return { reports, unchecked: artifacts.flatMap((artifact) => (kinds.get(artifact) ? [] : artifact.name)) };
+  const checked = new Set(reports.map(({ name }) => name));
+  return { reports, unchecked: artifacts.flatMap((artifact) => (checked.has(artifact.name) ? [] : artifact.name)) };
 }
 
 /** Whether each story that an epics file only sums up has its criteria in another file of the project. */
@@ -135,12 +138,4 @@ function withFaults(verdict: Verdict, faults: readonly Finding[]): Verdict {
     verdict.findings.some((own) => own.rule === rule && own.location?.line === location?.line);
   const findings = [...faults.filter((fault) => !isKnown(fault)), ...verdict.findings];
   return hasErrors(faults) ? { ...verdict, findings, status: 'failed', summary: undefined } : { ...verdict, findings };
-}
-
-/** A reader's refusal begins with its place. */
-function asFault(cause: unknown): Finding[] {
-  const [, file, line, message] =
-    (cause instanceof CountersignError && /^(.+?):(\d+): (.*)/s.exec(cause.message)) || [];
-  if (!file || !message) throw cause;
-  return [error('plan-unreadable', { file, line: Number(line) }, message, '')];
 }

@@ -103,7 +103,7 @@ export function addApprovalCommands(program: Command): void {
         const store = await project.store();
         const approvals = new Approvals(store);
         if ((id === undefined) === (options.taskId === undefined))
-          throw invalid("Give a request's id or --task-id, and not both.");
+          throw invalid("Give either a request's id, which `countersign approvals` lists, or --task-id.");
         const content = options.content === undefined ? undefined : await readText(options.content);
         const answer = { decision, reviewer, roles: options.role, notes, conditions, content };
         const request =

@@ -51,7 +51,7 @@ export function addRunCommands(program: Command): void {
         const creation = {
           id: options.id,
           budget: budgetOf(options),
-          metadata: { ...metadata, out: resolve(options.out) },
+          metadata: { ...metadata, ...project.metadata, out: resolve(options.out) },
         };
         return drive(workflow, options, (signal) => workflow.start(input as never, { ...creation, signal }));
       }),

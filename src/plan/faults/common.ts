@@ -1,3 +1,4 @@
+import { CountersignError } from '../../core/errors.js';
 import type { Finding } from '../../core/gate.js';
 import { excerpt, listed } from '../../core/text.js';
 import { type Checkbox, readCheckboxes } from '../checkboxes.js';
@@ -69,3 +70,16 @@ export function earlyTicks({ file, rows }: Page): Finding[] {
 }
 
 const numberOf = ({ text }: Checkbox) => /^\d+(?:\.\d+)*/.exec(plain(text))?.[0];
+
+/** Turns a reader's message, which begins with its file and line, into a finding. */
+export function located(text: string, fault = error): Finding | undefined {
+  const [, file, line, message] = /^(.+?):(\d+): (.*)/s.exec(text) ?? [];
+  return file && message ? fault('plan-unreadable', { file, line: Number(line) }, message, '') : undefined;
+}
+
+/** Turns a reader's refusal into a finding, and rethrows any other error. */
+export function asFault(cause: unknown): Finding[] {
+  const fault = cause instanceof CountersignError && located(cause.message);
+  if (!fault) throw cause;
+  return [fault];
+}
