@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import { type Artifact, type Finding, hasErrors, type Verdict } from '../../core/gate.js';
 import { readCheckboxes } from '../../plan/checkboxes.js';
 import { asFault, located, openQuestions, warning } from '../../plan/faults/common.js';
@@ -6,9 +6,9 @@ import { CHECKLIST } from '../../plan/find-plans.js';
 import { readPlan } from '../../plan/read-plan.js';
 import { readPage } from '../../plan/rows.js';
 
-/** Many documents have checkboxes. Among several files, only one with a plan's usual name is taken for a plan. */
+/** Many documents have checkboxes. Among several files, only one that `init` would find is taken for a plan. */
 export function isChecklist({ name, content }: Artifact, isAlone: boolean): boolean {
-  const isPlan = name !== 'stdin' && (isAlone || CHECKLIST.test(basename(name)));
+  const isPlan = name !== 'stdin' && (isAlone || CHECKLIST.test(relative('.', name)));
   return isPlan && readCheckboxes(readPage(name, content).rows).length > 0;
 }
 
