@@ -259,3 +259,11 @@ test('a real repository is repaired across a kill -9, and the interrupted edit i
   const shelved = git(dir, 'for-each-ref', '--format=%(refname)', 'refs/countersign/shelved');
   expect(git(dir, 'show', `${shelved}:src/half-done.js`)).toBe('unfinished');
 });
+
+test('a linter that crashes at the base too is said to have checked nothing, with its output', async () => {
+  const commands = [{ kind: 'lint', command: 'echo "Cannot load its rules"; exit 2' }];
+  const { findings } = await (await withBaseline(PROJECT, { commands })).after();
+  expect(findings).toMatchObject([
+    { rule: 'known-failure', message: expect.stringMatching(/may have checked nothing\.\nCannot load its rules/) },
+  ]);
+});
