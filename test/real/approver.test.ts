@@ -78,7 +78,8 @@ test('when another tab decides, this one says why beside its buttons, and keeps 
   await first.reload();
   expect(await first.text()).toMatch(/What you had typed[\s\S]*My long note\s+My edit/);
   await second.goto(first.url());
-  expect(await second.locator('[data-left-over]').isVisible()).toBe(false);
+  // The first tab's draft may have been saved after the decision, and is then rightly shown. What was sent never is.
+  expect(await second.locator('[data-left-over]').textContent()).not.toContain('Fine');
 });
 
 test.each([

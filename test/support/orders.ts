@@ -1,5 +1,5 @@
 import { Approvals } from 'countersign';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 
 /** Takes two tenants' runs, which have one id, through a child, signals, a retry and a decision. Something else executes them. */
 export async function shipOrders([old, , other]) {
@@ -13,7 +13,8 @@ export async function shipOrders([old, , other]) {
       const key = `${wait?.reason} ${wait?.name}`;
       if (answered.has(key)) continue;
       answered.add(key);
-      if (wait?.reason === 'budget') await runs.retry('order', { budget: { calls: 1 } });
+      // A retry is refused while the second of them has the run.
+      if (wait?.reason === 'budget') await vi.waitFor(() => runs.retry('order', { budget: { calls: 1 } }), 30_000);
       if (wait?.name === 'paid') await runs.send(wait.runId, 'paid', tenant);
       if (wait?.reason === 'approval')
         await new Approvals(store).decide(wait.approvalId, { decision: 'approved', reviewer: 'owner' });
