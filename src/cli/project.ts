@@ -24,6 +24,7 @@ export interface GlobalOptions {
 }
 
 export const CONFIG_FILES = ['countersign.config.js', 'countersign.config.mjs', 'countersign.config.ts'];
+const configFileOf = ({ config }: GlobalOptions) => config ?? CONFIG_FILES.find(existsSync);
 const CONFIG_KEYS: readonly (keyof Config)[] = [
   'llm',
   'agents',
@@ -56,12 +57,12 @@ export class Project {
   /** Without `config`, the configuration is loaded from the file on disk. */
   static async open(options: GlobalOptions, config?: Config): Promise<Project> {
     if (options.sandbox === false) process.env.COUNTERSIGN_SANDBOX = 'off';
-    return new Project(config ?? (await loadConfig(options.config ?? CONFIG_FILES.find(existsSync))), options);
+    return new Project(config ?? (await loadConfig(configFileOf(options))), options);
   }
 
   /** The metadata by which {@link forRun} finds this configuration again. */
   get metadata(): Record<string, string> {
-    const file = this.options.config ?? CONFIG_FILES.find(existsSync);
+    const file = configFileOf(this.options);
     return file ? { config: resolve(file) } : {};
   }
 

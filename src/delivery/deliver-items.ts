@@ -95,7 +95,7 @@ export async function deliverItems(ctx: WorkflowContext, run: PlanRun): Promise<
   // Report whenever the run only waits for people, so that they find a pull request for what has landed.
   let pauses = 0;
   const options = { slots: input.parallel ?? 1, met, onIdle: () => reportAs(`report ${++pauses}`) };
-  await schedule(taken, options, (item, worktreeNumber) => deliver(item, worktreeNumber));
+  await schedule(taken, options, deliver);
 
   const update = run.updates && (await ctx.step('update', () => updateItem(run)));
   if (update)

@@ -31,3 +31,12 @@ export function recordSections({ sections }: Document, lexicon: Lexicon): Set<Se
     }),
   );
 }
+
+/** Gives a look-up of the section that a line is in. Ask in the order of the lines, which keeps the whole linear. */
+export function sectionFinder(sections: readonly Section[]): (line: number) => Section | undefined {
+  let next = 0;
+  return (line) => {
+    while ((sections[next]?.line ?? Infinity) <= line) next++;
+    return sections[next - 1];
+  };
+}

@@ -1,8 +1,8 @@
 import { join, relative, resolve } from 'node:path';
 import { type Artifact, type Finding, hasErrors, type Verdict } from '../../core/gate.js';
+import { idKey } from '../../document/dependencies.js';
 import type { Story } from '../../document/document.js';
 import { parseDocument } from '../../document/parse-document.js';
-import { sameId } from '../../plan/bmad/ids.js';
 import { projectFaults } from '../../plan/faults/bmad.js';
 import { asFault, unfinished } from '../../plan/faults/common.js';
 import { readPage } from '../../plan/rows.js';
@@ -110,9 +110,9 @@ export async function checkFiles(artifacts: readonly Artifact[], settings: Check
 /** Whether each story that an epics file only sums up has its criteria in another file of the project. */
 function hasCriteriaElsewhere(file: string, stories: ReadonlyMap<string, readonly Story[]>): boolean {
   const others = [...stories].flatMap(([name, its]) => (projectOf(name) === projectOf(file) ? its : []));
-  const specified = others.flatMap(({ id, criteria }) => (id && criteria.length > 0 ? id : []));
+  const specified = new Set(others.flatMap(({ id, criteria }) => (id && criteria.length > 0 ? idKey(id) : [])));
   const bare = stories.get(file)?.filter(({ criteria }) => criteria.length === 0) ?? [];
-  return bare.length > 0 && bare.every(({ id = '' }) => specified.some((other) => sameId(id, other)));
+  return bare.length > 0 && bare.every(({ id = '' }) => specified.has(idKey(id)));
 }
 
 /** The format's own reader finds the requirements, in any language. This gate only asks that the file be whole. */

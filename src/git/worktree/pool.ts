@@ -108,7 +108,7 @@ export async function clearAbandoned(): Promise<void> {
   }
 }
 
-export async function worktreesIn(pool: string): Promise<string[]> {
+async function worktreesIn(pool: string): Promise<string[]> {
   return (await readdir(pool).catch(() => [])).flatMap((name) => (name === 'checkout' ? [] : join(pool, name)));
 }
 

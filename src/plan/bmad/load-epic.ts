@@ -36,7 +36,7 @@ export async function placeEpic(dir: string, epic: string, named: Pointer = { fi
   const keys = new Set(entries.filter((entry) => sameId(entry.epic, epic)).map(({ key }) => key));
   const files = await Promise.all(all.filter(({ id, path }) => isOurs(id) || keys.has(stemOf(path))).map(parsed));
 
-  const descriptions = await readTellings(layout, epic, named.files);
+  const descriptions = await readDescriptions(layout, epic, named.files);
   const titles = files.map((file) => ({ id: file.id ?? '', title: nameOf(file) }));
   const sources = chooseSources(epic, { boards, descriptions, stories: titles }, named.files);
   const { board } = sources;
@@ -137,7 +137,7 @@ function defaultFolder({ planning }: Layout): string {
 }
 
 /** Reads the epic from each epics file. If none has its stories, tries the PRD, where older projects keep epics. */
-async function readTellings(
+async function readDescriptions(
   { dir, planning }: Layout,
   epic: string,
   named: readonly string[],

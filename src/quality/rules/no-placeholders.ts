@@ -1,5 +1,5 @@
 import { excerpt } from '../../core/text.js';
-import { recordSections } from '../headings.js';
+import { recordSections, sectionFinder } from '../headings.js';
 import { defineRule, type Examples } from '../rule.js';
 import { at, withoutQuotations } from '../wording.js';
 
@@ -31,10 +31,9 @@ export const noPlaceholders = defineRule({
     const { prose, sections } = document;
     const records = recordSections(document, lexicon);
     const headings = sections.map((section) => ({ ...section, text: section.title }));
-    let next = 0;
+    const sectionAt = sectionFinder(sections);
     for (const line of [...prose, ...headings].sort((a, b) => a.line - b.line)) {
-      while ((sections[next]?.line ?? Infinity) <= line.line) next++;
-      const section = sections[next - 1];
+      const section = sectionAt(line.line);
       if (section && records.has(section)) continue;
       const found = PLACEHOLDER.exec(withoutQuotations(line.text))?.[0];
       if (!found) continue;

@@ -1,6 +1,7 @@
 import type { Document, Story } from '../../document/document.js';
 import { type Lexicon, normalise } from '../../document/lexicon.js';
 import { isSetAside } from '../../document/set-aside.js';
+import { sectionFinder } from '../headings.js';
 import { defineRule, type Examples } from '../rule.js';
 import { at, storyName } from '../wording.js';
 
@@ -51,9 +52,6 @@ export const examples: Examples = {
 /** An unnumbered story under a heading such as "Purpose" sums up the requirements or stories that follow it. */
 function withoutPurpose({ stories, sections, requirements }: Document, lexicon: Lexicon): Story[] {
   if (requirements.length === 0 && stories.every(({ criteria }) => criteria.length === 0)) return stories;
-  let next = 0;
-  return stories.filter(({ id, line }) => {
-    while ((sections[next]?.line ?? Infinity) <= line) next++;
-    return id || !lexicon.is('problem', normalise(sections[next - 1]?.title ?? ''));
-  });
+  const sectionAt = sectionFinder(sections);
+  return stories.filter(({ id, line }) => id || !lexicon.is('problem', normalise(sectionAt(line)?.title ?? '')));
 }

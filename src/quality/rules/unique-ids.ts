@@ -1,5 +1,6 @@
 import { idKey } from '../../document/dependencies.js';
 import type { Position } from '../../document/document.js';
+import { sectionFinder } from '../headings.js';
 import { defineRule, type Examples } from '../rule.js';
 import { at } from '../wording.js';
 
@@ -9,12 +10,9 @@ export const uniqueIds = defineRule({
   examines: 'ids',
   severity: 'error',
   *check({ stories, requirements, sections }) {
-    const sectionOf = new Map<number, number>();
-    let next = 0;
-    for (const { line } of requirements) {
-      while ((sections[next]?.line ?? Infinity) < line) next++;
-      sectionOf.set(line, next);
-    }
+    const sectionAt = sectionFinder(sections);
+    // A requirement that is itself a heading belongs to the section before it.
+    const sectionOf = new Map(requirements.map(({ line }) => [line, sectionAt(line - 1)]));
     for (const [first, again] of repeats(stories)) {
       // Stories numbered 1, 2, 3 may start again under each epic.
       yield problem(`Story ${again.id}`, first, again, /^\d+$/.test(again.id ?? ''));
